@@ -1,0 +1,125 @@
+// Package hostfs answers questions about the host's paths. It never writes.
+package hostfs
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+)
+
+// Tree is a file system seen from its root. The zero value is the host's;
+// a test sets Root to a folder that holds another machine's layout.
+type Tree struct {
+	Root string
+}
+
+// Link is a symbolic link. No part of Path's folder is itself a link.
+type Link struct {
+	Path, Target string
+}
+
+// Resolved is where a path leads.
+type Resolved struct {
+	Path  string
+	Info  fs.FileInfo
+	Links []Link // every link on the way, in order
+}
+
+const maxLinks = 40
+
+// Resolve follows an absolute path as the kernel does.
+func (t Tree) Resolve(path string) (Resolved, error) {
+	result := Resolved{Path: "/"}
+	rest := strings.Split(path, "/")
+	for len(rest) > 0 {
+		next := filepath.Join(result.Path, rest[0])
+		rest = rest[1:]
+		if next == result.Path && result.Info != nil {
+			continue
+		}
+		info, err := os.Lstat(t.Root + next)
+		if err != nil {
+			return Resolved{}, err
+		}
+		if info.Mode().Type() != fs.ModeSymlink {
+			result.Path, result.Info = next, info
+			continue
+		}
+		if len(result.Links) == maxLinks {
+			return Resolved{}, &fs.PathError{Op: "resolve", Path: path, Err: syscall.ELOOP}
+		}
+		target, err := os.Readlink(t.Root + next)
+		if err != nil {
+			return Resolved{}, err
+		}
+		result.Links = append(result.Links, Link{next, target})
+		rest = append(strings.Split(target, "/"), rest...)
+		if filepath.IsAbs(target) {
+			result.Path, result.Info = "/", nil
+		}
+	}
+	return result, nil
+}
+
+// Canonical resolves as much of an absolute path as exists, and keeps the rest.
+func (t Tree) Canonical(path string) string {
+	if resolved, err := t.Resolve(path); err == nil {
+		return resolved.Path
+	}
+	if parent := filepath.Dir(path); parent != path {
+		return filepath.Join(t.Canonical(parent), filepath.Base(path))
+	}
+	return path
+}
+
+// Exists reports whether anything, even a broken link, is at path. Its folder must be resolved.
+func (t Tree) Exists(path string) bool {
+	_, err := os.Lstat(t.Root + path)
+	return err == nil
+}
+
+// List returns the entries of a resolved folder, or none if it cannot be read.
+func (t Tree) List(dir string) []fs.DirEntry {
+	entries, _ := os.ReadDir(t.Root + dir)
+	return entries
+}
+
+// Glob returns the paths under dir that match pattern. Only pattern may hold wildcards.
+func (t Tree) Glob(dir, pattern string) []string {
+	first, rest, _ := strings.Cut(pattern, "/")
+	if !strings.ContainsAny(pattern, "*?[") {
+		if _, err := t.Resolve(filepath.Join(dir, pattern)); err != nil {
+			return nil
+		}
+		return []string{filepath.Join(dir, pattern)}
+	}
+	if !strings.ContainsAny(first, "*?[") {
+		return t.Glob(filepath.Join(dir, first), rest)
+	}
+	var found []string
+	for _, entry := range t.List(t.Canonical(dir)) {
+		if ok, _ := filepath.Match(first, entry.Name()); ok {
+			found = append(found, t.Glob(filepath.Join(dir, entry.Name()), rest)...)
+		}
+	}
+	return found
+}
+
+// Touches reports whether the path ends in, or passes through a link in, one of dirs.
+func (r Resolved) Touches(dirs []string) bool {
+	return WithinAny(r.Path, dirs) || slices.ContainsFunc(r.Links, func(l Link) bool { return WithinAny(l.Path, dirs) })
+}
+
+// Within reports whether path is dir or lies under it. Both must be clean.
+func Within(path, dir string) bool {
+	rest, ok := strings.CutPrefix(path, dir)
+	return ok && (rest == "" || rest[0] == '/' || dir == "/")
+}
+
+// WithinAny reports whether path is within one of dirs.
+func WithinAny(path string, dirs []string) bool {
+	return slices.ContainsFunc(dirs, func(dir string) bool { return Within(path, dir) })
+}

@@ -1,0 +1,57 @@
+// Package text reads files that people type, and makes their words safe to print.
+package text
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// MaxFile is the size of the largest typed file, in bytes.
+const MaxFile = 1 << 20
+
+// Read returns what r holds as UTF-8 with LF line ends and no byte order mark.
+func Read(r io.Reader) (string, error) {
+	data, err := io.ReadAll(io.LimitReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), MaxFile+1))
+	if err != nil {
+		return "", err
+	}
+	if len(data) > MaxFile {
+		return "", errors.New("it is larger than the limit of 1 MiB")
+	}
+	content := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data))
+	if at := strings.IndexAny(content, "\x00\uFFFD"); at >= 0 {
+		return "", fmt.Errorf("line %d is not UTF-8 text; save the file as UTF-8", 1+strings.Count(content[:at], "\n"))
+	}
+	return content, nil
+}
+
+// Printable escapes whatever a terminal would act on or hide, line breaks included.
+func Printable(s string) string {
+	var out strings.Builder
+	for len(s) > 0 {
+		r, size := utf8.DecodeRuneInString(s)
+		if r != utf8.RuneError && strconv.IsPrint(r) {
+			out.WriteRune(r)
+		} else {
+			quoted := strconv.QuoteToASCII(s[:size])
+			out.WriteString(quoted[1 : len(quoted)-1])
+		}
+		s = s[size:]
+	}
+	return out.String()
+}
+
+// Count returns "1 key" or "2 keys".
+func Count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return strconv.Itoa(n) + " " + noun + "s"
+}
