@@ -1,0 +1,85 @@
+package git
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+)
+
+// Program is the host's git.
+type Program struct {
+	Path string
+	Env  []string // its PATH must lead to nothing that a box can write
+}
+
+// Repo is a work tree and the git that reads it.
+type Repo struct {
+	Layout
+
+	program  Program
+	settings []string // variables that override its config
+}
+
+// Repo returns the repository at layout. Variables that would point git elsewhere are dropped.
+func (p Program) Repo(layout Layout) Repo {
+	redirects := []string{
+		"GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_CONFIG",
+		"GIT_ALTERNATE_OBJECT_DIRECTORIES", "GIT_NAMESPACE", "GIT_GRAFT_FILE", "GIT_SHALLOW_FILE", "GIT_CONFIG_COUNT",
+	}
+	p.Env = slices.DeleteFunc(slices.Clone(p.Env), func(entry string) bool {
+		name, _, _ := strings.Cut(entry, "=")
+		return slices.Contains(redirects, name)
+	})
+	return Repo{Layout: layout, program: p}
+}
+
+// output runs git so that it changes nothing, asks nothing and starts no hook or monitor.
+func (r Repo) output(ctx context.Context, input string, args ...string) (string, error) {
+	options := []string{
+		"--no-optional-locks", "--no-replace-objects", "--work-tree=" + r.Root,
+		"-c", "core.fsmonitor=false", "-c", "core.hooksPath=/dev/null", "-c", "safe.bareRepository=explicit",
+		"-c", "log.showSignature=false",
+	}
+	cmd := exec.CommandContext(ctx, r.program.Path, append(options, args...)...)
+	cmd.Dir = r.Root
+	cmd.Env = slices.Concat(r.program.Env, r.settings, []string{
+		"GIT_CEILING_DIRECTORIES=" + filepath.Dir(r.Root), "GIT_NO_LAZY_FETCH=1", "GIT_TERMINAL_PROMPT=0", "LC_ALL=C",
+	})
+	// Without a terminal, ssh cannot stop to ask for a passphrase.
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Pdeathsig: syscall.SIGKILL}
+	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
+	cmd.WaitDelay = time.Second
+	if input != "" {
+		cmd.Stdin = strings.NewReader(input)
+	}
+	var stdout, stderr bytes.Buffer
+	cmd.Stdout, cmd.Stderr = &stdout, &stderr
+	err := cmd.Run()
+	complaint, _, _ := strings.Cut(strings.TrimSpace(stderr.String()), "\n")
+	switch {
+	case ctx.Err() != nil:
+		return "", fmt.Errorf("git %s gave no answer in time", args[0])
+	// git only warns of a folder that it cannot read, but unsaved work may be in it.
+	case err != nil && complaint != "", strings.Contains(stderr.String(), "could not open directory"):
+		return "", fmt.Errorf("git %s: %s", args[0], regexp.MustCompile(`://[^/\s]*@`).ReplaceAllString(complaint, "://"))
+	case err != nil && !errors.Is(err, exec.ErrWaitDelay):
+		return "", fmt.Errorf("git %s: %w", args[0], err)
+	}
+	return stdout.String(), nil
+}
+
+// records splits output in which every record ends with end.
+func records(output, end string) []string {
+	if output == "" {
+		return nil
+	}
+	return strings.Split(strings.TrimSuffix(output, end), end)
+}

@@ -1,0 +1,47 @@
+package project
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+
+	"boxenv/internal/hostfs"
+)
+
+// Dirs are the user's home and boxenv's own folders, as canonical paths.
+type Dirs struct {
+	Home   string
+	Config string // config.toml
+	Data   string // keys, wrappers and what direnv loads
+	State  string // each project's record, approvals and home
+}
+
+// UserDirs finds the folders from HOME and the XDG variables.
+func UserDirs() (Dirs, error) {
+	home := os.Getenv("HOME")
+	if !filepath.IsAbs(home) || filepath.Clean(home) == "/" {
+		return Dirs{}, errors.New("HOME must be the absolute path of your home folder")
+	}
+	own := func(variable, fallback string) string {
+		base := os.Getenv(variable)
+		if !filepath.IsAbs(base) {
+			base = filepath.Join(home, fallback)
+		}
+		return hostfs.Tree{}.Canonical(filepath.Join(base, "boxenv"))
+	}
+	return Dirs{
+		Home:   hostfs.Tree{}.Canonical(home),
+		Config: own("XDG_CONFIG_HOME", ".config"),
+		Data:   own("XDG_DATA_HOME", ".local/share"),
+		State:  own("XDG_STATE_HOME", ".local/state"),
+	}, nil
+}
+
+// Own lists boxenv's folders, which no box may see.
+func (d Dirs) Own() []string { return []string{d.Config, d.Data, d.State} }
+
+// ConfigFile is the user's configuration.
+func (d Dirs) ConfigFile() string { return filepath.Join(d.Config, "config.toml") }
+
+// Keys is the folder of the key stores.
+func (d Dirs) Keys() string { return filepath.Join(d.Data, "keys") }

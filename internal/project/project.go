@@ -1,0 +1,127 @@
+// Package project finds the project that a folder belongs to, and its state on the host.
+package project
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"boxenv/internal/git"
+	"boxenv/internal/hostfs"
+)
+
+// Project is one work tree of a project.
+type Project struct {
+	Root   string
+	Git    git.Layout // zero without git
+	Dirs   Dirs
+	Record Record
+}
+
+// ErrNone reports a folder that belongs to no project.
+var ErrNone = errors.New("this folder is in no git repository and no enrolled project")
+
+// Identity is what keys and approvals belong to: the path of git's common
+// folder, or without git the enrolled one. A final /.git is left off, so that
+// `git init` in an enrolled folder keeps its keys.
+func (p Project) Identity() string {
+	if p.Git.Common == "" {
+		return p.Root
+	}
+	return strings.TrimSuffix(p.Git.Common, "/.git")
+}
+
+// ID is a short name for the identity, fit for a file name.
+func (p Project) ID() string { return shortName(p.Identity()) }
+
+// TreeID is like ID, but for this one work tree, which may have a config of its own.
+func (p Project) TreeID() string { return shortName(p.Root) }
+
+func shortName(path string) string {
+	sum := sha256.Sum256([]byte(path))
+	return hex.EncodeToString(sum[:16])
+}
+
+// State is the project's folder on the host.
+func (p Project) State() string { return filepath.Join(p.Dirs.State, "projects", p.ID()) }
+
+// Home is the host folder that the project's boxes have as their home.
+func (p Project) Home() string { return filepath.Join(p.State(), "home") }
+
+// Trees lists the work tree and, if it lies elsewhere, git's common folder.
+func (p Project) Trees() []string {
+	if p.Git.Common == "" || hostfs.Within(p.Git.Common, p.Root) {
+		return []string{p.Root}
+	}
+	return []string{p.Root, p.Git.Common}
+}
+
+// Find returns the project of dir, a canonical path: the nearest enrolled
+// folder at or above it, or else the nearest repository. So a submodule, or a
+// repository that a box made, stays under the policy of the project around it.
+func Find(dirs Dirs, dir string) (Project, error) {
+	var nearest Project
+	nearestErr := ErrNone
+	for root := dir; !hostfs.Within(dirs.Home, root); root = filepath.Dir(root) {
+		p, err := At(dirs, root)
+		if err == nil && p.Record.Enrolled() && (p.Git.Linked() || p.Git.Owned() || p.enrolledHere()) {
+			return p, p.check()
+		}
+		if errors.Is(nearestErr, ErrNone) && (err != nil || p.Git.Dir != "") {
+			nearest, nearestErr = p, err
+		}
+	}
+	if nearestErr != nil {
+		return Project{}, nearestErr
+	}
+	if !nearest.Git.Owned() {
+		return Project{}, fmt.Errorf("%s/.git points to %s, which does not point back; if that is its repository, run `boxenv init`",
+			nearest.Root, nearest.Git.Dir)
+	}
+	return nearest, nearest.check()
+}
+
+// ToEnrol returns the project that `init` in dir means: the nearest repository
+// or enrolled folder, or else dir itself.
+func ToEnrol(dirs Dirs, dir string) (Project, error) {
+	for root := dir; !hostfs.Within(dirs.Home, root); root = filepath.Dir(root) {
+		p, err := At(dirs, root)
+		switch {
+		case err != nil:
+			return Project{}, err
+		case p.Git.Dir != "" && !p.Git.Owned() && p.Record.Enrolled() && !p.enrolledHere():
+			return Project{}, fmt.Errorf("%s/.git points to %s, which is enrolled for another folder; run `boxenv deinit` there first",
+				root, p.Git.Dir)
+		case p.Git.Dir != "" || p.Record.Enrolled():
+			return p, p.check()
+		}
+	}
+	p := Project{Root: dir, Dirs: dirs}
+	return p, p.check()
+}
+
+// At returns the project whose root is, or once was, exactly root.
+func At(dirs Dirs, root string) (Project, error) {
+	layout, err := git.Open(root)
+	if err != nil && !errors.Is(err, git.ErrNoRepository) {
+		return Project{}, err
+	}
+	p := Project{Root: root, Git: layout, Dirs: dirs}
+	return p, p.load()
+}
+
+func (p Project) check() error {
+	for _, tree := range p.Trees() {
+		if hostfs.Within(p.Dirs.Home, tree) {
+			return fmt.Errorf("%s cannot be a project, because a box would see your whole home; use a folder inside it", tree)
+		}
+		if slices.ContainsFunc(p.Dirs.Own(), func(own string) bool { return hostfs.Within(own, tree) || hostfs.Within(tree, own) }) {
+			return fmt.Errorf("%s cannot be a project, because it overlaps boxenv's own folders", tree)
+		}
+	}
+	return nil
+}

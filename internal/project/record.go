@@ -1,0 +1,62 @@
+package project
+
+import (
+	"path/filepath"
+	"slices"
+
+	"boxenv/internal/store"
+)
+
+const recordVersion = 1
+
+// Record is what `init` did, so that `deinit` can undo it.
+type Record struct {
+	Trees []Enrolment `json:"trees"`
+}
+
+// Enrolment is one enrolled work tree.
+type Enrolment struct {
+	Root         []byte `json:"root"` // bytes, because a path need not be UTF-8
+	CreatedEnvrc bool   `json:"created_envrc"`
+}
+
+// Enrolled reports whether any work tree of the project is enrolled.
+func (r Record) Enrolled() bool { return len(r.Trees) > 0 }
+
+// CreatedEnvrc reports whether `init` created .envrc in this work tree.
+func (p Project) CreatedEnvrc() bool {
+	return slices.ContainsFunc(p.Record.Trees, func(e Enrolment) bool { return p.is(e) && e.CreatedEnvrc })
+}
+
+func (p Project) enrolledHere() bool { return slices.ContainsFunc(p.Record.Trees, p.is) }
+
+func (p Project) is(e Enrolment) bool { return string(e.Root) == p.Root }
+
+// Enrol records this work tree.
+func (p *Project) Enrol(createdEnvrc bool) error {
+	return p.update(func() []Enrolment {
+		return append(p.others(), Enrolment{[]byte(p.Root), createdEnvrc || p.CreatedEnvrc()})
+	})
+}
+
+// Withdraw undoes Enrol.
+func (p *Project) Withdraw() error { return p.update(func() []Enrolment { return p.others() }) }
+
+func (p Project) others() []Enrolment { return slices.DeleteFunc(slices.Clone(p.Record.Trees), p.is) }
+
+func (p *Project) update(trees func() []Enrolment) error {
+	return store.Locked(filepath.Join(p.State(), "project.lock"), func() error {
+		if err := p.load(); err != nil {
+			return err
+		}
+		p.Record.Trees = trees()
+		return store.Save(p.recordFile(), recordVersion, p.Record)
+	})
+}
+
+func (p *Project) load() (err error) {
+	p.Record, err = store.Load[Record](p.recordFile(), recordVersion)
+	return err
+}
+
+func (p Project) recordFile() string { return filepath.Join(p.State(), "project.json") }
