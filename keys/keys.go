@@ -1,0 +1,222 @@
+// Package keys stores each project's secrets, in the Secret Service or in an
+// age-encrypted file. No error from this package holds a value.
+package keys
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+
+	"boxenv/internal/store"
+)
+
+// Kind names a store.
+type Kind string
+
+// The stores.
+const (
+	Keyring Kind = "keyring"
+	File    Kind = "file"
+)
+
+// formatVersion is the version of a project's record and of its set of keys.
+const formatVersion = 1
+
+// ErrLost reports that a project has keys, but its store no longer holds them.
+var ErrLost = errors.New("this project's keys are missing from its store")
+
+// NotFoundError reports a key that the project does not have.
+type NotFoundError struct{ Name string }
+
+func (e *NotFoundError) Error() string { return "this project has no key called " + e.Name }
+
+// backend holds one opaque item per project. get returns nil if there is none.
+type backend interface {
+	get(project string) ([]byte, error)
+	set(project string, item []byte) error
+	remove(project string) error
+}
+
+// Vault is one project's keys. It is safe to use from several processes at once.
+type Vault struct {
+	Dir     string // a private folder, shared by all projects
+	Project string // fit for a file name
+	// Prefer picks the store of a project that has no keys yet. If it is empty,
+	// that is the keyring where a Secret Service exists, and the file elsewhere.
+	Prefer Kind
+}
+
+// record is kept beside the store, so that a project never drifts to another one.
+type record struct {
+	Store Kind `json:"store"`
+}
+
+// Store returns the store that holds the project's keys, or "" if it has none.
+func (v Vault) Store() (Kind, error) {
+	r, err := store.Load[record](v.file(".json"), formatVersion)
+	return r.Store, err
+}
+
+// Load returns every key. A project without keys touches no store.
+func (v Vault) Load() (map[string]string, error) {
+	kind, err := v.Store()
+	if err != nil || kind == "" {
+		return map[string]string{}, err
+	}
+	values, err := v.read(kind)
+	if err == nil && len(values) == 0 {
+		// Another process may have just removed the last key.
+		if kind, err = v.Store(); err == nil && kind != "" {
+			err = ErrLost
+		}
+	}
+	return values, err
+}
+
+// Set stores all of values or none, beside the keys already there.
+func (v Vault) Set(values map[string]string) error {
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		if err := errors.Join(CheckName(name), checkValue(name, values[name])); err != nil {
+			return err
+		}
+	}
+	return v.update(func(stored map[string]string) error {
+		maps.Copy(stored, values)
+		return nil
+	})
+}
+
+// Remove deletes one key.
+func (v Vault) Remove(name string) error {
+	if kind, err := v.Store(); err == nil && kind == "" {
+		return &NotFoundError{name}
+	}
+	return v.update(func(stored map[string]string) error {
+		if _, ok := stored[name]; !ok && len(stored) > 0 {
+			return &NotFoundError{name}
+		}
+		delete(stored, name)
+		return nil
+	})
+}
+
+// MoveFrom takes over every key of another project and returns their names.
+// It replaces no key, and can be run again if it is interrupted.
+func (v Vault) MoveFrom(from Vault) ([]string, error) {
+	if v.Project == from.Project {
+		return nil, errors.New("that is this project")
+	}
+	kind, err := from.Store()
+	if err != nil || kind == "" {
+		return nil, err
+	}
+	if v.Prefer == "" {
+		v.Prefer = kind
+	}
+	var names []string
+	err = from.update(func(moving map[string]string) error {
+		if names = slices.Sorted(maps.Keys(moving)); len(names) == 0 {
+			return ErrLost
+		}
+		defer clear(moving)
+		return v.update(func(stored map[string]string) error {
+			for _, name := range names {
+				if old, ok := stored[name]; ok && old != moving[name] {
+					return fmt.Errorf("this project already has a different %s; remove one of the two first", name)
+				}
+			}
+			maps.Copy(stored, moving)
+			return nil
+		})
+	})
+	return names, err
+}
+
+func (v Vault) update(change func(map[string]string) error) error {
+	return store.Locked(v.file(".lock"), func() error {
+		kind, err := v.Store()
+		if err == nil && kind == "" {
+			kind, err = v.pick()
+		}
+		if err != nil {
+			return err
+		}
+		values, err := v.read(kind)
+		if err != nil {
+			return err
+		}
+		if err := change(values); err != nil {
+			return err
+		}
+		return v.write(kind, values)
+	})
+}
+
+func (v Vault) pick() (Kind, error) {
+	if v.Prefer != "" {
+		return v.Prefer, nil
+	}
+	err := ProbeKeyring()
+	if errors.Is(err, ErrNoKeyring) {
+		return File, nil
+	}
+	return Keyring, err
+}
+
+func (v Vault) read(kind Kind) (map[string]string, error) {
+	backend, err := v.backend(kind)
+	if err != nil {
+		return nil, err
+	}
+	item, err := backend.get(v.Project)
+	if err != nil || item == nil {
+		return map[string]string{}, err
+	}
+	values, err := store.Decode[map[string]string](formatVersion, item)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read this project's keys from the %s store: %w", kind, err)
+	}
+	if values == nil {
+		values = map[string]string{}
+	}
+	return values, nil
+}
+
+// write orders its steps so that the record never names a store without the item.
+func (v Vault) write(kind Kind, values map[string]string) error {
+	backend, err := v.backend(kind)
+	if err != nil {
+		return err
+	}
+	if len(values) == 0 {
+		if err := store.Remove(v.file(".json")); err != nil {
+			return err
+		}
+		return backend.remove(v.Project)
+	}
+	item, err := store.Encode(formatVersion, values)
+	if err != nil {
+		return err
+	}
+	if len(item) > maxTotal {
+		return fmt.Errorf("a project's keys may take %d KiB in all", maxTotal>>10)
+	}
+	if err := backend.set(v.Project, item); err != nil {
+		return err
+	}
+	return store.Save(v.file(".json"), formatVersion, record{kind})
+}
+
+func (v Vault) backend(kind Kind) (backend, error) {
+	switch kind {
+	case Keyring:
+		return secretService{}, nil
+	case File:
+		return ageFiles{v.Dir}, nil
+	}
+	return nil, fmt.Errorf("there is no key store called %q; use %s or %s", kind, Keyring, File)
+}
+
+func (v Vault) file(suffix string) string { return filepath.Join(v.Dir, v.Project+suffix) }
