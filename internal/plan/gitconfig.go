@@ -1,0 +1,40 @@
+package plan
+
+import (
+	"path/filepath"
+	"strings"
+
+	"boxenv/bwrap"
+	"boxenv/internal/git"
+)
+
+// addGitConfig gives git the user's identity, habits and ignore rules as its system config.
+func (b *builder) addGitConfig() {
+	const rule = "your git config"
+	var config git.Config
+	for _, setting := range b.Git.Config {
+		plainAlias := strings.HasPrefix(setting.Key, "alias.") && !strings.HasPrefix(setting.Value, "!")
+		if !setting.Local && (plainAlias || matchesAny(b.Policy.Profiles.System.Git, setting.Key)) {
+			config = append(config, setting)
+		}
+	}
+	for _, file := range []struct{ key, fallback string }{
+		{"core.excludesfile", "ignore"}, {"core.attributesfile", "attributes"}, {"core.hookspath", ""}, {"commit.template", ""},
+	} {
+		path, value := b.Git.Path(file.key, b.Host.Env["HOME"]), b.Git.Config.Get(file.key)
+		if path == "" && file.fallback != "" {
+			path = filepath.Join(b.split("$XDG_CONFIG_HOME/git/"+file.fallback, "/"))
+			value = path
+		}
+		if path != "" {
+			b.read(rule, path)
+			config = append(config, git.Setting{Key: file.key, Value: value})
+		}
+	}
+	// Switching to a remote branch would try to write .git/config, which is read-only.
+	config = append(config, git.Setting{Key: "branch.autosetupmerge", Value: "false"})
+	// Git reads the variable; libraries that read git's config know only the usual path.
+	b.addFile(runDir+"/gitconfig", "", string(config.Encode()), rule)
+	b.add(bwrap.Mount{Kind: bwrap.Symlink, Path: "/etc/gitconfig", Source: runDir + "/gitconfig"}, rule)
+	b.set("GIT_CONFIG_SYSTEM", runDir+"/gitconfig", rule)
+}

@@ -1,0 +1,149 @@
+// Package plan works out what a box holds. It sees the host only through the
+// facts it is given, changes nothing, and holds no secret.
+package plan
+
+import (
+	"errors"
+	"path/filepath"
+
+	"boxenv/bwrap"
+	"boxenv/internal/git"
+	"boxenv/internal/hostfs"
+	"boxenv/internal/policy"
+	"boxenv/internal/project"
+)
+
+// Paths that exist only in a box.
+const (
+	runDir = "/run/boxenv"
+	// Self is boxenv's own program.
+	Self = runDir + "/bin/boxenv"
+)
+
+// Host is the machine and the user.
+type Host struct {
+	Tree     hostfs.Tree
+	Env      map[string]string
+	User     string
+	UID, GID int
+	Self     string // boxenv's program, canonical
+	Dir      string // the working directory, canonical
+}
+
+// Setting is where a box is made, and under which rules.
+type Setting struct {
+	Host    Host
+	Project project.Project
+	Policy  policy.Policy
+}
+
+// Run is what one box is made for.
+type Run struct {
+	Command  []string
+	Writable bool
+	Git      git.Facts
+	Controls git.Controls
+	Keys     []string // names only
+}
+
+// Mount is a mount and the rule that asked for it.
+type Mount struct {
+	bwrap.Mount
+
+	Rule string
+	// A File or Cover starts with the host's file Source, if that is set. With
+	// Key set, it is instead a JSON object with that key's value in KeyField.
+	Key, KeyField string
+
+	explicit bool // the user's config names it
+	pinned   bool // it is there so that its path cannot be renamed
+}
+
+// Var is a variable and the rule that asked for it. Its value is the key
+// called Key, else the host's value if FromHost is set, else Value.
+type Var struct {
+	Value    string
+	FromHost bool
+	Key      string
+	Rule     string
+}
+
+// Plan is everything that a box holds.
+type Plan struct {
+	Mounts  []Mount // parents first
+	Env     map[string]Var
+	Network bool
+
+	Program string // empty if the box's PATH is to find it
+	Args    []string
+	Dir     string
+
+	Agents    []Agent
+	BilledKey string   // the key that pays for the command, if it is an agent
+	Hidden    []string // the project's .env files that are hidden
+}
+
+// builder gathers the rules for one plan.
+type builder struct {
+	Setting
+	Run
+
+	plan     Plan
+	mounts   []Mount
+	hides    []hide
+	writable []string // every tree that this project's boxes can write, whatever the gate says now
+	secrets  []string
+	err      error
+}
+
+// Build returns the plan for a run, or the reason why there can be none.
+func Build(setting Setting, run Run) (Plan, error) {
+	b := &builder{Setting: setting, Run: run, writable: setting.Writable()}
+	b.plan = Plan{Env: map[string]Var{}, Network: b.Policy.Net == policy.NetOpen, Args: run.Command, Dir: b.Host.Dir}
+	b.addSecrets()
+	b.addSystem()
+	b.addHome()
+	b.addToolchains()
+	b.addAgents()
+	b.addGitConfig()
+	b.addProject()
+	b.addUserRules()
+	b.addEnvironment()
+	b.plan.Mounts = b.settle()
+	if _, ok := b.plan.Sees(b.Host.Dir); !ok {
+		b.fail(errors.New("the working directory is hidden from the box; change to another one"))
+	}
+	return b.plan, b.err
+}
+
+// fail keeps the first error.
+func (b *builder) fail(err error) {
+	if b.err == nil {
+		b.err = err
+	}
+}
+
+// Sees returns the mount through which a box sees the host's file at a canonical path.
+func (p Plan) Sees(path string) (Mount, bool) {
+	mount := enclosing(p.Mounts, path)
+	return mount, mount.showsHost() || mount.Kind == bwrap.File && mount.Source == path
+}
+
+// showsHost reports whether the mount shows the host's own files at its path.
+func (m Mount) showsHost() bool {
+	return (m.Kind == bwrap.ReadOnly || m.Kind == bwrap.Writable) && m.Source == m.Path
+}
+
+// enclosing returns the deepest of mounts at or above path. Among equals, the last wins.
+func enclosing(mounts []Mount, path string) Mount {
+	var found Mount
+	for _, mount := range mounts {
+		if len(mount.Path) >= len(found.Path) && hostfs.Within(path, mount.Path) {
+			found = mount
+		}
+	}
+	return found
+}
+
+// Parent returns the mount in which m's mount point is made.
+func (p Plan) Parent(m Mount) Mount { return enclosing(p.Mounts, filepath.Dir(m.Path)) }

@@ -1,0 +1,63 @@
+package policy
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// OnDirty is what a run does when the gate is closed.
+type OnDirty string
+
+// The values of gate.on_dirty.
+const (
+	Ask      OnDirty = "ask"
+	ReadOnly OnDirty = "read-only"
+	Write    OnDirty = "write"
+	Refuse   OnDirty = "refuse"
+)
+
+// Net is a network mode.
+type Net string
+
+// The values of net.mode.
+const (
+	NetOpen Net = "open"
+	NetNone Net = "none"
+)
+
+// choose sets into to value, in any case, unless value is absent.
+func choose[T ~string](into *T, key string, value *string, allowed ...T) error {
+	if value == nil {
+		return nil
+	}
+	chosen := T(strings.ToLower(strings.TrimSpace(*value)))
+	if slices.Contains(allowed, chosen) {
+		*into = chosen
+		return nil
+	}
+	var names []string
+	for _, name := range allowed {
+		names = append(names, string(name))
+	}
+	last := len(names) - 1
+	return fmt.Errorf("%s cannot be %q; use %s or %s", key, *value, strings.Join(names[:last], ", "), names[last])
+}
+
+// chooseEither is choose for a setting with two values; into says whether it is the second.
+func chooseEither(into *bool, key string, value *string, first, second string) error {
+	chosen := ""
+	err := choose(&chosen, key, value, first, second)
+	if chosen != "" {
+		*into = chosen == second
+	}
+	return err
+}
+
+func (p *Policy) setOnDirty(key string, value *string) error {
+	return choose(&p.OnDirty, key, value, Ask, ReadOnly, Write, Refuse)
+}
+
+func (p *Policy) setNet(key string, value *string) error {
+	return choose(&p.Net, key, value, NetOpen, NetNone)
+}

@@ -1,0 +1,150 @@
+package policy
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/pelletier/go-toml/v2"
+)
+
+// file is config.toml or .boxenv.toml. A nil field is a key that is absent.
+type file struct {
+	Agents *[]string `toml:"agents"`
+	Home   *string   `toml:"home"`
+	Share  []string  `toml:"share"`
+	Gate   struct {
+		OnDirty *string `toml:"on_dirty"`
+		Verify  *string `toml:"verify"`
+	} `toml:"gate"`
+	Files struct {
+		Read  []string `toml:"read"`
+		Write []string `toml:"write"`
+		Hide  []string `toml:"hide"`
+		Show  []string `toml:"show"`
+		Git   *string  `toml:"git"`
+	} `toml:"files"`
+	Env struct {
+		Pass []string          `toml:"pass"`
+		Set  map[string]string `toml:"set"`
+	} `toml:"env"`
+	Net struct {
+		Mode      *string  `toml:"mode"`
+		Allow     []string `toml:"allow"`
+		Deny      []string `toml:"deny"`
+		HostPorts []int    `toml:"host_ports"`
+		Ask       bool     `toml:"ask"`
+	} `toml:"net"`
+	Guard struct {
+		Allow []string `toml:"allow"`
+	} `toml:"guard"`
+	Checkpoint struct {
+		Include []string `toml:"include"`
+	} `toml:"checkpoint"`
+	Limits struct{} `toml:"limits"`
+}
+
+// parse never quotes a line in its errors: env.set may hold a secret.
+func parse(content string) (file, error) {
+	var f file
+	err := toml.NewDecoder(strings.NewReader(content)).DisallowUnknownFields().Decode(&f)
+	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {
+		line, _ := unknown.Errors[0].Position()
+		return f, fmt.Errorf("line %d: there is no setting called %s", line, strings.Join(unknown.Errors[0].Key(), "."))
+	}
+	if invalid, ok := errors.AsType[*toml.DecodeError](err); ok {
+		line, _ := invalid.Position()
+		problem := strings.TrimPrefix(invalid.Error(), "toml: ")
+		if kind, _, ok := strings.Cut(problem, " into "); ok {
+			problem = "this setting does not take a " + strings.TrimPrefix(kind, "cannot decode TOML ")
+		}
+		return f, fmt.Errorf("line %d: %s", line, problem)
+	}
+	return f, err
+}
+
+// apply lays a file over p. A later value replaces an earlier one, but the
+// lists of paths and variables add up, so that a project cannot drop the user's hides.
+func (p *Policy) apply(content, origin string) error {
+	f, err := parse(content)
+	if err == nil {
+		err = errors.Join(
+			f.unavailable(),
+			f.checkNames(),
+			p.setOnDirty("gate.on_dirty", f.Gate.OnDirty),
+			p.setNet("net.mode", f.Net.Mode),
+			chooseEither(&p.SharedHome, "home", f.Home, "project", "shared"),
+			chooseEither(&p.AskRemote, "gate.verify", f.Gate.Verify, "local", "remote"),
+			chooseEither(&p.GitReadOnly, "files.git", f.Files.Git, "write", "read-only"),
+		)
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", origin, err)
+	}
+	if f.Agents != nil {
+		p.Agents = *f.Agents
+	}
+	add := func(rules *[]Rule, key string, values []string) {
+		for _, value := range values {
+			*rules = append(*rules, Rule{value, key + " in " + origin})
+		}
+	}
+	add(&p.Read, "files.read", f.Files.Read)
+	add(&p.Write, "files.write", f.Files.Write)
+	add(&p.Hide, "files.hide", f.Files.Hide)
+	add(&p.Show, "files.show", f.Files.Show)
+	add(&p.Pass, "env.pass", f.Env.Pass)
+	for name, value := range f.Env.Set {
+		p.Set[name] = Rule{value, "env.set in " + origin}
+	}
+	return nil
+}
+
+// unavailable refuses the settings that would have no effect.
+func (f file) unavailable() error {
+	for _, setting := range []struct {
+		key  string
+		used bool
+	}{
+		{"share", len(f.Share) > 0},
+		{"net.allow", len(f.Net.Allow) > 0},
+		{"net.deny", len(f.Net.Deny) > 0},
+		{"net.host_ports", len(f.Net.HostPorts) > 0},
+		{"net.ask", f.Net.Ask},
+		{"guard.allow", len(f.Guard.Allow) > 0},
+		{"checkpoint.include", len(f.Checkpoint.Include) > 0},
+	} {
+		if setting.used {
+			return fmt.Errorf("this version of boxenv cannot enforce %s; remove it", setting.key)
+		}
+	}
+	return nil
+}
+
+func (f file) checkNames() error {
+	if f.Agents != nil {
+		for _, name := range *f.Agents {
+			if name == "" || strings.ContainsAny(name[:1], ".-") || strings.ContainsAny(name, "/ \t\n\x00") {
+				return fmt.Errorf("agents holds %q, which is not the name of a command", name)
+			}
+			if slices.Contains([]string{"boxenv", "bwrap", "direnv", "git"}, name) {
+				return fmt.Errorf("agents cannot hold %s, which has to run on the host", name)
+			}
+		}
+	}
+	for _, name := range slices.Concat(f.Env.Pass, slices.Sorted(maps.Keys(f.Env.Set))) {
+		if _, err := path.Match(name, ""); err != nil || name == "" || strings.ContainsAny(name, "= \t\x00") {
+			name, _, _ = strings.Cut(name, "=")
+			return fmt.Errorf("env holds an entry, starting %q, that is not the name of a variable", name)
+		}
+	}
+	for _, value := range slices.Concat(f.Files.Read, f.Files.Write, f.Files.Hide, f.Files.Show) {
+		if _, err := path.Match(value, ""); err != nil || value == "" || value != strings.TrimSpace(value) {
+			return fmt.Errorf("files holds %q, which is empty, padded with spaces or a broken pattern", value)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,111 @@
+// Package policy reads the rules for a project's boxes: built-in profiles, the
+// user's config, the project's approved config, variables and flags.
+package policy
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+
+	"boxenv/internal/project"
+	"boxenv/internal/store"
+	"boxenv/internal/text"
+)
+
+// Rule is one value from a config file.
+type Rule struct {
+	Value  string
+	Origin string // the key and the file
+}
+
+// Policy is every rule in effect.
+type Policy struct {
+	Profiles Profiles
+
+	Agents      []string
+	SharedHome  bool
+	OnDirty     OnDirty
+	AskRemote   bool
+	GitReadOnly bool
+	Net         Net
+
+	Read, Write, Hide, Show []Rule
+	Pass                    []Rule
+	Set                     map[string]Rule
+
+	// Missing reports that the project's config was approved once and is now gone.
+	Missing bool
+}
+
+// Flags are the settings given on the command line; an empty one was not given.
+type Flags struct {
+	OnDirty, Net string
+}
+
+// Default returns the policy of a user with no config.
+func Default() (Policy, error) {
+	profiles, err := loadProfiles()
+	return Policy{Profiles: profiles, Agents: []string{"claude", "codex"}, OnDirty: Ask, Net: NetOpen, Set: map[string]Rule{}}, err
+}
+
+// User returns the policy that holds before any project has its say.
+func User(dirs project.Dirs) (Policy, error) {
+	p, err := Default()
+	if err != nil {
+		return p, err
+	}
+	content, _, err := readConfig(dirs.ConfigFile())
+	if err != nil {
+		return p, err
+	}
+	err = p.apply(content, dirs.ConfigFile())
+	return p, err
+}
+
+// Load returns the policy of a project. With an error it returns the layers that came before.
+func Load(proj project.Project, flags Flags) (Policy, error) {
+	p, err := User(proj.Dirs)
+	if err != nil {
+		return p, err
+	}
+	config, err := ReadProjectConfig(proj)
+	switch {
+	case err != nil:
+		return p, err
+	case config.Exists && !config.Approved():
+		return p, ErrNotApproved
+	}
+	p.Missing = !config.Approved()
+	if err := p.apply(config.content, FileName); err != nil {
+		return p, err
+	}
+	given := func(value string) *string {
+		if value == "" {
+			return nil
+		}
+		return &value
+	}
+	err = errors.Join(
+		p.setOnDirty("BOXENV_ON_DIRTY", given(os.Getenv("BOXENV_ON_DIRTY"))),
+		p.setNet("BOXENV_NET", given(os.Getenv("BOXENV_NET"))),
+		p.setOnDirty("--on-dirty", given(flags.OnDirty)),
+		p.setNet("--net", given(flags.Net)),
+	)
+	return p, err
+}
+
+func readConfig(path string) (content string, exists bool, err error) {
+	if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) {
+		return "", false, nil
+	}
+	data, err := store.Read(os.OpenFile, path, text.MaxFile)
+	if err != nil {
+		return "", true, err
+	}
+	if content, err = text.Read(bytes.NewReader(data)); err != nil {
+		return "", true, fmt.Errorf("%s: %w", path, err)
+	}
+	return content, true, nil
+}
