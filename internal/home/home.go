@@ -1,0 +1,197 @@
+// Package home furnishes the folder that a project's boxes have as their home:
+// mount points, the agents' settings and their logins. A box can write all of
+// it, so it is only ever opened through an os.Root.
+package home
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/google/renameio/v2"
+
+	"boxenv/bwrap"
+	"boxenv/internal/plan"
+	"boxenv/internal/project"
+	"boxenv/internal/store"
+)
+
+const (
+	seedsVersion = 1
+	maxFile      = 64 << 20
+)
+
+// Home is a project's home folder.
+type Home struct {
+	project project.Project
+	root    *os.Root
+}
+
+// seeds is what the host last gave the home, by path. It holds digests, never content.
+type seeds struct {
+	Copies    map[string]string            `json:"copies"`
+	Documents map[string]map[string]string `json:"documents"`
+	Logins    map[string]bool              `json:"logins"` // the box's login is a copy of the host's
+}
+
+// Open opens the project's home, making it on first use.
+func Open(proj project.Project) (*Home, error) {
+	if err := os.MkdirAll(proj.Home(), 0o700); err != nil {
+		return nil, err
+	}
+	root, err := os.OpenRoot(proj.Home())
+	return &Home{proj, root}, err
+}
+
+// Close releases the home.
+func (h *Home) Close() error { return h.root.Close() }
+
+// Furnish makes the home ready for a plan. Keys are given only for a run on a
+// terminal, where an agent would otherwise ask whether to use them.
+func (h *Home) Furnish(p plan.Plan, keys map[string]string) error {
+	return h.withSeeds(func(s *seeds) error {
+		for _, agent := range p.Agents {
+			if err := h.furnishAgent(s, agent, keys); err != nil {
+				return fmt.Errorf("cannot bring %s's settings into the box: %w", agent.Profile.Name, err)
+			}
+		}
+		for _, mount := range p.Mounts {
+			if parent := p.Parent(mount); parent.Source == h.project.Home() {
+				if err := h.mountPoint(strings.TrimPrefix(mount.Path, parent.Path+"/"), mount); err != nil {
+					return fmt.Errorf("cannot prepare the project's home %s: %w", h.project.Home(), err)
+				}
+			}
+		}
+		return nil
+	})
+}
+
+func (h *Home) furnishAgent(s *seeds, agent plan.Agent, keys map[string]string) error {
+	for _, file := range agent.Copies {
+		if err := h.copyIn(s, file); err != nil {
+			return err
+		}
+	}
+	for _, document := range agent.Documents {
+		if err := h.merge(s, agent, document, keys); err != nil {
+			return err
+		}
+	}
+	return h.startLogin(s, agent)
+}
+
+// withSeeds holds one lock for all projects, since they share the host's login files.
+func (h *Home) withSeeds(do func(*seeds) error) error {
+	return store.Locked(filepath.Join(h.project.Dirs.State, "homes.lock"), func() error {
+		path := filepath.Join(h.project.State(), "seeds.json")
+		s, err := store.Load[*seeds](path, seedsVersion)
+		if err != nil {
+			return err
+		}
+		if s == nil {
+			s = &seeds{map[string]string{}, map[string]map[string]string{}, map[string]bool{}}
+		}
+		return errors.Join(do(s), store.Save(path, seedsVersion, s))
+	})
+}
+
+// copyIn leaves the box's version alone until the host's changes.
+func (h *Home) copyIn(s *seeds, file plan.Transfer) error {
+	data, err := store.Read(os.OpenFile, file.From, maxFile)
+	if err != nil {
+		return err
+	}
+	if _, err := h.root.Lstat(file.To); err == nil && s.Copies[file.To] == digest(data) {
+		return nil
+	}
+	info, err := os.Stat(file.From)
+	if err != nil {
+		return err
+	}
+	if err := h.write(file.To, data, info.Mode().Perm()|0o600); err != nil {
+		return err
+	}
+	s.Copies[file.To] = digest(data)
+	return nil
+}
+
+// mountPoint makes what a mount needs at path. bubblewrap would make it too,
+// but before 0.12 it follows any link that a box has left on the way.
+func (h *Home) mountPoint(path string, mount plan.Mount) error {
+	if mount.Kind == bwrap.Symlink {
+		if target, err := h.root.Readlink(path); err == nil && target == mount.Source {
+			return nil
+		}
+		if err := errors.Join(h.makeDir(filepath.Dir(path)), h.clear(path)); err != nil {
+			return err
+		}
+		return h.root.Symlink(mount.Source, path)
+	}
+	if source, err := os.Stat(mount.Source); err == nil && source.IsDir() {
+		return h.makeDir(path)
+	}
+	if err := h.makeDir(filepath.Dir(path)); err != nil {
+		return err
+	}
+	if info, err := h.root.Lstat(path); err == nil && info.Mode().IsRegular() {
+		return nil
+	}
+	return h.write(path, nil, 0o600)
+}
+
+// makeDir makes path a real folder, with no link on the way.
+func (h *Home) makeDir(path string) error {
+	if path == "." {
+		return nil
+	}
+	if err := h.makeDir(filepath.Dir(path)); err != nil {
+		return err
+	}
+	if info, err := h.root.Lstat(path); err == nil && info.IsDir() {
+		return nil
+	}
+	if err := h.clear(path); err != nil {
+		return err
+	}
+	return h.root.Mkdir(path, 0o700)
+}
+
+// clear frees path. A link or an empty mount point is removed; anything else is kept under another name.
+func (h *Home) clear(path string) error {
+	info, err := h.root.Lstat(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	if (!info.Mode().IsRegular() || info.Size() == 0) && h.root.Remove(path) == nil {
+		return nil
+	}
+	return h.root.Rename(path, fmt.Sprintf("%s.aside-%d", path, time.Now().UnixNano()))
+}
+
+func (h *Home) read(path string) ([]byte, error) { return store.Read(h.root.OpenFile, path, maxFile) }
+
+func (h *Home) write(path string, data []byte, mode fs.FileMode) error {
+	if err := h.makeDir(filepath.Dir(path)); err != nil {
+		return err
+	}
+	if info, err := h.root.Lstat(path); err == nil && info.IsDir() {
+		if err := h.clear(path); err != nil {
+			return err
+		}
+	}
+	return renameio.WriteFile(path, data, mode, renameio.WithRoot(h.root))
+}
+
+func digest(data []byte) string {
+	sum := sha256.Sum256(data)
+	return hex.EncodeToString(sum[:])
+}

@@ -1,0 +1,110 @@
+// Package inside is the first process in a box. It starts the command, passes
+// signals to it, reaps orphans, and takes every process with it when it ends.
+package inside
+
+import (
+	"bufio"
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"runtime"
+	"strings"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+// Main runs the job that arrives on the control socket, and returns the status to exit with.
+func Main() int {
+	if os.Getpid() != 1 {
+		return StatusRefused
+	}
+	// The signal mask and the Landlock domain belong to the thread that starts the command.
+	runtime.LockOSThread()
+	direct := Catch()
+	syscall.CloseOnExec(controlFD)
+	syscall.CloseOnExec(stderrFD)
+	control := os.NewFile(controlFD, "control")
+	input := bufio.NewReader(control)
+	var job Job
+	if err := gob.NewDecoder(input).Decode(&job); err != nil {
+		return StatusRefused
+	}
+	pid, report := start(job)
+	if err := gob.NewEncoder(control).Encode(report); err != nil || pid == 0 {
+		return StatusRefused
+	}
+	exited := make(chan int, 1)
+	go func() { exited <- reap(pid) }()
+	go func() {
+		relay(input, direct, pid)
+		exited <- StatusRefused // The host's boxenv is gone.
+	}()
+	return <-exited
+}
+
+func start(job Job) (int, Report) {
+	err := errors.Join(
+		// The command must not be able to borrow this process's socket.
+		os.NewSyscallError("prctl", unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0)),
+		scopeAbstractSockets(),
+		Mask(unix.SIG_UNBLOCK, Relayed...),
+		os.Chdir(job.Dir),
+	)
+	if err != nil {
+		return 0, Report{StatusRefused, err.Error()}
+	}
+	pid, err := spawn(job)
+	switch {
+	case errors.Is(err, exec.ErrNotFound), errors.Is(err, fs.ErrNotExist):
+		return 0, Report{StatusNotFound, job.Args[0] + ": not found in the box"}
+	case err != nil:
+		return 0, Report{StatusCannotExecute, fmt.Sprintf("%s: cannot be run: %v", job.Args[0], err)}
+	}
+	// Or a pipe that the command closes would stay open.
+	_, _, _ = unix.Close(0), unix.Close(1), unix.Close(stderrFD)
+	return pid, Report{}
+}
+
+func spawn(job Job) (int, error) {
+	program := job.Program
+	if program == "" {
+		program = job.Args[0]
+	}
+	if !strings.Contains(program, "/") {
+		for _, entry := range job.Env {
+			if path, ok := strings.CutPrefix(entry, "PATH="); ok {
+				if err := os.Setenv("PATH", path); err != nil {
+					return 0, err
+				}
+			}
+		}
+		var err error
+		if program, err = exec.LookPath(program); err != nil && !errors.Is(err, exec.ErrDot) {
+			return 0, err
+		}
+	}
+	attr := &syscall.ProcAttr{Env: job.Env, Files: []uintptr{0, 1, stderrFD}}
+	pid, err := syscall.ForkExec(program, job.Args, attr)
+	if errors.Is(err, syscall.ENOEXEC) { // As a shell does for a script without #!.
+		return syscall.ForkExec("/bin/sh", append([]string{"sh", program}, job.Args[1:]...), attr)
+	}
+	return pid, err
+}
+
+// reap waits for every child until the command has ended.
+func reap(command int) int {
+	for {
+		var status syscall.WaitStatus
+		pid, err := syscall.Wait4(-1, &status, 0, nil)
+		if pid == command {
+			return ExitStatus(status)
+		}
+		if err != nil && !errors.Is(err, syscall.EINTR) {
+			return StatusRefused
+		}
+	}
+}

@@ -1,0 +1,101 @@
+// Package launch carries out one plan: it makes the box, runs the command in it, and waits.
+package launch
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"boxenv/internal/home"
+	"boxenv/internal/inside"
+	"boxenv/internal/plan"
+	"boxenv/internal/policy"
+	"boxenv/internal/project"
+)
+
+// mirrorInterval is how often logins are compared. Polling a few small files
+// costs less than inotify, whose descriptor takes 15 ms to close.
+const mirrorInterval = 200 * time.Millisecond
+
+// Launch is one run.
+type Launch struct {
+	Bwrap    string
+	Project  project.Project
+	Plan     plan.Plan
+	Keys     map[string]string
+	Terminal bool   // a person can answer the command's questions
+	Ready    func() // called when nothing is left but to start the box
+	Warn     func(error)
+}
+
+// StartError reports a command that a working box could not start.
+type StartError struct{ inside.Report }
+
+func (e *StartError) Error() string { return e.Problem }
+
+// Run returns the command's exit status, or an error if it did not run.
+func (l Launch) Run() (int, error) {
+	if err := l.checkBus(); err != nil {
+		return 0, err
+	}
+	boxHome, err := home.Open(l.Project)
+	if err != nil {
+		return 0, err
+	}
+	defer boxHome.Close()
+	var toApprove map[string]string
+	if l.Terminal {
+		toApprove = l.Keys
+	}
+	if err := boxHome.Furnish(l.Plan, toApprove); err != nil {
+		return 0, err
+	}
+	spec, err := l.spec()
+	if err != nil {
+		return 0, err
+	}
+	stop := l.mirror(boxHome.Mirror(l.Plan))
+	defer stop()
+	l.Ready()
+	return supervise(l.Bwrap, spec, l.job())
+}
+
+// checkBus refuses a box that could reach the bus, which serves every secret to whoever asks.
+func (l Launch) checkBus() error {
+	bus := os.Getenv("DBUS_SESSION_BUS_ADDRESS")
+	if l.Plan.Network && (strings.Contains(bus, "tcp:") || strings.Contains(bus, "abstract=") && !inside.ScopesAbstractSockets()) {
+		return errors.New("a box with an open network could reach your session bus, and every secret in the keyring; " +
+			"use --net " + string(policy.NetNone) + ", or give the bus a unix:path= address")
+	}
+	return nil
+}
+
+// mirror keeps the logins in step until stop is called, and once more then.
+func (l Launch) mirror(mirror *home.Mirror) (stop func()) {
+	if mirror.Idle() {
+		return func() {}
+	}
+	stopping, stopped := make(chan struct{}), make(chan struct{})
+	go func() {
+		defer close(stopped)
+		ticker := time.NewTicker(mirrorInterval)
+		defer ticker.Stop()
+		for {
+			select {
+			case <-ticker.C:
+				_ = mirror.Step() // It is tried again, and a message now would break into the agent's screen.
+			case <-stopping:
+				return
+			}
+		}
+	}()
+	return func() {
+		close(stopping)
+		<-stopped
+		if err := mirror.Step(); err != nil {
+			l.Warn(fmt.Errorf("could not save the refreshed login, so the agent may ask you to log in again: %w", err))
+		}
+	}
+}

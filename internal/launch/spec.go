@@ -1,0 +1,54 @@
+package launch
+
+import (
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"maps"
+	"os"
+	"slices"
+
+	"boxenv/bwrap"
+	"boxenv/internal/inside"
+	"boxenv/internal/plan"
+)
+
+// spec fills in what the plan only names: the content of files, and keys.
+func (l Launch) spec() (bwrap.Spec, error) {
+	spec := bwrap.Spec{Network: l.Plan.Network, Hostname: plan.Hostname, Command: []string{plan.Self, inside.Argument}}
+	for _, mount := range l.Plan.Mounts {
+		var err error
+		switch {
+		case mount.Kind == bwrap.Symlink && l.Plan.Parent(mount).Source == l.Project.Home():
+			continue // The home keeps its links from run to run.
+		case mount.Key != "":
+			mount.Data, err = json.Marshal(map[string]string{mount.KeyField: l.Keys[mount.Key]})
+		case mount.Kind == bwrap.File && mount.Source != "":
+			var start []byte
+			if start, err = os.ReadFile(mount.Source); errors.Is(err, fs.ErrPermission) {
+				continue // It is no more readable on the host.
+			}
+			mount.Data = append(start, mount.Data...)
+		}
+		if err != nil {
+			return spec, err
+		}
+		spec.Mounts = append(spec.Mounts, mount.Mount)
+	}
+	return spec, nil
+}
+
+func (l Launch) job() inside.Job {
+	job := inside.Job{Program: l.Plan.Program, Args: l.Plan.Args, Dir: l.Plan.Dir}
+	for _, name := range slices.Sorted(maps.Keys(l.Plan.Env)) {
+		variable := l.Plan.Env[name]
+		switch {
+		case variable.Key != "":
+			variable.Value = l.Keys[variable.Key]
+		case variable.FromHost:
+			variable.Value = os.Getenv(name)
+		}
+		job.Env = append(job.Env, name+"="+variable.Value)
+	}
+	return job
+}

@@ -1,0 +1,106 @@
+package launch
+
+import (
+	"bytes"
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"os"
+	"runtime"
+	"strconv"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"boxenv/bwrap"
+	"boxenv/internal/inside"
+)
+
+// supervise runs job in a box and passes signals to it. The box stays in this
+// process's group, so resizing, Ctrl-C, Ctrl-Z and pipelines work as on the host.
+func supervise(program string, spec bwrap.Spec, job inside.Job) (int, error) {
+	if err := keepDescriptorsOut(); err != nil {
+		return 0, err
+	}
+	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return 0, os.NewSyscallError("socketpair", err)
+	}
+	control, theirs := os.NewFile(uintptr(pair[0]), "control"), os.NewFile(uintptr(pair[1]), "control")
+	defer control.Close()
+	spec.Files = []*os.File{theirs, os.Stderr}
+	cmd, err := bwrap.Command(program, spec)
+	if err != nil {
+		return 0, errors.Join(err, theirs.Close())
+	}
+	var complaints bytes.Buffer
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, &complaints
+
+	// bubblewrap dies with the thread that started it.
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	defer keepTerminal()()
+	signals := inside.Catch()
+	if err := errors.Join(start(cmd), cmd.Close(), theirs.Close()); err != nil {
+		return 0, fmt.Errorf("cannot start bubblewrap: %w", err)
+	}
+	var report inside.Report
+	handErr := gob.NewEncoder(control).Encode(job)
+	if handErr == nil {
+		handErr = gob.NewDecoder(control).Decode(&report)
+	}
+	if handErr == nil {
+		go relay(signals, control)
+	}
+	waitErr := cmd.Wait()
+	switch {
+	case handErr != nil && len(signals) > 0:
+		return 128 + int(number(<-signals)), nil
+	case handErr != nil:
+		return 0, &bwrap.SetupError{Output: complaints.String()}
+	case report.Status != 0:
+		return 0, &StartError{report}
+	case cmd.ProcessState == nil:
+		return 0, waitErr
+	}
+	status, _ := cmd.ProcessState.Sys().(syscall.WaitStatus)
+	return inside.ExitStatus(status), nil
+}
+
+// start starts bubblewrap with the relayed signals blocked. Ctrl-C would otherwise kill it, and the box with it.
+func start(cmd *bwrap.Cmd) error {
+	if err := inside.Mask(unix.SIG_BLOCK, inside.Relayed...); err != nil {
+		return err
+	}
+	return errors.Join(cmd.Start(), inside.Mask(unix.SIG_UNBLOCK, inside.Relayed...))
+}
+
+func relay(signals <-chan os.Signal, control *os.File) {
+	for sig := range signals {
+		if _, err := control.Write([]byte{number(sig)}); err != nil {
+			return
+		}
+	}
+}
+
+func number(sig os.Signal) byte {
+	n, _ := sig.(syscall.Signal)
+	return byte(n)
+}
+
+// keepDescriptorsOut stops what the shell left open from reaching the box: an open folder is a way out of it.
+func keepDescriptorsOut() error {
+	open, err := os.ReadDir("/proc/self/fd")
+	if err != nil {
+		return err
+	}
+	for _, entry := range open {
+		var stat unix.Stat_t
+		if fd, _ := strconv.Atoi(entry.Name()); fd > 2 {
+			syscall.CloseOnExec(fd)
+		} else if unix.Fstat(fd, &stat) == nil && stat.Mode&unix.S_IFMT == unix.S_IFDIR {
+			return fmt.Errorf("descriptor %d is a folder, which would lead out of the box", fd)
+		}
+	}
+	return nil
+}
