@@ -1,0 +1,129 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/user"
+	"path/filepath"
+	"strings"
+
+	"boxenv/envrc"
+	"boxenv/internal/git"
+	"boxenv/internal/hostfs"
+	"boxenv/internal/plan"
+	"boxenv/internal/policy"
+	"boxenv/internal/project"
+	"boxenv/keys"
+)
+
+// here is what every command starts from: the host, the project and its policy.
+type here struct{ plan.Setting }
+
+// finder is project.Find or project.ToEnrol.
+type finder func(project.Dirs, string) (project.Project, error)
+
+// locate finds the working directory's project. It leaves the policy unread.
+func locate(find finder) (here, error) {
+	var h here
+	dirs, err := project.UserDirs()
+	if err != nil {
+		return h, err
+	}
+	if h.Host, err = survey(); err != nil {
+		return h, err
+	}
+	h.Project, err = find(dirs, h.Host.Dir)
+	h.Project.Dirs = dirs
+	return h, err
+}
+
+// open is locate, with the policy read.
+func open(flags policy.Flags) (here, error) {
+	h, err := locate(project.Find)
+	if err == nil {
+		h.Policy, err = policy.Load(h.Project, flags)
+	}
+	return h, err
+}
+
+func survey() (plan.Host, error) {
+	if os.Getenv("BOXENV") == "1" {
+		return plan.Host{}, withHint(errors.New("this is already a box (BOXENV=1)"), "run boxenv on the host")
+	}
+	host := plan.Host{Env: map[string]string{}, UID: os.Getuid(), GID: os.Getgid()}
+	for _, entry := range os.Environ() {
+		name, value, _ := strings.Cut(entry, "=")
+		host.Env[name] = value
+	}
+	host.User = cmp.Or(host.Env["USER"], "user")
+	if current, err := user.Current(); err == nil {
+		host.User = current.Username
+	}
+	dir, err := os.Getwd()
+	if err != nil {
+		return host, fmt.Errorf("cannot find the working directory: %w", err)
+	}
+	host.Dir = host.Tree.Canonical(dir)
+	host.Self, err = os.Executable()
+	return host, err
+}
+
+// program finds one of the programs that boxenv runs on the host.
+func (h here) program(name string) (string, error) { return findProgram(h.HostSearch(), name) }
+
+func findProgram(search hostfs.Search, name string) (string, error) {
+	if path, ok := search.Find(name); ok {
+		return path, nil
+	}
+	return "", withHint(fmt.Errorf("%s is not installed: it is nowhere on PATH outside the project", name),
+		"install the package "+strings.Replace(name, "bwrap", "bubblewrap", 1))
+}
+
+func (h here) repo() (git.Repo, error) {
+	search := h.HostSearch()
+	path, err := findProgram(search, "git")
+	layout := h.Project.Git
+	layout.Root = h.Project.Root
+	return git.Program{Path: path, Env: append(os.Environ(), "PATH="+strings.Join(search.Dirs, ":"))}.Repo(layout), err
+}
+
+// inspect gathers the gate's facts. A folder without git has only the user's config.
+func (h here) inspect(ctx context.Context) git.Facts {
+	repo, err := h.repo()
+	if h.Project.Git.Dir == "" {
+		var facts git.Facts
+		if err == nil {
+			facts.Config, _ = repo.Config(ctx) // The gate is closed either way.
+		}
+		facts.Layout.Root = h.Project.Root
+		return facts
+	}
+	if err != nil {
+		return git.Facts{Layout: h.Project.Git, Err: err}
+	}
+	return repo.Inspect(ctx, h.Policy.AskRemote)
+}
+
+func vaultOf(p project.Project) keys.Vault {
+	return keys.Vault{Dir: p.Dirs.Keys(), Project: p.ID(), Prefer: keys.Kind(strings.ToLower(os.Getenv("BOXENV_KEYSTORE")))}
+}
+
+// install names boxenv by its place on PATH if it has one, since that outlasts an upgrade.
+func (h here) install() envrc.Install {
+	self := h.Host.Self
+	if path, ok := h.HostSearch().Find(filepath.Base(self)); ok && h.Host.Tree.Canonical(path) == self {
+		self = path
+	}
+	return envrc.Install{Dir: h.Project.Dirs.Data, Boxenv: self}
+}
+
+// checkSelf refuses to have the host run a boxenv that a box can write.
+func (h here) checkSelf() error {
+	if hostfs.WithinAny(h.Host.Self, h.Writable()) {
+		return withHint(fmt.Errorf("a box could rewrite boxenv itself at %s", h.Host.Self), "install it outside the project")
+	}
+	return nil
+}

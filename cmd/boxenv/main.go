@@ -1,0 +1,64 @@
+// Boxenv runs coding agents in a sandbox that holds one project and its keys.
+package main
+
+import (
+	"errors"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"boxenv/internal/inside"
+)
+
+func main() {
+	if len(os.Args) == 2 && os.Args[1] == inside.Argument {
+		os.Exit(inside.Main())
+	}
+	cmd, err := rootCommand().ExecuteC()
+	os.Exit(finish(cmd, err))
+}
+
+func rootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "boxenv",
+		Short: "Run coding agents in a sandbox that holds one project and its keys",
+		Long: `boxenv runs coding agents in a sandbox that holds one project, its toolchain
+and its keys. The project is writable only when your work is committed and pushed.
+
+Start with "boxenv init" in a project. From then on, "claude" and "codex" run
+in a box whenever you are in that folder.`,
+		SilenceUsage:  true,
+		SilenceErrors: true,
+	}
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return withHint(err, "see `"+cmd.CommandPath()+" --help`")
+	})
+	root.AddCommand(
+		initCommand(), deinitCommand(), runCommand(), shellCommand(), statusCommand(), allowCommand(),
+		keysCommand(), doctorCommand(), versionCommand(), direnvCommand(),
+	)
+	return root
+}
+
+// exitError ends boxenv with a status and no message.
+type exitError int
+
+func (exitError) Error() string { return "exit" }
+
+// runsCommand marks the commands whose exit status belongs to the command that they run.
+const runsCommand = "runs a command"
+
+// finish reports err, and returns the status to exit with.
+func finish(cmd *cobra.Command, err error) int {
+	if err == nil {
+		return 0
+	}
+	if status, ok := errors.AsType[exitError](err); ok {
+		return int(status)
+	}
+	printError(err)
+	if _, ok := cmd.Annotations[runsCommand]; ok {
+		return statusOf(err)
+	}
+	return 1
+}

@@ -1,0 +1,126 @@
+package main
+
+import (
+	"cmp"
+	"encoding/json"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"boxenv/internal/gate"
+	"boxenv/internal/inside"
+	"boxenv/internal/plan"
+	"boxenv/internal/policy"
+	"boxenv/keys"
+)
+
+// status is the output of `status --json`.
+type status struct {
+	Project  string         `json:"project"`
+	Enrolled bool           `json:"enrolled"`
+	MayWrite bool           `json:"may_write"`
+	Gate     gate.Verdict   `json:"gate"`
+	OnDirty  policy.OnDirty `json:"on_dirty"`
+	Keys     []string       `json:"keys"`
+	KeyStore keys.Kind      `json:"key_store"`
+	Network  policy.Net     `json:"network"`
+	Warnings []string       `json:"warnings"`
+	Error    string         `json:"error,omitempty"` // why runs are refused
+}
+
+const abstractSocketsOpen = "this kernel lacks Landlock ABI 6 (Linux 6.12), so a box with an open network " +
+	"can reach the host's abstract sockets, X11's among them"
+
+func statusCommand() *cobra.Command {
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:   "status",
+		Short: "Show the gate's verdict, the keys and the network",
+		Long:  "Show the gate's verdict, the keys and the network. The exit status is 0 if a run may write, and 1 if not.",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			s, refusal := gatherStatus(cmd)
+			if asJSON {
+				encoder := json.NewEncoder(os.Stdout)
+				encoder.SetIndent("", "  ")
+				if err := encoder.Encode(s); err != nil {
+					return err
+				}
+			} else if s.Gate.Summary != "" {
+				s.print()
+			}
+			if refusal == nil && !s.MayWrite {
+				return exitError(1)
+			}
+			return refusal
+		},
+	}
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	return cmd
+}
+
+func gatherStatus(cmd *cobra.Command) (status, error) {
+	s := status{Keys: []string{}, Warnings: []string{}, Gate: gate.Verdict{Reasons: []gate.Reason{}, Notes: []string{}}}
+	h, err := open(policy.Flags{})
+	if s.Project = h.Project.Root; err != nil {
+		s.Error = err.Error()
+		return s, err
+	}
+	s.Enrolled, s.OnDirty, s.Network = h.Project.Record.Enrolled(), h.Policy.OnDirty, h.Policy.Net
+	facts := h.inspect(cmd.Context())
+	s.Gate = gate.Judge(facts)
+	vault := vaultOf(h.Project)
+	s.KeyStore, _ = vault.Store() // Load reports the same error.
+	values, keysErr := vault.Load()
+	s.Keys = append(s.Keys, slices.Sorted(maps.Keys(values))...)
+	_, planErr := plan.Build(h.Setting, plan.Run{Command: []string{"true"}, Git: facts, Keys: s.Keys})
+	if err = cmp.Or(keysErr, planErr, h.checkSelf()); err != nil {
+		s.Error = err.Error()
+	}
+	s.MayWrite = err == nil && (s.Gate.Clean || s.OnDirty == policy.Write)
+	if !s.Enrolled {
+		s.Warnings = append(s.Warnings, "the project is not enrolled; run `boxenv init` so that typing an agent's name boxes it")
+	}
+	if h.Policy.Missing {
+		s.Warnings = append(s.Warnings, missingConfig)
+	}
+	if s.Network == policy.NetOpen && !inside.ScopesAbstractSockets() {
+		s.Warnings = append(s.Warnings, abstractSocketsOpen)
+	}
+	return s, err
+}
+
+func (s status) print() {
+	const indent = "         "
+	out("project  " + s.Project)
+	if s.Gate.Clean {
+		out("gate     writable: " + s.Gate.Summary)
+	} else {
+		out("gate     closed (on_dirty is " + string(s.OnDirty) + ")")
+	}
+	for _, reason := range s.Gate.Reasons {
+		out(indent + reason.Summary)
+		for _, item := range items(reason) {
+			out(indent + "  " + item)
+		}
+		out(indent + "hint: " + reason.Hint)
+	}
+	for _, note := range s.Gate.Notes {
+		out(indent + "note: " + note)
+	}
+	switch {
+	case s.KeyStore == "":
+		out("keys     none")
+	case len(s.Keys) == 0:
+		out("keys     cannot be read from the " + string(s.KeyStore) + " store")
+	default:
+		out("keys     " + strings.Join(s.Keys, ", ") + " (" + string(s.KeyStore) + ")")
+	}
+	out("network  " + string(s.Network))
+	for _, warning := range s.Warnings {
+		out("warning  " + warning)
+	}
+}

@@ -1,0 +1,66 @@
+// Package envrc connects a project to direnv: the block in .envrc, the script
+// that the block loads, and the wrappers that this script puts on PATH.
+package envrc
+
+import (
+	"errors"
+	"strings"
+)
+
+// FileName is the file that direnv loads.
+const FileName = ".envrc"
+
+const (
+	begin = "# >>> boxenv >>>"
+	end   = "# <<< boxenv <<<"
+	// The block may be committed, so it names no path of one user's. It does not
+	// look for boxenv on PATH, which may hold folders that a box can write.
+	block = begin + `
+# Runs coding agents in a sandbox. Keep this block last.
+if [ -f "${XDG_DATA_HOME:-$HOME/.local/share}/boxenv/` + loaderName + `" ]; then
+  # shellcheck disable=SC1091
+  . "${XDG_DATA_HOME:-$HOME/.local/share}/boxenv/` + loaderName + `"
+else
+  echo "boxenv is not set up, so coding agents run here WITHOUT a sandbox; install it and run: boxenv init" >&2
+fi
+` + end + "\n"
+)
+
+// ErrDamaged reports a block whose markers do not pair up.
+var ErrDamaged = errors.New("the boxenv block in .envrc has lost a marker; delete what is left of it")
+
+// Add returns content with the block at its end, where no later line can outrank the wrappers.
+func Add(content string) (string, error) {
+	content, err := Remove(content)
+	if err != nil {
+		return "", err
+	}
+	if content == "" {
+		return block, nil
+	}
+	return content + "\n" + block, nil
+}
+
+// Remove returns content as it was before Add.
+func Remove(content string) (string, error) {
+	for strings.Contains(content, begin) {
+		before, rest, _ := strings.Cut(content, begin)
+		inner, after, ok := strings.Cut(rest, end)
+		if !ok || strings.Contains(inner, begin) {
+			return "", ErrDamaged
+		}
+		newline := "\n"
+		if strings.HasPrefix(inner, "\r\n") {
+			newline = "\r\n"
+		}
+		before, after = strings.TrimSuffix(before, newline), strings.TrimPrefix(after, newline)
+		if before != "" && after != "" && !strings.HasSuffix(before, "\n") {
+			before += newline
+		}
+		content = before + after
+	}
+	if strings.Contains(content, end) {
+		return "", ErrDamaged
+	}
+	return content, nil
+}

@@ -1,0 +1,71 @@
+package envrc
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"al.essio.dev/pkg/shellescape"
+
+	"boxenv/internal/store"
+)
+
+const (
+	loaderName = "direnv.sh"
+	// fallback names the wrappers that are used when boxenv cannot say which are the project's.
+	fallback = "default"
+)
+
+// Install is what direnv needs outside the project.
+type Install struct {
+	Dir    string // $XDG_DATA_HOME/boxenv
+	Boxenv string // the program that the wrappers run
+}
+
+// WriteLoader writes the script that the block loads. It runs `boxenv direnv`,
+// which prints the folder of the project's wrappers. If that fails, wrappers
+// for agents still go first on PATH, and fail in their turn.
+func (i Install) WriteLoader(agents []string) error {
+	dir, err := i.WriteWrappers(fallback, agents)
+	if err != nil {
+		return err
+	}
+	loader := fmt.Sprintf(`# Written by boxenv, and loaded by the block in .envrc.
+boxenv_wrappers=$(%s direnv) || boxenv_wrappers=%s
+export PATH="$boxenv_wrappers:$PATH"
+unset boxenv_wrappers
+`, shellescape.Quote(i.Boxenv), shellescape.Quote(dir))
+	return store.Ensure(filepath.Join(i.Dir, loaderName), []byte(loader), 0o600)
+}
+
+// WriteWrappers makes the project's folder hold one wrapper for each of agents, and returns it.
+func (i Install) WriteWrappers(project string, agents []string) (string, error) {
+	dir := i.Wrappers(project)
+	if strings.ContainsAny(dir, ":\n") {
+		return "", fmt.Errorf("%s cannot go on PATH, because it holds a colon or a line break; set XDG_DATA_HOME", dir)
+	}
+	err := os.MkdirAll(dir, 0o700)
+	for _, agent := range agents {
+		script := "#!/bin/sh\nexec " + shellescape.QuoteCommand([]string{i.Boxenv, "run", "--", agent}) + " \"$@\"\n"
+		err = errors.Join(err, store.Ensure(filepath.Join(dir, agent), []byte(script), 0o700))
+	}
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		// A name with a dot in front is another process's half-written wrapper.
+		if !slices.Contains(agents, entry.Name()) && !strings.HasPrefix(entry.Name(), ".") {
+			err = errors.Join(err, store.Remove(filepath.Join(dir, entry.Name())))
+		}
+	}
+	return dir, err
+}
+
+// Wrappers returns the folder of a project's wrappers.
+func (i Install) Wrappers(project string) string { return filepath.Join(i.Dir, "wrappers", project) }
+
+// IsWrapper reports whether the program at a canonical path is one of the wrappers.
+func (i Install) IsWrapper(path string) bool {
+	return filepath.Dir(filepath.Dir(path)) == filepath.Dir(i.Wrappers(fallback))
+}
