@@ -12,7 +12,6 @@ import (
 	"os"
 	"os/exec"
 	"strconv"
-	"syscall"
 
 	"golang.org/x/sys/unix"
 )
@@ -51,8 +50,11 @@ type Spec struct {
 	Files    []*os.File // become the command's descriptors 3, 4, …
 }
 
-// Cmd is a bubblewrap command that is ready to start. The sandbox dies with the
-// thread that starts it, so call runtime.LockOSThread first.
+// Cmd is a bubblewrap command that is ready to start.
+//
+// The sandbox ends when its command does, so the command should watch one of
+// Files and end when the caller is gone. --die-with-parent is not used: killed
+// early, bubblewrap leaves a child that waits for it for good.
 type Cmd struct {
 	*exec.Cmd
 
@@ -65,10 +67,9 @@ func Command(program string, spec Spec) (*Cmd, error) {
 	cmd := &Cmd{Cmd: &exec.Cmd{
 		Path: program,
 		// Not nil: bubblewrap's own environment is readable from inside.
-		Env:         []string{},
-		Dir:         "/",
-		ExtraFiles:  append([]*os.File(nil), spec.Files...),
-		SysProcAttr: &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL},
+		Env:        []string{},
+		Dir:        "/",
+		ExtraFiles: append([]*os.File(nil), spec.Files...),
 	}}
 	if err := cmd.build(spec); err != nil {
 		return nil, errors.Join(err, cmd.Close())
@@ -94,7 +95,7 @@ func (c *Cmd) build(spec Spec) error {
 	// No --new-session: it breaks resizing and job control, and the filter
 	// refuses the terminal injection that it exists to stop.
 	c.add("bwrap", "--unshare-user", "--unshare-pid", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup",
-		"--cap-drop", "ALL", "--die-with-parent", "--as-pid-1")
+		"--cap-drop", "ALL", "--as-pid-1")
 	if !spec.Network {
 		c.add("--unshare-net")
 	}

@@ -3,9 +3,12 @@ package envrc
 import (
 	"context"
 	"fmt"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
+
+	"boxenv/internal/store"
 )
 
 // Direnv is the path of the direnv program.
@@ -24,13 +27,27 @@ func (d Direnv) Allow(ctx context.Context, dir string) error {
 	return err
 }
 
-// CanLoad returns an error if this direnv cannot load a .envrc in dir.
+// CanLoad returns an error if this direnv cannot load a .envrc in dir. Some
+// versions put the path between double quotes in a shell command, so where that
+// could matter, it is tried on an empty .envrc in a folder with the same characters.
 func (d Direnv) CanLoad(ctx context.Context, dir string) error {
-	if !strings.ContainsAny(dir, "$`") {
+	const special = "$`\"\\"
+	if !strings.ContainsAny(dir, special) {
 		return nil
 	}
-	if _, err := d.run(ctx, dir, "version", "2.33.0"); err != nil {
-		return fmt.Errorf("direnv before 2.33 cannot load a folder whose path holds $ or `; rename %s, or upgrade direnv", dir)
+	scratch, err := os.MkdirTemp("", "boxenv-direnv-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(scratch)
+	trial := filepath.Join(scratch, "a$b`c\"d\\\\e")
+	if err := store.Write(filepath.Join(trial, FileName), nil, 0o600); err != nil {
+		return err
+	}
+	cmd := exec.CommandContext(ctx, "/bin/sh", "-c", `"$0" allow && "$0" exec . true`, string(d))
+	cmd.Dir, cmd.Env = trial, []string{"HOME=" + scratch, "PATH=" + os.Getenv("PATH")}
+	if cmd.Run() != nil {
+		return fmt.Errorf("this direnv cannot load a folder whose path holds any of %s; rename %s, or upgrade direnv", special, dir)
 	}
 	return nil
 }

@@ -50,6 +50,7 @@ func start(job Job) (int, Report) {
 	err := errors.Join(
 		// The command must not be able to borrow this process's socket.
 		os.NewSyscallError("prctl", unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0)),
+		os.NewSyscallError("prctl", unix.Prctl(unix.PR_SET_PDEATHSIG, uintptr(unix.SIGKILL), 0, 0, 0)),
 		scopeAbstractSockets(),
 		Mask(unix.SIG_UNBLOCK, Relayed...),
 		os.Chdir(job.Dir),

@@ -36,7 +36,7 @@ func supervise(program string, spec bwrap.Spec, job inside.Job) (int, error) {
 	var complaints bytes.Buffer
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, &complaints
 
-	// bubblewrap dies with the thread that started it.
+	// A signal mask belongs to one thread.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	defer keepTerminal()()

@@ -46,7 +46,7 @@ func (s Setting) agentDir(profile policy.Agent) string {
 	if dir := s.Host.Env[profile.DirVar]; filepath.IsAbs(dir) {
 		return dir
 	}
-	return filepath.Join(s.split(profile.Dir, "/"))
+	return s.place(profile.Dir)
 }
 
 func (b *builder) addAgents() {
@@ -200,7 +200,7 @@ func (a agentPlanner) share() {
 	keyInFile := false
 	if dir, ok := a.vet(a.hostDir); ok {
 		a.bind(bwrap.Writable, dir, sharedRule)
-		if a.hostDir != filepath.Join(a.split(a.Profile.Dir, "/")) {
+		if a.hostDir != a.place(a.Profile.Dir) {
 			a.set(a.Profile.DirVar, a.hostDir, sharedRule)
 			for i := range a.Documents {
 				a.Documents[i].From = "" // It has moved into the shared folder.

@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"path/filepath"
 	"strings"
 
 	"boxenv/bwrap"
@@ -23,7 +22,7 @@ func (b *builder) addGitConfig() {
 	} {
 		path, value := b.Git.Path(file.key, b.Host.Env["HOME"]), b.Git.Config.Get(file.key)
 		if path == "" && file.fallback != "" {
-			path = filepath.Join(b.split("$XDG_CONFIG_HOME/git/"+file.fallback, "/"))
+			path = b.place("$XDG_CONFIG_HOME/git/" + file.fallback)
 			value = path
 		}
 		if path != "" {

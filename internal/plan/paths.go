@@ -39,6 +39,12 @@ func (s Setting) split(pattern, base string) (dir, rest string) {
 	return dir, rest
 }
 
+// place returns the path that a rule without wildcards names, whether or not it exists.
+func (s Setting) place(pattern string) string {
+	dir, rest := s.split(pattern, "/")
+	return filepath.Join(dir, rest)
+}
+
 // expand returns the existing paths that patterns match, with their links unresolved.
 func (s Setting) expand(base string, patterns ...string) []string {
 	var paths []string

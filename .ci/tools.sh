@@ -1,0 +1,45 @@
+#!/usr/bin/env bash
+# Installs what the checks need, then runs its arguments with that on PATH.
+set -euo pipefail
+
+# shellcheck source=install.sh
+source "$(dirname -- "$0")/../install.sh"
+
+agents=(@anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3)
+golangci_lint=v2.15.0
+export BOXENV_TEST_TOOLS=${BOXENV_TEST_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/boxenv-test-tools}
+
+# once NAME VERSION COMMAND... fills the folder NAME, unless it holds that version.
+once() {
+  local dir=$BOXENV_TEST_TOOLS/$1 version=$2
+  shift 2
+  [[ -f $dir/.version && $(<"$dir/.version") == "$version" ]] && return
+  rm -rf -- "$dir"
+  mkdir -p -- "$dir"
+  (cd -- "$dir" && "$@")
+  chmod -R a+rX -- "$dir"
+  echo "$version" >"$dir/.version"
+}
+
+unpack_bwrap() {
+  apt-get -qq -o APT::Sandbox::User="$(id -un)" download "bubblewrap=$1"
+  dpkg -x ./*.deb .
+}
+
+# The scenarios run once on every version that the package manager offers.
+fetch_bwraps() {
+  local version
+  command -v apt-cache >/dev/null || return 0
+  [[ $(apt-cache madison bubblewrap) ]] || as_root apt-get update -qq
+  for version in $(apt-cache madison bubblewrap | awk '/Packages/ { print $3 }'); do
+    once "bwrap-${version%%-*}" "${version%%-*}" unpack_bwrap "$version"
+  done
+}
+
+[[ ${CI:-} ]] && assume_yes=true
+need git bwrap direnv go node npm zsh fish tmux strace git-lfs dbus-daemon gnome-keyring-daemon shellcheck hyperfine
+use_go
+once agents "${agents[*]}" npm install --silent --global --prefix . "${agents[@]}"
+once lint "$golangci_lint" env GOBIN="$BOXENV_TEST_TOOLS/lint" go install "github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$golangci_lint"
+fetch_bwraps
+PATH=$BOXENV_TEST_TOOLS/lint:$PATH exec "$@"

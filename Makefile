@@ -1,0 +1,21 @@
+.PHONY: build test bench lint suite
+
+build:
+	CGO_ENABLED=0 go build -trimpath -o build/boxenv ./cmd/boxenv
+
+# Installs the tools, then runs every check.
+test:
+	.ci/tools.sh $(MAKE) lint suite
+
+bench:
+	.ci/tools.sh go test -count=1 -v -run TestLaunchBesideCodex ./internal/e2e -bench-peers
+
+lint:
+	test -z "$$(gofmt -l . | tee /dev/stderr)"
+	go vet ./...
+	CGO_ENABLED=0 GOARCH=arm64 go vet ./...
+	golangci-lint run
+	shellcheck -x .ci/run $$(find . -name '*.sh')
+
+suite:
+	go test -count=1 -timeout 30m ./...

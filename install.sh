@@ -1,0 +1,151 @@
+#!/usr/bin/env bash
+# Installs boxenv and what it needs. .ci/tools.sh loads this file for its functions.
+set -euo pipefail
+
+source_dir=$(cd -- "$(dirname -- "${BASH_SOURCE[0]}")" && pwd)
+assume_yes=false
+
+usage() {
+  cat <<'EOF'
+Usage: ./install.sh [--prefix DIR] [--yes] [--demo]
+
+Installs missing dependencies with apt, dnf or pacman, builds boxenv, and
+installs it with completions for bash, zsh and fish.
+
+  --prefix DIR  where to install (default: ~/.local)
+  --yes         do not ask before installing packages
+  --demo        then walk a throwaway project through boxenv
+EOF
+}
+
+say() { printf 'install: %s\n' "$*" >&2; }
+
+die() {
+  say "$@"
+  exit 1
+}
+
+as_root() {
+  if ((EUID == 0)); then
+    "$@"
+  elif command -v sudo >/dev/null; then
+    sudo "$@"
+  else
+    die "there is no sudo; run this as root, then try again: $*"
+  fi
+}
+
+package_manager() {
+  local manager
+  for manager in apt-get dnf pacman; do
+    if command -v "$manager" >/dev/null; then
+      echo "$manager"
+      return
+    fi
+  done
+}
+
+# package_of MANAGER PROGRAM
+package_of() {
+  case $1:$2 in
+    *:bwrap) echo bubblewrap ;;
+    apt-get:go) echo golang-go ;;
+    dnf:go) echo golang ;;
+    *:node) echo nodejs ;;
+    dnf:shellcheck) echo ShellCheck ;;
+    *:gnome-keyring-daemon) echo gnome-keyring ;;
+    dnf:dbus-daemon) echo dbus-daemon ;;
+    *:dbus-daemon) echo dbus ;;
+    *) echo "$2" ;;
+  esac
+}
+
+# need PROGRAM... installs the packages of those that are missing.
+need() {
+  local program manager answer packages=()
+  manager=$(package_manager)
+  for program in "$@"; do
+    command -v "$program" >/dev/null || packages+=("$(package_of "$manager" "$program")")
+  done
+  ((${#packages[@]} > 0)) || return 0
+  [[ $manager ]] || die "there is no apt, dnf or pacman here; install these, then try again: ${packages[*]}"
+  if ! $assume_yes; then
+    [[ -t 0 ]] || die "these packages are missing: ${packages[*]}; run again with --yes to install them"
+    read -r -p "install: install ${packages[*]} with $manager? [Y/n] " answer
+    [[ $answer == "" || $answer == [Yy]* ]] || die "nothing was installed"
+  fi
+  case $manager in
+    apt-get)
+      as_root apt-get update -qq
+      as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends ca-certificates "${packages[@]}"
+      ;;
+    dnf) as_root dnf install -y "${packages[@]}" ;;
+    pacman) as_root pacman -S --needed --noconfirm "${packages[@]}" ;;
+  esac
+}
+
+# use_go puts a Go that can build boxenv first on PATH. An older Go downloads
+# it as a module, which Go's checksum database vouches for.
+use_go() {
+  local wanted have toolchain root
+  wanted=$(sed -n 's/^go //p' "$source_dir/go.mod")
+  have=$(cd / && GOTOOLCHAIN=local go version | sed -E 's/^go version go([0-9.]+).*/\1/')
+  if printf '%s\n' "$wanted" "$have" | sort -CV; then
+    return
+  fi
+  say "Go $have is older than $wanted; fetching that into Go's module cache"
+  toolchain=golang.org/toolchain@v0.0.1-go$wanted.linux-$(cd / && go env GOHOSTARCH)
+  (cd / && GO111MODULE=on GOFLAGS='' go mod download "$toolchain") ||
+    die "cannot download Go $wanted; install it yourself, then try again"
+  root=$(cd / && go env GOMODCACHE)/$toolchain
+  chmod -R a+x "$root/bin" "$root/pkg/tool"
+  unset GOROOT
+  export PATH="$root/bin:$PATH"
+}
+
+install_boxenv() {
+  local prefix=$1 version shell file
+  version=$(git -C "$source_dir" describe --always --dirty 2>/dev/null) || version=unknown
+  mkdir -p -- "$prefix/bin" || die "cannot write to $prefix; choose another --prefix"
+  say "building"
+  # The rename leaves running boxes with the program that they started with.
+  (cd -- "$source_dir" && CGO_ENABLED=0 go build -trimpath -buildvcs=false -ldflags "-s -w -X main.version=$version" \
+    -o "$prefix/bin/.boxenv.new" ./cmd/boxenv)
+  mv -f -- "$prefix/bin/.boxenv.new" "$prefix/bin/boxenv"
+  for file in bash:bash-completion/completions/boxenv zsh:zsh/site-functions/_boxenv fish:fish/vendor_completions.d/boxenv.fish; do
+    shell=${file%%:*} file=$prefix/share/${file#*:}
+    mkdir -p -- "${file%/*}"
+    "$prefix/bin/boxenv" completion "$shell" >"$file"
+  done
+  say "installed $prefix/bin/boxenv"
+}
+
+main() {
+  local prefix=$HOME/.local demo=false original_path=$PATH
+  while (($# > 0)); do
+    case $1 in
+      --prefix) prefix=${2:-} && shift ;;
+      --prefix=*) prefix=${1#*=} ;;
+      --yes | -y) assume_yes=true ;;
+      --demo) demo=true ;;
+      --help | -h) usage && return ;;
+      *) die "there is no option $1; see ./install.sh --help" ;;
+    esac
+    [[ $prefix ]] || die "--prefix needs a folder"
+    shift
+  done
+  [[ $(uname -s) == Linux ]] || die "boxenv runs on Linux only"
+  prefix=$(realpath -ms -- "${prefix/#\~\//$HOME/}")
+  need git bwrap direnv go
+  use_go
+  install_boxenv "$prefix"
+  if $demo; then
+    PATH=$prefix/bin:$original_path bash "$source_dir/docs/demo.sh"
+  fi
+  [[ :$original_path: == *":$prefix/bin:"* ]] || say "$prefix/bin is not on your PATH; add it in your shell's start-up file"
+  say "next: run 'boxenv doctor', then 'boxenv init' in a project"
+}
+
+if [[ ${BASH_SOURCE[0]} == "$0" ]]; then
+  main "$@"
+fi

@@ -1,0 +1,26 @@
+package e2e
+
+import (
+	"flag"
+	"fmt"
+	"testing"
+)
+
+var benchPeers = flag.Bool("bench-peers", false, "time a launch beside codex's sandbox")
+
+// TestLaunchBesideCodex is a benchmark, run by `make bench`. It judges nothing.
+func TestLaunchBesideCodex(t *testing.T) {
+	if !*benchPeers {
+		t.Skip("run by `make bench`")
+	}
+	_, output := shell(t, makeProject+`
+		project app
+		for i in $(seq 99); do echo $i >$i.txt; done
+		git add -A; git commit -qm More; git push -q
+		boxenv init
+		for i in $(seq 5); do echo value | boxenv keys set KEY_$i; done
+		native=$(echo `+kit+`/tools/agents/lib/node_modules/@openai/codex/node_modules/@openai/codex-*/vendor/*/bin/codex)
+		hyperfine --shell=none --style=basic --warmup 5 --runs 60 \
+			-n 'boxenv run -- true' 'boxenv run -- true' -n 'codex sandbox -- true' "$native sandbox -- true"`)
+	fmt.Printf("%s", output)
+}

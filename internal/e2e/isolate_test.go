@@ -1,0 +1,162 @@
+// Package e2e tests the built program with the real bubblewrap, direnv, git,
+// keyring and agents. The tests run on a made-up machine: new network, mount and
+// pid namespaces, with no way out, an empty /home, /tmp and /run, and an unprivileged user.
+package e2e
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
+	"golang.org/x/sys/unix"
+)
+
+const (
+	stageVar = "BOXENV_TEST_STAGE"
+	kit      = "/run/e2e" // the programs and the files under test
+	testerID = 4242
+)
+
+func TestMain(m *testing.M) {
+	if _, isHelper := helpers[filepath.Base(os.Args[0])]; isHelper || os.Getenv(stageVar) == "test" {
+		testscript.Main(m, helpers)
+	}
+	stage := enterMachine
+	if os.Getenv(stageVar) == "machine" {
+		stage = runMachine
+	}
+	if err := stage(); err != nil {
+		fmt.Println("e2e:", err)
+		os.Exit(1)
+	}
+}
+
+// enterMachine gathers the kit, and starts this program again in new namespaces.
+func enterMachine() error {
+	cache, _ := os.UserCacheDir()
+	tools := cmp.Or(os.Getenv("BOXENV_TEST_TOOLS"), filepath.Join(cache, "boxenv-test-tools"))
+	node, nodeErr := exec.LookPath("node")
+	if _, err := os.Stat(filepath.Join(tools, "agents/bin/claude")); errors.Join(err, nodeErr) != nil {
+		return fmt.Errorf("tools are missing, which `make test` installs: %w", errors.Join(err, nodeErr))
+	}
+	dir, err := os.MkdirTemp("", "boxenv-e2e-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	gather := exec.Command("sh", "-ec", `
+		CGO_ENABLED=0 go build -o "$1/bin/boxenv" ../../cmd/boxenv
+		cp -R ../../testdata ../../docs ../../install.sh ../../go.mod "$1"
+		cp "$2" "$1/e2e.test"
+		mkdir "$1/tools" && touch "$1/bin/node" && chmod -R a+rX "$1"`, "sh", dir, os.Args[0])
+	if out, err := gather.CombinedOutput(); err != nil {
+		return fmt.Errorf("%w: %s", err, out)
+	}
+	machine := inherit(exec.Command(os.Args[0], os.Args[1:]...))
+	machine.Env = []string{stageVar + "=machine", "KIT=" + dir, "TOOLS=" + tools, "NODE=" + node, "CI=" + os.Getenv("CI")}
+	machine.SysProcAttr.Cloneflags = unix.CLONE_NEWNET | unix.CLONE_NEWNS | unix.CLONE_NEWPID
+	if os.Getuid() != 0 {
+		mapUser(machine, 0)
+		machine.Env = append(machine.Env, "MAPPED=1")
+	}
+	return machine.Run()
+}
+
+func inherit(cmd *exec.Cmd) *exec.Cmd {
+	cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = os.Stdout, os.Stderr, &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
+	return cmd
+}
+
+func mapUser(cmd *exec.Cmd, id int) {
+	cmd.SysProcAttr.Cloneflags |= unix.CLONE_NEWUSER
+	cmd.SysProcAttr.UidMappings = []syscall.SysProcIDMap{{ContainerID: id, HostID: os.Getuid(), Size: 1}}
+	cmd.SysProcAttr.GidMappings = []syscall.SysProcIDMap{{ContainerID: id, HostID: os.Getgid(), Size: 1}}
+}
+
+// runMachine is process 1 of the made-up machine. It runs the tests as the
+// unprivileged user and as root, on each version of bubblewrap.
+func runMachine() error {
+	if err := errors.Join(furnishMachine(), loopbackUp()); err != nil {
+		return err
+	}
+	bwraps, _ := filepath.Glob(kit + "/tools/bwrap-*/usr/bin")
+	if os.Getenv("CI") != "" && (len(bwraps) < 2 || !strings.Contains(strings.Join(bwraps, " "), "bwrap-0.8.")) {
+		return fmt.Errorf("CI needs bubblewrap 0.8 and a later one, but has %v", bwraps)
+	}
+	if len(bwraps) == 0 {
+		bwraps = []string{"/usr/bin"}
+	}
+	args := slices.DeleteFunc(os.Args[1:], func(arg string) bool { return strings.HasPrefix(arg, "-test.testlogfile") })
+	var failures error
+	for _, bwrap := range bwraps {
+		for _, id := range []int{testerID, 0} {
+			fmt.Printf("e2e: as uid %d, with %s/bwrap\n", id, bwrap)
+			tests := inherit(exec.Command(kit+"/e2e.test", args...))
+			tests.Dir = kit
+			tests.Env = []string{stageVar + "=test", "PATH=" + strings.Join([]string{kit + "/bin", kit + "/tools/agents/bin", bwrap, "/usr/bin:/bin"}, ":")}
+			if id != 0 && os.Getenv("MAPPED") != "" {
+				mapUser(tests, id)
+			} else if id != 0 {
+				tests.SysProcAttr.Credential = &syscall.Credential{Uid: testerID, Gid: testerID}
+			}
+			failures = errors.Join(failures, runAndReap(tests))
+		}
+	}
+	return failures
+}
+
+func runAndReap(cmd *exec.Cmd) error {
+	if err := cmd.Start(); err != nil {
+		return err
+	}
+	for {
+		var status syscall.WaitStatus
+		pid, err := syscall.Wait4(-1, &status, 0, nil)
+		switch {
+		case err != nil && !errors.Is(err, syscall.EINTR):
+			return err
+		case pid == cmd.Process.Pid && status != 0:
+			return errors.New("tests failed")
+		case pid == cmd.Process.Pid:
+			return nil
+		}
+	}
+}
+
+func furnishMachine() error {
+	bind := func(from, to string) error { return unix.Mount(from, to, "", unix.MS_BIND|unix.MS_REC, "") }
+	empty := func(dir string) error { return unix.Mount("tmpfs", dir, "tmpfs", 0, "mode=1777") }
+	if err := unix.Mount("", "/", "", unix.MS_PRIVATE|unix.MS_REC, ""); err != nil {
+		return err
+	}
+	passwd := fmt.Sprintf("root:x:0:0::/root:/bin/bash\ntester:x:%[1]d:%[1]d::/home/tester:/bin/bash\n", testerID)
+	return errors.Join(
+		unix.Mount("proc", "/proc", "proc", 0, ""),
+		empty("/run"), os.Mkdir(kit, 0o755), os.Chmod(kit, 0o755),
+		bind(os.Getenv("KIT"), kit), bind(os.Getenv("TOOLS"), kit+"/tools"), bind(os.Getenv("NODE"), kit+"/bin/node"),
+		os.WriteFile("/run/passwd", []byte(passwd), 0o644), os.Chmod("/run/passwd", 0o644), bind("/run/passwd", "/etc/passwd"),
+		empty("/tmp"), empty("/home"),
+	)
+}
+
+func loopbackUp() error {
+	socket, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return err
+	}
+	defer unix.Close(socket)
+	request, err := unix.NewIfreq("lo")
+	if err != nil {
+		return err
+	}
+	request.SetUint16(unix.IFF_UP | unix.IFF_LOOPBACK | unix.IFF_RUNNING)
+	return unix.IoctlIfreq(socket, unix.SIOCSIFFLAGS, request)
+}

@@ -1,0 +1,83 @@
+// Package mockapi stands in for Anthropic's and OpenAI's servers in tests.
+//
+// Each turn has the agent run one shell command; the answer is then
+// "MOCK-DONE" and that command's output. It logs credentials whole, so give it made-up ones only.
+package mockapi
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+	"sync"
+	"sync/atomic"
+)
+
+// Done starts the answer that ends a turn.
+const Done = "MOCK-DONE"
+
+// Provider serves both protocols, and both login servers.
+type Provider struct {
+	Command string
+	Log     io.Writer // gets one line for each request
+
+	mu      sync.Mutex
+	counter atomic.Int64
+	logins  logins
+}
+
+func (p *Provider) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	body, err := io.ReadAll(r.Body)
+	if err != nil {
+		return
+	}
+	credential := r.Header.Get("X-Api-Key") + strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")
+	p.logf("%s %s%s credential=%s", r.Method, r.Host, r.URL.Path, credential)
+	switch path := r.URL.Path; {
+	case r.Header.Get("Upgrade") != "":
+		fail(w, http.StatusUpgradeRequired, "no WebSockets here")
+	case strings.HasSuffix(path, "/oauth/token"):
+		p.refresh(w, body)
+	case strings.HasSuffix(path, "/accounts/check"):
+		w.Header().Set("Content-Type", "application/json")
+		fmt.Fprintf(w, `{"accounts":[{"id":%q,"structure":"personal","plan_type":"plus","workspace_backend_origin":"https://chatgpt.com",`+
+			`"account_routing_override":"NO_CONSTRAINT"}],"account_ordering":[%[1]q],"default_account_id":%[1]q}`, Account)
+	case !strings.HasSuffix(path, "/v1/messages") && !strings.HasSuffix(path, "/responses"):
+		fail(w, http.StatusNotFound, "not found")
+	case p.expired(credential):
+		fail(w, http.StatusUnauthorized, "OAuth token has expired")
+	case strings.HasSuffix(path, "/v1/messages"):
+		p.messages(w, body)
+	default:
+		p.responses(w, body)
+	}
+}
+
+func (p *Provider) logf(format string, values ...any) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	fmt.Fprintf(p.Log, format+"\n", values...)
+}
+
+func (p *Provider) id(prefix string) string { return fmt.Sprintf("%s_%d", prefix, p.counter.Add(1)) }
+
+func fail(w http.ResponseWriter, status int, message string) {
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(status)
+	fmt.Fprintf(w, `{"type":"error","error":{"type":"mock_error","message":%s}}`, quote(message))
+}
+
+// event writes one server-sent event. fields is JSON without the braces, and may be empty.
+func event(w http.ResponseWriter, kind, fields string) {
+	w.Header().Set("Content-Type", "text/event-stream")
+	if fields != "" {
+		fields = "," + fields
+	}
+	fmt.Fprintf(w, "event: %[1]s\ndata: {\"type\":%[1]q%s}\n\n", kind, fields)
+}
+
+func quote(s string) string {
+	data, _ := json.Marshal(s) // A string always encodes.
+	return string(data)
+}

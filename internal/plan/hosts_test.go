@@ -1,0 +1,91 @@
+package plan
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"boxenv/bwrap"
+	"boxenv/internal/hostfs"
+	"boxenv/internal/policy"
+	"boxenv/internal/project"
+)
+
+// TestHostLayouts plans a box on each made-up machine in testdata/hosts. debian.txt explains the format.
+func TestHostLayouts(t *testing.T) {
+	files, _ := filepath.Glob("../../testdata/hosts/*.txt")
+	if len(files) == 0 {
+		t.Fatal("no layouts")
+	}
+	for _, file := range files {
+		t.Run(filepath.Base(file), func(t *testing.T) {
+			setting, expected := loadHost(t, file)
+			p, err := Build(setting, Run{Command: []string{"true"}})
+			if err != nil {
+				t.Fatal(err)
+			}
+			for name, want := range expected {
+				_, got := p.Env[name[1:]]
+				if name[0] != '$' {
+					got = reaches(t, setting.Host.Tree, p, name)
+				}
+				if got != want {
+					t.Errorf("%s: in the box is %v, want %v", name, got, want)
+				}
+			}
+			for _, mount := range p.Mounts {
+				if resolved, err := setting.Host.Tree.Resolve(mount.Path); err == nil && mount.showsHost() && len(resolved.Links) > 0 {
+					t.Errorf("%s is mounted through a link, which bubblewrap 0.12 refuses", mount.Path)
+				}
+			}
+		})
+	}
+}
+
+// reaches reports whether a box finds the host's file at path: every link on the way must be there too.
+func reaches(t *testing.T, tree hostfs.Tree, p Plan, path string) bool {
+	t.Helper()
+	target, err := tree.Resolve(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, ok := p.Sees(target.Path)
+	return ok && !slices.ContainsFunc(target.Links, func(link hostfs.Link) bool {
+		mount, inherited := p.Sees(link.Path)
+		return !inherited && (mount.Kind != bwrap.Symlink || mount.Path != link.Path || mount.Source != link.Target)
+	})
+}
+
+func loadHost(t *testing.T, file string) (Setting, map[string]bool) {
+	t.Helper()
+	data, err := os.ReadFile(file)
+	tree := hostfs.Tree{Root: t.TempDir()}
+	env, expected := map[string]string{"HOME": "/home/user"}, map[string]bool{}
+	for line := range strings.Lines(strings.ReplaceAll(string(data), "~", env["HOME"])) {
+		switch words := strings.Fields(line); {
+		case len(words) == 0, words[0] == "#":
+		case words[0] == "+", words[0] == "-":
+			for _, name := range words[1:] {
+				expected[name] = words[0] == "+"
+			}
+		case line[0] != '/':
+			name, value, _ := strings.Cut(words[0], "=")
+			env[name] = value
+		case len(words) == 3:
+			err = errors.Join(err, os.MkdirAll(filepath.Dir(tree.Root+words[0]), 0o755), os.Symlink(words[2], tree.Root+words[0]))
+		default:
+			err = errors.Join(err, os.MkdirAll(filepath.Dir(tree.Root+words[0]), 0o755), os.WriteFile(tree.Root+words[0], nil, 0o755))
+		}
+	}
+	home := tree.Canonical(env["HOME"])
+	root := home + "/code/app"
+	rules, policyErr := policy.Default()
+	if err := errors.Join(err, policyErr, os.MkdirAll(tree.Root+root, 0o755)); err != nil {
+		t.Fatal(err)
+	}
+	dirs := project.Dirs{Home: home, Config: home + "/.config/boxenv", Data: home + "/.local/share/boxenv", State: home + "/.local/state/boxenv"}
+	return Setting{Host{Tree: tree, Env: env, Self: "/usr/bin/boxenv", Dir: root}, project.Project{Root: root, Dirs: dirs}, rules}, expected
+}

@@ -1,0 +1,52 @@
+package policy
+
+import (
+	"strings"
+	"testing"
+)
+
+func applied(t *testing.T, contents ...string) (Policy, error) {
+	t.Helper()
+	p, err := Default()
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, content := range contents {
+		if err := p.apply(content, "config"); err != nil {
+			return p, err
+		}
+	}
+	return p, nil
+}
+
+func TestLaterValuesWinAndListsAddUp(t *testing.T) {
+	p, err := applied(t,
+		"home = 'shared'\nnet.mode = 'none'\nfiles.hide = ['a']\ngate.verify = 'remote'",
+		"home = 'Project'\nagents = ['aider']\nshare = []\nfiles.hide = ['b']\n[limits]")
+	if err != nil || p.SharedHome || p.Net != NetNone || !p.AskRemote || len(p.Hide) != 2 || strings.Join(p.Agents, ",") != "aider" {
+		t.Errorf("got %+v, %v", p, err)
+	}
+}
+
+func TestMistakesAreNamed(t *testing.T) {
+	for content, want := range map[string]string{
+		"\n[nett]\nmode = 'none'":      "line 2: there is no setting called nett",
+		"[net]\n\nmood = 'none'":       "line 3: there is no setting called net.mood",
+		"[limits]\nmemory = '1G'":      "line 2: there is no setting called limits.memory",
+		"\nagents = 'claude'":          "line 2: this setting does not take a string",
+		"env.set = { A = SECRET }":     "line 1",
+		"net.mode = 'allowlist'":       `net.mode cannot be "allowlist"; use open or none`,
+		"net.mode = ''":                `net.mode cannot be ""`,
+		"net.deny = ['example.com']":   "cannot enforce net.deny",
+		"share = ['docker']":           "cannot enforce share",
+		"agents = ['../x']":            "not the name of a command",
+		"agents = ['git']":             "has to run on the host",
+		"env.pass = ['TOKEN=SECRET']":  "not the name of a variable",
+		"files.hide = [' secret.txt']": "padded with spaces",
+	} {
+		_, err := applied(t, content)
+		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "SECRET") {
+			t.Errorf("%q: got %v, want %q", content, err, want)
+		}
+	}
+}
