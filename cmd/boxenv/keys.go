@@ -109,9 +109,9 @@ func storeKeys(p project.Project, values map[string]string) error {
 	say("stored " + strings.Join(slices.Sorted(maps.Keys(values)), ", ") + " in the " + storeName(kind))
 	if before == "" && kind == keys.File {
 		if vault.Prefer == "" {
-			detail("There is no Secret Service here, so this project's keys are in an age-encrypted file.")
+			detail("There is no Secret Service here, so that is where this project's keys will stay.")
 		}
-		detail("That keeps them out of boxes, the project and searches of your files. It does not stop")
+		detail("The file is encrypted with age, which keeps keys out of searches of your files. It does not stop")
 		detail("a program that runs as you outside a box: the identity is beside the file, in " + vault.Dir)
 	}
 	return err
