@@ -1,58 +1,10 @@
 package bwrap
 
 import (
-	"encoding/binary"
 	"slices"
 	"strings"
 	"testing"
-
-	"golang.org/x/net/bpf"
-	"golang.org/x/sys/unix"
 )
-
-// decide runs the filter on one call. The machine loads big-endian words, where the kernel loads native ones.
-func decide(t *testing.T, goarch string, arch, number, request uint32) uint32 {
-	t.Helper()
-	machine, err := bpf.NewVM(seccompProgram(abis[goarch]))
-	if err != nil {
-		t.Fatal(err)
-	}
-	data := make([]byte, 64)
-	binary.BigEndian.PutUint32(data[offsetNumber:], number)
-	binary.BigEndian.PutUint32(data[offsetArch:], arch)
-	binary.BigEndian.PutUint32(data[offsetRequest:], request)
-	result, err := machine.Run(data)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return uint32(result)
-}
-
-func TestFilterCoversEveryABI(t *testing.T) {
-	for _, c := range []struct {
-		goarch                                        string
-		arch, ioctl, keyctl, bpf, finitModule, ptrace uint32
-	}{
-		{"amd64", unix.AUDIT_ARCH_X86_64, 16, 250, 321, 313, 101},
-		{"amd64", unix.AUDIT_ARCH_I386, 54, 288, 357, 350, 26},
-		{"arm64", unix.AUDIT_ARCH_AARCH64, 29, 219, 280, 273, 117},
-		{"arm64", unix.AUDIT_ARCH_ARM, 54, 311, 386, 379, 26},
-	} {
-		for _, call := range []struct{ number, request, want uint32 }{
-			{c.keyctl, 0, refuse}, {c.bpf, 0, refuse}, {c.finitModule, 0, refuse},
-			{c.ioctl, unix.TIOCSTI, refuse}, {c.ioctl, unix.TIOCLINUX, refuse},
-			{c.ioctl, unix.TIOCGWINSZ, allow}, {c.ptrace, unix.TIOCSTI, allow},
-			{x32Bit | 514, unix.TIOCSTI, unknown},
-		} {
-			if got := decide(t, c.goarch, c.arch, call.number, call.request); got != call.want {
-				t.Errorf("arch %#x, call %d, request %#x: got %#x, want %#x", c.arch, call.number, call.request, got, call.want)
-			}
-		}
-		if got := decide(t, c.goarch, unix.AUDIT_ARCH_RISCV64, 0, 0); got != unknown {
-			t.Errorf("a foreign architecture got %#x", got)
-		}
-	}
-}
 
 func TestDataStaysOffTheCommandLine(t *testing.T) {
 	cmd, err := Command("bwrap", Spec{Mounts: []Mount{{Kind: File, Path: "/key", Data: []byte("secret")}}, Command: []string{"true"}})

@@ -24,6 +24,12 @@ func Version(ctx context.Context, program string) (string, error) {
 	return version, nil
 }
 
+// HasOverlay reports whether the bubblewrap at program knows the Overlay kind of mount.
+func HasOverlay(ctx context.Context, program string) bool {
+	out, _ := exec.CommandContext(ctx, program, "--help").Output()
+	return strings.Contains(string(out), "--overlay-src")
+}
+
 // Cause is why bubblewrap could not make a sandbox.
 type Cause int
 

@@ -14,6 +14,8 @@ import (
 	"strconv"
 
 	"golang.org/x/sys/unix"
+
+	"boxenv/internal/seccomp"
 )
 
 // Kind says what a Mount puts at its path.
@@ -26,19 +28,22 @@ const (
 	Symlink  Kind = "symlink"   // a link to Source
 	Tmpfs    Kind = "tmpfs"     // an empty, private, writable folder
 	EmptyDir Kind = "empty"     // an empty, read-only folder
+	Dir      Kind = "dir"       // a new folder; costs no mount
 	File     Kind = "file"      // a new file holding Data; costs no mount
 	Cover    Kind = "cover"     // a read-only file holding Data, over an existing one
 	Proc     Kind = "proc"      // the sandbox's own /proc
+	Overlay  Kind = "overlay"   // Source, with changes going to Upper; needs bubblewrap 0.11
 	Dev      Kind = "dev"       // a minimal /dev
 )
 
 // Mount is one entry of the sandbox's file system.
 type Mount struct {
-	Kind   Kind
-	Path   string
-	Source string
-	Data   []byte      // passed by descriptor, so it may be secret
-	Mode   fs.FileMode // of a Tmpfs or File; zero takes bubblewrap's default
+	Kind        Kind
+	Path        string
+	Source      string
+	Upper, Work string      // of an Overlay: two folders on one file system
+	Data        []byte      // passed by descriptor, so it may be secret
+	Mode        fs.FileMode // of a Tmpfs or File; zero takes bubblewrap's default
 }
 
 // Spec describes a sandbox. Its root folder is read-only once Mounts are applied, in order.
@@ -88,7 +93,7 @@ func (c *Cmd) Close() error {
 }
 
 func (c *Cmd) build(spec Spec) error {
-	filter, err := seccompFilter()
+	filter, err := seccomp.Refusals()
 	if err != nil {
 		return err
 	}
@@ -131,10 +136,14 @@ func (c *Cmd) addMount(m Mount) error {
 		c.add("--ro-bind", m.Source, m.Path)
 	case Writable:
 		c.add("--bind", m.Source, m.Path)
+	case Overlay:
+		c.add("--overlay-src", m.Source, "--overlay", m.Upper, m.Work, m.Path)
 	case Symlink:
 		c.add("--symlink", m.Source, m.Path)
 	case Tmpfs, EmptyDir:
 		c.add("--tmpfs", m.Path)
+	case Dir:
+		c.add("--dir", m.Path)
 	case Proc:
 		c.add("--proc", m.Path)
 	case Dev:

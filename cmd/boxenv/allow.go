@@ -1,8 +1,6 @@
 package main
 
 import (
-	"errors"
-
 	"github.com/spf13/cobra"
 
 	"boxenv/internal/policy"
@@ -51,13 +49,8 @@ func allow(yes bool) error {
 	for _, grant := range grants {
 		out("  " + grant)
 	}
-	if !yes && !config.Approved() {
-		if !interactive() {
-			return withHint(errors.New("there is no terminal to ask on"), "run `boxenv allow --yes` to approve it")
-		}
-		if key, err := keypress("approve? [y/N]", "ny"); key != 'y' {
-			return errors.Join(errors.New("not approved"), err)
-		}
+	if err := confirm("approve?", yes || config.Approved()); err != nil {
+		return err
 	}
 	if err := config.Approve(); err != nil {
 		return err

@@ -63,6 +63,12 @@ func withdraw(ctx context.Context) error {
 	if err := h.Project.Withdraw(); err != nil {
 		return err
 	}
+	// Worktrees share the hooks too.
+	if !h.Project.Git.Linked() || !h.Project.Record.Enrolled() {
+		if err := h.uninstallHooks(); err != nil {
+			return err
+		}
+	}
 	say("agents in " + h.Project.Root + " now run WITHOUT a box; its keys and history are kept")
 	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 
 	"boxenv/bwrap"
+	"boxenv/internal/draft"
 	"boxenv/internal/inside"
 	"boxenv/internal/launch"
 	"boxenv/internal/plan"
@@ -42,6 +43,7 @@ func hintFor(err error) string {
 		hint string
 	}{
 		{project.ErrNone, "change to a project, or run `boxenv init` to make this folder one"},
+		{draft.ErrNotFound, "`boxenv draft list` shows the names"},
 		{policy.ErrNotApproved, "run `boxenv allow` to see what it grants and approve it"},
 		{keys.ErrKeyringLocked, "unlock it and try again; a project with no keys yet can use BOXENV_KEYSTORE=file instead"},
 		{keys.ErrKeyringHung, "answer any unlock prompt or restart the keyring, then try again"},

@@ -11,8 +11,10 @@ import (
 	"strings"
 
 	"boxenv/envrc"
+	"boxenv/internal/checkpoint"
 	"boxenv/internal/git"
 	"boxenv/internal/hostfs"
+	"boxenv/internal/journal"
 	"boxenv/internal/plan"
 	"boxenv/internal/policy"
 	"boxenv/internal/project"
@@ -26,7 +28,26 @@ type here struct{ plan.Setting }
 type finder func(project.Dirs, string) (project.Project, error)
 
 // locate finds the working directory's project. It leaves the policy unread.
+// First it finishes the guard's work for any run that was killed.
 func locate(find finder) (here, error) {
+	if dirs, err := project.UserDirs(); err == nil && !inBox() {
+		outcomes, err := journal.Settle(context.Background(), dirs)
+		for _, outcome := range outcomes {
+			if !outcome.Changes.Empty() || len(outcome.Seized) > 0 {
+				say("an earlier run in " + outcome.Root + " was cut short")
+				report(outcome)
+			}
+		}
+		if err != nil {
+			return here{}, err
+		}
+	}
+	return locateOnly(find)
+}
+
+func inBox() bool { return os.Getenv("BOXENV") == "1" || hostfs.Tree{}.Exists(plan.Secrets) }
+
+func locateOnly(find finder) (here, error) {
 	var h here
 	dirs, err := project.UserDirs()
 	if err != nil {
@@ -49,8 +70,17 @@ func open(flags policy.Flags) (here, error) {
 	return h, err
 }
 
+// openLoosely is open for commands that start no box, which an unapproved config must not keep from working.
+func openLoosely() (here, error) {
+	h, err := locate(project.Find)
+	if err == nil {
+		h.Policy, _ = policy.Load(h.Project, policy.Flags{})
+	}
+	return h, err
+}
+
 func survey() (plan.Host, error) {
-	if os.Getenv("BOXENV") == "1" {
+	if inBox() {
 		return plan.Host{}, withHint(errors.New("this is already a box (BOXENV=1)"), "run boxenv on the host")
 	}
 	host := plan.Host{Env: map[string]string{}, UID: os.Getuid(), GID: os.Getgid()}
@@ -82,29 +112,47 @@ func findProgram(search hostfs.Search, name string) (string, error) {
 		"install the package "+strings.Replace(name, "bwrap", "bubblewrap", 1))
 }
 
-func (h here) repo() (git.Repo, error) {
+// gitCommand returns the host's git, and the PATH to run it with.
+func (h here) gitCommand() (program, path string, err error) {
 	search := h.HostSearch()
-	path, err := findProgram(search, "git")
-	layout := h.Project.Git
-	layout.Root = h.Project.Root
-	return git.Program{Path: path, Env: append(os.Environ(), "PATH="+strings.Join(search.Dirs, ":"))}.Repo(layout), err
+	program, err = findProgram(search, "git")
+	return program, strings.Join(search.Dirs, ":"), err
 }
 
-// inspect gathers the gate's facts. A folder without git has only the user's config.
+func (h here) git() (git.Program, error) {
+	program, path, err := h.gitCommand()
+	return git.Program{Path: program, Env: append(os.Environ(), "PATH="+path)}, err
+}
+
+func (h here) repo() (git.Repo, error) {
+	program, err := h.git()
+	layout := h.Project.Git
+	layout.Root = h.Project.Root
+	return program.Repo(layout), err
+}
+
+// inspect gathers the gate's facts.
 func (h here) inspect(ctx context.Context) git.Facts {
+	if h.Policy.AskRemote {
+		return h.inspectBy(ctx, git.ByRemote)
+	}
+	return h.inspectBy(ctx, git.ByTracking)
+}
+
+func (h here) inspectBy(ctx context.Context, verify git.Verify) git.Facts {
 	repo, err := h.repo()
-	if h.Project.Git.Dir == "" {
-		var facts git.Facts
-		if err == nil {
-			facts.Config, _ = repo.Config(ctx) // The gate is closed either way.
-		}
-		facts.Layout.Root = h.Project.Root
-		return facts
+	doubts, doubtsErr := journal.Doubts(h.Project)
+	if err = cmp.Or(err, doubtsErr); err != nil {
+		return git.Facts{Layout: repo.Layout, Err: err}
 	}
-	if err != nil {
-		return git.Facts{Layout: h.Project.Git, Err: err}
-	}
-	return repo.Inspect(ctx, h.Policy.AskRemote)
+	facts := repo.Inspect(ctx, verify, doubts)
+	_ = journal.Confirm(h.Project, doubts, facts) // If this fails, the remote is only asked again.
+	return facts
+}
+
+func (h here) checkpoints() (checkpoint.Store, error) {
+	program, err := h.git()
+	return checkpoint.Of(h.Project, program), err
 }
 
 func vaultOf(p project.Project) keys.Vault {

@@ -23,8 +23,9 @@ func initCommand() *cobra.Command {
 		Use:   "init",
 		Short: "Enrol this project, so that its agents run in a box",
 		Long: `Enrol this project: add one marked block at the end of .envrc, through which
-direnv puts the agents' wrappers on PATH. A .envrc that init creates is kept out
-of git. Running init again changes nothing, and "boxenv deinit" undoes it.`,
+direnv puts the agents' wrappers on PATH, and install the git hooks. A .envrc that
+init creates is kept out of git. Running init again changes nothing, and
+"boxenv deinit" undoes it.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return enrol(cmd.Context()) },
 	}
@@ -80,27 +81,37 @@ func enrol(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	changed, err := h.enrolEnvrc(ctx, file)
+	if err != nil {
+		return err
+	}
+	h.reportEnrolment(ctx, file, changed)
+	if h.Project.Git.Dir == "" {
+		return nil
+	}
+	return h.installHooks(ctx)
+}
+
+// enrolEnvrc records the work tree and gives its .envrc the block. It reports whether that changed the file.
+func (h *here) enrolEnvrc(ctx context.Context, file envrcFile) (bool, error) {
 	content, err := envrc.Add(file.content)
 	if err := errors.Join(err, h.checkSelf(), file.direnv.CanLoad(ctx, h.Project.Root)); err != nil {
-		return err
+		return false, err
 	}
 	// .envrc comes last, so that an init that is cut short can be run again.
 	if err := errors.Join(h.install().WriteLoader(h.Policy.Agents), h.Project.Enrol(!file.exists)); err != nil {
-		return err
+		return false, err
 	}
 	if h.Project.CreatedEnvrc() && h.Project.Git.Dir != "" {
 		if err := h.Project.Git.Exclude(envrc.FileName); err != nil {
-			return err
+			return false, err
 		}
 	}
 	if err := file.rewrite(ctx, content); err != nil {
-		return err
+		return false, err
 	}
-	if _, err := h.refreshWrappers(); err != nil {
-		return err
-	}
-	h.reportEnrolment(ctx, file, content != file.content)
-	return nil
+	_, err = h.refreshWrappers()
+	return content != file.content, err
 }
 
 func (h here) reportEnrolment(ctx context.Context, file envrcFile, changed bool) {

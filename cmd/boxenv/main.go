@@ -35,7 +35,8 @@ in a box whenever you are in that folder.`,
 	})
 	root.AddCommand(
 		initCommand(), deinitCommand(), runCommand(), shellCommand(), statusCommand(), allowCommand(),
-		keysCommand(), doctorCommand(), versionCommand(), direnvCommand(),
+		keysCommand(), hooksCommand(), diffCommand(), undoCommand(), reviewCommand(), draftCommand(),
+		doctorCommand(), versionCommand(), direnvCommand(),
 	)
 	return root
 }

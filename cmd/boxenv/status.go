@@ -5,13 +5,18 @@ import (
 	"encoding/json"
 	"maps"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
+	"boxenv/hooks"
 	"boxenv/internal/gate"
+	"boxenv/internal/git"
 	"boxenv/internal/inside"
+	"boxenv/internal/journal"
 	"boxenv/internal/plan"
 	"boxenv/internal/policy"
 	"boxenv/keys"
@@ -19,16 +24,18 @@ import (
 
 // status is the output of `status --json`.
 type status struct {
-	Project  string         `json:"project"`
-	Enrolled bool           `json:"enrolled"`
-	MayWrite bool           `json:"may_write"`
-	Gate     gate.Verdict   `json:"gate"`
-	OnDirty  policy.OnDirty `json:"on_dirty"`
-	Keys     []string       `json:"keys"`
-	KeyStore keys.Kind      `json:"key_store"`
-	Network  policy.Net     `json:"network"`
-	Warnings []string       `json:"warnings"`
-	Error    string         `json:"error,omitempty"` // why runs are refused
+	Project   string         `json:"project"`
+	Enrolled  bool           `json:"enrolled"`
+	MayWrite  bool           `json:"may_write"`
+	Gate      gate.Verdict   `json:"gate"`
+	OnDirty   policy.OnDirty `json:"on_dirty"`
+	Keys      []string       `json:"keys"`
+	KeyStore  keys.Kind      `json:"key_store"`
+	Network   policy.Net     `json:"network"`
+	Uncovered []string       `json:"uncovered"` // ignored paths that no checkpoint holds
+	Held      []string       `json:"held"`      // what waits for `boxenv review`
+	Warnings  []string       `json:"warnings"`
+	Error     string         `json:"error,omitempty"` // why runs are refused
 }
 
 const abstractSocketsOpen = "this kernel lacks Landlock ABI 6 (Linux 6.12), so a box with an open network " +
@@ -63,7 +70,7 @@ func statusCommand() *cobra.Command {
 }
 
 func gatherStatus(cmd *cobra.Command) (status, error) {
-	s := status{Keys: []string{}, Warnings: []string{}, Gate: gate.Verdict{Reasons: []gate.Reason{}, Notes: []string{}}}
+	s := status{Keys: []string{}, Warnings: []string{}, Uncovered: []string{}, Held: []string{}, Gate: gate.Verdict{Reasons: []gate.Reason{}, Notes: []string{}}}
 	h, err := open(policy.Flags{})
 	if s.Project = h.Project.Root; err != nil {
 		s.Error = err.Error()
@@ -84,6 +91,7 @@ func gatherStatus(cmd *cobra.Command) (status, error) {
 	if !s.Enrolled {
 		s.Warnings = append(s.Warnings, "the project is not enrolled; run `boxenv init` so that typing an agent's name boxes it")
 	}
+	s.describeSafety(h, facts)
 	if h.Policy.Missing {
 		s.Warnings = append(s.Warnings, missingConfig)
 	}
@@ -91,6 +99,18 @@ func gatherStatus(cmd *cobra.Command) (status, error) {
 		s.Warnings = append(s.Warnings, abstractSocketsOpen)
 	}
 	return s, err
+}
+
+func (s *status) describeSafety(h here, facts git.Facts) {
+	checkpoints, _ := h.checkpoints()
+	s.Uncovered = append(s.Uncovered, checkpoints.WouldLeaveOut(facts, h.include())...)
+	items, _ := journal.Quarantine(h.Project).Items(time.Time{}) // `review` reports what is wrong with it.
+	for _, item := range items {
+		s.Held = append(s.Held, h.relative(item.Path))
+	}
+	if len(h.Project.Record.Hooks) > 0 && !hooks.Installed(filepath.Join(facts.HooksDir(h.Project.Dirs.Home), hooks.PreCommit)) {
+		s.Warnings = append(s.Warnings, "git's pre-commit hook does not check for your keys; run `boxenv hooks install`")
+	}
 }
 
 func (s status) print() {
@@ -120,6 +140,12 @@ func (s status) print() {
 		out("keys     " + strings.Join(s.Keys, ", ") + " (" + string(s.KeyStore) + ")")
 	}
 	out("network  " + string(s.Network))
+	if len(s.Uncovered) > 0 {
+		out("undo     does not cover " + strings.Join(few(s.Uncovered), ", ") + "; see checkpoint.include")
+	}
+	if len(s.Held) > 0 {
+		out("held     " + strings.Join(few(s.Held), ", ") + "; see `boxenv review`")
+	}
 	for _, warning := range s.Warnings {
 		out("warning  " + warning)
 	}

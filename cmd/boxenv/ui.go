@@ -48,15 +48,31 @@ func printError(err error) {
 const maxItems = 10
 
 // items returns the first of a reason's files or commits.
-func items(reason gate.Reason) []string {
-	if more := len(reason.Items) - maxItems; more > 1 {
-		return append(reason.Items[:maxItems:maxItems], fmt.Sprintf("and %d more", more))
+func items(reason gate.Reason) []string { return few(reason.Items) }
+
+func few(lines []string) []string {
+	if more := len(lines) - maxItems; more > 1 {
+		return append(lines[:maxItems:maxItems], fmt.Sprintf("and %d more", more))
 	}
-	return reason.Items
+	return lines
 }
 
 // interactive reports whether a person is there to answer.
 func interactive() bool { return launch.InForeground(0) && term.IsTerminal(2) }
+
+// confirm returns nil if the user agrees, or yes is set.
+func confirm(question string, yes bool) error {
+	if yes {
+		return nil
+	}
+	if !interactive() {
+		return withHint(errors.New("nothing was done, because there is no terminal to ask on"), "run it again with --yes")
+	}
+	if key, err := keypress(question+" [y/N]", "ny"); key != 'y' {
+		return errors.Join(errors.New("nothing was done"), err)
+	}
+	return nil
+}
 
 var errInterrupted = errors.New("interrupted")
 

@@ -34,13 +34,17 @@ func (r Repo) Config(ctx context.Context) (Config, error) {
 		if len(pair) < 2 || pair[0] == "command" {
 			continue
 		}
-		key, value, hasValue := strings.Cut(pair[1], "\n")
-		if !hasValue {
-			value = "true"
-		}
-		all = append(all, Setting{key, value, pair[0] == "local" || pair[0] == "worktree"})
+		all = append(all, parseSetting(pair[1], pair[0] == "local" || pair[0] == "worktree"))
 	}
 	return all, nil
+}
+
+func parseSetting(record string, local bool) Setting {
+	key, value, hasValue := strings.Cut(record, "\n")
+	if !hasValue {
+		value = "true"
+	}
+	return Setting{key, value, local}
 }
 
 // Get returns the value in effect for key, which is spelled as git lists it.
@@ -94,29 +98,23 @@ func configuredRoot(dir string) string {
 // withoutLocalFilters returns r with the filters that its own config defines
 // turned off. Git LFS stays: its commands name no file of the project.
 func (r Repo) withoutLocalFilters(c Config) Repo {
-	lfs := []string{"git-lfs clean -- %f", "git-lfs smudge -- %f", "git-lfs filter-process"}
-	count := 0
+	var off Config
 	for _, setting := range c {
 		section, _, name := splitKey(setting.Key)
-		if setting.Local && section == "filter" && name != "required" && !slices.Contains(lfs, setting.Value) {
-			r.settings = append(r.settings,
-				fmt.Sprintf("GIT_CONFIG_KEY_%d=%s", count, setting.Key), fmt.Sprintf("GIT_CONFIG_VALUE_%d=", count))
-			count++
+		if setting.Local && section == "filter" && name != "required" && !slices.Contains(lfsCommands, setting.Value) {
+			off = append(off, Setting{Key: setting.Key})
 		}
 	}
-	r.settings = append(r.settings, fmt.Sprintf("GIT_CONFIG_COUNT=%d", count))
-	return r
+	return r.withConfig(off)
 }
 
-// asCloned reports whether the repository's own config holds no more than a clone writes there.
-func (c Config) asCloned() bool {
-	usual := []string{
-		"core.repositoryformatversion", "core.filemode", "core.bare", "core.logallrefupdates", "core.worktree",
-		"core.ignorecase", "core.symlinks", "remote.url", "remote.fetch", "remote.tagopt", "branch.remote", "branch.merge",
-		"submodule.url", "submodule.active", "user.name", "user.email", "extensions.objectformat", "extensions.refstorage",
+var lfsCommands = []string{"git-lfs clean -- %f", "git-lfs smudge -- %f", "git-lfs filter-process"}
+
+// withConfig passes settings by variable, which keeps them off the command line.
+func (r Repo) withConfig(c Config) Repo {
+	variables := []string{fmt.Sprintf("GIT_CONFIG_COUNT=%d", len(c))}
+	for i, setting := range c {
+		variables = append(variables, fmt.Sprintf("GIT_CONFIG_KEY_%d=%s", i, setting.Key), fmt.Sprintf("GIT_CONFIG_VALUE_%d=%s", i, setting.Value))
 	}
-	return !slices.ContainsFunc(c, func(setting Setting) bool {
-		section, _, name := splitKey(setting.Key)
-		return setting.Local && (!slices.Contains(usual, section+"."+name) || strings.Contains(setting.Value, "::"))
-	})
+	return r.with(variables...)
 }

@@ -61,5 +61,10 @@ func (l Layout) editExcludes(edit func(string) string) error {
 // Tracks reports whether the index holds path, which is relative to the work tree.
 func (r Repo) Tracks(ctx context.Context, path string) (bool, error) {
 	index, err := r.index(ctx)
-	return Facts{index: index}.Tracks(path), err
+	return Facts{Index: index}.Tracks(path), err
+}
+
+// Ignores reports whether git would ignore a file at path.
+func (r Repo) Ignores(ctx context.Context, path string) bool {
+	return r.do(ctx, "", "check-ignore", "--quiet", "--", path) == nil
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"boxenv/internal/hostfs"
 )
@@ -33,27 +34,64 @@ type Facts struct {
 
 	Nested []Facts // submodules, and linked worktrees that lie inside this one
 
-	index []entry
+	At        time.Time // when the inspection began
+	Complete  bool      // all but Pushed and Unpushed is known, even if Err is set
+	Index     Index
+	Ignored   []string
+	Refs      Refs
+	Held      []string // commits that a remote has
+	Confirmed []string // commits that a remote has just said it has
+
+	repo      Repo
+	differing []string // tracked files that are not as the index has them
+	intended  []string // added with --intent-to-add
 }
 
 // Tracks reports whether the index holds path, or anything under it. The path is relative to the work tree.
 func (f Facts) Tracks(path string) bool {
-	return slices.ContainsFunc(f.index, func(e entry) bool { return hostfs.Within(e.path, path) })
+	return slices.ContainsFunc(f.Index, func(e Entry) bool { return hostfs.Within(e.Path, path) })
 }
+
+// All returns the facts of this repository and of those nested in it, parents first.
+func (f Facts) All() []Facts {
+	if f.Layout.Dir == "" {
+		return nil
+	}
+	all := []Facts{f}
+	for _, nested := range f.Nested {
+		all = append(all, nested.All()...)
+	}
+	return all
+}
+
+// Verify says what shows that a commit is pushed.
+type Verify int
+
+// The ways to verify.
+const (
+	ByTracking Verify = iota // tracking refs, and the remote where they are missing or doubted
+	ByRemote                 // the remote's answer alone
+	Offline                  // tracking refs alone
+)
 
 // inspection is what holds for a work tree and all that is nested in it.
 type inspection struct {
-	top       Layout
-	askRemote bool
+	top    Layout
+	verify Verify
+	doubts Doubts
 }
 
-// Inspect gathers the facts about the work tree and those nested in it. With
-// askRemote, only a remote's own answer shows that a commit is pushed.
-func (r Repo) Inspect(ctx context.Context, askRemote bool) Facts {
-	in := inspection{r.Layout, askRemote}
+// Inspect gathers the facts about the work tree and those nested in it.
+func (r Repo) Inspect(ctx context.Context, verify Verify, doubts Doubts) Facts {
+	if r.Dir == "" {
+		// Without a repository there is only the user's config, and the gate is closed whatever that says.
+		config, _ := r.Config(ctx)
+		return Facts{Layout: r.Layout, Config: config, At: time.Now(), repo: r}
+	}
+	in := inspection{r.Layout, verify, doubts}
 	facts := in.inspect(ctx, r, true)
 	for _, other := range r.Worktrees() {
-		if facts.Err == nil && other.Root != r.Root && hostfs.Within(other.Root, r.Root) {
+		if facts.Complete && other.Root != r.Root && hostfs.Within(other.Root, r.Root) {
 			facts.Nested = append(facts.Nested, in.nested(ctx, r.program, other.Root))
 		}
 	}
@@ -70,18 +108,22 @@ func (in inspection) nested(ctx context.Context, program Program, root string) F
 }
 
 func (in inspection) inspect(ctx context.Context, r Repo, trusted bool) Facts {
-	facts := Facts{Layout: r.Layout, Operation: r.operation()}
+	facts := Facts{Layout: r.Layout, Operation: r.Operation(), At: time.Now(), repo: r}
 	var configErr, statusErr, indexErr error
 	var group sync.WaitGroup
+	start := group.Go
+	if len(r.program.Args) > 0 {
+		start = func(do func()) { do() } // A draft's overlay is mounted by one box at a time.
+	}
 	if trusted {
-		group.Go(func() { facts.Config, configErr = r.Config(ctx) })
+		start(func() { facts.Config, configErr = r.Config(ctx) })
 	} else {
 		if facts.Config, facts.Err = r.Config(ctx); facts.Err != nil {
 			return facts
 		}
 		r = r.withoutLocalFilters(facts.Config)
 	}
-	group.Go(func() { facts.index, indexErr = r.index(ctx) })
+	start(func() { facts.Index, indexErr = r.index(ctx) })
 	statusErr = r.status(ctx, &facts)
 	group.Wait()
 	for _, err := range []error{statusErr, configErr, indexErr} {
@@ -90,20 +132,25 @@ func (in inspection) inspect(ctx context.Context, r Repo, trusted bool) Facts {
 			return facts
 		}
 	}
-	unwatched, err := r.unwatchedChanges(ctx, facts.index)
+	unwatched, err := r.unwatchedChanges(ctx, facts.Index)
 	facts.Changes = append(facts.Changes, unwatched...)
-	facts.Err = errors.Join(err, in.history(ctx, r, &facts, trusted || facts.Config.asCloned()))
-	in.submodules(ctx, r, &facts)
+	for _, change := range unwatched {
+		facts.differing = append(facts.differing, change.Path)
+	}
+	if err == nil {
+		facts.Refs, err = r.refs(ctx, facts.Config)
+	}
+	if facts.Err = err; err == nil {
+		facts.Complete = true
+		facts.Err = in.history(ctx, r, &facts, trusted || len(facts.Config.Risky(nil, in.top.Root, r.Dir)) == 0)
+		in.submodules(ctx, r, &facts)
+	}
 	return facts
 }
 
 // history works out what the remotes lack.
 func (in inspection) history(ctx context.Context, r Repo, facts *Facts, mayAsk bool) error {
-	refs, err := r.refs(ctx, facts.Config)
-	if err != nil {
-		return err
-	}
-	_, facts.Stash = refs["refs/stash"]
+	_, facts.Stash = facts.Refs[stashRef]
 	remotes := r.remotes(facts.Config, facts.Branch, []string{in.top.Root, in.top.Common})
 	if len(remotes) == 0 {
 		return nil
@@ -113,40 +160,57 @@ func (in inspection) history(ctx context.Context, r Repo, facts *Facts, mayAsk b
 	if facts.Head == "" {
 		return nil
 	}
-	held, toAsk := trackedTips(refs, remotes), facts.Config.untracked(remotes)
-	if len(toAsk) < len(remotes) {
-		if facts.Branches, err = r.unpushedBranches(ctx, refs, facts.Branch, held); err != nil {
+	held, doubted := in.doubts.trackedTips(r.Common, facts.Refs, remotes)
+	toAsk := facts.Config.untracked(remotes)
+	var err error
+	if facts.Held = held; len(toAsk) < len(remotes) {
+		if facts.Branches, err = r.unpushedBranches(ctx, facts.Refs, facts.Branch, facts.Refs.Under("refs/remotes/").Hashes()); err != nil {
 			return err
 		}
 	}
-	if in.askRemote {
+	if in.verify == ByRemote {
 		held, toAsk = nil, remotes
 	} else if facts.Unpushed, err = r.missing(ctx, []string{facts.Head}, held); err != nil {
 		return err
-	} else if len(facts.Unpushed) == 0 {
+	} else if len(facts.Unpushed) == 0 || in.verify == Offline {
 		toAsk = nil
+	} else if doubted {
+		// Only if the doubted refs would change the answer is it worth the wait.
+		if rest, err := r.missing(ctx, []string{facts.Head}, facts.Refs.Under("refs/remotes/").Hashes()); err != nil || len(rest) == 0 {
+			toAsk = remotes
+		}
 	}
 	if len(toAsk) > 0 {
 		if !mayAsk {
 			return errors.New("only its remote knows whether it is pushed, and its config has settings that could run a program")
 		}
-		if facts.Unpushed, err = r.ask(ctx, toAsk, facts.Head, held); err != nil {
+		if facts.Unpushed, err = r.ask(ctx, toAsk, facts, held); err != nil {
+			if doubted {
+				err = errors.Join(errors.New("a remote-tracking branch moved while a box ran, so only the remote can confirm it"), err)
+			}
 			return err
 		}
+		// A tracking ref that the remote does not bear out is no backup.
+		facts.Held = slices.DeleteFunc(facts.Held, func(hash string) bool { return in.verify == ByRemote && !slices.Contains(facts.Confirmed, hash) })
 	}
-	facts.Pushed = len(facts.Unpushed) == 0
+	if facts.Pushed = len(facts.Unpushed) == 0; facts.Pushed {
+		facts.Held = append(facts.Held, facts.Head)
+		if len(toAsk) > 0 {
+			facts.Confirmed = append(facts.Confirmed, facts.Head)
+		}
+	}
 	return nil
 }
 
 func (in inspection) submodules(ctx context.Context, r Repo, facts *Facts) {
 	previous := ""
-	for _, e := range facts.index {
+	for _, e := range facts.Index {
 		// A conflicted entry is listed once for each side.
-		if e.mode != modeSubmodule || e.path == previous {
+		if e.Mode != modeSubmodule || e.Path == previous {
 			continue
 		}
-		previous = e.path
-		root := filepath.Join(r.Root, e.path)
+		previous = e.Path
+		root := filepath.Join(r.Root, e.Path)
 		if resolved, err := filepath.EvalSymlinks(root); err != nil || resolved != root || !hostfs.Within(root, r.Root) {
 			continue // It is gone or replaced, which git status reports.
 		}
@@ -155,7 +219,7 @@ func (in inspection) submodules(ctx context.Context, r Repo, facts *Facts) {
 			facts.Nested = append(facts.Nested, nested)
 		} else if entries, _ := os.ReadDir(root); len(entries) > 0 {
 			// git status overlooks files in a submodule that is not checked out.
-			facts.Changes = append(facts.Changes, Change{strings.TrimSuffix(e.path, "/") + "/", Untracked})
+			facts.Changes = append(facts.Changes, Change{strings.TrimSuffix(e.Path, "/") + "/", Untracked})
 		}
 	}
 }

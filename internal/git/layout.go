@@ -29,10 +29,7 @@ func Open(root string) (Layout, error) {
 	if _, err := os.Lstat(entry); errors.Is(err, fs.ErrNotExist) {
 		return Layout{}, ErrNoRepository
 	}
-	dir, err := filepath.EvalSymlinks(entry)
-	if info, statErr := os.Stat(entry); statErr == nil && !info.IsDir() {
-		dir, err = readPointer(entry, "gitdir: ")
-	}
+	dir, err := DirOf(root)
 	if err != nil {
 		return Layout{}, fmt.Errorf("%s leads to no repository: %w", entry, err)
 	}
@@ -40,7 +37,7 @@ func Open(root string) (Layout, error) {
 	if _, err := os.Lstat(filepath.Join(dir, "commondir")); errors.Is(err, fs.ErrNotExist) {
 		return layout, nil
 	}
-	if layout.Common, err = readPointer(filepath.Join(dir, "commondir"), ""); err != nil {
+	if layout.Common, err = CommonOf(dir); err != nil {
 		return Layout{}, err
 	}
 	// Anyone can write a .git file. Only the repository can list it.

@@ -22,10 +22,7 @@ func (r Repo) remotes(config Config, branch string, writable []string) []string 
 		if section != "remote" || key != "url" || slices.Contains(names, name) {
 			continue
 		}
-		path := strings.TrimPrefix(setting.Value, "file://")
-		host, _, hasColon := strings.Cut(path, ":")
-		local := !hasColon || strings.Contains(host, "/")
-		if local && hostfs.WithinAny(hostfs.Tree{}.Canonical(absolute(r.Root, path)), writable) {
+		if path, ok := localPath(r.Root, setting.Value); ok && hostfs.WithinAny(path, writable) {
 			continue
 		}
 		if name == config.Get("branch."+branch+".remote") {
@@ -37,18 +34,51 @@ func (r Repo) remotes(config Config, branch string, writable []string) []string 
 	return names
 }
 
-// trackedTips returns the hashes of the remote-tracking branches of remotes.
-func trackedTips(refs map[string]string, remotes []string) []string {
-	var tips []string
+// localPath returns the canonical path that a remote's URL names, if it is on this machine.
+func localPath(root, url string) (string, bool) {
+	path := strings.TrimPrefix(url, "file://")
+	host, _, hasColon := strings.Cut(path, ":")
+	if hasColon && !strings.Contains(host, "/") {
+		return "", false
+	}
+	return hostfs.Tree{}.Canonical(absolute(root, path)), true
+}
+
+// Move is a change of a remote-tracking ref during a run. A box may have made it up.
+type Move struct {
+	Repository, Ref string
+	From, To        string
+}
+
+// Doubts are the remote-tracking refs that count only once the remote confirms them.
+type Doubts struct {
+	Moves []Move
+	// Running holds, for each run under way, every repository's tracking refs as they were at its start.
+	Running []map[string]Refs
+}
+
+// trackedTips returns the hashes of the remote-tracking branches of remotes,
+// with each doubted ref at its earlier value, and whether there was any.
+func (d Doubts) trackedTips(repository string, refs Refs, remotes []string) (tips []string, doubted bool) {
 	for _, remote := range remotes {
-		prefix := "refs/remotes/" + remote + "/"
-		for name, hash := range refs {
-			if strings.HasPrefix(name, prefix) {
-				tips = append(tips, hash)
+		for name, hash := range refs.Under("refs/remotes/" + remote + "/") {
+			believed := hash
+			for _, run := range d.Running {
+				if run[repository][name] != hash {
+					believed = run[repository][name]
+				}
+			}
+			for _, move := range slices.Backward(d.Moves) {
+				if move.Repository == repository && move.Ref == name && move.To == believed {
+					believed = move.From
+				}
+			}
+			if doubted = doubted || believed != hash; believed != "" {
+				tips = append(tips, believed)
 			}
 		}
 	}
-	return tips
+	return tips, doubted
 }
 
 // untracked keeps the remotes that may have a branch for which no tracking ref
@@ -61,8 +91,9 @@ func (c Config) untracked(remotes []string) []string {
 	})
 }
 
-// ask returns the commits of head that are neither reachable from held nor on a branch of remotes.
-func (r Repo) ask(ctx context.Context, remotes []string, head string, held []string) ([]Commit, error) {
+// ask returns the commits of HEAD that are neither reachable from held nor on a branch of remotes.
+// It notes the tips that the remotes report.
+func (r Repo) ask(ctx context.Context, remotes []string, facts *Facts, held []string) ([]Commit, error) {
 	ctx, cancel := context.WithTimeout(ctx, remoteDeadline)
 	defer cancel()
 	var commits []Commit
@@ -74,9 +105,9 @@ func (r Repo) ask(ctx context.Context, remotes []string, head string, held []str
 			hash, _, _ := strings.Cut(line, "\t")
 			tips = append(tips, hash)
 		}
-		held = slices.Concat(held, tips)
+		held, facts.Confirmed = slices.Concat(held, tips), append(facts.Confirmed, tips...)
 		if err == nil {
-			commits, err = r.missingAfterFetch(ctx, remote, head, tips, held)
+			commits, err = r.missingAfterFetch(ctx, remote, facts.Head, tips, held)
 		}
 		if err != nil {
 			failures = errors.Join(failures, fmt.Errorf("cannot ask the remote %s: %w", remote, err))

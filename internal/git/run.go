@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os/exec"
 	"path/filepath"
 	"regexp"
@@ -17,6 +18,7 @@ import (
 // Program is the host's git.
 type Program struct {
 	Path string
+	Args []string // if Path is a program that runs git somewhere else
 	Env  []string // its PATH must lead to nothing that a box can write
 }
 
@@ -25,7 +27,18 @@ type Repo struct {
 	Layout
 
 	program  Program
-	settings []string // variables that override its config
+	settings []string // variables that override its config, or its index
+	attended bool     // it may ask for a password
+}
+
+// Elsewhere returns a git that the program at path runs, given args and then git's own command line.
+func (p Program) Elsewhere(path string, args ...string) Program {
+	return Program{Path: path, Args: append(args, p.Path), Env: p.Env}
+}
+
+func (r Repo) with(variables ...string) Repo {
+	r.settings = slices.Concat(r.settings, variables)
+	return r
 }
 
 // Repo returns the repository at layout. Variables that would point git elsewhere are dropped.
@@ -41,39 +54,57 @@ func (p Program) Repo(layout Layout) Repo {
 	return Repo{Layout: layout, program: p}
 }
 
-// output runs git so that it changes nothing, asks nothing and starts no hook or monitor.
 func (r Repo) output(ctx context.Context, input string, args ...string) (string, error) {
+	var stdin io.Reader
+	if input != "" {
+		stdin = strings.NewReader(input)
+	}
+	var stdout strings.Builder
+	if err := r.stream(ctx, stdin, &stdout, args...); err != nil {
+		return "", err
+	}
+	return stdout.String(), nil
+}
+
+func (r Repo) do(ctx context.Context, input string, args ...string) error {
+	_, err := r.output(ctx, input, args...)
+	return err
+}
+
+// stream runs git so that it refreshes nothing, asks nothing and starts no hook or monitor.
+func (r Repo) stream(ctx context.Context, stdin io.Reader, stdout io.Writer, args ...string) error {
 	options := []string{
 		"--no-optional-locks", "--no-replace-objects", "--work-tree=" + r.Root,
 		"-c", "core.fsmonitor=false", "-c", "core.hooksPath=/dev/null", "-c", "safe.bareRepository=explicit",
-		"-c", "log.showSignature=false",
+		"-c", "log.showSignature=false", "-c", "core.splitIndex=false",
 	}
-	cmd := exec.CommandContext(ctx, r.program.Path, append(options, args...)...)
+	cmd := exec.CommandContext(ctx, r.program.Path, slices.Concat(r.program.Args, options, args)...)
 	cmd.Dir = r.Root
 	cmd.Env = slices.Concat(r.program.Env, r.settings, []string{
-		"GIT_CEILING_DIRECTORIES=" + filepath.Dir(r.Root), "GIT_NO_LAZY_FETCH=1", "GIT_TERMINAL_PROMPT=0", "LC_ALL=C",
+		"GIT_CEILING_DIRECTORIES=" + filepath.Dir(r.Root), "GIT_NO_LAZY_FETCH=1", "LC_ALL=C",
 	})
-	// Without a terminal, ssh cannot stop to ask for a passphrase.
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Pdeathsig: syscall.SIGKILL}
-	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
-	cmd.WaitDelay = time.Second
-	if input != "" {
-		cmd.Stdin = strings.NewReader(input)
+	// On SIGTERM git removes its lock files.
+	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGTERM}
+	if !r.attended {
+		// Without a terminal, ssh cannot stop to ask for a passphrase.
+		cmd.Env, cmd.SysProcAttr.Setsid = append(cmd.Env, "GIT_TERMINAL_PROMPT=0"), true
+		cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
 	}
-	var stdout, stderr bytes.Buffer
-	cmd.Stdout, cmd.Stderr = &stdout, &stderr
+	cmd.WaitDelay = time.Second
+	var stderr bytes.Buffer
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = stdin, stdout, &stderr
 	err := cmd.Run()
 	complaint, _, _ := strings.Cut(strings.TrimSpace(stderr.String()), "\n")
 	switch {
 	case ctx.Err() != nil:
-		return "", fmt.Errorf("git %s gave no answer in time", args[0])
+		return fmt.Errorf("git %s gave no answer in time", args[0])
 	// git only warns of a folder that it cannot read, but unsaved work may be in it.
 	case err != nil && complaint != "", strings.Contains(stderr.String(), "could not open directory"):
-		return "", fmt.Errorf("git %s: %s", args[0], regexp.MustCompile(`://[^/\s]*@`).ReplaceAllString(complaint, "://"))
+		return fmt.Errorf("git %s: %s", args[0], regexp.MustCompile(`://[^/\s]*@`).ReplaceAllString(complaint, "://"))
 	case err != nil && !errors.Is(err, exec.ErrWaitDelay):
-		return "", fmt.Errorf("git %s: %w", args[0], err)
+		return fmt.Errorf("git %s: %w", args[0], err)
 	}
-	return stdout.String(), nil
+	return nil
 }
 
 // records splits output in which every record ends with end.

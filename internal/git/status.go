@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"syscall"
 )
@@ -34,7 +33,7 @@ type Change struct {
 // It does not enter submodules, whose config and ignore settings are not trusted.
 func (r Repo) status(ctx context.Context, facts *Facts) error {
 	out, err := r.output(ctx, "", "status", "--porcelain=v2", "-z", "--branch", "--no-ahead-behind",
-		"--untracked-files=normal", "--no-renames", "--ignore-submodules=dirty")
+		"--untracked-files=normal", "--ignored=matching", "--no-renames", "--ignore-submodules=dirty")
 	if err != nil {
 		return err
 	}
@@ -50,6 +49,8 @@ func (r Repo) status(ctx context.Context, facts *Facts) error {
 			}
 		case "?":
 			facts.Changes = append(facts.Changes, Change{rest, Untracked})
+		case "!":
+			facts.Ignored = append(facts.Ignored, strings.TrimSuffix(rest, "/"))
 		case "u":
 			facts.Changes = append(facts.Changes, Change{lastField(rest, 10), Conflicted})
 		case "1":
@@ -60,6 +61,12 @@ func (r Repo) status(ctx context.Context, facts *Facts) error {
 				kind = Staged
 			}
 			facts.Changes = append(facts.Changes, Change{lastField(rest, 8), kind})
+			if rest[1] != '.' {
+				facts.differing = append(facts.differing, lastField(rest, 8))
+			}
+			if rest[1] == 'A' {
+				facts.intended = append(facts.intended, lastField(rest, 8))
+			}
 		default:
 			return fmt.Errorf("git status printed a record of the unknown kind %q", tag)
 		}
@@ -72,8 +79,8 @@ func lastField(record string, count int) string {
 	return fields[len(fields)-1]
 }
 
-// operation names the merge, rebase or the like that is under way.
-func (l Layout) operation() string {
+// Operation names the merge, rebase or the like that is under way.
+func (l Layout) Operation() string {
 	for _, sign := range []struct{ file, name string }{
 		{"rebase-merge", "rebase"}, {"rebase-apply/applying", "git am"}, {"rebase-apply", "rebase"}, {"MERGE_HEAD", "merge"},
 		{"CHERRY_PICK_HEAD", "cherry-pick"}, {"REVERT_HEAD", "revert"}, {"sequencer", "cherry-pick or revert"},
@@ -86,85 +93,45 @@ func (l Layout) operation() string {
 	return ""
 }
 
-// entry is a file in the index.
-type entry struct {
-	tag        byte // as `git ls-files -v` prints it
-	mode, hash string
-	path       string
-}
-
-const (
-	modeSymlink   = "120000"
-	modeSubmodule = "160000"
-)
-
-func (e entry) skipped() bool { return e.tag == 'S' || e.tag == 's' }
-
-// unwatched reports a file that is marked assume-unchanged or skip-worktree.
-func (e entry) unwatched() bool { return e.skipped() || e.tag == 'h' }
-
-func (r Repo) index(ctx context.Context) ([]entry, error) {
-	out, err := r.output(ctx, "", "ls-files", "-z", "-v", "--stage")
-	if err != nil {
-		return nil, err
-	}
-	all := make([]entry, 0, strings.Count(out, "\x00"))
-	for _, record := range records(out, "\x00") {
-		head, path, ok := strings.Cut(record, "\t")
-		if !ok || len(head) < len("H 100644 x 0") {
-			return nil, errors.New("git ls-files printed a record of an unknown shape")
-		}
-		all = append(all, entry{tag: head[0], mode: head[2:8], hash: head[9 : len(head)-2], path: path})
-	}
-	return all, nil
-}
-
 // unwatchedChanges compares the files that `git status` has been told to overlook.
-func (r Repo) unwatchedChanges(ctx context.Context, index []entry) ([]Change, error) {
+func (r Repo) unwatchedChanges(ctx context.Context, index Index) ([]Change, error) {
 	var changes []Change
-	var files []entry
+	var files Index
 	for _, e := range index {
-		if !e.unwatched() || e.mode == modeSubmodule {
+		if !e.unwatched() || e.Mode == modeSubmodule {
 			continue
 		}
-		info, err := os.Lstat(filepath.Join(r.Root, e.path))
+		info, err := os.Lstat(filepath.Join(r.Root, e.Path))
 		switch {
 		case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ENOTDIR):
 			if !e.skipped() { // A sparse checkout leaves skipped files out.
-				changes = append(changes, Change{e.path, Deleted})
+				changes = append(changes, Change{e.Path, Deleted})
 			}
 		case err != nil:
 			return nil, err
-		case e.mode != modeSymlink && info.Mode().IsRegular():
+		case e.Mode != modeSymlink && info.Mode().IsRegular():
 			files = append(files, e)
-		case e.mode != modeSymlink || !r.sameLink(ctx, e):
-			changes = append(changes, Change{e.path, Modified})
+		case e.Mode != modeSymlink || !r.sameLink(ctx, e):
+			changes = append(changes, Change{e.Path, Modified})
 		}
 	}
-	for batch := range slices.Chunk(files, 200) {
-		args := []string{"hash-object", "--"}
-		for _, e := range batch {
-			args = append(args, e.path)
-		}
-		out, err := r.output(ctx, "", args...)
-		if err != nil {
-			return nil, err
-		}
-		hashes := records(out, "\n")
-		for i, e := range batch {
-			if i >= len(hashes) || hashes[i] != e.hash {
-				changes = append(changes, Change{e.path, Modified})
-			}
+	hashes, err := r.HashFiles(ctx, records(files.paths(Entry.unwatched), "\x00"))
+	if err != nil {
+		return nil, err
+	}
+	for i, e := range files {
+		if hashes[i] != e.Hash {
+			changes = append(changes, Change{e.Path, Modified})
 		}
 	}
 	return changes, nil
 }
 
-func (r Repo) sameLink(ctx context.Context, e entry) bool {
-	target, err := os.Readlink(filepath.Join(r.Root, e.path))
+func (r Repo) sameLink(ctx context.Context, e Entry) bool {
+	target, err := os.Readlink(filepath.Join(r.Root, e.Path))
 	if err != nil {
 		return false
 	}
 	hash, err := r.output(ctx, target, "hash-object", "--stdin")
-	return err == nil && hash == e.hash+"\n"
+	return err == nil && hash == e.Hash+"\n"
 }

@@ -12,7 +12,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"time"
 
 	"github.com/google/renameio/v2"
 
@@ -145,37 +144,9 @@ func (h *Home) mountPoint(path string, mount plan.Mount) error {
 	return h.write(path, nil, 0o600)
 }
 
-// makeDir makes path a real folder, with no link on the way.
-func (h *Home) makeDir(path string) error {
-	if path == "." {
-		return nil
-	}
-	if err := h.makeDir(filepath.Dir(path)); err != nil {
-		return err
-	}
-	if info, err := h.root.Lstat(path); err == nil && info.IsDir() {
-		return nil
-	}
-	if err := h.clear(path); err != nil {
-		return err
-	}
-	return h.root.Mkdir(path, 0o700)
-}
+func (h *Home) makeDir(path string) error { return store.MakeDir(h.root, path, 0o700) }
 
-// clear frees path. A link or an empty mount point is removed; anything else is kept under another name.
-func (h *Home) clear(path string) error {
-	info, err := h.root.Lstat(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
-	if err != nil {
-		return err
-	}
-	if (!info.Mode().IsRegular() || info.Size() == 0) && h.root.Remove(path) == nil {
-		return nil
-	}
-	return h.root.Rename(path, fmt.Sprintf("%s.aside-%d", path, time.Now().UnixNano()))
-}
+func (h *Home) clear(path string) error { return store.Clear(h.root, path) }
 
 func (h *Home) read(path string) ([]byte, error) { return store.Read(h.root.OpenFile, path, maxFile) }
 

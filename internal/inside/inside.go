@@ -27,6 +27,12 @@ func Main() int {
 	direct := Catch()
 	syscall.CloseOnExec(controlFD)
 	syscall.CloseOnExec(stderrFD)
+	syscall.CloseOnExec(witnessFD)
+	// The host takes the closing of the witness file to mean that nothing runs here any more.
+	defer func() { _ = syscall.Kill(-1, syscall.SIGKILL) }()
+	if sendNamespace() != nil {
+		return StatusRefused
+	}
 	control := os.NewFile(controlFD, "control")
 	input := bufio.NewReader(control)
 	var job Job
@@ -46,8 +52,23 @@ func Main() int {
 	return <-exited
 }
 
+// sendNamespace lets the host renew a mount that its own edits have dropped.
+func sendNamespace() error {
+	namespace, err := os.Open("/proc/self/ns/mnt")
+	if err != nil {
+		return err
+	}
+	defer namespace.Close()
+	return unix.Sendmsg(controlFD, []byte{0}, unix.UnixRights(int(namespace.Fd())), nil, 0)
+}
+
 func start(job Job) (int, Report) {
-	err := errors.Join(
+	var err error
+	if job.Witness {
+		err = witness()
+	}
+	err = errors.Join(
+		err,
 		// The command must not be able to borrow this process's socket.
 		os.NewSyscallError("prctl", unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0)),
 		os.NewSyscallError("prctl", unix.Prctl(unix.PR_SET_PDEATHSIG, uintptr(unix.SIGKILL), 0, 0, 0)),

@@ -14,8 +14,9 @@ const Argument = "__inside"
 // The descriptors that the first process starts with, besides 0 and 1. Its
 // descriptor 2 leads to the host's boxenv, which explains bubblewrap's errors.
 const (
-	controlFD = 3 // a socket: a Job and then signals come in, a Report goes out
+	controlFD = 3 // a socket: the mount namespace and a Report go out, a Job and then signals come in
 	stderrFD  = 4 // the user's standard error
+	witnessFD = 5 // if Job.Witness is set
 )
 
 // Job is the command. It travels over the socket so that no key is ever on a command line.
@@ -24,6 +25,7 @@ type Job struct {
 	Args    []string
 	Env     []string
 	Dir     string
+	Witness bool
 }
 
 // Report says whether the command started.

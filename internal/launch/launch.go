@@ -26,6 +26,7 @@ type Launch struct {
 	Plan     plan.Plan
 	Keys     map[string]string
 	Terminal bool   // a person can answer the command's questions
+	Guard    Guard  // nil if the run cannot write the project
 	Ready    func() // called when nothing is left but to start the box
 	Warn     func(error)
 }
@@ -59,7 +60,7 @@ func (l Launch) Run() (int, error) {
 	stop := l.mirror(boxHome.Mirror(l.Plan))
 	defer stop()
 	l.Ready()
-	return supervise(l.Bwrap, spec, l.job())
+	return l.supervise(spec, l.job())
 }
 
 // checkBus refuses a box that could reach the bus, which serves every secret to whoever asks.

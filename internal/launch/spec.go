@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"boxenv/bwrap"
+	"boxenv/hooks"
 	"boxenv/internal/inside"
 	"boxenv/internal/plan"
 )
@@ -16,16 +17,22 @@ import (
 // spec fills in what the plan only names: the content of files, and keys.
 func (l Launch) spec() (bwrap.Spec, error) {
 	spec := bwrap.Spec{Network: l.Plan.Network, Hostname: plan.Hostname, Command: []string{plan.Self, inside.Argument}}
+	secrets, err := json.Marshal(hooks.Secrets(l.Keys))
+	if err != nil {
+		return spec, err
+	}
 	for _, mount := range l.Plan.Mounts {
-		var err error
 		switch {
 		case mount.Kind == bwrap.Symlink && l.Plan.Parent(mount).Source == l.Project.Home():
 			continue // The home keeps its links from run to run.
+		case mount.Path == plan.Secrets:
+			mount.Data = secrets
 		case mount.Key != "":
 			mount.Data, err = json.Marshal(map[string]string{mount.KeyField: l.Keys[mount.Key]})
 		case mount.Kind == bwrap.File && mount.Source != "":
 			var start []byte
 			if start, err = os.ReadFile(mount.Source); errors.Is(err, fs.ErrPermission) {
+				err = nil
 				continue // It is no more readable on the host.
 			}
 			mount.Data = append(start, mount.Data...)

@@ -5,6 +5,7 @@ import (
 	"encoding/gob"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"runtime"
 	"strconv"
@@ -18,7 +19,7 @@ import (
 
 // supervise runs job in a box and passes signals to it. The box stays in this
 // process's group, so resizing, Ctrl-C, Ctrl-Z and pipelines work as on the host.
-func supervise(program string, spec bwrap.Spec, job inside.Job) (int, error) {
+func (l Launch) supervise(spec bwrap.Spec, job inside.Job) (int, error) {
 	if err := keepDescriptorsOut(); err != nil {
 		return 0, err
 	}
@@ -29,7 +30,14 @@ func supervise(program string, spec bwrap.Spec, job inside.Job) (int, error) {
 	control, theirs := os.NewFile(uintptr(pair[0]), "control"), os.NewFile(uintptr(pair[1]), "control")
 	defer control.Close()
 	spec.Files = []*os.File{theirs, os.Stderr}
-	cmd, err := bwrap.Command(program, spec)
+	if job.Witness = l.Guard != nil; job.Witness {
+		spec.Files = append(spec.Files, l.Guard.Witness())
+	}
+	watch, err := l.newWatch()
+	if err != nil {
+		return 0, errors.Join(err, theirs.Close())
+	}
+	cmd, err := bwrap.Command(l.Bwrap, spec)
 	if err != nil {
 		return 0, errors.Join(err, theirs.Close())
 	}
@@ -39,13 +47,20 @@ func supervise(program string, spec bwrap.Spec, job inside.Job) (int, error) {
 	// A signal mask belongs to one thread.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
-	defer keepTerminal()()
+	terminal := saveTerminal()
+	defer terminal.takeBack()
 	signals := inside.Catch()
 	if err := errors.Join(start(cmd), cmd.Close(), theirs.Close()); err != nil {
 		return 0, fmt.Errorf("cannot start bubblewrap: %w", err)
 	}
 	var report inside.Report
-	handErr := gob.NewEncoder(control).Encode(job)
+	namespace, handErr := receiveFile(control)
+	if handErr == nil {
+		defer namespace.Close()
+		// Closing the socket ends the box.
+		watch.start(namespace, func() { _ = unix.Shutdown(pair[0], unix.SHUT_RDWR) })
+		handErr = gob.NewEncoder(control).Encode(job)
+	}
 	if handErr == nil {
 		handErr = gob.NewDecoder(control).Decode(&report)
 	}
@@ -53,6 +68,10 @@ func supervise(program string, spec bwrap.Spec, job inside.Job) (int, error) {
 		go relay(signals, control)
 	}
 	waitErr := cmd.Wait()
+	if err := watch.stop(); err != nil {
+		terminal.reset()
+		return 0, err
+	}
 	switch {
 	case handErr != nil && len(signals) > 0:
 		return 128 + int(number(<-signals)), nil
@@ -73,6 +92,23 @@ func start(cmd *bwrap.Cmd) error {
 		return err
 	}
 	return errors.Join(cmd.Start(), inside.Mask(unix.SIG_UNBLOCK, inside.Relayed...))
+}
+
+func receiveFile(socket *os.File) (*os.File, error) {
+	rights := make([]byte, unix.CmsgSpace(4))
+	size, err := 0, error(unix.EINTR)
+	for errors.Is(err, unix.EINTR) {
+		_, size, _, _, err = unix.Recvmsg(int(socket.Fd()), make([]byte, 1), rights, unix.MSG_CMSG_CLOEXEC)
+	}
+	messages, _ := unix.ParseSocketControlMessage(rights[:size])
+	if err != nil || len(messages) != 1 {
+		return nil, errors.Join(io.ErrUnexpectedEOF, err)
+	}
+	fds, err := unix.ParseUnixRights(&messages[0])
+	if err != nil {
+		return nil, err
+	}
+	return os.NewFile(uintptr(fds[0]), "mount namespace"), nil
 }
 
 func relay(signals <-chan os.Signal, control *os.File) {

@@ -14,20 +14,35 @@ func InForeground(fd int) bool {
 	return err == nil && group == unix.Getpgrp()
 }
 
-// keepTerminal returns a function that takes the terminal back from a shell
-// that ran in the box. That shell cannot hand it back, because it cannot see
-// the group that it took it from. The thread must be locked.
-func keepTerminal() (restore func()) {
+// terminal is the terminal's settings before a run, or nil if the run is not in its foreground.
+type terminal struct{ settings *unix.Termios }
+
+func saveTerminal() terminal {
 	if !InForeground(0) {
-		return func() {}
+		return terminal{}
 	}
-	return func() {
-		group, err := unix.IoctlGetInt(0, unix.TIOCGPGRP)
-		if err != nil || !errors.Is(unix.Kill(-group, 0), unix.ESRCH) || inside.Mask(unix.SIG_BLOCK, unix.SIGTTOU) != nil {
-			return
-		}
-		// If this fails, the user's shell still takes the terminal at its next prompt.
-		_ = unix.IoctlSetPointerInt(0, unix.TIOCSPGRP, unix.Getpgrp())
-		_ = inside.Mask(unix.SIG_UNBLOCK, unix.SIGTTOU)
+	settings, _ := unix.IoctlGetTermios(0, unix.TCGETS)
+	return terminal{settings}
+}
+
+// takeBack takes the terminal from a shell that ran in the box. That shell cannot
+// hand it back, because it cannot see the group that it took it from. The thread must be locked.
+func (t terminal) takeBack() {
+	group, err := unix.IoctlGetInt(0, unix.TIOCGPGRP)
+	if t.settings == nil || err != nil || !errors.Is(unix.Kill(-group, 0), unix.ESRCH) || inside.Mask(unix.SIG_BLOCK, unix.SIGTTOU) != nil {
+		return
 	}
+	// If this fails, the user's shell still takes the terminal at its next prompt.
+	_ = unix.IoctlSetPointerInt(0, unix.TIOCSPGRP, unix.Getpgrp())
+	_ = inside.Mask(unix.SIG_UNBLOCK, unix.SIGTTOU)
+}
+
+// reset tidies up after an agent that was ended before it could.
+func (t terminal) reset() {
+	if t.takeBack(); t.settings == nil || !InForeground(0) {
+		return
+	}
+	_ = unix.IoctlSetTermios(0, unix.TCSETS, t.settings)
+	// Main screen, cursor shown, and no reports of keys, mouse, focus or pastes.
+	_, _ = unix.Write(0, []byte("\x1b[?1047l\x1b[?25h\x1b[<u\x1b[>4m\x1b[?1000l\x1b[?1002l\x1b[?1003l\x1b[?1004l\x1b[?1006l\x1b[?2004l\x1b[m\r\n"))
 }

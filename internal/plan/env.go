@@ -69,10 +69,10 @@ func (b *builder) addEnvironment() {
 	}
 }
 
-// path is the host's PATH without the wrappers, so that a nested agent runs directly.
+// path is the host's PATH without the wrappers, so that a nested agent runs directly. A git hook finds boxenv at its end.
 func (b *builder) path() string {
 	dirs := slices.DeleteFunc(filepath.SplitList(b.Host.Env["PATH"]), func(dir string) bool {
 		return filepath.IsAbs(dir) && (hostfs.WithinAny(b.Host.Tree.Canonical(dir), b.Project.Dirs.Own()) || b.skipped(filepath.Clean(dir)))
 	})
-	return strings.Join(dirs, ":")
+	return strings.Join(append(dirs, filepath.Dir(Self)), ":")
 }

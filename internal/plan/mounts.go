@@ -77,6 +77,10 @@ func (b *builder) settle() []Mount {
 		parent := enclosing(kept, mount.Path)
 		redundant := parent.showsHost() && (mount.Kind == bwrap.Symlink || mount.Kind == bwrap.File ||
 			mount.showsHost() && mount.Kind == parent.Kind && !mount.pinned)
+		// In a draft only hides are mounted, and never through a link that the draft has made.
+		if parent.drafted {
+			redundant = mount.Kind != bwrap.Cover && mount.Kind != bwrap.EmptyDir || b.Draft.Shadows(mount.Path)
+		}
 		if !redundant {
 			kept = append(kept, mount)
 		}
@@ -99,7 +103,7 @@ func (b *builder) applyHide(h hide) {
 	})
 	around := enclosing(b.mounts, h.path)
 	target, err := b.Host.Tree.Resolve(h.path)
-	if err != nil || !around.showsHost() || around.Path == h.path {
+	if err != nil || !around.showsHost() && !around.drafted || around.Path == h.path {
 		return
 	}
 	kind := bwrap.Cover

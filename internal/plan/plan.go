@@ -5,6 +5,7 @@ package plan
 import (
 	"errors"
 	"path/filepath"
+	"slices"
 
 	"boxenv/bwrap"
 	"boxenv/internal/git"
@@ -18,7 +19,17 @@ const (
 	runDir = "/run/boxenv"
 	// Self is boxenv's own program.
 	Self = runDir + "/bin/boxenv"
+	// Secrets is what the git hooks recognise the project's keys by.
+	Secrets = runDir + "/secrets.json"
 )
+
+// Empty returns the path in a box of a folder, or a file, that is empty and read-only.
+func Empty(folder bool) string {
+	if folder {
+		return runDir + "/empty.d"
+	}
+	return runDir + "/empty"
+}
 
 // Host is the machine and the user.
 type Host struct {
@@ -43,7 +54,17 @@ type Run struct {
 	Writable bool
 	Git      git.Facts
 	Controls git.Controls
+	Shell    []string // what direnv and boxenv load from the project
 	Keys     []string // names only
+	Draft    Draft    // if set, the project's trees are the draft's
+}
+
+// Draft stands in for the project's trees.
+type Draft interface {
+	// Mount returns what to put in a tree's place.
+	Mount(tree string) bwrap.Mount
+	// Shadows reports whether the draft has put something of its own at, or in the way of, a path.
+	Shadows(path string) bool
 }
 
 // Mount is a mount and the rule that asked for it.
@@ -56,6 +77,7 @@ type Mount struct {
 	Key, KeyField string
 
 	explicit bool // the user's config names it
+	drafted  bool // it stands in for the host's tree
 	pinned   bool // it is there so that its path cannot be renamed
 }
 
@@ -126,7 +148,7 @@ func (b *builder) fail(err error) {
 // Sees returns the mount through which a box sees the host's file at a canonical path.
 func (p Plan) Sees(path string) (Mount, bool) {
 	mount := enclosing(p.Mounts, path)
-	return mount, mount.showsHost() || mount.Kind == bwrap.File && mount.Source == path
+	return mount, mount.showsHost() || mount.drafted || mount.Kind == bwrap.File && mount.Source == path
 }
 
 // showsHost reports whether the mount shows the host's own files at its path.
@@ -143,6 +165,15 @@ func enclosing(mounts []Mount, path string) Mount {
 		}
 	}
 	return found
+}
+
+// Overlaid returns the mounts that protect or hide a path inside a folder of the host's.
+func (p Plan) Overlaid() []Mount {
+	return slices.DeleteFunc(slices.Clone(p.Mounts), func(m Mount) bool {
+		parent := p.Parent(m)
+		hides := m.Kind == bwrap.EmptyDir || m.Kind == bwrap.Cover && m.Key == ""
+		return !parent.showsHost() || !hides && (m.Kind != bwrap.ReadOnly || !m.showsHost())
+	})
 }
 
 // Parent returns the mount in which m's mount point is made.

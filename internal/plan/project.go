@@ -6,12 +6,11 @@ import (
 
 	"boxenv/bwrap"
 	"boxenv/internal/hostfs"
-	"boxenv/internal/policy"
 )
 
 // gated returns the kind of mount that the gate allows for the project's files.
 func (b *builder) gated() bwrap.Kind {
-	if b.Run.Writable {
+	if b.Run.Writable && b.Draft == nil {
 		return bwrap.Writable
 	}
 	return bwrap.ReadOnly
@@ -19,7 +18,11 @@ func (b *builder) gated() bwrap.Kind {
 
 func (b *builder) addProject() {
 	for _, tree := range b.Project.Trees() {
-		b.bind(b.gated(), hostfs.Resolved{Path: tree}, "the project")
+		if b.Draft != nil {
+			b.mounts = append(b.mounts, Mount{Mount: b.Draft.Mount(tree), Rule: "the draft", drafted: true})
+		} else {
+			b.bind(b.gated(), hostfs.Resolved{Path: tree}, "the project")
+		}
 	}
 	// The shell may have reached the project through a link, and $PWD keeps that spelling.
 	if pwd, err := b.Host.Tree.Resolve(b.Host.Env["PWD"]); err == nil && pwd.Path == b.Host.Dir {
@@ -39,9 +42,16 @@ func (b *builder) protectControls() {
 		b.pin(dir, rule)
 		b.pinParents(dir, common, rule)
 	}
-	shell := b.expand(b.Project.Root, ".envrc", policy.FileName)
-	for _, path := range slices.Concat(b.Controls.Files, shell) {
-		b.protect(path, rule)
+	for _, path := range b.Controls.ReadOnly() {
+		if !hostfs.WithinAny(b.Host.Tree.Canonical(path), b.Controls.TrackedHooks) {
+			b.protect(path, rule)
+		}
+	}
+	// The guard takes a change to one of these for the host's, so a box must not be able to move its folder.
+	for _, path := range b.Shell {
+		if b.protect(path, rule); b.Host.Tree.Exists(path) {
+			b.pinParents(b.Host.Tree.Canonical(path), b.Project.Root, rule)
+		}
 	}
 }
 

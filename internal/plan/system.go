@@ -33,6 +33,9 @@ func (b *builder) addSystem() {
 	b.add(bwrap.Mount{Kind: bwrap.Tmpfs, Path: "/var/tmp"}, rule)
 	b.add(bwrap.Mount{Kind: bwrap.Symlink, Path: "/etc/mtab", Source: "/proc/self/mounts"}, rule)
 	b.add(bwrap.Mount{Kind: bwrap.ReadOnly, Path: Self, Source: b.Host.Self}, "boxenv")
+	b.addFile(Secrets, "", "", "boxenv")
+	b.addFile(Empty(false), "", "", "boxenv")
+	b.add(bwrap.Mount{Kind: bwrap.Dir, Path: Empty(true)}, "boxenv")
 
 	// The user may come from a directory service that the box cannot reach.
 	field := strings.NewReplacer(":", "_", "\n", "_").Replace

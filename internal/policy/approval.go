@@ -59,6 +59,7 @@ func (c ProjectConfig) marker() string {
 func (c ProjectConfig) Grants(base Policy) ([]string, error) {
 	p := base
 	p.Read, p.Write, p.Hide, p.Show, p.Pass, p.Set = nil, nil, nil, nil, nil, map[string]Rule{}
+	p.GuardAllow, p.Include = nil, nil
 	if err := p.apply(c.content, FileName); err != nil {
 		return nil, err
 	}
@@ -86,7 +87,10 @@ func (c ProjectConfig) Grants(base Policy) ([]string, error) {
 	for _, list := range []struct {
 		verb  string
 		rules []Rule
-	}{{"read", p.Read}, {"write", p.Write}, {"hide", p.Hide}, {"show", p.Show}, {"get your variable", p.Pass}} {
+	}{
+		{"read", p.Read}, {"write", p.Write}, {"hide", p.Hide}, {"show", p.Show}, {"get your variable", p.Pass},
+		{"edit, with no review, what the host runs from", p.GuardAllow}, {"have checkpoints of", p.Include},
+	} {
 		for _, rule := range list.rules {
 			lines = append(lines, list.verb+" "+rule.Value)
 		}

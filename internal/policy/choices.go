@@ -14,6 +14,7 @@ const (
 	Ask      OnDirty = "ask"
 	ReadOnly OnDirty = "read-only"
 	Write    OnDirty = "write"
+	Draft    OnDirty = "draft"
 	Refuse   OnDirty = "refuse"
 )
 
@@ -55,7 +56,7 @@ func chooseEither(into *bool, key string, value *string, first, second string) e
 }
 
 func (p *Policy) setOnDirty(key string, value *string) error {
-	return choose(&p.OnDirty, key, value, Ask, ReadOnly, Write, Refuse)
+	return choose(&p.OnDirty, key, value, Ask, ReadOnly, Write, Draft, Refuse)
 }
 
 func (p *Policy) setNet(key string, value *string) error {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -96,6 +97,8 @@ func (p *Policy) apply(content, origin string) error {
 	add(&p.Write, "files.write", f.Files.Write)
 	add(&p.Hide, "files.hide", f.Files.Hide)
 	add(&p.Show, "files.show", f.Files.Show)
+	add(&p.GuardAllow, "guard.allow", f.Guard.Allow)
+	add(&p.Include, "checkpoint.include", f.Checkpoint.Include)
 	add(&p.Pass, "env.pass", f.Env.Pass)
 	for name, value := range f.Env.Set {
 		p.Set[name] = Rule{value, "env.set in " + origin}
@@ -114,8 +117,6 @@ func (f file) unavailable() error {
 		{"net.deny", len(f.Net.Deny) > 0},
 		{"net.host_ports", len(f.Net.HostPorts) > 0},
 		{"net.ask", f.Net.Ask},
-		{"guard.allow", len(f.Guard.Allow) > 0},
-		{"checkpoint.include", len(f.Checkpoint.Include) > 0},
 	} {
 		if setting.used {
 			return fmt.Errorf("this version of boxenv cannot enforce %s; remove it", setting.key)
@@ -139,6 +140,15 @@ func (f file) checkNames() error {
 		if _, err := path.Match(name, ""); err != nil || name == "" || strings.ContainsAny(name, "= \t\x00") {
 			name, _, _ = strings.Cut(name, "=")
 			return fmt.Errorf("env holds an entry, starting %q, that is not the name of a variable", name)
+		}
+	}
+	for _, value := range slices.Concat(f.Guard.Allow, f.Checkpoint.Include) {
+		clean := path.Clean(value)
+		if _, err := path.Match(value, ""); err != nil || !filepath.IsLocal(value) || clean == "." || value != strings.TrimSpace(value) || value[0] == '~' {
+			return fmt.Errorf("%q is not a path inside the project; write it relative to the project's root", value)
+		}
+		if slices.Contains(f.Guard.Allow, value) && slices.Contains([]string{".git", ".envrc", FileName}, strings.Split(clean, "/")[0]) {
+			return fmt.Errorf("guard.allow cannot hold %s, which decides how a box is made or what git runs", value)
 		}
 	}
 	for _, value := range slices.Concat(f.Files.Read, f.Files.Write, f.Files.Hide, f.Files.Show) {

@@ -32,6 +32,7 @@ type Policy struct {
 	Net         Net
 
 	Read, Write, Hide, Show []Rule
+	GuardAllow, Include     []Rule
 	Pass                    []Rule
 	Set                     map[string]Rule
 

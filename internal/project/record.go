@@ -12,12 +12,28 @@ const recordVersion = 1
 // Record is what `init` did, so that `deinit` can undo it.
 type Record struct {
 	Trees []Enrolment `json:"trees"`
+	// Hooks are the folders in which boxenv's git hooks were installed.
+	Hooks []HookFolder `json:"hooks,omitempty"`
 }
 
 // Enrolment is one enrolled work tree.
 type Enrolment struct {
 	Root         []byte `json:"root"` // bytes, because a path need not be UTF-8
 	CreatedEnvrc bool   `json:"created_envrc"`
+}
+
+// HookFolder is one folder of git hooks.
+type HookFolder struct {
+	Path    []byte `json:"path"`
+	Created bool   `json:"created"`
+}
+
+// EditHooks changes the record of the hooks' folders.
+func (p *Project) EditHooks(edit func([]HookFolder) []HookFolder) error {
+	return p.update(func() []Enrolment {
+		p.Record.Hooks = edit(p.Record.Hooks)
+		return p.Record.Trees
+	})
 }
 
 // Enrolled reports whether any work tree of the project is enrolled.

@@ -3,7 +3,6 @@ package store
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -35,6 +34,39 @@ func Ensure(path string, data []byte, mode fs.FileMode) error {
 		return nil
 	}
 	return Write(path, data, mode)
+}
+
+// Place has fill write a temporary file in dir, and renames it to the path that fill returns.
+func Place(dir string, fill func(*os.File) (string, error)) error {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	file, err := os.CreateTemp(dir, ".partial-")
+	if err != nil {
+		return err
+	}
+	path, err := fill(file)
+	if err = errors.Join(err, file.Close()); err == nil {
+		err = os.Rename(file.Name(), path)
+	}
+	if err != nil {
+		return errors.Join(err, Remove(file.Name()))
+	}
+	return nil
+}
+
+// RemoveAll is os.RemoveAll for a tree in which a box may have taken permissions away.
+func RemoveAll(path string) error {
+	if os.RemoveAll(path) == nil {
+		return nil
+	}
+	_ = filepath.WalkDir(path, func(dir string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() {
+			_ = os.Chmod(dir, 0o700) // The second try reports what is still in the way.
+		}
+		return nil
+	})
+	return os.RemoveAll(path)
 }
 
 // Opener is os.OpenFile, or the method of that name of an os.Root.
@@ -84,52 +116,4 @@ func Locked(path string, do func() error) error {
 	}
 	defer lock.Close()
 	return do()
-}
-
-type envelope[T any] struct {
-	Version int `json:"version"`
-	Data    T   `json:"data"`
-}
-
-// Encode returns value as JSON, marked with the version of its format.
-func Encode[T any](version int, value T) ([]byte, error) {
-	return json.Marshal(envelope[T]{version, value})
-}
-
-// Decode undoes Encode. Its errors never quote data, which may be secret.
-func Decode[T any](version int, data []byte) (T, error) {
-	var stored envelope[T]
-	err := json.Unmarshal(data, &stored)
-	switch {
-	case stored.Version > version:
-		err = fmt.Errorf("it has format %d, from a newer boxenv; upgrade this one", stored.Version)
-	case err != nil || stored.Version != version:
-		err = errors.New("it is damaged")
-	}
-	return stored.Data, err
-}
-
-// Save writes value to a private file, unless the file already holds it.
-func Save[T any](path string, version int, value T) error {
-	data, err := Encode(version, value)
-	if err != nil {
-		return err
-	}
-	return Ensure(path, data, 0o600)
-}
-
-// Load reads what Save wrote. An absent file gives the zero value.
-func Load[T any](path string, version int) (T, error) {
-	var value T
-	data, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return value, nil
-	}
-	if err != nil {
-		return value, err
-	}
-	if value, err = Decode[T](version, data); err != nil {
-		return value, fmt.Errorf("cannot read %s: %w", path, err)
-	}
-	return value, nil
 }

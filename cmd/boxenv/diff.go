@@ -1,0 +1,94 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"boxenv/internal/checkpoint"
+	"boxenv/internal/git"
+)
+
+func diffCommand() *cobra.Command {
+	var id string
+	cmd := &cobra.Command{
+		Use:   "diff [PATH...]",
+		Short: "Show what the last run changed",
+		Long:  "Show how the project differs from the checkpoint before the last run that changed it. Your own edits since then show too.",
+		RunE:  func(cmd *cobra.Command, paths []string) error { return showDiff(cmd.Context(), id, paths) },
+	}
+	cmd.Flags().StringVar(&id, "checkpoint", "", "compare with this checkpoint instead; \"boxenv undo --list\" shows them")
+	return cmd
+}
+
+var errNoCheckpoint = errors.New("no run has changed this project, so there is no checkpoint")
+
+// undoTo prepares to restore the checkpoint id, or else the newest of kinds. The store must be locked.
+func (h here) undoTo(ctx context.Context, s checkpoint.Store, id string, paths []string, kinds ...checkpoint.Kind) (checkpoint.Undo, error) {
+	u := checkpoint.Undo{Store: s, Inspect: func() git.Facts {
+		// Repairing may have brought the repository back.
+		h.Project.Git, _ = git.Open(h.Project.Root)
+		return h.inspectBy(ctx, git.Offline)
+	}}
+	for _, path := range paths {
+		if !filepath.IsAbs(path) {
+			path = filepath.Join(h.Host.Dir, path)
+		}
+		relative, _ := filepath.Rel(h.Project.Root, filepath.Join(h.Host.Tree.Canonical(filepath.Dir(path)), filepath.Base(path)))
+		if !filepath.IsLocal(relative) {
+			return u, fmt.Errorf("%s is outside the project", path)
+		}
+		u.Paths = append(u.Paths, relative)
+	}
+	var err error
+	if id == "" {
+		u.Target, err = s.Latest(kinds...)
+	} else if u.Target, err = s.Load(id); errors.Is(err, fs.ErrNotExist) {
+		err = withHint(errors.New("there is no checkpoint "+id), "`boxenv undo --list` shows them")
+	}
+	if err == nil && u.Target == nil {
+		err = errNoCheckpoint
+	}
+	return u, err
+}
+
+func showDiff(ctx context.Context, id string, paths []string) error {
+	h, err := openLoosely()
+	if err != nil {
+		return err
+	}
+	s, err := h.checkpoints()
+	if err != nil {
+		return err
+	}
+	// Not locked: a pager must not hold up the next launch.
+	u, err := h.undoTo(ctx, s, id, paths, checkpoint.BeforeRun, checkpoint.BeforeApply)
+	if errors.Is(err, errNoCheckpoint) {
+		say(err.Error())
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	changes, err := u.Pending(ctx)
+	if err != nil {
+		return err
+	}
+	if changes.Empty() {
+		say("nothing differs from " + describe(u.Target))
+		return nil
+	}
+	say(summarize(changes) + " changed since " + describe(u.Target))
+	h.patcher().changes(ctx, changes, s.Git.Repo, func(change checkpoint.Change) (side, side) {
+		return stored(ctx, s, u.Target, change.Old), onDisk(h.Project.Root, change.Path)
+	})
+	return nil
+}
+
+func describe(c *checkpoint.Checkpoint) string {
+	return "the checkpoint before " + c.Label + " (" + c.Time.Format("Jan 2 15:04") + ")"
+}

@@ -1,0 +1,73 @@
+package hooks
+
+import (
+	"bufio"
+	"context"
+	"io"
+	"slices"
+	"strings"
+)
+
+// Repository is what the checks ask of git. Each visit gets an object, and words that say where it is.
+type Repository interface {
+	Staged(ctx context.Context, visit func(where string, content io.Reader) error) error
+	Outgoing(ctx context.Context, remote, tip, old string, visit func(where string, content io.Reader) error) error
+	Contains(ctx context.Context, tip, old string) bool
+}
+
+// Check is the work of one hook. Its methods return the reasons to refuse, which never hold a value.
+type Check struct {
+	Repository Repository
+	Secrets    []Secret
+	InBox      bool
+}
+
+// Commit is pre-commit's check.
+func (c Check) Commit(ctx context.Context) (reasons []string, err error) {
+	if len(c.Secrets) == 0 {
+		return nil, nil
+	}
+	err = c.Repository.Staged(ctx, c.search(&reasons))
+	return reasons, err
+}
+
+// Push is pre-push's check. updates is the hook's input.
+func (c Check) Push(ctx context.Context, remote string, updates io.Reader) (reasons []string, err error) {
+	lines := bufio.NewScanner(updates)
+	for lines.Scan() {
+		// The local ref comes first, as it was typed, so it may hold spaces.
+		fields := strings.Fields(lines.Text())
+		if len(fields) < 4 {
+			continue
+		}
+		tip, ref, old := fields[len(fields)-3], fields[len(fields)-2], fields[len(fields)-1]
+		deletes, exists := strings.Trim(tip, "0") == "", strings.Trim(old, "0") != ""
+		switch {
+		case c.InBox && deletes:
+			reasons = append(reasons, "a box may not delete "+ref+", because the remote is the backup")
+		case c.InBox && exists && (strings.HasPrefix(ref, "refs/tags/") || !c.Repository.Contains(ctx, tip, old)):
+			reasons = append(reasons, "a box may not force-push "+ref+", because the remote is the backup")
+		case !deletes && len(c.Secrets) > 0:
+			if err := c.Repository.Outgoing(ctx, remote, tip, old, c.search(&reasons)); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return reasons, lines.Err()
+}
+
+func (c Check) search(reasons *[]string) func(string, io.Reader) error {
+	finder := newFinder(c.Secrets)
+	return func(where string, content io.Reader) error {
+		names, err := finder.find(content)
+		if inName, _ := finder.find(strings.NewReader(where)); len(inName) > 0 {
+			where, names = "the name of a file", append(names, inName...)
+		}
+		for _, name := range names {
+			if reason := where + " holds the value of " + name; !slices.Contains(*reasons, reason) {
+				*reasons = append(*reasons, reason)
+			}
+		}
+		return err
+	}
+}

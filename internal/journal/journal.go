@@ -1,0 +1,225 @@
+// Package journal keeps the books of a writable run: its checkpoint, the
+// guard's baseline and where the tracking refs stood. The entry is on disk
+// before the box starts, so that whoever comes next can close it after kill -9.
+package journal
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"boxenv/internal/checkpoint"
+	"boxenv/internal/git"
+	"boxenv/internal/guard"
+	"boxenv/internal/hostfs"
+	"boxenv/internal/project"
+	"boxenv/internal/store"
+)
+
+const formatVersion = 1
+
+// entry is what is stored.
+type entry struct {
+	Project    project.Project
+	Git        string // the git to use, and the PATH to give it
+	Path       string
+	Checkpoint string
+	Baseline   *guard.Baseline
+	Tracking   map[string]git.Refs // by repository
+}
+
+// Run is an open entry.
+type Run struct {
+	entry
+
+	dir        string
+	witness    *os.File // locked for as long as boxenv or the box lives
+	owner      *os.File // locked for as long as boxenv lives
+	guard      *guard.Guard
+	checkpoint *checkpoint.Checkpoint
+	seen       string // the watched paths as the last check left them
+}
+
+// Start is what a run begins with.
+type Start struct {
+	Project project.Project
+	Git     string
+	Path    string
+	Facts   git.Facts
+	Scope   guard.Scope
+	Include []string
+	Kind    checkpoint.Kind
+	Label   string
+	Resume  string // a checkpoint to use instead of a new one, if it still counts
+}
+
+// Quarantine returns a project's quarantine.
+func Quarantine(p project.Project) guard.Quarantine {
+	return guard.Quarantine{Dir: filepath.Join(p.State(), "quarantine")}
+}
+
+func runsDir(dirs project.Dirs) string { return filepath.Join(dirs.State, "runs") }
+
+func (e entry) program() git.Program {
+	return git.Program{Path: e.Git, Env: append(os.Environ(), "PATH="+e.Path)}
+}
+
+func (e entry) checkpoints() checkpoint.Store { return checkpoint.Of(e.Project, e.program()) }
+
+// Begin takes the checkpoint and the baseline. If it fails, the run must not write.
+func Begin(ctx context.Context, start Start) (*Run, error) {
+	r := &Run{entry: entry{Project: start.Project, Git: start.Git, Path: start.Path, Tracking: map[string]git.Refs{}}}
+	err := r.checkpoints().Locked(func() (err error) {
+		if r.checkpoint, err = r.checkpoints().Load(start.Resume); err != nil || r.checkpoint.Kind != start.Kind {
+			if r.checkpoint, err = r.checkpoints().Take(ctx, start.Facts, start.Include, start.Kind, start.Label); err != nil {
+				return fmt.Errorf("cannot take a checkpoint: %w", err)
+			}
+		}
+		r.Checkpoint, r.Baseline = r.checkpoint.ID, guard.Survey(start.Scope, r.checkpoint.Paths())
+		for _, other := range others(start.Project.Dirs) {
+			if other.Project.Root == r.Project.Root {
+				r.Baseline.Inherit(other.Baseline)
+				break
+			}
+		}
+		for _, f := range start.Facts.All() {
+			r.Tracking[f.Layout.Common] = f.Refs.Under("refs/remotes/")
+		}
+		if err := r.open(); err != nil {
+			return errors.Join(err, r.checkpoints().Retire(r.Checkpoint))
+		}
+		return nil
+	})
+	return r, err
+}
+
+func (r *Run) open() (err error) {
+	if err := errors.Join(os.MkdirAll(runsDir(r.Project.Dirs), 0o700), os.MkdirAll(Quarantine(r.Project).Dir, 0o700)); err != nil {
+		return err
+	}
+	if r.dir, err = os.MkdirTemp(runsDir(r.Project.Dirs), time.Now().UTC().Format("20060102-150405.000-")); err != nil {
+		return err
+	}
+	if r.witness, err = os.OpenFile(filepath.Join(r.dir, "witness"), os.O_RDWR|os.O_CREATE, 0o600); err != nil {
+		return err
+	}
+	// The byte is there from the start, so that marking it needs no free space.
+	if _, err := r.witness.WriteString(" "); err != nil {
+		return err
+	}
+	if err := unix.Flock(int(r.witness.Fd()), unix.LOCK_EX); err != nil {
+		return err
+	}
+	if r.owner, err = os.Create(filepath.Join(r.dir, "owner")); err != nil {
+		return err
+	}
+	if err := unix.Flock(int(r.owner.Fd()), unix.LOCK_EX); err != nil {
+		return err
+	}
+	r.arm()
+	return r.save()
+}
+
+func (r *Run) save() error {
+	return store.SavePacked(filepath.Join(r.dir, "entry"), formatVersion, r.entry)
+}
+
+func (r *Run) arm() {
+	r.guard = &guard.Guard{Baseline: r.Baseline, Quarantine: Quarantine(r.Project), Git: r.program(), Evasive: func() bool {
+		mark, err := os.ReadFile(filepath.Join(r.dir, "witness"))
+		return err != nil || string(mark) != " "
+	}}
+}
+
+// Witness is the file that the box's first process holds open, and marks if the box turns evasive.
+func (r *Run) Witness() *os.File { return r.witness }
+
+// Distrust has the guard take no change for the host's.
+func (r *Run) Distrust() error {
+	_, err := r.witness.WriteAt([]byte{'!'}, 0)
+	return err
+}
+
+// CheckpointID names the run's checkpoint.
+func (r *Run) CheckpointID() string { return r.Checkpoint }
+
+// Covers reports whether the guard watches path while the run lasts.
+func (r *Run) Covers(path string) bool { return r.Baseline.Covers(path) }
+
+// others loads every open entry, oldest first.
+func others(dirs project.Dirs) []*Run {
+	var runs []*Run
+	for _, found := range (hostfs.Tree{}).List(runsDir(dirs)) {
+		r := &Run{dir: filepath.Join(runsDir(dirs), found.Name())}
+		var err error
+		if r.entry, err = store.LoadPacked[entry](filepath.Join(r.dir, "entry"), formatVersion); err == nil {
+			r.arm()
+			runs = append(runs, r)
+		} else if info, statErr := found.Info(); statErr == nil && time.Since(info.ModTime()) > time.Hour && errors.Is(err, fs.ErrNotExist) {
+			_ = os.RemoveAll(r.dir) // Its box never started.
+		}
+	}
+	return runs
+}
+
+// Active reports whether a writable run is under way in a work tree.
+func Active(p project.Project) bool {
+	return slices.ContainsFunc(others(p.Dirs), func(r *Run) bool { return r.Project.Root == p.Root })
+}
+
+// Settle closes the entries of runs that were killed, and checks git's controls
+// for those under way. Every command does this before it runs git.
+func Settle(ctx context.Context, dirs project.Dirs) ([]Outcome, error) {
+	var outcomes []Outcome
+	var failures error
+	for _, r := range others(dirs) {
+		var err error
+		if r.witness, err = os.Open(filepath.Join(r.dir, "witness")); err != nil {
+			continue // It has just been closed.
+		}
+		if r.abandoned() {
+			var outcome Outcome
+			outcome, err = r.Finish(ctx)
+			outcomes = append(outcomes, outcome)
+		} else {
+			err = errors.Join(r.locked(func() error { return r.guard.Check(ctx) }), r.witness.Close())
+		}
+		if err != nil {
+			failures = errors.Join(failures, fmt.Errorf("cannot check %s after a run: %w", r.Project.Root, err))
+		}
+	}
+	return outcomes, failures
+}
+
+// abandoned takes the run over, if its boxenv is gone. A box outlives its boxenv by a moment, which is waited out.
+func (r *Run) abandoned() bool {
+	var err error
+	if r.owner, err = os.Open(filepath.Join(r.dir, "owner")); err != nil {
+		return false
+	}
+	if unix.Flock(int(r.owner.Fd()), unix.LOCK_EX|unix.LOCK_NB) == nil {
+		for range 400 {
+			if unix.Flock(int(r.witness.Fd()), unix.LOCK_EX|unix.LOCK_NB) == nil {
+				if (hostfs.Tree{}).Exists(filepath.Join(r.dir, "entry")) {
+					return true
+				}
+				break
+			}
+			time.Sleep(5 * time.Millisecond)
+		}
+	}
+	r.owner.Close()
+	return false
+}
+
+// locked keeps two processes from acting on one change.
+func (r *Run) locked(do func() error) error {
+	return store.Locked(filepath.Join(r.Project.State(), "guard.lock"), do)
+}

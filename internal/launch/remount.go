@@ -1,0 +1,130 @@
+package launch
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"runtime"
+	"syscall"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"boxenv/bwrap"
+	"boxenv/internal/plan"
+)
+
+// keeper puts back the mounts that protect or hide a path. Linux drops one when the host replaces the file under it.
+type keeper struct {
+	mounts []plan.Mount
+	inodes map[string]os.FileInfo
+}
+
+func newKeeper(p plan.Plan) *keeper {
+	k := &keeper{mounts: p.Overlaid(), inodes: map[string]os.FileInfo{}}
+	for _, mount := range k.mounts {
+		k.inodes[mount.Path], _ = os.Lstat(mount.Path)
+	}
+	return k
+}
+
+func (k *keeper) paths() []string {
+	var paths []string
+	for _, mount := range k.mounts {
+		paths = append(paths, mount.Path)
+	}
+	return paths
+}
+
+// renew mounts again, in the box's mount namespace, whatever has been replaced.
+func (k *keeper) renew(namespace *os.File) error {
+	for _, mount := range k.mounts {
+		info, err := os.Lstat(mount.Path)
+		if err != nil || !info.IsDir() && !info.Mode().IsRegular() {
+			k.inodes[mount.Path] = nil
+			continue
+		}
+		// The inode's number may be an old one's, used again, so a changed time counts too.
+		if was := k.inodes[mount.Path]; was != nil && os.SameFile(info, was) && (info.IsDir() || info.ModTime().Equal(was.ModTime())) {
+			continue
+		}
+		k.inodes[mount.Path] = info
+		source := mount.Path
+		if mount.Kind != bwrap.ReadOnly {
+			source = plan.Empty(info.IsDir())
+		}
+		if err := bindReadOnly(namespace, source, mount.Path); err != nil && !errors.Is(err, unix.ENOENT) {
+			return fmt.Errorf("%s was replaced, and cannot be protected again: %w", mount.Path, err)
+		}
+	}
+	return nil
+}
+
+// call is a system call and its arguments.
+type call [6]uintptr
+
+// bindReadOnly mounts in another mount namespace. Whoever owns a user namespace
+// may enter it, but only with a single thread, so a bare fork makes the calls.
+func bindReadOnly(namespace *os.File, source, target string) error {
+	owner, err := unix.IoctlRetInt(int(namespace.Fd()), unix.NS_GET_USERNS)
+	if err != nil {
+		return err
+	}
+	defer unix.Close(owner)
+	var stat unix.Statfs_t
+	if err := unix.Statfs(target, &stat); err != nil {
+		return err
+	}
+	from, to := append([]byte(source), 0), append([]byte(target), 0)
+	var pinner runtime.Pinner
+	defer pinner.Unpin()
+	pinner.Pin(&from[0])
+	pinner.Pin(&to[0])
+	fromPointer, toPointer := uintptr(unsafe.Pointer(&from[0])), uintptr(unsafe.Pointer(&to[0]))
+	// A remount has to repeat the flags that the mount already has.
+	flags := unix.MS_REMOUNT | unix.MS_BIND | unix.MS_RDONLY | unix.MS_NOSUID | unix.MS_NODEV | uintptr(stat.Flags&unix.ST_NOEXEC)
+	calls := []call{
+		{unix.SYS_SETNS, uintptr(owner), unix.CLONE_NEWUSER},
+		{unix.SYS_SETNS, namespace.Fd(), unix.CLONE_NEWNS},
+		{unix.SYS_MOUNT, fromPointer, toPointer, 0, unix.MS_BIND | unix.MS_REC},
+		{unix.SYS_MOUNT, 0, toPointer, 0, flags},
+	}
+
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	all, saved := unix.Sigset_t{Val: [16]uint64{^uint64(0)}}, unix.Sigset_t{}
+	if err := unix.PthreadSigmask(unix.SIG_SETMASK, &all, &saved); err != nil {
+		return err
+	}
+	pid, errno := forkAndCall(calls)
+	if err := unix.PthreadSigmask(unix.SIG_SETMASK, &saved, nil); errno != 0 || err != nil {
+		return errors.Join(errno, err)
+	}
+	var status syscall.WaitStatus
+	for err = unix.EINTR; errors.Is(err, unix.EINTR); {
+		_, err = syscall.Wait4(int(pid), &status, 0, nil)
+	}
+	if err == nil && status != 0 {
+		err = syscall.Errno(status.ExitStatus())
+	}
+	return err
+}
+
+// forkAndCall makes calls in a child, which exits with the first errno. The
+// child has no working Go runtime: it must not allocate, grow its stack or take a signal.
+//
+//go:nosplit
+//go:norace
+func forkAndCall(calls []call) (uintptr, syscall.Errno) {
+	pid, _, errno := syscall.RawSyscall6(unix.SYS_CLONE, uintptr(unix.SIGCHLD), 0, 0, 0, 0, 0)
+	if errno != 0 || pid != 0 {
+		return pid, errno
+	}
+	for i := 0; i < len(calls) && errno == 0; i++ {
+		c := &calls[i]
+		_, _, errno = syscall.RawSyscall6(c[0], c[1], c[2], c[3], c[4], c[5], 0)
+	}
+	for {
+		_, _, _ = syscall.RawSyscall6(unix.SYS_EXIT_GROUP, uintptr(errno), 0, 0, 0, 0, 0)
+	}
+}

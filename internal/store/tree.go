@@ -1,0 +1,126 @@
+package store
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"time"
+)
+
+// This file writes into trees that a box can write, where any part of a path may be a link.
+
+// Peek returns the first bytes of a regular file.
+func Peek(path string, count int) ([]byte, error) {
+	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
+		return nil, fmt.Errorf("%s is not a regular file", path)
+	}
+	return io.ReadAll(io.LimitReader(file, int64(count)))
+}
+
+// MakeDirs makes every folder from top down to dir a real one that can be written.
+func MakeDirs(top, dir string, mode fs.FileMode) error {
+	root, err := os.OpenRoot(top)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	relative, err := filepath.Rel(top, dir)
+	if err != nil {
+		return err
+	}
+	return MakeDir(root, relative, mode)
+}
+
+// MakeDir is MakeDirs under a root.
+func MakeDir(root *os.Root, path string, mode fs.FileMode) error {
+	if path == "." {
+		return nil
+	}
+	if err := MakeDir(root, filepath.Dir(path), mode); err != nil {
+		return err
+	}
+	if info, err := root.Lstat(path); err == nil && info.IsDir() {
+		if info.Mode()&0o700 != 0o700 {
+			return root.Chmod(path, info.Mode()|0o700)
+		}
+		return nil
+	}
+	if err := Clear(root, path); err != nil {
+		return err
+	}
+	return root.Mkdir(path, mode)
+}
+
+// Clear frees path. A link, or an empty file or folder, is removed; anything else is kept under another name.
+func Clear(root *os.Root, path string) error {
+	info, err := root.Lstat(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	if (!info.Mode().IsRegular() || info.Size() == 0) && root.Remove(path) == nil {
+		return nil
+	}
+	return root.Rename(path, fmt.Sprintf("%s.aside-%d", path, time.Now().UnixNano()))
+}
+
+// Partial is the name under which PutIn writes a file before it is whole. It is
+// fixed, so that finishing an interrupted job takes the leftover away.
+const Partial = ".boxenv-partial"
+
+// Put is PutIn under the folder top.
+func Put(top, path string, mode fs.FileMode, content io.Reader) error {
+	root, err := os.OpenRoot(top)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	return PutIn(root, path, mode, content)
+}
+
+// PutIn replaces the file at path in one step. If mode is a link's, content is its target.
+func PutIn(root *os.Root, path string, mode fs.FileMode, content io.Reader) error {
+	partial := filepath.Join(filepath.Dir(path), Partial)
+	if err := errors.Join(MakeDir(root, filepath.Dir(path), 0o755), root.RemoveAll(partial)); err != nil {
+		return err
+	}
+	err := fill(root, partial, mode, content)
+	if info, statErr := root.Lstat(path); err == nil && statErr == nil && info.IsDir() {
+		err = Clear(root, path)
+	}
+	if err == nil {
+		err = root.Rename(partial, path)
+	}
+	if err != nil {
+		return errors.Join(err, root.RemoveAll(partial))
+	}
+	return nil
+}
+
+func fill(root *os.Root, path string, mode fs.FileMode, content io.Reader) error {
+	if mode.Type() == fs.ModeSymlink {
+		var target strings.Builder
+		if _, err := io.Copy(&target, content); err != nil {
+			return err
+		}
+		return root.Symlink(target.String(), path)
+	}
+	file, err := root.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(file, content)
+	return errors.Join(err, file.Chmod(mode.Perm()), file.Close())
+}

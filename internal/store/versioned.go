@@ -1,0 +1,113 @@
+package store
+
+import (
+	"bytes"
+	"encoding/gob"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+)
+
+type envelope[T any] struct {
+	Version int `json:"version"`
+	Data    T   `json:"data"`
+}
+
+// Encode returns value as JSON, marked with the version of its format.
+func Encode[T any](version int, value T) ([]byte, error) {
+	return json.Marshal(envelope[T]{version, value})
+}
+
+// Decode undoes Encode. Its errors never quote data, which may be secret.
+func Decode[T any](version int, data []byte) (T, error) {
+	var stored envelope[T]
+	err := json.Unmarshal(data, &stored)
+	return stored.Data, checkVersion(stored.Version, version, err)
+}
+
+// ErrDamaged reports a stored file that cannot be decoded.
+var ErrDamaged = errors.New("it is damaged")
+
+func checkVersion(stored, known int, decodeErr error) error {
+	switch {
+	case stored > known:
+		return fmt.Errorf("it has format %d, from a newer boxenv; upgrade this one", stored)
+	case decodeErr != nil || stored != known:
+		return ErrDamaged
+	}
+	return nil
+}
+
+// Save writes value to a private file, unless the file already holds it.
+func Save[T any](path string, version int, value T) error {
+	data, err := Encode(version, value)
+	if err != nil {
+		return err
+	}
+	return Ensure(path, data, 0o600)
+}
+
+// Load reads what Save wrote. An absent file gives the zero value.
+func Load[T any](path string, version int) (T, error) {
+	var value T
+	data, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return value, nil
+	}
+	if err != nil {
+		return value, err
+	}
+	if value, err = Decode[T](version, data); err != nil {
+		return value, fmt.Errorf("cannot read %s: %w", path, err)
+	}
+	return value, nil
+}
+
+// Pack is Encode for values that hold paths, which JSON would mangle unless they are UTF-8.
+func Pack[T any](version int, value T) ([]byte, error) {
+	var data bytes.Buffer
+	encoder := gob.NewEncoder(&data)
+	err := errors.Join(encoder.Encode(version), encoder.Encode(value))
+	return data.Bytes(), err
+}
+
+// Unpack undoes Pack.
+func Unpack[T any](version int, data []byte) (T, error) {
+	var value T
+	stored := 0
+	decoder := gob.NewDecoder(bytes.NewReader(data))
+	err := errors.Join(decoder.Decode(&stored), decoder.Decode(&value))
+	return value, checkVersion(stored, version, err)
+}
+
+// SavePacked replaces a private file with value. It does not wait for the disk,
+// because it is on the way of every launch: the file survives kill -9, but not always a power cut.
+func SavePacked[T any](path string, version int, value T) error {
+	data, err := Pack(version, value)
+	if err != nil {
+		return err
+	}
+	return Place(filepath.Dir(path), func(file *os.File) (string, error) {
+		_, err := file.Write(data)
+		return path, err
+	})
+}
+
+// IsAbsent reports the error for a file that does not exist.
+func IsAbsent(err error) bool { return errors.Is(err, fs.ErrNotExist) }
+
+// LoadPacked reads what SavePacked wrote. An absent file is an error.
+func LoadPacked[T any](path string, version int) (T, error) {
+	var value T
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return value, err
+	}
+	if value, err = Unpack[T](version, data); err != nil {
+		return value, fmt.Errorf("cannot read %s: %w", path, err)
+	}
+	return value, nil
+}
