@@ -8,7 +8,7 @@ test:
 	.ci/tools.sh $(MAKE) lint suite
 
 bench:
-	.ci/tools.sh go test -count=1 -v -run TestLaunchBesideCodex ./internal/e2e -bench-peers
+	.ci/tools.sh go test -count=1 -v -run Beside ./internal/e2e -bench-peers
 
 lint:
 	test -z "$$(gofmt -l . | tee /dev/stderr)"

@@ -5,7 +5,7 @@ set -euo pipefail
 # shellcheck source=install.sh
 source "$(dirname -- "$0")/../install.sh"
 
-agents=(@anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3)
+npm_tools=(@anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3 husky@9.1.7 lefthook@2.3.3)
 golangci_lint=v2.15.0
 export BOXENV_TEST_TOOLS=${BOXENV_TEST_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/boxenv-test-tools}
 
@@ -37,9 +37,9 @@ fetch_bwraps() {
 }
 
 [[ ${CI:-} ]] && assume_yes=true
-need git bwrap direnv go node npm zsh fish tmux strace git-lfs dbus-daemon gnome-keyring-daemon shellcheck hyperfine
+need git bwrap direnv go node npm zsh fish tmux strace git-lfs dbus-daemon gnome-keyring-daemon shellcheck hyperfine pre-commit
 use_go
-once agents "${agents[*]}" npm install --silent --global --prefix . "${agents[@]}"
+once agents "${npm_tools[*]}" npm install --silent --global --prefix . "${npm_tools[@]}"
 once lint "$golangci_lint" env GOBIN="$BOXENV_TEST_TOOLS/lint" go install "github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$golangci_lint"
 fetch_bwraps
 PATH=$BOXENV_TEST_TOOLS/lint:$PATH exec "$@"

@@ -24,3 +24,20 @@ func TestLaunchBesideCodex(t *testing.T) {
 			-n 'boxenv run -- true' 'boxenv run -- true' -n 'codex sandbox -- true' "$native sandbox -- true"`)
 	fmt.Printf("%s", output)
 }
+
+// TestLaunchBesideIgnoredFiles is a benchmark too.
+func TestLaunchBesideIgnoredFiles(t *testing.T) {
+	if !*benchPeers {
+		t.Skip("run by `make bench`")
+	}
+	_, output := shell(t, makeProject+`
+		for name in bare crowded; do
+			project $name
+			echo node_modules >.gitignore; git add -A; git commit -qm Ignore; git push -q
+			boxenv init
+		done
+		for i in $(seq 3000); do mkdir -p node_modules/$i; touch node_modules/$i/{1..100}.js; done
+		hyperfine --shell=none --style=basic --warmup 5 --runs 200 \
+			-n 'no ignored file' "env -C $HOME/bare boxenv run -- true" -n '300,000 ignored files' "env -C $HOME/crowded boxenv run -- true"`)
+	fmt.Printf("%s", output)
+}

@@ -3,7 +3,6 @@ package e2e
 import (
 	"encoding/json"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -141,27 +140,8 @@ var states = []struct{ name, script, reasons, names string }{
 	{"remote is gone", `remote; rm -rf ~/remotes`, "error", "cannot ask the remote origin"},
 }
 
-// shell runs a script in a new home, and returns that home and the script's output.
-func shell(t *testing.T, script string) (home string, output []byte) {
-	t.Helper()
-	if os.Getuid() == 0 {
-		t.Skip("it has run as the unprivileged user")
-	}
-	home = workRoot(t)
-	if err := os.WriteFile(filepath.Join(home, ".gitconfig"), []byte(gitconfig), 0o644); err != nil {
-		t.Fatal(err)
-	}
-	var stderr strings.Builder
-	cmd := exec.Command("bash", "-ec", script)
-	cmd.Dir, cmd.Env, cmd.Stderr = home, []string{"HOME=" + home, "PATH=" + os.Getenv("PATH")}, &stderr
-	output, err := cmd.Output()
-	if err != nil {
-		t.Fatalf("%v: %s", err, &stderr)
-	}
-	return home, output
-}
-
 func TestGateVerdicts(t *testing.T) {
+	once(t)
 	for _, state := range states {
 		t.Run(state.name, func(t *testing.T) {
 			t.Parallel()

@@ -20,9 +20,10 @@ import (
 )
 
 const (
-	stageVar = "BOXENV_TEST_STAGE"
-	kit      = "/run/e2e" // the programs and the files under test
-	testerID = 4242
+	stageVar  = "BOXENV_TEST_STAGE"
+	repeatVar = "BOXENV_TEST_REPEAT"
+	kit       = "/run/e2e" // the programs and the files under test
+	testerID  = 4242
 )
 
 func TestMain(m *testing.M) {
@@ -96,12 +97,15 @@ func runMachine() error {
 	}
 	args := slices.DeleteFunc(os.Args[1:], func(arg string) bool { return strings.HasPrefix(arg, "-test.testlogfile") })
 	var failures error
-	for _, bwrap := range bwraps {
+	for i, bwrap := range bwraps {
 		for _, id := range []int{testerID, 0} {
 			fmt.Printf("e2e: as uid %d, with %s/bwrap\n", id, bwrap)
 			tests := inherit(exec.Command(kit+"/e2e.test", args...))
 			tests.Dir = kit
 			tests.Env = []string{stageVar + "=test", "PATH=" + strings.Join([]string{kit + "/bin", kit + "/tools/agents/bin", bwrap, "/usr/bin:/bin"}, ":")}
+			if i > 0 {
+				tests.Env = append(tests.Env, repeatVar+"=1")
+			}
 			if id != 0 && os.Getenv("MAPPED") != "" {
 				mapUser(tests, id)
 			} else if id != 0 {
