@@ -59,11 +59,17 @@ func (v Vault) Store() (Kind, error) {
 	return r.Store, err
 }
 
-// Load returns every key. A project without keys touches no store.
+// Load returns the value of every key, sealed or not.
 func (v Vault) Load() (map[string]string, error) {
+	all, err := v.Keys()
+	return Values(all), err
+}
+
+// Keys returns every key. A project without keys touches no store.
+func (v Vault) Keys() (map[string]Key, error) {
 	kind, err := v.Store()
 	if err != nil || kind == "" {
-		return map[string]string{}, err
+		return map[string]Key{}, err
 	}
 	values, err := v.read(kind)
 	if err == nil && len(values) == 0 {
@@ -75,15 +81,28 @@ func (v Vault) Load() (map[string]string, error) {
 	return values, err
 }
 
-// Set stores all of values or none, beside the keys already there.
+// Set stores all of values or none, beside the keys already there. A key that is sealed stays so.
 func (v Vault) Set(values map[string]string) error {
-	for _, name := range slices.Sorted(maps.Keys(values)) {
+	_, err := v.SetSealed(values, func(_ string, old Key) []string { return old.Hosts })
+	return err
+}
+
+// SetSealed is Set, with each key sealed for the hosts that hostsFor returns. It returns the keys as stored.
+func (v Vault) SetSealed(values map[string]string, hostsFor func(name string, old Key) []string) (map[string]Key, error) {
+	names, set := slices.Sorted(maps.Keys(values)), map[string]Key{}
+	for _, name := range names {
 		if err := errors.Join(CheckName(name), checkValue(name, values[name])); err != nil {
-			return err
+			return nil, err
 		}
 	}
-	return v.update(func(stored map[string]string) error {
-		maps.Copy(stored, values)
+	return set, v.update(func(stored map[string]Key) error {
+		for _, name := range names {
+			set[name] = Key{values[name], hostsFor(name, stored[name])}
+			if err := set[name].checkSeal(name); err != nil {
+				return err
+			}
+		}
+		maps.Copy(stored, set)
 		return nil
 	})
 }
@@ -93,7 +112,7 @@ func (v Vault) Remove(name string) error {
 	if kind, err := v.Store(); err == nil && kind == "" {
 		return &NotFoundError{name}
 	}
-	return v.update(func(stored map[string]string) error {
+	return v.update(func(stored map[string]Key) error {
 		if _, ok := stored[name]; !ok && len(stored) > 0 {
 			return &NotFoundError{name}
 		}
@@ -116,14 +135,14 @@ func (v Vault) MoveFrom(from Vault) ([]string, error) {
 		v.Prefer = kind
 	}
 	var names []string
-	err = from.update(func(moving map[string]string) error {
+	err = from.update(func(moving map[string]Key) error {
 		if names = slices.Sorted(maps.Keys(moving)); len(names) == 0 {
 			return ErrLost
 		}
 		defer clear(moving)
-		return v.update(func(stored map[string]string) error {
+		return v.update(func(stored map[string]Key) error {
 			for _, name := range names {
-				if old, ok := stored[name]; ok && old != moving[name] {
+				if old, ok := stored[name]; ok && (old.Value != moving[name].Value || !slices.Equal(old.Hosts, moving[name].Hosts)) {
 					return fmt.Errorf("this project already has a different %s; remove one of the two first", name)
 				}
 			}
@@ -134,7 +153,7 @@ func (v Vault) MoveFrom(from Vault) ([]string, error) {
 	return names, err
 }
 
-func (v Vault) update(change func(map[string]string) error) error {
+func (v Vault) update(change func(map[string]Key) error) error {
 	return store.Locked(v.file(".lock"), func() error {
 		kind, err := v.Store()
 		if err == nil && kind == "" {
@@ -165,27 +184,27 @@ func (v Vault) pick() (Kind, error) {
 	return Keyring, err
 }
 
-func (v Vault) read(kind Kind) (map[string]string, error) {
+func (v Vault) read(kind Kind) (map[string]Key, error) {
 	backend, err := v.backend(kind)
 	if err != nil {
 		return nil, err
 	}
 	item, err := backend.get(v.Project)
 	if err != nil || item == nil {
-		return map[string]string{}, err
+		return map[string]Key{}, err
 	}
-	values, err := store.Decode[map[string]string](formatVersion, item)
+	values, err := decode(item)
 	if err != nil {
 		return nil, fmt.Errorf("cannot read this project's keys from the %s store: %w", kind, err)
 	}
 	if values == nil {
-		values = map[string]string{}
+		values = map[string]Key{}
 	}
 	return values, nil
 }
 
 // write orders its steps so that the record never names a store without the item.
-func (v Vault) write(kind Kind, values map[string]string) error {
+func (v Vault) write(kind Kind, values map[string]Key) error {
 	backend, err := v.backend(kind)
 	if err != nil {
 		return err
@@ -196,7 +215,7 @@ func (v Vault) write(kind Kind, values map[string]string) error {
 		}
 		return backend.remove(v.Project)
 	}
-	item, err := store.Encode(formatVersion, values)
+	item, err := encode(values)
 	if err != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"strings"
 
 	"boxenv/internal/draft"
@@ -28,7 +29,14 @@ func (h here) announce(request plan.Run, verdict gate.Verdict, p plan.Plan) {
 	if inDraft, ok := request.Draft.(*draft.Draft); ok {
 		access, why = "draft "+inDraft.Name, "your files stay as they are"
 	}
-	parts := []string{access + " (" + why + ")", text.Count(len(request.Keys), "key"), "network " + string(h.Policy.Net)}
+	keys := text.Count(len(request.Keys), "key")
+	if len(request.Sealed) > 0 {
+		keys += fmt.Sprintf(" (%d sealed)", len(request.Sealed))
+	}
+	parts := []string{access + " (" + why + ")", keys, "network " + string(h.Policy.Net)}
+	for _, port := range p.Net.HostPorts {
+		parts = append(parts, fmt.Sprint("your port ", port))
+	}
 	if p.BilledKey != "" {
 		parts = append(parts, p.BilledKey+" pays, not a subscription")
 	}

@@ -17,6 +17,8 @@ import (
 	"boxenv/internal/launch"
 	"boxenv/internal/plan"
 	"boxenv/internal/policy"
+	"boxenv/internal/runlog"
+	"boxenv/keys"
 )
 
 // box is a run on its way to being launched.
@@ -25,7 +27,7 @@ type box struct {
 
 	bwrap   string
 	command []string
-	keys    map[string]string
+	keys    map[string]keys.Key
 	facts   git.Facts
 	verdict gate.Verdict
 }
@@ -42,7 +44,7 @@ func run(ctx context.Context, options runOptions, command []string) error {
 	loaded := make(chan error, 1)
 	go func() {
 		var err error
-		b.keys, err = vaultOf(h.Project).Load()
+		b.keys, err = vaultOf(h.Project).Keys()
 		loaded <- err
 	}()
 	if options.draft != "" {
@@ -78,20 +80,26 @@ func run(ctx context.Context, options runOptions, command []string) error {
 	if err != nil {
 		return err
 	}
-	return b.launch(request, p, nil)
+	log := b.beginLog(p, runlog.Event{Access: "read-only"})
+	result := b.launch(request, p, nil, log)
+	log.end(result, journal.Outcome{})
+	return result
 }
 
 func (b box) request(writable bool, scope guard.Scope) plan.Run {
+	_, _, sealed := b.splitKeys(b.keys)
 	return plan.Run{
 		Command: b.command, Writable: writable, Git: b.facts, Controls: scope.Controls, Shell: scope.Shell(),
-		Keys: slices.Sorted(maps.Keys(b.keys)),
+		Keys: slices.Sorted(maps.Keys(b.keys)), Sealed: sealed,
 	}
 }
 
 // launch returns the command's exit status as an exitError.
-func (b box) launch(request plan.Run, p plan.Plan, watch launch.Guard) error {
+func (b box) launch(request plan.Run, p plan.Plan, watch launch.Guard, log *chronicle) error {
+	inBox, sealed, _ := b.splitKeys(b.keys)
 	status, err := launch.Launch{
-		Bwrap: b.bwrap, Project: b.Project, Plan: p, Keys: b.keys, Terminal: interactive(), Warn: printError, Guard: watch,
+		Bwrap: b.bwrap, Project: b.Project, Plan: p, Keys: inBox, Sealed: sealed, Terminal: interactive(), Warn: printError, Guard: watch,
+		ID: log.log.ID, Log: log.add, Browse: b.browse,
 		Ready: func() { b.announce(request, b.verdict, p) },
 	}.Run()
 	return cmp.Or[error](err, exitError(status))
@@ -113,8 +121,10 @@ func (b box) runWritable(ctx context.Context) error {
 	if err != nil {
 		return withHint(fmt.Errorf("not running: %w", err), "a run may write only after a checkpoint; fix that, or use --draft or --on-dirty read-only")
 	}
-	result := b.launch(request, p, record)
+	log := b.beginLog(p, runlog.Event{Access: "writable", Checkpoint: record.CheckpointID()})
+	result := b.launch(request, p, record, log)
 	outcome, err := record.Finish(ctx)
+	log.end(result, outcome)
 	if errors.Is(result, journal.ErrStopped) {
 		printError(result)
 		result = exitError(statusOf(result))

@@ -103,7 +103,7 @@ func (d *doctor) checkBox(ctx context.Context) {
 	}
 	d.check("box", vital, "starts, in its own user namespace", cmp.Or(d.checkSelf(), d.tryInBox("/bin/sh", "-c", "")))
 	if err = nil; !inside.ScopesAbstractSockets() {
-		err = withHint(errors.New(abstractSocketsOpen), "use a newer kernel, or set net.mode to none")
+		err = withHint(errors.New(abstractSocketsOpen), "use a newer kernel, or set net.mode to public")
 	}
 	d.check("sockets", advisory, "the host's abstract sockets are out of reach", err)
 }

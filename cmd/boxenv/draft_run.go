@@ -10,10 +10,12 @@ import (
 	"boxenv/bwrap"
 	"boxenv/internal/draft"
 	"boxenv/internal/git"
+	"boxenv/internal/journal"
 	"boxenv/internal/launch"
 	"boxenv/internal/plan"
 	"boxenv/internal/policy"
 	"boxenv/internal/project"
+	"boxenv/internal/runlog"
 )
 
 func (b box) runDraft(ctx context.Context, name string) error {
@@ -40,7 +42,9 @@ func (b box) runDraft(ctx context.Context, name string) error {
 	request.Draft = job.draft
 	p, result := plan.Build(b.Setting, request)
 	if result == nil {
-		result = b.launch(request, p, nil)
+		log := b.beginLog(p, runlog.Event{Access: "draft", Draft: job.draft.Name})
+		result = b.launch(request, p, nil, log)
+		log.end(result, journal.Outcome{})
 	}
 	empty := false
 	name = job.draft.Name
@@ -92,7 +96,7 @@ func (h here) runPlainly(d *draft.Draft, facts git.Facts, command []string) (int
 	if err != nil {
 		return 0, err
 	}
-	return launch.Launch{Bwrap: program, Project: h.Project, Plan: p, Ready: func() {}, Warn: printError}.Run()
+	return launch.Launch{Bwrap: program, Project: h.Project, Plan: p, Ready: func() {}, Log: func(runlog.Event) {}, Warn: printError}.Run()
 }
 
 // draftExecCommand is how the other draft commands, which hold the locks, run git on a draft's repository.

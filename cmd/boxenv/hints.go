@@ -76,8 +76,11 @@ func setupHint(cause bwrap.Cause) string {
 const dockerFix = "start the container with `--security-opt seccomp=unconfined --security-opt apparmor=unconfined " +
 	"--security-opt systempaths=unconfined`"
 
-// statusOf returns the exit status of a run that did not happen.
+// statusOf returns the exit status of a run that ended with err.
 func statusOf(err error) int {
+	if status, ok := errors.AsType[exitError](err); ok {
+		return int(status)
+	}
 	if start, ok := errors.AsType[*launch.StartError](err); ok {
 		return start.Status
 	}

@@ -19,7 +19,8 @@ import (
 )
 
 func initCommand() *cobra.Command {
-	return &cobra.Command{
+	var net string
+	cmd := &cobra.Command{
 		Use:   "init",
 		Short: "Enrol this project, so that its agents run in a box",
 		Long: `Enrol this project: add one marked block at the end of .envrc, through which
@@ -27,8 +28,10 @@ direnv puts the agents' wrappers on PATH, and install the git hooks. A .envrc th
 init creates is kept out of git. Running init again changes nothing, and
 "boxenv deinit" undoes it.`,
 		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return enrol(cmd.Context()) },
+		RunE: func(cmd *cobra.Command, _ []string) error { return enrol(cmd.Context(), net) },
 	}
+	cmd.Flags().StringVar(&net, "net", "", "set this project's network: open, public, allowlist or none")
+	return cmd
 }
 
 // envrcFile is a project's .envrc as it was found.
@@ -69,7 +72,11 @@ func (f envrcFile) rewrite(ctx context.Context, content string) error {
 	return f.direnv.Allow(ctx, filepath.Dir(f.path))
 }
 
-func enrol(ctx context.Context) error {
+func enrol(ctx context.Context, net string) error {
+	mode, err := policy.ParseNet(net)
+	if net != "" && err != nil {
+		return err
+	}
 	h, err := locate(project.ToEnrol)
 	if err != nil {
 		return err
@@ -80,6 +87,12 @@ func enrol(ctx context.Context) error {
 	file, err := h.readEnvrc(ctx)
 	if err != nil {
 		return err
+	}
+	if net != "" {
+		if err := policy.EditLocal(h.Project, func(config policy.Text) policy.Text { return config.Set("net.mode", string(mode)) }); err != nil {
+			return err
+		}
+		say("set this project's network to " + string(mode) + ", in " + policy.LocalFile(h.Project))
 	}
 	changed, err := h.enrolEnvrc(ctx, file)
 	if err != nil {
@@ -119,7 +132,7 @@ func (h here) reportEnrolment(ctx context.Context, file envrcFile, changed bool)
 	if changed {
 		say("enrolled " + h.Project.Root)
 	} else {
-		say(h.Project.Root + " is enrolled; nothing to change")
+		say(h.Project.Root + " is enrolled already")
 	}
 	if repo, err := h.repo(); changed && err == nil && h.Project.Git.Dir != "" {
 		if tracked, _ := repo.Tracks(ctx, envrc.FileName); tracked {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -13,6 +14,7 @@ import (
 	"golang.org/x/term"
 
 	"boxenv/internal/hostfs"
+	"boxenv/internal/policy"
 	"boxenv/internal/project"
 	"boxenv/internal/text"
 	"boxenv/keys"
@@ -20,8 +22,9 @@ import (
 
 func keysCommand() *cobra.Command {
 	var from string
+	var options sealOptions
 	move := keysSubcommand("move --from DIR", "Take over the keys of the project that is, or was, at DIR",
-		func(p project.Project, _ string) error { return moveKeys(p, from) })
+		func(h here, _ string) error { return moveKeys(h.Project, from) })
 	move.Args = exactly(0)
 	move.Flags().StringVar(&from, "from", "", "the project's old folder")
 	cmd := &cobra.Command{
@@ -38,17 +41,19 @@ func keysCommand() *cobra.Command {
 	}
 	cmd.SetFlagErrorFunc(func(cmd *cobra.Command, _ error) error { return usageError(cmd) })
 	cmd.AddCommand(
-		keysSubcommand("set NAME", "Store a key, read from a hidden prompt or from standard input", setKey),
+		options.attach(keysSubcommand("set NAME", "Store a key, read from a hidden prompt or from standard input",
+			func(h here, name string) error { return setKey(h, name, options) }), true),
 		keysSubcommand("get NAME", "Print a key's value", getKey),
 		keysSubcommand("list", "Print the keys' names", listKeys),
 		keysSubcommand("rm NAME", "Delete a key", removeKey),
-		keysSubcommand("import FILE", "Store every key in a .env file, or none of them", importKeys),
+		options.attach(keysSubcommand("import FILE", "Store every key in a .env file, or none of them",
+			func(h here, path string) error { return importKeys(h, path, options) }), false),
 		move,
 	)
 	return cmd
 }
 
-func keysSubcommand(use, short string, do func(p project.Project, argument string) error) *cobra.Command {
+func keysSubcommand(use, short string, do func(h here, argument string) error) *cobra.Command {
 	return &cobra.Command{
 		Use: use, Short: short, Args: exactly(strings.Count(use, " ")),
 		RunE: func(_ *cobra.Command, args []string) error {
@@ -62,7 +67,7 @@ func keysSubcommand(use, short string, do func(p project.Project, argument strin
 			if err != nil {
 				return err
 			}
-			return do(h.Project, argument)
+			return do(h, argument)
 		},
 	}
 }
@@ -82,9 +87,20 @@ func usageError(cmd *cobra.Command) error {
 		"a value never goes on the command line, where others can see it; `boxenv keys set NAME` asks for it")
 }
 
-func setKey(p project.Project, name string) error {
+// readKeySettings fails if the user's own config cannot be read, since that may ask for sealing.
+func (h *here) readKeySettings() (err error) {
+	if h.Policy, err = policy.Load(h.Project, policy.Flags{}); err != nil {
+		h.Policy, err = policy.User(h.Project.Dirs)
+	}
+	return err
+}
+
+func setKey(h here, name string, options sealOptions) error {
+	err := h.readKeySettings()
+	if err := cmp.Or(err, options.check(h, name)); err != nil {
+		return err
+	}
 	var value string
-	var err error
 	if term.IsTerminal(0) {
 		value, err = hiddenInput("Value for " + name + " (hidden):")
 	} else if value, err = text.Read(os.Stdin); err != nil {
@@ -93,16 +109,17 @@ func setKey(p project.Project, name string) error {
 	if err != nil {
 		return err
 	}
-	return storeKeys(p, map[string]string{name: strings.TrimSuffix(value, "\n")})
+	return storeKeys(h, map[string]string{name: strings.TrimSuffix(value, "\n")}, options)
 }
 
-func storeKeys(p project.Project, values map[string]string) error {
-	vault := vaultOf(p)
+func storeKeys(h here, values map[string]string, options sealOptions) error {
+	vault := vaultOf(h.Project)
 	before, err := vault.Store()
 	if err != nil {
 		return err
 	}
-	if err := vault.Set(values); err != nil {
+	stored, err := vault.SetSealed(values, func(name string, old keys.Key) []string { return options.hostsFor(h.Policy, name, old) })
+	if err != nil {
 		return err
 	}
 	kind, err := vault.Store()
@@ -114,6 +131,7 @@ func storeKeys(p project.Project, values map[string]string) error {
 		detail("The file is encrypted with age, which keeps keys out of searches of your files. It does not stop")
 		detail("a program that runs as you outside a box: the identity is beside the file, in " + vault.Dir)
 	}
+	h.reportSeals(stored, options)
 	return err
 }
 
@@ -124,8 +142,8 @@ func storeName(kind keys.Kind) string {
 	return string(kind)
 }
 
-func getKey(p project.Project, name string) error {
-	values, err := vaultOf(p).Load()
+func getKey(h here, name string) error {
+	values, err := vaultOf(h.Project).Load()
 	if err != nil {
 		return err
 	}
@@ -136,8 +154,8 @@ func getKey(p project.Project, name string) error {
 	return err
 }
 
-func listKeys(p project.Project, _ string) error {
-	values, err := vaultOf(p).Load()
+func listKeys(h here, _ string) error {
+	values, err := vaultOf(h.Project).Load()
 	if err == nil && len(values) == 0 {
 		say("this project has no keys; add one with `boxenv keys set NAME`")
 	}
@@ -147,15 +165,18 @@ func listKeys(p project.Project, _ string) error {
 	return err
 }
 
-func removeKey(p project.Project, name string) error {
-	err := vaultOf(p).Remove(name)
+func removeKey(h here, name string) error {
+	err := vaultOf(h.Project).Remove(name)
 	if err == nil {
 		say("removed " + name)
 	}
 	return err
 }
 
-func importKeys(p project.Project, path string) error {
+func importKeys(h here, path string, options sealOptions) error {
+	if err := h.readKeySettings(); err != nil {
+		return err
+	}
 	file, err := os.Open(path)
 	if err != nil {
 		return err
@@ -172,7 +193,7 @@ func importKeys(p project.Project, path string) error {
 		say(path + " holds no key with a value, so nothing was imported")
 		return nil
 	}
-	if err := storeKeys(p, values); err != nil {
+	if err := storeKeys(h, values, options); err != nil {
 		return err
 	}
 	hint(path + " still holds the values; delete it once nothing else reads it")

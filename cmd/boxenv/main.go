@@ -4,15 +4,20 @@ package main
 import (
 	"errors"
 	"os"
+	"path/filepath"
 
 	"github.com/spf13/cobra"
 
 	"boxenv/internal/inside"
+	"boxenv/internal/plan"
 )
 
 func main() {
 	if len(os.Args) == 2 && os.Args[1] == inside.Argument {
 		os.Exit(inside.Main())
+	}
+	if guest, ok := map[string]func([]string) error{filepath.Base(plan.Browser): openOnHost, filepath.Base(plan.Tunnel): tunnel}[filepath.Base(os.Args[0])]; ok {
+		os.Exit(finish(&cobra.Command{}, guest(os.Args[1:])))
 	}
 	cmd, err := rootCommand().ExecuteC()
 	os.Exit(finish(cmd, err))
@@ -36,7 +41,7 @@ in a box whenever you are in that folder.`,
 	root.AddCommand(
 		initCommand(), deinitCommand(), runCommand(), shellCommand(), statusCommand(), allowCommand(),
 		keysCommand(), hooksCommand(), diffCommand(), undoCommand(), reviewCommand(), draftCommand(),
-		doctorCommand(), versionCommand(), direnvCommand(),
+		netCommand(), logCommand(), doctorCommand(), versionCommand(), direnvCommand(),
 	)
 	return root
 }

@@ -23,7 +23,7 @@ type runOptions struct {
 func (o *runOptions) attach(cmd *cobra.Command) *cobra.Command {
 	cmd.Annotations = map[string]string{runsCommand: ""}
 	cmd.Flags().StringVar(&o.OnDirty, "on-dirty", "", "when work is unsaved: ask, read-only, write, draft or refuse (BOXENV_ON_DIRTY)")
-	cmd.Flags().StringVar(&o.Net, "net", "", "the network: open or none (BOXENV_NET)")
+	cmd.Flags().StringVar(&o.Net, "net", "", "the network: open, public, allowlist or none (BOXENV_NET)")
 	cmd.Flags().BoolVarP(&o.yes, "yes", "y", false, "do not ask; when work is unsaved, run read-only")
 	cmd.Flags().StringVar(&o.draft, "draft", os.Getenv("BOXENV_DRAFT"), "keep all writes aside in a new draft, or with --draft=NAME in that one (BOXENV_DRAFT)")
 	cmd.Flags().Lookup("draft").NoOptDefVal = newDraft

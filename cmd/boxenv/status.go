@@ -24,18 +24,22 @@ import (
 
 // status is the output of `status --json`.
 type status struct {
-	Project   string         `json:"project"`
-	Enrolled  bool           `json:"enrolled"`
-	MayWrite  bool           `json:"may_write"`
-	Gate      gate.Verdict   `json:"gate"`
-	OnDirty   policy.OnDirty `json:"on_dirty"`
-	Keys      []string       `json:"keys"`
-	KeyStore  keys.Kind      `json:"key_store"`
-	Network   policy.Net     `json:"network"`
-	Uncovered []string       `json:"uncovered"` // ignored paths that no checkpoint holds
-	Held      []string       `json:"held"`      // what waits for `boxenv review`
-	Warnings  []string       `json:"warnings"`
-	Error     string         `json:"error,omitempty"` // why runs are refused
+	Project   string              `json:"project"`
+	Enrolled  bool                `json:"enrolled"`
+	MayWrite  bool                `json:"may_write"`
+	Gate      gate.Verdict        `json:"gate"`
+	OnDirty   policy.OnDirty      `json:"on_dirty"`
+	Keys      []string            `json:"keys"`
+	Sealed    map[string][]string `json:"sealed"` // the hosts of each sealed key
+	KeyStore  keys.Kind           `json:"key_store"`
+	Network   policy.Net          `json:"network"`
+	Allow     []string            `json:"allow"`
+	Deny      []string            `json:"deny"`
+	Settings  string              `json:"settings"`  // the file of the user's own settings for the project
+	Uncovered []string            `json:"uncovered"` // ignored paths that no checkpoint holds
+	Held      []string            `json:"held"`      // what waits for `boxenv review`
+	Warnings  []string            `json:"warnings"`
+	Error     string              `json:"error,omitempty"` // why runs are refused
 }
 
 const abstractSocketsOpen = "this kernel lacks Landlock ABI 6 (Linux 6.12), so a box with an open network " +
@@ -71,19 +75,28 @@ func statusCommand() *cobra.Command {
 
 func gatherStatus(cmd *cobra.Command) (status, error) {
 	s := status{Keys: []string{}, Warnings: []string{}, Uncovered: []string{}, Held: []string{}, Gate: gate.Verdict{Reasons: []gate.Reason{}, Notes: []string{}}}
+	s.Sealed, s.Allow, s.Deny = map[string][]string{}, []string{}, []string{}
 	h, err := open(policy.Flags{})
 	if s.Project = h.Project.Root; err != nil {
 		s.Error = err.Error()
 		return s, err
 	}
 	s.Enrolled, s.OnDirty, s.Network = h.Project.Record.Enrolled(), h.Policy.OnDirty, h.Policy.Net
+	s.Settings = policy.LocalFile(h.Project)
 	facts := h.inspect(cmd.Context())
 	s.Gate = gate.Judge(facts)
 	vault := vaultOf(h.Project)
 	s.KeyStore, _ = vault.Store() // Load reports the same error.
-	values, keysErr := vault.Load()
+	values, keysErr := vault.Keys()
 	s.Keys = append(s.Keys, slices.Sorted(maps.Keys(values))...)
-	_, planErr := plan.Build(h.Setting, plan.Run{Command: []string{"true"}, Git: facts, Keys: s.Keys})
+	_, _, s.Sealed = h.splitKeys(values)
+	for _, rule := range h.Policy.NetAllow {
+		s.Allow = append(s.Allow, rule.String())
+	}
+	for _, rule := range h.Policy.NetDeny {
+		s.Deny = append(s.Deny, rule.String())
+	}
+	_, planErr := plan.Build(h.Setting, plan.Run{Command: []string{"true"}, Git: facts, Keys: s.Keys, Sealed: s.Sealed})
 	if err = cmp.Or(keysErr, planErr, h.checkSelf()); err != nil {
 		s.Error = err.Error()
 	}
@@ -139,7 +152,19 @@ func (s status) print() {
 	default:
 		out("keys     " + strings.Join(s.Keys, ", ") + " (" + string(s.KeyStore) + ")")
 	}
+	for _, name := range slices.Sorted(maps.Keys(s.Sealed)) {
+		out(indent + name + " is sealed for " + strings.Join(s.Sealed[name], ", "))
+	}
 	out("network  " + string(s.Network))
+	if len(s.Allow) > 0 && s.Network.Filtered() {
+		out(indent + "allow " + strings.Join(s.Allow, ", "))
+	}
+	if len(s.Deny) > 0 {
+		out(indent + "deny " + strings.Join(s.Deny, ", "))
+	}
+	if _, err := os.Stat(s.Settings); err == nil {
+		out("settings " + s.Settings)
+	}
 	if len(s.Uncovered) > 0 {
 		out("undo     does not cover " + strings.Join(few(s.Uncovered), ", ") + "; see checkpoint.include")
 	}

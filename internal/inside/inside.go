@@ -30,7 +30,7 @@ func Main() int {
 	syscall.CloseOnExec(witnessFD)
 	// The host takes the closing of the witness file to mean that nothing runs here any more.
 	defer func() { _ = syscall.Kill(-1, syscall.SIGKILL) }()
-	if sendNamespace() != nil {
+	if sendHandles() != nil {
 		return StatusRefused
 	}
 	control := os.NewFile(controlFD, "control")
@@ -50,16 +50,6 @@ func Main() int {
 		exited <- StatusRefused // The host's boxenv is gone.
 	}()
 	return <-exited
-}
-
-// sendNamespace lets the host renew a mount that its own edits have dropped.
-func sendNamespace() error {
-	namespace, err := os.Open("/proc/self/ns/mnt")
-	if err != nil {
-		return err
-	}
-	defer namespace.Close()
-	return unix.Sendmsg(controlFD, []byte{0}, unix.UnixRights(int(namespace.Fd())), nil, 0)
 }
 
 func start(job Job) (int, Report) {

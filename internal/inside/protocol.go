@@ -14,7 +14,7 @@ const Argument = "__inside"
 // The descriptors that the first process starts with, besides 0 and 1. Its
 // descriptor 2 leads to the host's boxenv, which explains bubblewrap's errors.
 const (
-	controlFD = 3 // a socket: the mount namespace and a Report go out, a Job and then signals come in
+	controlFD = 3 // a socket: Handles and a Report go out, a Job and then signals come in
 	stderrFD  = 4 // the user's standard error
 	witnessFD = 5 // if Job.Witness is set
 )

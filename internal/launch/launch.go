@@ -8,11 +8,13 @@ import (
 	"strings"
 	"time"
 
+	"boxenv/internal/control"
 	"boxenv/internal/home"
 	"boxenv/internal/inside"
 	"boxenv/internal/plan"
 	"boxenv/internal/policy"
 	"boxenv/internal/project"
+	"boxenv/internal/runlog"
 )
 
 // mirrorInterval is how often logins are compared. Polling a few small files
@@ -24,7 +26,11 @@ type Launch struct {
 	Bwrap    string
 	Project  project.Project
 	Plan     plan.Plan
-	Keys     map[string]string
+	Keys     map[string]string // as the box gets them
+	Sealed   map[string]string // the values that only the proxy gets
+	ID       string            // names the control socket; without one, there is none
+	Log      func(runlog.Event)
+	Browse   func(url string) error
 	Terminal bool   // a person can answer the command's questions
 	Guard    Guard  // nil if the run cannot write the project
 	Ready    func() // called when nothing is left but to start the box
@@ -53,22 +59,34 @@ func (l Launch) Run() (int, error) {
 	if err := boxHome.Furnish(l.Plan, toApprove); err != nil {
 		return 0, err
 	}
-	spec, err := l.spec()
+	net, err := l.newNetwork()
 	if err != nil {
 		return 0, err
+	}
+	defer net.close()
+	spec, err := l.spec(net)
+	if err != nil {
+		return 0, err
+	}
+	if l.ID != "" {
+		stop, err := control.Listen(control.Dir(l.Project), l.ID, net.answer)
+		if err != nil {
+			return 0, fmt.Errorf("cannot make this run's control socket: %w", err)
+		}
+		defer stop()
 	}
 	stop := l.mirror(boxHome.Mirror(l.Plan))
 	defer stop()
 	l.Ready()
-	return l.supervise(spec, l.job())
+	return l.supervise(spec, l.job(net), net)
 }
 
 // checkBus refuses a box that could reach the bus, which serves every secret to whoever asks.
 func (l Launch) checkBus() error {
 	bus := os.Getenv("DBUS_SESSION_BUS_ADDRESS")
-	if l.Plan.Network && (strings.Contains(bus, "tcp:") || strings.Contains(bus, "abstract=") && !inside.ScopesAbstractSockets()) {
+	if l.Plan.Net.Mode == policy.NetOpen && (strings.Contains(bus, "tcp:") || strings.Contains(bus, "abstract=") && !inside.ScopesAbstractSockets()) {
 		return errors.New("a box with an open network could reach your session bus, and every secret in the keyring; " +
-			"use --net " + string(policy.NetNone) + ", or give the bus a unix:path= address")
+			"use --net public, or give the bus a unix:path= address")
 	}
 	return nil
 }

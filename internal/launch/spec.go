@@ -11,17 +11,24 @@ import (
 	"boxenv/bwrap"
 	"boxenv/hooks"
 	"boxenv/internal/inside"
+	"boxenv/internal/netrule"
 	"boxenv/internal/plan"
 )
 
 // spec fills in what the plan only names: the content of files, and keys.
-func (l Launch) spec() (bwrap.Spec, error) {
-	spec := bwrap.Spec{Network: l.Plan.Network, Hostname: plan.Hostname, Command: []string{plan.Self, inside.Argument}}
-	secrets, err := json.Marshal(hooks.Secrets(l.Keys))
+func (l Launch) spec(net *network) (bwrap.Spec, error) {
+	spec := bwrap.Spec{Network: l.Plan.Net.Mode == netrule.Open, Hostname: plan.Hostname, Command: []string{plan.Self, inside.Argument}}
+	// A placeholder may be committed, and a box gets not even a digest of what it stands for.
+	readable := maps.Clone(l.Keys)
+	maps.DeleteFunc(readable, func(name, _ string) bool { return l.Sealed[name] != "" })
+	secrets, err := json.Marshal(hooks.Secrets(readable))
 	if err != nil {
 		return spec, err
 	}
 	for _, mount := range l.Plan.Mounts {
+		if mount.Authority {
+			mount.Data = append([]byte("\n"), net.proxy.Authority()...)
+		}
 		switch {
 		case mount.Kind == bwrap.Symlink && l.Plan.Parent(mount).Source == l.Project.Home():
 			continue // The home keeps its links from run to run.
@@ -45,13 +52,15 @@ func (l Launch) spec() (bwrap.Spec, error) {
 	return spec, nil
 }
 
-func (l Launch) job() inside.Job {
+func (l Launch) job(net *network) inside.Job {
 	job := inside.Job{Program: l.Plan.Program, Args: l.Plan.Args, Dir: l.Plan.Dir}
 	for _, name := range slices.Sorted(maps.Keys(l.Plan.Env)) {
 		variable := l.Plan.Env[name]
 		switch {
 		case variable.Key != "":
 			variable.Value = l.Keys[variable.Key]
+		case variable.Proxy:
+			variable.Value = net.url
 		case variable.FromHost:
 			variable.Value = os.Getenv(name)
 		}

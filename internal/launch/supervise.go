@@ -5,7 +5,6 @@ import (
 	"encoding/gob"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"runtime"
 	"strconv"
@@ -19,7 +18,7 @@ import (
 
 // supervise runs job in a box and passes signals to it. The box stays in this
 // process's group, so resizing, Ctrl-C, Ctrl-Z and pipelines work as on the host.
-func (l Launch) supervise(spec bwrap.Spec, job inside.Job) (int, error) {
+func (l Launch) supervise(spec bwrap.Spec, job inside.Job, net *network) (int, error) {
 	if err := keepDescriptorsOut(); err != nil {
 		return 0, err
 	}
@@ -54,11 +53,16 @@ func (l Launch) supervise(spec bwrap.Spec, job inside.Job) (int, error) {
 		return 0, fmt.Errorf("cannot start bubblewrap: %w", err)
 	}
 	var report inside.Report
-	namespace, handErr := receiveFile(control)
+	kill := func() { _ = unix.Shutdown(pair[0], unix.SHUT_RDWR) } // The box ends when the socket closes.
+	box, handErr := inside.ReceiveHandles(control)
 	if handErr == nil {
-		defer namespace.Close()
-		// Closing the socket ends the box.
-		watch.start(namespace, func() { _ = unix.Shutdown(pair[0], unix.SHUT_RDWR) })
+		defer box.Close()
+		if err := net.attach(box); err != nil {
+			kill()
+			_ = cmd.Wait()
+			return 0, err
+		}
+		watch.start(box.Mounts, kill)
 		handErr = gob.NewEncoder(control).Encode(job)
 	}
 	if handErr == nil {
@@ -92,23 +96,6 @@ func start(cmd *bwrap.Cmd) error {
 		return err
 	}
 	return errors.Join(cmd.Start(), inside.Mask(unix.SIG_UNBLOCK, inside.Relayed...))
-}
-
-func receiveFile(socket *os.File) (*os.File, error) {
-	rights := make([]byte, unix.CmsgSpace(4))
-	size, err := 0, error(unix.EINTR)
-	for errors.Is(err, unix.EINTR) {
-		_, size, _, _, err = unix.Recvmsg(int(socket.Fd()), make([]byte, 1), rights, unix.MSG_CMSG_CLOEXEC)
-	}
-	messages, _ := unix.ParseSocketControlMessage(rights[:size])
-	if err != nil || len(messages) != 1 {
-		return nil, errors.Join(io.ErrUnexpectedEOF, err)
-	}
-	fds, err := unix.ParseUnixRights(&messages[0])
-	if err != nil {
-		return nil, err
-	}
-	return os.NewFile(uintptr(fds[0]), "mount namespace"), nil
 }
 
 func relay(signals <-chan os.Signal, control *os.File) {

@@ -25,24 +25,29 @@ type Server struct {
 	plain, secure *httptest.Server
 }
 
-// Start serves p.
-func Start(p *Provider) (*Server, error) {
+// Certify returns a new CA's certificate as PEM, and a server's config with a certificate from it.
+func Certify(names ...string) ([]byte, *tls.Config, error) {
 	ca, err := issue(&x509.Certificate{
 		Subject: pkix.Name{CommonName: "mock CA"}, IsCA: true, BasicConstraintsValid: true, KeyUsage: x509.KeyUsageCertSign,
 	}, nil)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	leaf, err := issue(&x509.Certificate{
-		Subject:     pkix.Name{CommonName: "mock"},
-		DNSNames:    []string{"*.anthropic.com", "*.claude.com", "claude.ai", "*.claude.ai", "*.openai.com", "chatgpt.com", "*.chatgpt.com"},
-		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
-	}, ca)
+	leaf, err := issue(&x509.Certificate{Subject: pkix.Name{CommonName: "mock"}, DNSNames: names, ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth}}, ca)
+	if err != nil {
+		return nil, nil, err
+	}
+	return pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: ca.Leaf.Raw}), &tls.Config{Certificates: []tls.Certificate{*leaf}}, nil
+}
+
+// Start serves p.
+func Start(p *Provider) (*Server, error) {
+	s := &Server{secure: httptest.NewUnstartedServer(p)}
+	var err error
+	s.CA, s.secure.TLS, err = Certify("*.anthropic.com", "*.claude.com", "claude.ai", "*.claude.ai", "*.openai.com", "chatgpt.com", "*.chatgpt.com")
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{CA: pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: ca.Leaf.Raw}), secure: httptest.NewUnstartedServer(p)}
-	s.secure.TLS = &tls.Config{Certificates: []tls.Certificate{*leaf}}
 	s.secure.Config.ErrorLog = log.New(io.Discard, "", 0)
 	s.secure.StartTLS()
 	s.plain = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

@@ -54,9 +54,10 @@ type Run struct {
 	Writable bool
 	Git      git.Facts
 	Controls git.Controls
-	Shell    []string // what direnv and boxenv load from the project
-	Keys     []string // names only
-	Draft    Draft    // if set, the project's trees are the draft's
+	Shell    []string            // what direnv and boxenv load from the project
+	Keys     []string            // names only
+	Sealed   map[string][]string // the hosts of those that are sealed
+	Draft    Draft               // if set, the project's trees are the draft's
 }
 
 // Draft stands in for the project's trees.
@@ -75,6 +76,7 @@ type Mount struct {
 	// A File or Cover starts with the host's file Source, if that is set. With
 	// Key set, it is instead a JSON object with that key's value in KeyField.
 	Key, KeyField string
+	Authority     bool // the File ends with the certificate of the run's CA
 
 	explicit bool // the user's config names it
 	drafted  bool // it stands in for the host's tree
@@ -82,19 +84,20 @@ type Mount struct {
 }
 
 // Var is a variable and the rule that asked for it. Its value is the key
-// called Key, else the host's value if FromHost is set, else Value.
+// called Key, else the host's value if FromHost is set, else the proxy's URL if Proxy is, else Value.
 type Var struct {
 	Value    string
 	FromHost bool
+	Proxy    bool
 	Key      string
 	Rule     string
 }
 
 // Plan is everything that a box holds.
 type Plan struct {
-	Mounts  []Mount // parents first
-	Env     map[string]Var
-	Network bool
+	Mounts []Mount // parents first
+	Env    map[string]Var
+	Net    Net
 
 	Program string // empty if the box's PATH is to find it
 	Args    []string
@@ -121,7 +124,7 @@ type builder struct {
 // Build returns the plan for a run, or the reason why there can be none.
 func Build(setting Setting, run Run) (Plan, error) {
 	b := &builder{Setting: setting, Run: run, writable: setting.Writable()}
-	b.plan = Plan{Env: map[string]Var{}, Network: b.Policy.Net == policy.NetOpen, Args: run.Command, Dir: b.Host.Dir}
+	b.plan = Plan{Env: map[string]Var{}, Args: run.Command, Dir: b.Host.Dir}
 	b.addSecrets()
 	b.addSystem()
 	b.addHome()
@@ -131,6 +134,7 @@ func Build(setting Setting, run Run) (Plan, error) {
 	b.addProject()
 	b.addUserRules()
 	b.addEnvironment()
+	b.addNetwork()
 	b.plan.Mounts = b.settle()
 	if _, ok := b.plan.Sees(b.Host.Dir); !ok {
 		b.fail(errors.New("the working directory is hidden from the box; change to another one"))

@@ -15,6 +15,9 @@ type Agent struct {
 	Set   map[string]string `toml:"set"`
 	Quick []string          `toml:"quick"` // arguments with which it prints something and exits
 
+	Hosts      []string `toml:"hosts"`        // its provider, which an allowlist includes while it is the command
+	BaseURLVar string   `toml:"base_url_var"` // the variable that names another provider
+
 	// With one of these keys, the project gets no login from the host.
 	BilledKeys []string `toml:"billed_keys"` // pay by use; the first one present is used
 	OtherKeys  []string `toml:"other_keys"`

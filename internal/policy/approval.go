@@ -59,7 +59,7 @@ func (c ProjectConfig) marker() string {
 func (c ProjectConfig) Grants(base Policy) ([]string, error) {
 	p := base
 	p.Read, p.Write, p.Hide, p.Show, p.Pass, p.Set = nil, nil, nil, nil, nil, map[string]Rule{}
-	p.GuardAllow, p.Include = nil, nil
+	p.GuardAllow, p.Include, p.NetAllow, p.NetDeny, p.HostPorts = nil, nil, nil, nil, nil
 	if err := p.apply(c.content, FileName); err != nil {
 		return nil, err
 	}
@@ -84,6 +84,17 @@ func (c ProjectConfig) Grants(base Policy) ([]string, error) {
 	either(base.GitReadOnly, p.GitReadOnly, "keep .git read-only", "write .git")
 	note(p.OnDirty != base.OnDirty, fmt.Sprintf("when work is unsaved: %s", p.OnDirty))
 	note(p.Net != base.Net, fmt.Sprintf("network: %s", p.Net))
+	either(base.NetAsk, p.NetAsk, "ask you about unknown hosts", "refuse unknown hosts at once")
+	either(base.SealKeys, p.SealKeys, "have new keys sealed", "have new keys NOT sealed")
+	for _, rule := range p.NetAllow {
+		lines = append(lines, "reach "+rule.String())
+	}
+	for _, rule := range p.NetDeny {
+		lines = append(lines, "not reach "+rule.String())
+	}
+	for _, port := range p.HostPorts {
+		lines = append(lines, fmt.Sprint("reach your own port ", port))
+	}
 	for _, list := range []struct {
 		verb  string
 		rules []Rule

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"boxenv/internal/netrule"
 )
 
 // OnDirty is what a run does when the gate is closed.
@@ -19,12 +21,12 @@ const (
 )
 
 // Net is a network mode.
-type Net string
+type Net = netrule.Mode
 
-// The values of net.mode.
+// The values of net.mode that need no proxy.
 const (
-	NetOpen Net = "open"
-	NetNone Net = "none"
+	NetOpen = netrule.Open
+	NetNone = netrule.None
 )
 
 // choose sets into to value, in any case, unless value is absent.
@@ -60,5 +62,12 @@ func (p *Policy) setOnDirty(key string, value *string) error {
 }
 
 func (p *Policy) setNet(key string, value *string) error {
-	return choose(&p.Net, key, value, NetOpen, NetNone)
+	return choose(&p.Net, key, value, NetOpen, netrule.Public, netrule.Allowlist, NetNone)
+}
+
+// ParseNet reads the value of --net.
+func ParseNet(value string) (Net, error) {
+	var p Policy
+	err := p.setNet("--net", &value)
+	return p.Net, err
 }

@@ -37,8 +37,11 @@ type file struct {
 		Allow     []string `toml:"allow"`
 		Deny      []string `toml:"deny"`
 		HostPorts []int    `toml:"host_ports"`
-		Ask       bool     `toml:"ask"`
+		Ask       *bool    `toml:"ask"`
 	} `toml:"net"`
+	Keys struct {
+		Seal *bool `toml:"seal"`
+	} `toml:"keys"`
 	Guard struct {
 		Allow []string `toml:"allow"`
 	} `toml:"guard"`
@@ -76,7 +79,7 @@ func (p *Policy) apply(content, origin string) error {
 			f.unavailable(),
 			f.checkNames(),
 			p.setOnDirty("gate.on_dirty", f.Gate.OnDirty),
-			p.setNet("net.mode", f.Net.Mode),
+			p.applyNet(f, origin),
 			chooseEither(&p.SharedHome, "home", f.Home, "project", "shared"),
 			chooseEither(&p.AskRemote, "gate.verify", f.Gate.Verify, "local", "remote"),
 			chooseEither(&p.GitReadOnly, "files.git", f.Files.Git, "write", "read-only"),
@@ -87,6 +90,9 @@ func (p *Policy) apply(content, origin string) error {
 	}
 	if f.Agents != nil {
 		p.Agents = *f.Agents
+	}
+	if f.Keys.Seal != nil {
+		p.SealKeys = *f.Keys.Seal
 	}
 	add := func(rules *[]Rule, key string, values []string) {
 		for _, value := range values {
@@ -113,10 +119,6 @@ func (f file) unavailable() error {
 		used bool
 	}{
 		{"share", len(f.Share) > 0},
-		{"net.allow", len(f.Net.Allow) > 0},
-		{"net.deny", len(f.Net.Deny) > 0},
-		{"net.host_ports", len(f.Net.HostPorts) > 0},
-		{"net.ask", f.Net.Ask},
 	} {
 		if setting.used {
 			return fmt.Errorf("this version of boxenv cannot enforce %s; remove it", setting.key)

@@ -1,14 +1,16 @@
 // Package policy reads the rules for a project's boxes: built-in profiles, the
-// user's config, the project's approved config, variables and flags.
+// user's config, the project's approved config, the user's own for it, variables and flags.
 package policy
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 
+	"boxenv/internal/netrule"
 	"boxenv/internal/project"
 	"boxenv/internal/store"
 	"boxenv/internal/text"
@@ -29,7 +31,12 @@ type Policy struct {
 	OnDirty     OnDirty
 	AskRemote   bool
 	GitReadOnly bool
-	Net         Net
+	SealKeys    bool // new keys with well-known names are sealed
+
+	Net               Net
+	NetAllow, NetDeny []netrule.Rule
+	NetAsk            bool
+	HostPorts         []uint16
 
 	Read, Write, Hide, Show []Rule
 	GuardAllow, Include     []Rule
@@ -71,6 +78,7 @@ func Load(proj project.Project, flags Flags) (Policy, error) {
 	if err != nil {
 		return p, err
 	}
+	user := p
 	config, err := ReadProjectConfig(proj)
 	switch {
 	case err != nil:
@@ -82,6 +90,14 @@ func Load(proj project.Project, flags Flags) (Policy, error) {
 	if err := p.apply(config.content, FileName); err != nil {
 		return p, err
 	}
+	local, _, err := readConfig(LocalFile(proj))
+	if err == nil {
+		err = p.apply(local, LocalFile(proj))
+	}
+	if err != nil {
+		return p, err
+	}
+	configured := p.Net
 	given := func(value string) *string {
 		if value == "" {
 			return nil
@@ -94,7 +110,7 @@ func Load(proj project.Project, flags Flags) (Policy, error) {
 		p.setOnDirty("--on-dirty", given(flags.OnDirty)),
 		p.setNet("--net", given(flags.Net)),
 	)
-	return p, err
+	return p, cmp.Or(err, p.checkNet(user, configured))
 }
 
 func readConfig(path string) (content string, exists bool, err error) {

@@ -16,6 +16,7 @@ type Profiles struct {
 	System     System
 	Toolchains map[string]Toolchain
 	Agents     map[string]Agent
+	Network    Network
 }
 
 // System is described in profiles/system.toml.
@@ -23,6 +24,8 @@ type System struct {
 	Read     []string `toml:"read"`
 	Env      []string `toml:"env"`
 	PathEnv  []string `toml:"path_env"`
+	TrustEnv []string `toml:"trust_env"`
+	Bundles  []string `toml:"bundles"`
 	Secrets  []string `toml:"secrets"`
 	SkipPath []string `toml:"skip_path"`
 	Git      []string `toml:"git"`
@@ -40,7 +43,8 @@ type Toolchain struct {
 func loadProfiles() (Profiles, error) {
 	var p Profiles
 	err := errors.Join(
-		loadProfile("system", &p.System), loadProfile("toolchains", &p.Toolchains), loadProfile("agents", &p.Agents))
+		loadProfile("system", &p.System), loadProfile("toolchains", &p.Toolchains), loadProfile("agents", &p.Agents),
+		loadProfile("network", &p.Network))
 	for name, agent := range p.Agents {
 		agent.Name = name
 		p.Agents[name] = agent

@@ -55,3 +55,15 @@ func Count(n int, noun string) string {
 	}
 	return strconv.Itoa(n) + " " + noun + "s"
 }
+
+// Size returns "512 B" or "1.5 MB".
+func Size(bytes int64) string {
+	size, units := float64(bytes), "kMGT"
+	if bytes < 1000 {
+		return fmt.Sprint(bytes, " B")
+	}
+	for size /= 1000; size >= 1000 && len(units) > 1; size /= 1000 {
+		units = units[1:]
+	}
+	return fmt.Sprintf("%.1f %cB", size, units[0])
+}

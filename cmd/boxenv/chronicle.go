@@ -1,0 +1,139 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"os/exec"
+	"slices"
+	"strings"
+	"syscall"
+
+	"al.essio.dev/pkg/shellescape"
+
+	"boxenv/hooks"
+	"boxenv/internal/control"
+	"boxenv/internal/journal"
+	"boxenv/internal/launch"
+	"boxenv/internal/plan"
+	"boxenv/internal/runlog"
+	"boxenv/internal/text"
+)
+
+// chronicle writes one run's log, and tells the user what cannot wait for it to be read.
+type chronicle struct {
+	here
+
+	log    *runlog.Log
+	pruned chan struct{}
+	// fullScreen is set for an agent on a terminal, into whose screen nothing may be printed.
+	fullScreen bool
+}
+
+func (b box) beginLog(p plan.Plan, start runlog.Event) *chronicle {
+	var secrets []string
+	for _, key := range b.keys {
+		if len(key.Value) >= hooks.MinSecret {
+			secrets = append(secrets, key.Value)
+		}
+	}
+	c := &chronicle{here: b.here, log: runlog.Create(runlog.Dir(b.Project), secrets), pruned: make(chan struct{})}
+	c.fullScreen = p.Program != "" && interactive()
+	start.Kind, start.Project, start.Command, start.Branch = runlog.Started, b.Project.Root, runlog.Command(b.command), b.facts.Branch
+	start.Gate, start.Network = b.verdict.Summary, string(p.Net.Mode)
+	start.Keys, start.Sealed = slices.Sorted(maps.Keys(b.keys)), slices.Sorted(maps.Keys(p.Net.Seals))
+	c.log.Add(start)
+	go func() {
+		defer close(c.pruned)
+		running := append(control.Running(control.Dir(b.Project)), c.log.ID)
+		runlog.Prune(runlog.Dir(b.Project), func(id string) bool { return slices.Contains(running, id) })
+	}()
+	return c
+}
+
+func (c *chronicle) add(e runlog.Event) {
+	e, novel := c.log.Add(e)
+	switch {
+	case !novel:
+	case e.Kind == runlog.Asked:
+		c.notify(fmt.Sprintf("%s waits %.0f seconds for `boxenv net allow %s`, or `deny`", e.Host, launch.AskFor.Seconds(), shellescape.Quote(e.Fix)))
+	case e.Kind == runlog.PortTaken:
+		c.notify(describePort(e))
+	}
+}
+
+func describePort(e runlog.Event) string {
+	return fmt.Sprintf("the box's port %d is not forwarded: %s", e.Port, e.Reason)
+}
+
+func (c *chronicle) notify(message string) {
+	if !c.fullScreen {
+		say(message)
+	} else if program, ok := c.HostSearch().Find("notify-send"); ok {
+		_ = startDetached(exec.Command(program, "--", "boxenv", message)) // The log has it either way.
+	}
+}
+
+// browse opens a page with the user's browser.
+func (h here) browse(url string) error {
+	for _, name := range append(strings.Split(h.Host.Env["BROWSER"], ":"), "xdg-open", "wslview") {
+		words := strings.Fields(strings.ReplaceAll(name, "%s", ""))
+		if len(words) == 0 {
+			continue
+		}
+		search, command := h.HostSearch(), words[0]
+		if at := strings.LastIndex(command, "/"); at >= 0 {
+			search, command = h.Host.Tree.Search(command[:at], h.Writable()), command[at+1:]
+		}
+		if program, ok := search.Find(command); ok {
+			cmd := exec.Command(program, append(words[1:], url)...)
+			cmd.Env = append(cmd.Environ(), "PATH="+strings.Join(h.HostSearch().Dirs, ":"))
+			return startDetached(cmd)
+		}
+	}
+	return errors.New("the host has no xdg-open, and BROWSER names no program there")
+}
+
+func startDetached(cmd *exec.Cmd) error {
+	cmd.Dir, cmd.SysProcAttr = "/", &syscall.SysProcAttr{Setsid: true}
+	err := cmd.Start()
+	if err == nil {
+		go func() { _ = cmd.Wait() }()
+	}
+	return err
+}
+
+// end logs how the run ended, and lists the hosts that were refused.
+func (c *chronicle) end(result error, outcome journal.Outcome) {
+	for _, item := range outcome.Seized {
+		c.log.Add(runlog.Event{Kind: runlog.Held, Path: c.relative(item.Path), Reason: item.Reason})
+	}
+	exit := runlog.Event{Kind: runlog.Exited, Status: new(statusOf(result)), Changed: summarize(outcome.Changes)}
+	if _, exited := errors.AsType[exitError](result); !exited {
+		exit.Reason, _, _ = strings.Cut(result.Error(), "\n")
+	}
+	c.log.Add(exit)
+	if <-c.pruned; c.fullScreen {
+		for _, e := range c.log.Notable(runlog.PortTaken) {
+			say(describePort(e))
+		}
+	}
+	var lines []string
+	fix := ""
+	for _, e := range c.log.Notable(runlog.Refused) {
+		lines, fix = append(lines, e.Host+": "+e.Reason), cmp.Or(fix, e.Fix)
+	}
+	if len(lines) > 0 {
+		say("refused " + text.Count(len(lines), "host"))
+	}
+	for _, line := range few(lines) {
+		detail(line)
+	}
+	if fix != "" {
+		hint("to allow one from now on, run a command such as `boxenv net allow --save " + shellescape.Quote(fix) + "`")
+	}
+	if err := c.log.Close(); err != nil {
+		say("this run's log is incomplete: " + err.Error())
+	}
+}

@@ -1,0 +1,33 @@
+package policy
+
+import (
+	"path/filepath"
+
+	"boxenv/internal/project"
+	"boxenv/internal/store"
+	"boxenv/internal/text"
+)
+
+// LocalFile holds the user's own settings for one project. No box can write it,
+// so it needs no approval, and changing it does not close the gate.
+func LocalFile(proj project.Project) string {
+	return filepath.Join(proj.Dirs.Config, "projects", proj.ID()+".toml")
+}
+
+// EditLocal changes LocalFile.
+func EditLocal(proj project.Project, change func(Text) Text) error {
+	return store.Locked(filepath.Join(proj.State(), "config.lock"), func() error {
+		content, exists, err := readConfig(LocalFile(proj))
+		if err != nil {
+			return err
+		}
+		if !exists {
+			content = "# Your settings for " + text.Printable(proj.Identity()) + "\n"
+		}
+		after, err := Text(content).edited(LocalFile(proj), change)
+		if err != nil {
+			return err
+		}
+		return store.Write(LocalFile(proj), []byte(after), 0o600)
+	})
+}

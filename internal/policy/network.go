@@ -1,0 +1,104 @@
+package policy
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"boxenv/internal/netrule"
+)
+
+// Network is described in profiles/network.toml.
+type Network struct {
+	Presets map[string][]string `toml:"presets"`
+	Keys    []KnownKey          `toml:"keys"`
+}
+
+// KnownKey is a kind of key whose hosts are known.
+type KnownKey struct {
+	Names    []string `toml:"names"`
+	Hosts    []string `toml:"hosts"`
+	Prefixes []string `toml:"prefixes"`
+}
+
+// Key returns what is known of the key with a name, or the zero value.
+func (n Network) Key(name string) KnownKey {
+	if at := slices.IndexFunc(n.Keys, func(k KnownKey) bool { return slices.Contains(k.Names, name) }); at >= 0 {
+		return n.Keys[at]
+	}
+	return KnownKey{}
+}
+
+// Rules reads entries of net.allow or net.deny, each of which may be a preset.
+func (n Network) Rules(origin string, entries ...string) ([]netrule.Rule, error) {
+	var rules []netrule.Rule
+	for _, entry := range entries {
+		hosts := []string{entry}
+		if name, isPreset := strings.CutPrefix(strings.ToLower(strings.TrimSpace(entry)), "@"); isPreset {
+			if hosts = n.Presets[name]; hosts == nil {
+				return nil, fmt.Errorf("there is no preset called @%s; there are @%s", name, strings.Join(slices.Sorted(maps.Keys(n.Presets)), ", @"))
+			}
+		}
+		for _, host := range hosts {
+			rule, err := netrule.Parse(host, origin)
+			if err != nil {
+				return nil, err
+			}
+			rules = append(rules, rule)
+		}
+	}
+	return rules, nil
+}
+
+// SealHosts reads the hosts to which a sealed key may go. Without a port, that is 443.
+func SealHosts(hosts []string) ([]netrule.Rule, error) {
+	var rules []netrule.Rule
+	for _, host := range hosts {
+		rule, err := netrule.Parse(host, "a sealed key")
+		if err != nil {
+			return nil, err
+		}
+		if domain := rule.Domain(); !strings.Contains(strings.TrimPrefix(domain, "."), ".") {
+			return nil, fmt.Errorf("a key cannot be sealed for %s; it takes a full name, such as api.example.com", rule)
+		}
+		rules = append(rules, rule.OnPort(443))
+	}
+	return rules, nil
+}
+
+func (p *Policy) applyNet(f file, origin string) error {
+	allow, allowErr := p.Profiles.Network.Rules("net.allow in "+origin, f.Net.Allow...)
+	deny, denyErr := p.Profiles.Network.Rules("net.deny in "+origin, f.Net.Deny...)
+	p.NetAllow, p.NetDeny = slices.Concat(p.NetAllow, allow), slices.Concat(p.NetDeny, deny)
+	for _, port := range f.Net.HostPorts {
+		if port < 1 || port > 65535 {
+			return fmt.Errorf("net.host_ports holds %d, and a port is a number from 1 to 65535", port)
+		}
+		if !slices.Contains(p.HostPorts, uint16(port)) {
+			p.HostPorts = append(slices.Clip(p.HostPorts), uint16(port))
+		}
+	}
+	if f.Net.Ask != nil {
+		p.NetAsk = *f.Net.Ask
+	}
+	return errors.Join(p.setNet("net.mode", f.Net.Mode), allowErr, denyErr)
+}
+
+// checkNet refuses an open network that the rules make look closed. The user's
+// own file may hold standing rules for the projects that filter. configured is the mode before any flag.
+func (p *Policy) checkNet(user Policy, configured Net) error {
+	const fix = " has no effect on an open network; set net.mode to public or allowlist"
+	switch {
+	case p.Net != NetOpen:
+	case len(p.NetDeny) > 0:
+		return errors.New(p.NetDeny[0].Origin + fix)
+	case configured != NetOpen:
+	case len(p.NetAllow) > len(user.NetAllow):
+		return errors.New(p.NetAllow[len(user.NetAllow)].Origin + fix)
+	case p.NetAsk && !user.NetAsk:
+		return errors.New("net.ask" + fix)
+	}
+	return nil
+}

@@ -1,0 +1,113 @@
+// Package ports joins the loopback of a box that has its own network to the host's, port by port.
+package ports
+
+import (
+	"encoding/binary"
+	"errors"
+	"net"
+	"net/netip"
+	"os"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+// Namespace makes sockets in a box's network namespace, where they stay whoever uses them.
+type Namespace func(domain, kind, protocol int) (*os.File, error)
+
+func (n Namespace) socket(address netip.AddrPort) (*os.File, unix.Sockaddr, error) {
+	domain, sockaddr := unix.AF_INET6, unix.Sockaddr(&unix.SockaddrInet6{Addr: address.Addr().As16(), Port: int(address.Port())})
+	if address.Addr().Is4() {
+		domain, sockaddr = unix.AF_INET, &unix.SockaddrInet4{Addr: address.Addr().As4(), Port: int(address.Port())}
+	}
+	file, err := n(domain, unix.SOCK_STREAM, 0)
+	return file, sockaddr, err
+}
+
+// Listen listens in the box.
+func (n Namespace) Listen(address netip.AddrPort) (net.Listener, error) {
+	file, sockaddr, err := n.socket(address)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	if err := errors.Join(unix.Bind(int(file.Fd()), sockaddr), unix.Listen(int(file.Fd()), unix.SOMAXCONN)); err != nil {
+		return nil, err
+	}
+	return net.FileListener(file)
+}
+
+func (n Namespace) dial(address netip.AddrPort) (net.Conn, error) {
+	file, sockaddr, err := n.socket(address)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	// It does not wait for a server that is slow to accept: the first read or write does.
+	fd := int(file.Fd())
+	if err := errors.Join(unix.SetNonblock(fd, true), unix.Connect(fd, sockaddr)); err != nil && !errors.Is(err, unix.EINPROGRESS) {
+		return nil, err
+	}
+	return net.FileConn(file)
+}
+
+// The kernel's struct inet_diag_req_v2 after its netlink header, and the start of struct inet_diag_msg.
+type (
+	diagRequest struct {
+		Header           unix.NlMsghdr
+		Family, Protocol uint8
+		_                [2]byte
+		States           uint32
+		_                [48]byte
+	}
+	diagMessage struct {
+		Family  uint8
+		_       [3]byte
+		Port    uint16
+		_       uint16
+		Address [16]byte
+	}
+)
+
+// listening asks a sock_diag socket where to reach each TCP server. Reading
+// /proc/net/tcp instead would walk every connection of the machine.
+func listening(diag *os.File) (map[uint16]netip.Addr, error) {
+	servers := map[uint16]netip.Addr{}
+	buffer := make([]byte, 32<<10)
+	for _, family := range []uint8{unix.AF_INET6, unix.AF_INET} {
+		request := diagRequest{Family: family, Protocol: unix.IPPROTO_TCP, States: 1 << unix.BPF_TCP_LISTEN}
+		request.Header = unix.NlMsghdr{Len: uint32(binary.Size(request)), Type: unix.SOCK_DIAG_BY_FAMILY, Flags: unix.NLM_F_REQUEST | unix.NLM_F_DUMP}
+		if err := binary.Write(diag, binary.NativeEndian, request); err != nil {
+			return nil, err
+		}
+		for done := false; !done; {
+			n, err := diag.Read(buffer)
+			if err != nil {
+				return nil, err
+			}
+			messages, err := syscall.ParseNetlinkMessage(buffer[:n])
+			if err != nil {
+				return nil, err
+			}
+			for _, message := range messages {
+				var m diagMessage
+				if message.Header.Type == unix.NLMSG_ERROR {
+					return nil, errors.New("the kernel lacks the module tcp_diag")
+				}
+				if _, err := binary.Decode(message.Data, binary.BigEndian, &m); err == nil && message.Header.Type == unix.SOCK_DIAG_BY_FAMILY {
+					servers[m.Port] = m.reachedAt()
+				}
+				done = message.Header.Type == unix.NLMSG_DONE
+			}
+		}
+	}
+	return servers, nil
+}
+
+// reachedAt may be unspecified, which connects to loopback.
+func (m diagMessage) reachedAt() netip.Addr {
+	if m.Family == unix.AF_INET {
+		return netip.AddrFrom4([4]byte(m.Address[:4]))
+	}
+	return netip.AddrFrom16(m.Address).Unmap()
+}

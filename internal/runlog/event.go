@@ -1,0 +1,77 @@
+// Package runlog keeps a bounded log of each run, with no secret in it.
+package runlog
+
+import (
+	"path/filepath"
+	"regexp"
+	"strings"
+	"time"
+)
+
+// formatVersion is in each run's first event.
+const formatVersion = 1
+
+// Kind says what happened.
+type Kind string
+
+// The kinds of event.
+const (
+	Started   Kind = "start"
+	Asked     Kind = "asked"   // a host waits for the user's answer
+	Allowed   Kind = "allowed" // a connection may go ahead
+	Refused   Kind = "refused"
+	Failed    Kind = "failed" // it was allowed, but its name did not resolve
+	Closed    Kind = "closed"
+	Ruled     Kind = "rule"      // the user has allowed or denied a host
+	Forwarded Kind = "forwarded" // a port of the box is on the host
+	Released  Kind = "released"  // and no longer is
+	PortTaken Kind = "port-taken"
+	Browsed   Kind = "browser"
+	Held      Kind = "held" // by the guard
+	Exited    Kind = "exit"
+)
+
+// Event is one line of the log, and of `log --json`.
+type Event struct {
+	Run     string    `json:"run"`
+	Time    time.Time `json:"time"`
+	Kind    Kind      `json:"event"`
+	Version int       `json:"version,omitempty"`
+
+	Project    string   `json:"project,omitempty"`
+	Command    string   `json:"command,omitempty"`
+	Branch     string   `json:"branch,omitempty"`
+	Gate       string   `json:"gate,omitempty"`
+	Access     string   `json:"access,omitempty"` // writable, read-only or draft
+	Draft      string   `json:"draft,omitempty"`
+	Checkpoint string   `json:"checkpoint,omitempty"`
+	Network    string   `json:"network,omitempty"`
+	Keys       []string `json:"keys,omitempty"`
+	Sealed     []string `json:"sealed,omitempty"`
+
+	Host     string `json:"host,omitempty"`
+	Port     uint16 `json:"port,omitempty"`
+	Path     string `json:"path,omitempty"`
+	Reason   string `json:"reason,omitempty"`
+	Fix      string `json:"fix,omitempty"` // what `boxenv net allow` would need
+	Sent     int64  `json:"sent,omitempty"`
+	Received int64  `json:"received,omitempty"`
+
+	Status  *int   `json:"status,omitempty"`
+	Changed string `json:"changed,omitempty"`
+	Dropped int    `json:"dropped,omitempty"` // events that the size limit kept out
+}
+
+// Command describes a command line. Any argument may be a secret or a prompt,
+// so it keeps only the plain words up to the first flag, as in "npm run dev".
+func Command(args []string) string {
+	plain := regexp.MustCompile(`^-{0,2}[a-z][a-z-]{0,15}$`)
+	words := []string{filepath.Base(args[0])}
+	for _, arg := range args[1:] {
+		if !plain.MatchString(arg) || len(words) == 3 || strings.HasPrefix(words[len(words)-1], "-") {
+			return strings.Join(words, " ") + " …"
+		}
+		words = append(words, arg)
+	}
+	return strings.Join(words, " ")
+}

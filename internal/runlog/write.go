@@ -1,0 +1,135 @@
+package runlog
+
+import (
+	"cmp"
+	"crypto/rand"
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"boxenv/internal/project"
+)
+
+// The limits of a project's log.
+const (
+	maxRunSize = 4 << 20 // beyond it, a run logs only what is new, and its end
+	maxNovel   = 2000    // how many new things that can be
+	maxRuns    = 100
+	maxSize    = 32 << 20
+)
+
+const suffix = ".jsonl"
+
+// Dir is the folder of a project's log.
+func Dir(p project.Project) string { return filepath.Join(p.State(), "log") }
+
+// Log is one run's file. It is safe for concurrent use.
+type Log struct {
+	ID string // sorts by time
+
+	secrets []string
+	mu      sync.Mutex
+	file    *os.File
+	size    int
+	seen    map[string]bool
+	notable []Event
+	dropped int
+	err     error
+}
+
+// Create starts a run's log. None of secrets gets into it. A log that cannot be written says so at Close.
+func Create(dir string, secrets []string) *Log {
+	l := &Log{ID: time.Now().UTC().Format("20060102-150405.000-") + strings.ToLower(rand.Text()[:4]), seen: map[string]bool{}}
+	for _, secret := range secrets {
+		l.secrets = append(l.secrets, lower(secret))
+	}
+	if l.err = os.MkdirAll(dir, 0o700); l.err == nil {
+		l.file, l.err = os.OpenFile(filepath.Join(dir, l.ID+suffix), os.O_WRONLY|os.O_CREATE|os.O_EXCL|os.O_APPEND, 0o600)
+	}
+	return l
+}
+
+// lower keeps every byte in its place, which strings.ToLower does not.
+func lower(text string) string {
+	data := []byte(text)
+	for i, b := range data {
+		if b >= 'A' && b <= 'Z' {
+			data[i] += 'a' - 'A'
+		}
+	}
+	return string(data)
+}
+
+// redact ignores case, because a box may put a key into a host's name.
+func (l *Log) redact(text string) string {
+	for _, secret := range l.secrets {
+		for at := strings.Index(lower(text), secret); at >= 0; at = strings.Index(lower(text), secret) {
+			text = text[:at] + "…" + text[at+len(secret):]
+		}
+	}
+	return text[:min(len(text), 4096)]
+}
+
+// Add writes an event. It returns the event as written, and whether the run has had none like it.
+func (l *Log) Add(e Event) (_ Event, novel bool) {
+	e.Run, e.Time = l.ID, time.Now()
+	for _, field := range []*string{&e.Command, &e.Branch, &e.Gate, &e.Host, &e.Path, &e.Reason, &e.Fix, &e.Changed} {
+		*field = l.redact(*field)
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	key, _ := json.Marshal(Event{Kind: e.Kind, Host: e.Host, Port: e.Port, Path: e.Path})
+	if novel = !l.seen[string(key)] && len(l.seen) < maxNovel; novel {
+		l.seen[string(key)] = true
+		if e.Kind == Refused || e.Kind == PortTaken {
+			l.notable = append(l.notable, e)
+		}
+	}
+	switch {
+	case e.Kind == Started:
+		e.Version = formatVersion
+	case e.Kind == Exited:
+		e.Dropped = l.dropped
+	case l.size > maxRunSize && !novel && e.Kind != Ruled:
+		l.dropped++
+		return e, false
+	}
+	if line, err := json.Marshal(e); err == nil && l.err == nil {
+		l.size += len(line) + 1
+		_, l.err = l.file.Write(append(line, '\n'))
+	}
+	return e, novel
+}
+
+// Notable returns the first event of a kind for each refused host or taken port.
+func (l *Log) Notable(kind Kind) []Event {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return slices.DeleteFunc(slices.Clone(l.notable), func(e Event) bool { return e.Kind != kind })
+}
+
+// Close returns the first error in writing the log.
+func (l *Log) Close() error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return cmp.Or(l.err, l.file.Close())
+}
+
+// Prune removes the oldest runs beyond the limits, unless they are still running.
+func Prune(dir string, running func(id string) bool) {
+	var size int64
+	ids := Runs(dir)
+	for i, id := range slices.Backward(ids) {
+		path := filepath.Join(dir, id+suffix)
+		if info, err := os.Stat(path); err == nil {
+			size += info.Size()
+		}
+		if (len(ids)-i > maxRuns || size > maxSize) && !running(id) {
+			_ = os.Remove(path) // The next run tries again.
+		}
+	}
+}

@@ -1,0 +1,58 @@
+package keys
+
+import (
+	"fmt"
+	"strings"
+
+	"boxenv/internal/store"
+)
+
+// Key is a value, and how a box gets it.
+type Key struct {
+	Value string `json:"value"`
+	// Hosts, if there are any, seal the key: a box gets a placeholder, and only these get the value.
+	Hosts []string `json:"hosts,omitempty"`
+}
+
+// A set of keys is stored as plain values, in format 1, until one is sealed.
+// A boxenv that knows no seals then refuses it, and cannot pass that key raw.
+const sealedVersion = 2
+
+const minSealed = 8
+
+func (k Key) checkSeal(name string) error {
+	if len(k.Hosts) > 0 && (len(k.Value) < minSealed || strings.ContainsFunc(k.Value, func(r rune) bool { return r <= ' ' || r > '~' })) {
+		return fmt.Errorf("%s cannot be sealed: that takes %d or more printable ASCII characters with no space, as in an HTTP header", name, minSealed)
+	}
+	return nil
+}
+
+func encode(all map[string]Key) ([]byte, error) {
+	for _, key := range all {
+		if len(key.Hosts) > 0 {
+			return store.Encode(sealedVersion, all)
+		}
+	}
+	return store.Encode(formatVersion, Values(all))
+}
+
+func decode(item []byte) (map[string]Key, error) {
+	values, err := store.Decode[map[string]string](formatVersion, item)
+	if err != nil {
+		return store.Decode[map[string]Key](sealedVersion, item)
+	}
+	all := map[string]Key{}
+	for name, value := range values {
+		all[name] = Key{Value: value}
+	}
+	return all, nil
+}
+
+// Values returns the value of each key.
+func Values(all map[string]Key) map[string]string {
+	values := map[string]string{}
+	for name, key := range all {
+		values[name] = key.Value
+	}
+	return values
+}
