@@ -52,6 +52,12 @@ package_of() {
     apt-get:go) echo golang-go ;;
     dnf:go) echo golang ;;
     *:node) echo nodejs ;;
+    apt-get:ip) echo iproute2 ;;
+    apt-get:ssh) echo openssh-client ;;
+    apt-get:sshd) echo openssh-server ;;
+    apt-get:pip3) echo python3-pip ;;
+    apt-get:javac) echo default-jdk-headless ;;
+    apt-get:pg_ctlcluster) echo postgresql ;;
     dnf:shellcheck) echo ShellCheck ;;
     *:gnome-keyring-daemon) echo gnome-keyring ;;
     dnf:dbus-daemon) echo dbus-daemon ;;

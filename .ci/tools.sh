@@ -38,6 +38,8 @@ fetch_bwraps() {
 
 [[ ${CI:-} ]] && assume_yes=true
 need git bwrap direnv go node npm zsh fish tmux strace git-lfs dbus-daemon gnome-keyring-daemon shellcheck hyperfine pre-commit
+# The tests' user sees only the system's own programs.
+PATH=/usr/sbin:/usr/bin:/sbin:/bin need ip curl ssh sshd pip3 cargo javac pg_ctlcluster
 use_go
 once agents "${npm_tools[*]}" npm install --silent --global --prefix . "${npm_tools[@]}"
 once lint "$golangci_lint" env GOBIN="$BOXENV_TEST_TOOLS/lint" go install "github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$golangci_lint"

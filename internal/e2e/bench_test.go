@@ -41,3 +41,32 @@ func TestLaunchBesideIgnoredFiles(t *testing.T) {
 			-n 'no ignored file' "env -C $HOME/bare boxenv run -- true" -n '300,000 ignored files' "env -C $HOME/crowded boxenv run -- true"`)
 	fmt.Printf("%s", output)
 }
+
+// TestTunnelBesideCodex is a benchmark too.
+func TestTunnelBesideCodex(t *testing.T) {
+	if !*benchPeers {
+		t.Skip("run by `make bench`")
+	}
+	_, output := shell(t, makeProject+codexProxy+`
+		project app
+		flood 203.0.113.15:7201 & trap "kill $!" EXIT
+		sleep 0.5
+		for round in 1 2 3 4 5; do
+			echo "MB/s: direct $(drain bench.test:7201)," \
+				"boxenv $(boxenv run --net public -- drain bench.test:7201)," \
+				"codex $(codex sandbox -- drain bench.test:7201)"
+		done`)
+	fmt.Printf("%s", output)
+}
+
+// codexProxy turns on the proxy of codex's sandbox.
+const codexProxy = `
+mkdir ~/.codex
+cat >~/.codex/config.toml <<END
+default_permissions = "bench"
+features.network_proxy = true
+[permissions.bench]
+extends = ":workspace"
+network = { enabled = true, allow_local_binding = true, domains = { "bench.test" = "allow" } }
+END
+`

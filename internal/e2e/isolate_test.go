@@ -57,12 +57,16 @@ func enterMachine() error {
 		CGO_ENABLED=0 go build -o "$1/bin/boxenv" ../../cmd/boxenv
 		cp -R ../../testdata ../../docs ../../install.sh ../../go.mod "$1"
 		cp "$2" "$1/e2e.test"
-		mkdir "$1/tools" && touch "$1/bin/node" && chmod -R a+rX "$1"`, "sh", dir, os.Args[0])
+		mkdir "$1/tools" "$1/go" && touch "$1/bin/node" && chmod -R a+rX "$1"`, "sh", dir, os.Args[0])
 	if out, err := gather.CombinedOutput(); err != nil {
 		return fmt.Errorf("%w: %s", err, out)
 	}
+	goRoot, err := exec.Command("go", "env", "GOROOT").Output()
+	if err != nil {
+		return err
+	}
 	machine := inherit(exec.Command(os.Args[0], os.Args[1:]...))
-	machine.Env = []string{stageVar + "=machine", "KIT=" + dir, "TOOLS=" + tools, "NODE=" + node, "CI=" + os.Getenv("CI")}
+	machine.Env = []string{stageVar + "=machine", "KIT=" + dir, "TOOLS=" + tools, "NODE=" + node, "GO=" + strings.TrimSpace(string(goRoot)), "CI=" + os.Getenv("CI")}
 	machine.SysProcAttr.Cloneflags = unix.CLONE_NEWNET | unix.CLONE_NEWNS | unix.CLONE_NEWPID
 	if os.Getuid() != 0 {
 		mapUser(machine, 0)
@@ -85,7 +89,7 @@ func mapUser(cmd *exec.Cmd, id int) {
 // runMachine is process 1 of the made-up machine. It runs the tests as the
 // unprivileged user and as root, on each version of bubblewrap.
 func runMachine() error {
-	if err := errors.Join(furnishMachine(), loopbackUp()); err != nil {
+	if err := errors.Join(furnishMachine(), wireMachine()); err != nil {
 		return err
 	}
 	bwraps, _ := filepath.Glob(kit + "/tools/bwrap-*/usr/bin")
@@ -146,21 +150,8 @@ func furnishMachine() error {
 		unix.Mount("proc", "/proc", "proc", 0, ""),
 		empty("/run"), os.Mkdir(kit, 0o755), os.Chmod(kit, 0o755),
 		bind(os.Getenv("KIT"), kit), bind(os.Getenv("TOOLS"), kit+"/tools"), bind(os.Getenv("NODE"), kit+"/bin/node"),
+		bind(os.Getenv("GO"), kit+"/go"),
 		os.WriteFile("/run/passwd", []byte(passwd), 0o644), os.Chmod("/run/passwd", 0o644), bind("/run/passwd", "/etc/passwd"),
 		empty("/tmp"), empty("/home"),
 	)
-}
-
-func loopbackUp() error {
-	socket, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
-	if err != nil {
-		return err
-	}
-	defer unix.Close(socket)
-	request, err := unix.NewIfreq("lo")
-	if err != nil {
-		return err
-	}
-	request.SetUint16(unix.IFF_UP | unix.IFF_LOOPBACK | unix.IFF_RUNNING)
-	return unix.IoctlIfreq(socket, unix.SIOCSIFFLAGS, request)
 }
