@@ -33,6 +33,7 @@ const (
 	Cover    Kind = "cover"     // a read-only file holding Data, over an existing one
 	Proc     Kind = "proc"      // the sandbox's own /proc
 	Overlay  Kind = "overlay"   // Source, with changes going to Upper; needs bubblewrap 0.11
+	Device   Kind = "device"    // Source, a device that can be opened
 	Dev      Kind = "dev"       // a minimal /dev
 )
 
@@ -136,6 +137,8 @@ func (c *Cmd) addMount(m Mount) error {
 		c.add("--ro-bind", m.Source, m.Path)
 	case Writable:
 		c.add("--bind", m.Source, m.Path)
+	case Device:
+		c.add("--dev-bind", m.Source, m.Path)
 	case Overlay:
 		c.add("--overlay-src", m.Source, "--overlay", m.Upper, m.Work, m.Path)
 	case Symlink:

@@ -44,13 +44,12 @@ unset boxenv_wrappers
 // WriteWrappers makes the project's folder hold one wrapper for each of agents, and returns it.
 func (i Install) WriteWrappers(project string, agents []string) (string, error) {
 	dir := i.Wrappers(project)
-	if strings.ContainsAny(dir, ":\n") {
-		return "", fmt.Errorf("%s cannot go on PATH, because it holds a colon or a line break; set XDG_DATA_HOME", dir)
+	if err := checkOnPath(dir); err != nil {
+		return "", err
 	}
 	err := os.MkdirAll(dir, 0o700)
 	for _, agent := range agents {
-		script := "#!/bin/sh\nexec " + shellescape.QuoteCommand([]string{i.Boxenv, "run", "--", agent}) + " \"$@\"\n"
-		err = errors.Join(err, store.Ensure(filepath.Join(dir, agent), []byte(script), 0o700))
+		err = errors.Join(err, i.writeWrapper(dir, "run", agent))
 	}
 	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {
@@ -60,6 +59,18 @@ func (i Install) WriteWrappers(project string, agents []string) (string, error) 
 		}
 	}
 	return dir, err
+}
+
+func (i Install) writeWrapper(dir, command, agent string) error {
+	script := "#!/bin/sh\nexec " + shellescape.QuoteCommand([]string{i.Boxenv, command, "--", agent}) + " \"$@\"\n"
+	return store.Ensure(filepath.Join(dir, agent), []byte(script), 0o700)
+}
+
+func checkOnPath(dir string) error {
+	if strings.ContainsAny(dir, ":\n") {
+		return fmt.Errorf("%s cannot go on PATH, because it holds a colon or a line break; set XDG_DATA_HOME", dir)
+	}
+	return nil
 }
 
 // Wrappers returns the folder of a project's wrappers.

@@ -37,6 +37,12 @@ func (h here) announce(request plan.Run, verdict gate.Verdict, p plan.Plan) {
 	for _, port := range p.Net.HostPorts {
 		parts = append(parts, fmt.Sprint("your port ", port))
 	}
+	for _, word := range h.Policy.Share {
+		parts = append(parts, word.Value+" shared")
+	}
+	if limits := p.Limits.Describe(); len(limits) > 0 {
+		parts = append(parts, "at most "+strings.Join(limits, ", "))
+	}
 	if p.BilledKey != "" {
 		parts = append(parts, p.BilledKey+" pays, not a subscription")
 	}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 
@@ -30,17 +31,37 @@ type box struct {
 	keys    map[string]keys.Key
 	facts   git.Facts
 	verdict gate.Verdict
+
+	showProgram bool
+	tracer      []string
+	stderr      *os.File
+
+	// These are set once it is launched.
+	plan  plan.Plan
+	log   *chronicle
+	wrote bool
+}
+
+func newBox(options runOptions, command []string) (*box, error) {
+	h, err := open(options.Flags)
+	if err != nil {
+		return nil, err
+	}
+	b := &box{here: h, command: command, showProgram: options.showProgram}
+	b.bwrap, err = h.program("bwrap")
+	return b, err
 }
 
 func run(ctx context.Context, options runOptions, command []string) error {
-	h, err := open(options.Flags)
+	b, err := newBox(options, command)
 	if err != nil {
 		return err
 	}
-	b := box{here: h, command: command}
-	if b.bwrap, err = h.program("bwrap"); err != nil {
-		return err
-	}
+	return b.run(ctx, options)
+}
+
+func (b *box) run(ctx context.Context, options runOptions) (err error) {
+	h := b.here
 	loaded := make(chan error, 1)
 	go func() {
 		var err error
@@ -86,26 +107,27 @@ func run(ctx context.Context, options runOptions, command []string) error {
 	return result
 }
 
-func (b box) request(writable bool, scope guard.Scope) plan.Run {
+func (b *box) request(writable bool, scope guard.Scope) plan.Run {
 	_, _, sealed := b.splitKeys(b.keys)
 	return plan.Run{
-		Command: b.command, Writable: writable, Git: b.facts, Controls: scope.Controls, Shell: scope.Shell(),
+		Command: b.command, ShowProgram: b.showProgram, Writable: writable, Git: b.facts, Controls: scope.Controls, Shell: scope.Shell(),
 		Keys: slices.Sorted(maps.Keys(b.keys)), Sealed: sealed,
 	}
 }
 
 // launch returns the command's exit status as an exitError.
-func (b box) launch(request plan.Run, p plan.Plan, watch launch.Guard, log *chronicle) error {
+func (b *box) launch(request plan.Run, p plan.Plan, watch launch.Guard, log *chronicle) error {
+	b.plan, b.log, b.wrote = p, log, request.Writable
 	inBox, sealed, _ := b.splitKeys(b.keys)
 	status, err := launch.Launch{
 		Bwrap: b.bwrap, Project: b.Project, Plan: p, Keys: inBox, Sealed: sealed, Terminal: interactive(), Warn: printError, Guard: watch,
-		ID: log.log.ID, Log: log.add, Browse: b.browse,
+		ID: log.log.ID, Log: log.add, Browse: b.browse, Tracer: b.tracer, Stderr: b.stderr,
 		Ready: func() { b.announce(request, b.verdict, p) },
 	}.Run()
 	return cmp.Or[error](err, exitError(status))
 }
 
-func (b box) runWritable(ctx context.Context) error {
+func (b *box) runWritable(ctx context.Context) error {
 	b.renewHooks(b.facts)
 	scope := b.scope(b.facts)
 	request := b.request(true, scope)
@@ -168,7 +190,7 @@ func (b *box) onDirty(ctx context.Context, yes bool) (policy.OnDirty, error) {
 }
 
 // isQuick reports a call such as `claude --version`, which must never stop to ask.
-func (b box) isQuick() bool {
+func (b *box) isQuick() bool {
 	quick := b.Policy.Profiles.Agents[filepath.Base(b.command[0])].Quick
 	return len(b.command) > 1 && (slices.Contains(quick, b.command[1]) || slices.Contains(quick, b.command[len(b.command)-1]))
 }

@@ -31,14 +31,14 @@ type chronicle struct {
 	fullScreen bool
 }
 
-func (b box) beginLog(p plan.Plan, start runlog.Event) *chronicle {
+func (b *box) beginLog(p plan.Plan, start runlog.Event) *chronicle {
 	var secrets []string
 	for _, key := range b.keys {
 		if len(key.Value) >= hooks.MinSecret {
 			secrets = append(secrets, key.Value)
 		}
 	}
-	c := &chronicle{here: b.here, log: runlog.Create(runlog.Dir(b.Project), secrets), pruned: make(chan struct{})}
+	c := &chronicle{here: b.here, log: runlog.Create(runlog.In(b.Project.State()), secrets), pruned: make(chan struct{})}
 	c.fullScreen = p.Program != "" && interactive()
 	start.Kind, start.Project, start.Command, start.Branch = runlog.Started, b.Project.Root, runlog.Command(b.command), b.facts.Branch
 	start.Gate, start.Network = b.verdict.Summary, string(p.Net.Mode)
@@ -46,8 +46,8 @@ func (b box) beginLog(p plan.Plan, start runlog.Event) *chronicle {
 	c.log.Add(start)
 	go func() {
 		defer close(c.pruned)
-		running := append(control.Running(control.Dir(b.Project)), c.log.ID)
-		runlog.Prune(runlog.Dir(b.Project), func(id string) bool { return slices.Contains(running, id) })
+		running := append(control.Running(control.In(b.Project.State())), c.log.ID)
+		runlog.Prune(runlog.In(b.Project.State()), func(id string) bool { return slices.Contains(running, id) })
 	}()
 	return c
 }

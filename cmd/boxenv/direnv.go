@@ -45,5 +45,8 @@ func (h here) refreshWrappers() (string, error) {
 	if err := h.checkSelf(); err != nil {
 		return "", err
 	}
+	if _, err := h.install().WriteShims(h.Policy.Agents); err != nil {
+		return "", err
+	}
 	return h.install().WriteWrappers(h.Project.TreeID(), h.Policy.Agents)
 }

@@ -17,6 +17,7 @@ import (
 	"boxenv/internal/plan"
 	"boxenv/internal/policy"
 	"boxenv/internal/project"
+	"boxenv/internal/runlog"
 	"boxenv/keys"
 )
 
@@ -106,6 +107,10 @@ func (d *doctor) checkBox(ctx context.Context) {
 		err = withHint(errors.New(abstractSocketsOpen), "use a newer kernel, or set net.mode to public")
 	}
 	d.check("sockets", advisory, "the host's abstract sockets are out of reach", err)
+	if err = nil; !bwrap.HasOverlay(ctx, program) {
+		err = withHint(errors.New("each project starts with empty package caches, and a draft is a full copy"), "install bubblewrap 0.11 or later")
+	}
+	d.check("overlays", advisory, "caches start warm, and drafts at once", err)
 }
 
 // tryInBox runs a command in a read-only box without keys.
@@ -118,7 +123,7 @@ func (d *doctor) tryInBox(command ...string) error {
 	if err != nil {
 		return err
 	}
-	status, err := launch.Launch{Bwrap: program, Project: d.Project, Plan: p, Ready: func() {}, Warn: printError}.Run()
+	status, err := launch.Launch{Bwrap: program, Project: d.Project, Plan: p, Ready: func() {}, Log: func(runlog.Event) {}, Warn: printError}.Run()
 	if err == nil && status != 0 {
 		err = fmt.Errorf("it ended with status %d in the box", status)
 	}
@@ -142,6 +147,10 @@ func (d *doctor) checkPrograms(ctx context.Context) {
 		err = withHint(errors.New("direnv is not hooked into your shell"), d.hookFix())
 	}
 	d.check("shell hook", advisory, "direnv is hooked into your shell", err)
+	if err = nil; !d.secondLayer() {
+		err = withHint(errors.New("where direnv fails, agents run WITHOUT a box"), "see `boxenv hook --help`")
+	}
+	d.check("own hook", advisory, "agents are boxed even where direnv fails", err)
 }
 
 func (d *doctor) checkKeys() {

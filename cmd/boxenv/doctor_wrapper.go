@@ -34,7 +34,7 @@ func (d *doctor) reachesWrapper(ctx context.Context, name string) error {
 	// An interactive shell would take over the terminal.
 	cmd.SysProcAttr, cmd.WaitDelay, cmd.Dir = &syscall.SysProcAttr{Setsid: true}, time.Second, d.Project.Dirs.Home
 	definition, _ := cmd.Output() // It fails when there is none.
-	if strings.Contains(string(definition), "/"+name) {
+	if len(envrc.Bypasses(string(definition), []string{name}, d.Project.Dirs.Data)) > 0 {
 		return withHint(errors.New("an alias or function runs it by its path, WITHOUT a box"),
 			"in your shell's start-up file, make that alias call plain `"+name+"`")
 	}

@@ -18,7 +18,7 @@ import (
 	"boxenv/internal/runlog"
 )
 
-func (b box) runDraft(ctx context.Context, name string) error {
+func (b *box) runDraft(ctx context.Context, name string) error {
 	if name == newDraft {
 		name = ""
 	}
@@ -66,7 +66,7 @@ func (b box) runDraft(ctx context.Context, name string) error {
 }
 
 // createDraft uses an overlay if one really mounts here, and a copy otherwise.
-func (b box) createDraft(ctx context.Context, job draftJob) error {
+func (b *box) createDraft(ctx context.Context, job draftJob) error {
 	if bwrap.HasOverlay(ctx, b.bwrap) {
 		if err := job.draft.Create(ctx, job.checkpoints, b.facts, b.include(), true); err != nil {
 			return err
@@ -92,6 +92,7 @@ func (h here) runPlainly(d *draft.Draft, facts git.Facts, command []string) (int
 		return 0, err
 	}
 	h.Policy.Net, h.Policy.Agents, h.Policy.SharedHome = policy.NetNone, nil, false
+	h.Policy.Share, h.Policy.Limits, h.Policy.ColdCaches = nil, policy.Limits{}, true
 	p, err := plan.Build(h.Setting, plan.Run{Command: command, Draft: d, Git: facts})
 	if err != nil {
 		return 0, err

@@ -7,6 +7,7 @@ import (
 	"boxenv/internal/draft"
 	"boxenv/internal/inside"
 	"boxenv/internal/launch"
+	"boxenv/internal/limit"
 	"boxenv/internal/plan"
 	"boxenv/internal/policy"
 	"boxenv/internal/project"
@@ -33,7 +34,7 @@ func hintFor(err error) string {
 		return setupHint(setup.Cause())
 	}
 	if start, ok := errors.AsType[*launch.StartError](err); ok && start.Status == inside.StatusNotFound {
-		return "if it or its interpreter exists on the host, add its folder to files.read"
+		return "if it or its interpreter exists on the host, `boxenv learn -- COMMAND` finds what to grant"
 	}
 	if _, ok := errors.AsType[*keys.NotFoundError](err); ok {
 		return "`boxenv keys list` shows the names"
@@ -43,6 +44,7 @@ func hintFor(err error) string {
 		hint string
 	}{
 		{project.ErrNone, "change to a project, or run `boxenv init` to make this folder one"},
+		{limit.ErrNoCgroup, "start a shell with `systemd-run --user --scope $SHELL` and try there, or remove the limit"},
 		{draft.ErrNotFound, "`boxenv draft list` shows the names"},
 		{policy.ErrNotApproved, "run `boxenv allow` to see what it grants and approve it"},
 		{keys.ErrKeyringLocked, "unlock it and try again; a project with no keys yet can use BOXENV_KEYSTORE=file instead"},

@@ -34,7 +34,7 @@ func showLog(ctx context.Context, count int, follow, asJSON bool) error {
 	if err != nil {
 		return err
 	}
-	dir, first, current := runlog.Dir(h.Project), "", ""
+	dir, first, current := runlog.In(h.Project.State()), "", ""
 	if ids := runlog.Runs(dir); len(ids) == 0 && !follow {
 		say("this project has had no run yet")
 	} else if count > 0 && count < len(ids) {

@@ -19,7 +19,11 @@ func main() {
 	if guest, ok := map[string]func([]string) error{filepath.Base(plan.Browser): openOnHost, filepath.Base(plan.Tunnel): tunnel}[filepath.Base(os.Args[0])]; ok {
 		os.Exit(finish(&cobra.Command{}, guest(os.Args[1:])))
 	}
-	cmd, err := rootCommand().ExecuteC()
+	root := rootCommand()
+	if filepath.Base(os.Args[0]) == wrapName {
+		root.SetArgs(append([]string{"wrap", "--"}, os.Args[1:]...))
+	}
+	cmd, err := root.ExecuteC()
 	os.Exit(finish(cmd, err))
 }
 
@@ -41,6 +45,7 @@ in a box whenever you are in that folder.`,
 	root.AddCommand(
 		initCommand(), deinitCommand(), runCommand(), shellCommand(), statusCommand(), allowCommand(),
 		keysCommand(), hooksCommand(), diffCommand(), undoCommand(), reviewCommand(), draftCommand(),
+		explainCommand(), learnCommand(), hookCommand(), wrapCommand(), unboxedCommand(), promptCommand(), cleanCommand(),
 		netCommand(), logCommand(), doctorCommand(), versionCommand(), direnvCommand(),
 	)
 	return root

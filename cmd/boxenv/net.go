@@ -76,7 +76,7 @@ func (h here) changeNet(allow bool, hosts []string, save bool) (string, error) {
 }
 
 func (h here) tellRunning(request control.Request) (reached int, problems error) {
-	dir := control.Dir(h.Project)
+	dir := control.In(h.Project.State())
 	for _, id := range control.Running(dir) {
 		reply, err := control.Send(dir, id, request)
 		switch {

@@ -16,8 +16,9 @@ const newDraft = "new"
 type runOptions struct {
 	policy.Flags
 
-	yes   bool
-	draft string
+	yes         bool
+	draft       string
+	showProgram bool
 }
 
 func (o *runOptions) attach(cmd *cobra.Command) *cobra.Command {

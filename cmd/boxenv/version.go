@@ -1,13 +1,27 @@
 package main
 
 import (
+	"fmt"
 	"runtime"
+	"runtime/debug"
 
 	"github.com/spf13/cobra"
 )
 
-// version is set when install.sh builds.
+// version is set by install.sh and `make dist`.
 var version = "development"
+
+// commit falls back on what a plain `go build` records.
+func commit() string {
+	if info, ok := debug.ReadBuildInfo(); ok && version == "development" {
+		for _, setting := range info.Settings {
+			if setting.Key == "vcs.revision" {
+				return fmt.Sprintf("%.7s", setting.Value)
+			}
+		}
+	}
+	return version
+}
 
 func versionCommand() *cobra.Command {
 	return &cobra.Command{
@@ -15,7 +29,7 @@ func versionCommand() *cobra.Command {
 		Short: "Print boxenv's version",
 		Args:  cobra.NoArgs,
 		Run: func(*cobra.Command, []string) {
-			out("boxenv " + version + " (" + runtime.Version() + ", " + runtime.GOARCH + ")")
+			out("boxenv " + commit() + " (" + runtime.Version() + ", " + runtime.GOARCH + ")")
 		},
 	}
 }

@@ -12,8 +12,6 @@ import (
 	"path/filepath"
 	"syscall"
 	"time"
-
-	"boxenv/internal/project"
 )
 
 const timeout = 3 * time.Second
@@ -21,10 +19,12 @@ const timeout = 3 * time.Second
 // Request changes a run. The zero value only asks how it is.
 type Request struct {
 	Allow, Deny []string
+	Stop        bool
 }
 
 // Reply is the state of a run.
 type Reply struct {
+	PID      int // of the box's first process
 	Problem  string
 	Filtered bool     // it has rules to change
 	Open     bool     // its network is open
@@ -34,8 +34,8 @@ type Reply struct {
 // ErrGone reports a run that has ended.
 var ErrGone = errors.New("the run has ended")
 
-// Dir is the folder of a project's sockets.
-func Dir(p project.Project) string { return filepath.Join(p.State(), "live") }
+// In returns the folder of the sockets, given a project's state folder.
+func In(state string) string { return filepath.Join(state, "live") }
 
 // at calls do with a short path for a socket, whose own may be too long for the kernel.
 func at(dir, id string, do func(*net.UnixAddr) error) error {

@@ -23,6 +23,7 @@ type errand struct {
 
 // Handles are what the host holds of a box.
 type Handles struct {
+	PID     int      // of its first process
 	Mounts  *os.File // its mount namespace, in which to renew a mount that the host's own edits have dropped
 	Browser *os.File // listens on BrowserSocket
 
@@ -57,7 +58,11 @@ func ReceiveHandles(control *os.File) (*Handles, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Handles{Mounts: files[0], Browser: files[1], errands: files[2]}, nil
+	maker, err := unix.GetsockoptUcred(int(files[2].Fd()), unix.SOL_SOCKET, unix.SO_PEERCRED)
+	if err != nil {
+		return nil, err
+	}
+	return &Handles{PID: int(maker.Pid), Mounts: files[0], Browser: files[1], errands: files[2]}, nil
 }
 
 // Close releases the handles.

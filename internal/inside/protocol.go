@@ -17,6 +17,9 @@ const (
 	controlFD = 3 // a socket: Handles and a Report go out, a Job and then signals come in
 	stderrFD  = 4 // the user's standard error
 	witnessFD = 5 // if Job.Witness is set
+
+	// Descriptors is how many those are.
+	Descriptors = 3
 )
 
 // Job is the command. It travels over the socket so that no key is ever on a command line.

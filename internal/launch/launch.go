@@ -8,9 +8,11 @@ import (
 	"strings"
 	"time"
 
+	"boxenv/internal/cache"
 	"boxenv/internal/control"
 	"boxenv/internal/home"
 	"boxenv/internal/inside"
+	"boxenv/internal/limit"
 	"boxenv/internal/plan"
 	"boxenv/internal/policy"
 	"boxenv/internal/project"
@@ -31,9 +33,11 @@ type Launch struct {
 	ID       string            // names the control socket; without one, there is none
 	Log      func(runlog.Event)
 	Browse   func(url string) error
-	Terminal bool   // a person can answer the command's questions
-	Guard    Guard  // nil if the run cannot write the project
-	Ready    func() // called when nothing is left but to start the box
+	Tracer   []string // goes in front of the command
+	Stderr   *os.File // the command's, if it is not to have the user's
+	Terminal bool     // a person can answer the command's questions
+	Guard    Guard    // nil if the run cannot write the project
+	Ready    func()   // called when nothing is left but to start the box
 	Warn     func(error)
 }
 
@@ -47,6 +51,20 @@ func (l Launch) Run() (int, error) {
 	if err := l.checkBus(); err != nil {
 		return 0, err
 	}
+	limits, err := limit.New(l.Plan.Limits)
+	if err != nil {
+		return 0, err
+	}
+	defer func() {
+		for _, setting := range limits.Close() {
+			l.Warn(errors.New("this run reached " + setting))
+		}
+	}()
+	var release func()
+	if l.Plan.Mounts, release, err = cache.Attach(l.Project, l.Bwrap, l.Plan.Mounts); err != nil {
+		return 0, err
+	}
+	defer release()
 	boxHome, err := home.Open(l.Project)
 	if err != nil {
 		return 0, err
@@ -64,12 +82,12 @@ func (l Launch) Run() (int, error) {
 		return 0, err
 	}
 	defer net.close()
-	spec, err := l.spec(net)
+	spec, err := l.spec(net.proxy.Authority())
 	if err != nil {
 		return 0, err
 	}
 	if l.ID != "" {
-		stop, err := control.Listen(control.Dir(l.Project), l.ID, net.answer)
+		stop, err := control.Listen(control.In(l.Project.State()), l.ID, net.answer)
 		if err != nil {
 			return 0, fmt.Errorf("cannot make this run's control socket: %w", err)
 		}
@@ -78,7 +96,7 @@ func (l Launch) Run() (int, error) {
 	stop := l.mirror(boxHome.Mirror(l.Plan))
 	defer stop()
 	l.Ready()
-	return l.supervise(spec, l.job(net), net)
+	return l.supervise(spec, l.job(net), net, limits)
 }
 
 // checkBus refuses a box that could reach the bus, which serves every secret to whoever asks.

@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/net/http/httpproxy"
@@ -35,6 +36,10 @@ type network struct {
 	bridge    *ports.Bridge
 	box       *inside.Handles
 	listeners []net.Listener
+
+	// These are set once the command runs.
+	pid atomic.Int64
+	end atomic.Pointer[func(why error)]
 }
 
 func (l Launch) newNetwork() (*network, error) {
@@ -111,7 +116,12 @@ func (n *network) close() {
 // answer carries out a request from the control socket.
 func (n *network) answer(request control.Request) control.Reply {
 	reply := control.Reply{Filtered: n.Plan.Net.Mode.Filtered(), Open: n.Plan.Net.Mode == netrule.Open}
-	if !reply.Filtered {
+	if end := n.end.Load(); request.Stop && end != nil {
+		(*end)(errors.New("this run was stopped from `boxenv watch`"))
+	} else if request.Stop {
+		reply.Problem = "it is still starting"
+	}
+	if reply.PID = int(n.pid.Load()); !reply.Filtered {
 		return reply
 	}
 	var problems []string

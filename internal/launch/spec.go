@@ -1,6 +1,7 @@
 package launch
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"io/fs"
@@ -10,13 +11,14 @@ import (
 
 	"boxenv/bwrap"
 	"boxenv/hooks"
+	"boxenv/internal/cache"
 	"boxenv/internal/inside"
 	"boxenv/internal/netrule"
 	"boxenv/internal/plan"
 )
 
 // spec fills in what the plan only names: the content of files, and keys.
-func (l Launch) spec(net *network) (bwrap.Spec, error) {
+func (l Launch) spec(authority []byte) (bwrap.Spec, error) {
 	spec := bwrap.Spec{Network: l.Plan.Net.Mode == netrule.Open, Hostname: plan.Hostname, Command: []string{plan.Self, inside.Argument}}
 	// A placeholder may be committed, and a box gets not even a digest of what it stands for.
 	readable := maps.Clone(l.Keys)
@@ -27,7 +29,7 @@ func (l Launch) spec(net *network) (bwrap.Spec, error) {
 	}
 	for _, mount := range l.Plan.Mounts {
 		if mount.Authority {
-			mount.Data = append([]byte("\n"), net.proxy.Authority()...)
+			mount.Data = append([]byte("\n"), authority...)
 		}
 		switch {
 		case mount.Kind == bwrap.Symlink && l.Plan.Parent(mount).Source == l.Project.Home():
@@ -42,7 +44,9 @@ func (l Launch) spec(net *network) (bwrap.Spec, error) {
 				err = nil
 				continue // It is no more readable on the host.
 			}
-			mount.Data = append(start, mount.Data...)
+			if mount.Data = append(start, mount.Data...); mount.Cookies != "" {
+				mount.Data = cookiesOf(start, mount.Cookies[1:])
+			}
 		}
 		if err != nil {
 			return spec, err
@@ -52,8 +56,31 @@ func (l Launch) spec(net *network) (bwrap.Spec, error) {
 	return spec, nil
 }
 
+// Describe returns bubblewrap's command line, and the mounts that it would really make.
+func (l Launch) Describe() ([]string, []plan.Mount, error) {
+	var release func()
+	var err error
+	if l.Plan.Mounts, release, err = cache.Attach(l.Project, l.Bwrap, l.Plan.Mounts); err != nil {
+		return nil, nil, err
+	}
+	defer release()
+	spec, err := l.spec(nil)
+	if err != nil {
+		return nil, nil, err
+	}
+	spec.Files = make([]*os.File, inside.Descriptors)
+	cmd, err := bwrap.Command(l.Bwrap, spec)
+	if err != nil {
+		return nil, nil, err
+	}
+	return append([]string{l.Bwrap}, cmd.Args[1:]...), l.Plan.Mounts, cmd.Close()
+}
+
 func (l Launch) job(net *network) inside.Job {
 	job := inside.Job{Program: l.Plan.Program, Args: l.Plan.Args, Dir: l.Plan.Dir}
+	if l.Tracer != nil {
+		job.Program, job.Args = "", slices.Concat(l.Tracer, []string{cmp.Or(job.Program, job.Args[0])}, job.Args[1:])
+	}
 	for _, name := range slices.Sorted(maps.Keys(l.Plan.Env)) {
 		variable := l.Plan.Env[name]
 		switch {

@@ -2,23 +2,30 @@ package launch
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/gob"
 	"errors"
 	"fmt"
 	"os"
 	"runtime"
 	"strconv"
+	"sync/atomic"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 
 	"boxenv/bwrap"
 	"boxenv/internal/inside"
+	"boxenv/internal/limit"
 )
+
+// grace is how long a command that is asked to end may take.
+const grace = 3 * time.Second
 
 // supervise runs job in a box and passes signals to it. The box stays in this
 // process's group, so resizing, Ctrl-C, Ctrl-Z and pipelines work as on the host.
-func (l Launch) supervise(spec bwrap.Spec, job inside.Job, net *network) (int, error) {
+func (l Launch) supervise(spec bwrap.Spec, job inside.Job, net *network, limits *limit.Group) (int, error) {
 	if err := keepDescriptorsOut(); err != nil {
 		return 0, err
 	}
@@ -28,9 +35,9 @@ func (l Launch) supervise(spec bwrap.Spec, job inside.Job, net *network) (int, e
 	}
 	control, theirs := os.NewFile(uintptr(pair[0]), "control"), os.NewFile(uintptr(pair[1]), "control")
 	defer control.Close()
-	spec.Files = []*os.File{theirs, os.Stderr}
+	spec.Files = []*os.File{theirs, cmp.Or(l.Stderr, os.Stderr), nil}
 	if job.Witness = l.Guard != nil; job.Witness {
-		spec.Files = append(spec.Files, l.Guard.Witness())
+		spec.Files[2] = l.Guard.Witness()
 	}
 	watch, err := l.newWatch()
 	if err != nil {
@@ -53,11 +60,15 @@ func (l Launch) supervise(spec bwrap.Spec, job inside.Job, net *network) (int, e
 		return 0, fmt.Errorf("cannot start bubblewrap: %w", err)
 	}
 	var report inside.Report
-	kill := func() { _ = unix.Shutdown(pair[0], unix.SHUT_RDWR) } // The box ends when the socket closes.
+	kill := func() { // The box ends when the socket closes.
+		if socket, err := control.SyscallConn(); err == nil {
+			_ = socket.Control(func(fd uintptr) { _ = unix.Shutdown(int(fd), unix.SHUT_RDWR) })
+		}
+	}
 	box, handErr := inside.ReceiveHandles(control)
 	if handErr == nil {
 		defer box.Close()
-		if err := net.attach(box); err != nil {
+		if err := errors.Join(limits.Admit(box.PID), net.attach(box)); err != nil {
 			kill()
 			_ = cmd.Wait()
 			return 0, err
@@ -69,10 +80,20 @@ func (l Launch) supervise(spec bwrap.Spec, job inside.Job, net *network) (int, e
 		handErr = gob.NewDecoder(control).Decode(&report)
 	}
 	if handErr == nil {
+		net.pid.Store(int64(box.PID))
 		go relay(signals, control)
 	}
+	var ended atomic.Pointer[error]
+	end := func(why error) {
+		ended.CompareAndSwap(nil, &why)
+		_, _ = control.Write([]byte{byte(unix.SIGTERM)})
+		time.AfterFunc(grace, kill)
+	}
+	if net.end.Store(&end); l.Plan.Limits.Time > 0 {
+		defer time.AfterFunc(l.Plan.Limits.Time, func() { end(errors.New("this run reached limits.time, and was stopped")) }).Stop()
+	}
 	waitErr := cmd.Wait()
-	if err := watch.stop(); err != nil {
+	if err := cmp.Or(watch.stop(), *cmp.Or(ended.Load(), new(error))); err != nil {
 		terminal.reset()
 		return 0, err
 	}

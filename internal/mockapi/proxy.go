@@ -44,7 +44,7 @@ func Certify(names ...string) ([]byte, *tls.Config, error) {
 func Start(p *Provider) (*Server, error) {
 	s := &Server{secure: httptest.NewUnstartedServer(p)}
 	var err error
-	s.CA, s.secure.TLS, err = Certify("*.anthropic.com", "*.claude.com", "claude.ai", "*.claude.ai", "*.openai.com", "chatgpt.com", "*.chatgpt.com")
+	s.CA, s.secure.TLS, err = Certify("*.anthropic.com", "*.claude.com", "claude.ai", "*.claude.ai", "*.openai.com", "chatgpt.com", "*.chatgpt.com", "*.github.com", "github.com", "*.googleapis.com")
 	if err != nil {
 		return nil, err
 	}

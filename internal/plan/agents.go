@@ -166,6 +166,9 @@ func (a agentPlanner) bring() {
 		a.followDotfiles(target.Path, target.Path)
 	}
 	login := a.Profile.Login
+	if login.File == "" {
+		return
+	}
 	a.Login = Transfer{a.source(filepath.Join(a.hostDir, login.File)), filepath.Join(a.boxDir, login.File)}
 	if a.billed != "" && login.KeyField != "" {
 		inMemory := filepath.Join(runDir, a.Profile.Name, login.File)

@@ -30,6 +30,13 @@ func (b *builder) addGitConfig() {
 			config = append(config, git.Setting{Key: file.key, Value: value})
 		}
 	}
+	for _, name := range b.Keys {
+		if host := b.Policy.Profiles.Network.Key(name).GitHost; host != "" {
+			config = append(config, git.Setting{
+				Key: "credential.https://" + host + ".helper", Value: `!f() { printf 'username=x-access-token\npassword=%s\n' "$` + name + `"; }; f`,
+			})
+		}
+	}
 	// Switching to a remote branch would try to write .git/config, which is read-only.
 	config = append(config, git.Setting{Key: "branch.autosetupmerge", Value: "false"})
 	// Git reads the variable; libraries that read git's config know only the usual path.

@@ -89,3 +89,20 @@ func loadHost(t *testing.T, file string) (Setting, map[string]bool) {
 	dirs := project.Dirs{Home: home, Config: home + "/.config/boxenv", Data: home + "/.local/share/boxenv", State: home + "/.local/state/boxenv"}
 	return Setting{Host{Tree: tree, Env: env, Self: "/usr/bin/boxenv", Dir: root}, project.Project{Root: root, Dirs: dirs}, rules}, expected
 }
+
+func TestGPUShare(t *testing.T) {
+	setting, _ := loadHost(t, "../../testdata/hosts/debian.txt")
+	setting.Policy.Share = []policy.Rule{{Value: "gpu"}}
+	if _, err := Build(setting, Run{Command: []string{"true"}}); err == nil || !strings.Contains(err.Error(), "no GPU") {
+		t.Errorf("without a device: %v", err)
+	}
+	dri := setting.Host.Tree.Root + "/dev/dri/"
+	if err := errors.Join(os.MkdirAll(dri, 0o755), os.WriteFile(dri+"renderD128", nil, 0o644), os.WriteFile(dri+"card0", nil, 0o644)); err != nil {
+		t.Fatal(err)
+	}
+	p, err := Build(setting, Run{Command: []string{"true"}})
+	render, _ := p.Access("/dev/dri/renderD128")
+	if screen, _ := p.Access("/dev/dri/card0"); err != nil || render != Writable || screen != Absent {
+		t.Errorf("the render node is %s and the screen's is %s: %v", render, screen, err)
+	}
+}

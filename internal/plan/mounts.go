@@ -42,12 +42,12 @@ func (b *builder) vet(path string) (hostfs.Resolved, bool) {
 	if err != nil || !target.Info.IsDir() && !target.Info.Mode().IsRegular() {
 		return target, false
 	}
-	return target, !target.Touches(b.writable) && !hostfs.WithinAny(target.Path, b.secrets) && !b.tooWide(target.Path)
+	return target, !target.Touches(b.writable) && !hostfs.WithinAny(target.Path, b.secrets) && !b.TooWide(target.Path)
 }
 
-// tooWide reports a path whose mount would replace the box's home or one of its private folders.
-func (b *builder) tooWide(path string) bool {
-	return hostfs.Within(b.Project.Dirs.Home, path) || hostfs.Within(runDir, path) || hostfs.Within("/tmp", path) ||
+// TooWide reports a path whose mount would replace the box's home or one of its private folders.
+func (s Setting) TooWide(path string) bool {
+	return hostfs.Within(s.Project.Dirs.Home, path) || hostfs.Within(runDir, path) || hostfs.Within("/tmp", path) ||
 		hostfs.Within("/var/tmp", path) || hostfs.WithinAny(path, []string{"/proc", "/dev", runDir})
 }
 

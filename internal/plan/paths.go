@@ -89,11 +89,26 @@ func (s Setting) sharedFolders() []string {
 	if !s.Policy.SharedHome {
 		return nil
 	}
-	folders := s.canonical("/", "$XDG_CACHE_HOME")
+	return append(s.canonical("/", "$XDG_CACHE_HOME"), s.AgentDirs()...)
+}
+
+// AgentDirs returns the host's folder of every agent that has a profile.
+func (s Setting) AgentDirs() []string {
+	var folders []string
 	for _, agent := range s.Policy.Profiles.Agents {
 		folders = append(folders, s.Host.Tree.Canonical(s.agentDir(agent)))
 	}
 	return folders
+}
+
+// PathRule spells a path as a rule that matches it alone.
+func (s Setting) PathRule(path string) string {
+	if rest, ok := strings.CutPrefix(path, s.Project.Root+"/"); ok && !strings.ContainsAny(rest[:1], "~$") {
+		path = rest
+	} else if rest, ok := strings.CutPrefix(path, s.Project.Dirs.Home+"/"); ok {
+		path = "~/" + rest
+	}
+	return strings.NewReplacer("*", "[*]", "?", "[?]", "[", "[[]").Replace(path)
 }
 
 func matchesAny(patterns []string, name string) bool {

@@ -50,14 +50,15 @@ type Setting struct {
 
 // Run is what one box is made for.
 type Run struct {
-	Command  []string
-	Writable bool
-	Git      git.Facts
-	Controls git.Controls
-	Shell    []string            // what direnv and boxenv load from the project
-	Keys     []string            // names only
-	Sealed   map[string][]string // the hosts of those that are sealed
-	Draft    Draft               // if set, the project's trees are the draft's
+	Command     []string
+	ShowProgram bool // the command is a path of the host's that the box has to see
+	Writable    bool
+	Git         git.Facts
+	Controls    git.Controls
+	Shell       []string            // what direnv and boxenv load from the project
+	Keys        []string            // names only
+	Sealed      map[string][]string // the hosts of those that are sealed
+	Draft       Draft               // if set, the project's trees are the draft's
 }
 
 // Draft stands in for the project's trees.
@@ -76,7 +77,12 @@ type Mount struct {
 	// A File or Cover starts with the host's file Source, if that is set. With
 	// Key set, it is instead a JSON object with that key's value in KeyField.
 	Key, KeyField string
-	Authority     bool // the File ends with the certificate of the run's CA
+	Authority     bool   // the File ends with the certificate of the run's CA
+	Cookies       string // the File is an X authority file, cut down to this display
+
+	// An Overlay of one of the host's caches has that one's name, and no layer yet.
+	Cache string
+	Omit  []string
 
 	explicit bool // the user's config names it
 	drafted  bool // it stands in for the host's tree
@@ -106,6 +112,9 @@ type Plan struct {
 	Agents    []Agent
 	BilledKey string   // the key that pays for the command, if it is an agent
 	Hidden    []string // the project's .env files that are hidden
+	Limits    policy.Limits
+
+	hides []hide
 }
 
 // builder gathers the rules for one plan.
@@ -124,7 +133,7 @@ type builder struct {
 // Build returns the plan for a run, or the reason why there can be none.
 func Build(setting Setting, run Run) (Plan, error) {
 	b := &builder{Setting: setting, Run: run, writable: setting.Writable()}
-	b.plan = Plan{Env: map[string]Var{}, Args: run.Command, Dir: b.Host.Dir}
+	b.plan = Plan{Env: map[string]Var{}, Limits: b.Policy.Limits, Args: run.Command, Dir: b.Host.Dir}
 	b.addSecrets()
 	b.addSystem()
 	b.addHome()
@@ -133,9 +142,11 @@ func Build(setting Setting, run Run) (Plan, error) {
 	b.addGitConfig()
 	b.addProject()
 	b.addUserRules()
+	b.addShares()
+	b.addCaches()
 	b.addEnvironment()
 	b.addNetwork()
-	b.plan.Mounts = b.settle()
+	b.plan.Mounts, b.plan.hides = b.settle(), b.hides
 	if _, ok := b.plan.Sees(b.Host.Dir); !ok {
 		b.fail(errors.New("the working directory is hidden from the box; change to another one"))
 	}

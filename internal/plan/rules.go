@@ -58,7 +58,7 @@ func (b *builder) checkGrant(target hostfs.Resolved, kind bwrap.Kind) error {
 		}
 	}
 	switch {
-	case b.tooWide(target.Path):
+	case b.TooWide(target.Path):
 		return fmt.Errorf("the box has its own %s; name a folder inside it", target.Path)
 	case hostfs.WithinAny(target.Path, b.sealed()):
 		return fmt.Errorf("%s gives access to every project's keys", target.Path)

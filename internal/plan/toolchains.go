@@ -46,6 +46,9 @@ func (b *builder) addToolchains() {
 			t.activate(known)
 		}
 	}
+	if b.ShowProgram && filepath.IsAbs(b.Command[0]) {
+		t.addProgram(b.Command[0], "the command")
+	}
 	for _, name := range b.Policy.Profiles.System.PathEnv {
 		for _, path := range filepath.SplitList(b.Host.Env[name]) {
 			if filepath.IsAbs(path) {
@@ -150,7 +153,7 @@ func (t toolchains) addLibraries(dir string) {
 // isPrefix reports whether dir may be one program's install, rather than a
 // repository or a folder that holds the user's other data.
 func (t toolchains) isPrefix(dir string) bool {
-	return !t.tooWide(dir) && dir != filepath.Join(t.Project.Dirs.Home, ".local") && !t.Host.Tree.Exists(filepath.Join(dir, ".git")) &&
+	return !t.TooWide(dir) && dir != filepath.Join(t.Project.Dirs.Home, ".local") && !t.Host.Tree.Exists(filepath.Join(dir, ".git")) &&
 		!slices.ContainsFunc(t.Project.Dirs.Own(), func(own string) bool { return hostfs.Within(own, dir) })
 }
 

@@ -60,6 +60,7 @@ func (c ProjectConfig) Grants(base Policy) ([]string, error) {
 	p := base
 	p.Read, p.Write, p.Hide, p.Show, p.Pass, p.Set = nil, nil, nil, nil, nil, map[string]Rule{}
 	p.GuardAllow, p.Include, p.NetAllow, p.NetDeny, p.HostPorts = nil, nil, nil, nil, nil
+	p.Share = nil
 	if err := p.apply(c.content, FileName); err != nil {
 		return nil, err
 	}
@@ -86,6 +87,11 @@ func (c ProjectConfig) Grants(base Policy) ([]string, error) {
 	note(p.Net != base.Net, fmt.Sprintf("network: %s", p.Net))
 	either(base.NetAsk, p.NetAsk, "ask you about unknown hosts", "refuse unknown hosts at once")
 	either(base.SealKeys, p.SealKeys, "have new keys sealed", "have new keys NOT sealed")
+	either(base.ColdCaches, p.ColdCaches, "not see your package caches", "read your package caches")
+	note(p.Limits != base.Limits, "be limited to "+strings.Join(p.Limits.Describe(), ", "))
+	for _, word := range p.Share {
+		lines = append(lines, p.Profiles.Shares[word.Value].Cost)
+	}
 	for _, rule := range p.NetAllow {
 		lines = append(lines, "reach "+rule.String())
 	}

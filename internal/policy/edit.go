@@ -133,3 +133,6 @@ func (t Text) edited(origin string, change func(Text) Text) (Text, error) {
 	}
 	return after, nil
 }
+
+// Line is a setting whose list holds one value, as it would be typed.
+func Line(setting, value string) string { return setting + " = [" + quote(value) + "]" }

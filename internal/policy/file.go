@@ -16,6 +16,7 @@ import (
 type file struct {
 	Agents *[]string `toml:"agents"`
 	Home   *string   `toml:"home"`
+	Caches *string   `toml:"caches"`
 	Share  []string  `toml:"share"`
 	Gate   struct {
 		OnDirty *string `toml:"on_dirty"`
@@ -48,12 +49,16 @@ type file struct {
 	Checkpoint struct {
 		Include []string `toml:"include"`
 	} `toml:"checkpoint"`
-	Limits struct{} `toml:"limits"`
+	Limits struct {
+		Memory    *string `toml:"memory"`
+		Processes *int64  `toml:"processes"`
+		Time      *string `toml:"time"`
+	} `toml:"limits"`
 }
 
 // parse never quotes a line in its errors: env.set may hold a secret.
-func parse(content string) (file, error) {
-	var f file
+func parse[T any](content string) (T, error) {
+	var f T
 	err := toml.NewDecoder(strings.NewReader(content)).DisallowUnknownFields().Decode(&f)
 	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {
 		line, _ := unknown.Errors[0].Position()
@@ -73,10 +78,12 @@ func parse(content string) (file, error) {
 // apply lays a file over p. A later value replaces an earlier one, but the
 // lists of paths and variables add up, so that a project cannot drop the user's hides.
 func (p *Policy) apply(content, origin string) error {
-	f, err := parse(content)
+	f, err := parse[file](content)
 	if err == nil {
 		err = errors.Join(
-			f.unavailable(),
+			p.addShares(f.Share, origin),
+			p.Limits.apply(f),
+			chooseEither(&p.ColdCaches, "caches", f.Caches, "host", "own"),
 			f.checkNames(),
 			p.setOnDirty("gate.on_dirty", f.Gate.OnDirty),
 			p.applyNet(f, origin),
@@ -112,16 +119,14 @@ func (p *Policy) apply(content, origin string) error {
 	return nil
 }
 
-// unavailable refuses the settings that would have no effect.
-func (f file) unavailable() error {
-	for _, setting := range []struct {
-		key  string
-		used bool
-	}{
-		{"share", len(f.Share) > 0},
-	} {
-		if setting.used {
-			return fmt.Errorf("this version of boxenv cannot enforce %s; remove it", setting.key)
+func (p *Policy) addShares(words []string, origin string) error {
+	for _, word := range words {
+		word = strings.ToLower(strings.TrimSpace(word))
+		if _, ok := p.Profiles.Shares[word]; !ok {
+			return fmt.Errorf("share cannot hold %q; it takes %s", word, strings.Join(slices.Sorted(maps.Keys(p.Profiles.Shares)), ", "))
+		}
+		if !slices.ContainsFunc(p.Share, func(r Rule) bool { return r.Value == word }) {
+			p.Share = append(slices.Clip(p.Share), Rule{word, "share in " + origin})
 		}
 	}
 	return nil

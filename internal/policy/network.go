@@ -21,6 +21,7 @@ type KnownKey struct {
 	Names    []string `toml:"names"`
 	Hosts    []string `toml:"hosts"`
 	Prefixes []string `toml:"prefixes"`
+	GitHost  string   `toml:"git_host"` // git gets the key as its password there
 }
 
 // Key returns what is known of the key with a name, or the zero value.

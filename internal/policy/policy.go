@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
 
 	"boxenv/internal/netrule"
 	"boxenv/internal/project"
@@ -38,6 +39,10 @@ type Policy struct {
 	NetAsk            bool
 	HostPorts         []uint16
 
+	ColdCaches bool // boxes do not see the host's
+	Limits     Limits
+	Share      []Rule
+
 	Read, Write, Hide, Show []Rule
 	GuardAllow, Include     []Rule
 	Pass                    []Rule
@@ -62,6 +67,9 @@ func Default() (Policy, error) {
 func User(dirs project.Dirs) (Policy, error) {
 	p, err := Default()
 	if err != nil {
+		return p, err
+	}
+	if err := p.Profiles.addAgents(filepath.Join(dirs.Config, "agents.toml")); err != nil {
 		return p, err
 	}
 	content, _, err := readConfig(dirs.ConfigFile())

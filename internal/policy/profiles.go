@@ -4,6 +4,11 @@ import (
 	"bytes"
 	"embed"
 	"errors"
+	"fmt"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/pelletier/go-toml/v2"
 )
@@ -17,6 +22,8 @@ type Profiles struct {
 	Toolchains map[string]Toolchain
 	Agents     map[string]Agent
 	Network    Network
+	Shares     map[string]Share
+	Caches     map[string]Cache
 }
 
 // System is described in profiles/system.toml.
@@ -29,6 +36,10 @@ type System struct {
 	Secrets  []string `toml:"secrets"`
 	SkipPath []string `toml:"skip_path"`
 	Git      []string `toml:"git"`
+
+	Probes      []string `toml:"probes"`
+	Crowded     []string `toml:"crowded"`
+	SecretNames []string `toml:"secret_names"`
 }
 
 // Toolchain is described in profiles/toolchains.toml.
@@ -44,12 +55,50 @@ func loadProfiles() (Profiles, error) {
 	var p Profiles
 	err := errors.Join(
 		loadProfile("system", &p.System), loadProfile("toolchains", &p.Toolchains), loadProfile("agents", &p.Agents),
-		loadProfile("network", &p.Network))
+		loadProfile("network", &p.Network), loadProfile("shares", &p.Shares), loadProfile("caches", &p.Caches))
 	for name, agent := range p.Agents {
 		agent.Name = name
 		p.Agents[name] = agent
 	}
 	return p, err
+}
+
+// addAgents reads the user's own profiles. One with a built-in name takes its place.
+func (p *Profiles) addAgents(file string) error {
+	content, _, err := readConfig(file)
+	if err != nil {
+		return err
+	}
+	agents, err := parse[map[string]Agent](content)
+	for name, agent := range agents {
+		agent.Name = name
+		if err = errors.Join(err, p.checkAgent(agent)); err == nil {
+			p.Agents[name] = agent
+		}
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", file, err)
+	}
+	return nil
+}
+
+func (p *Profiles) checkAgent(a Agent) error {
+	dir, inHome := strings.CutPrefix(a.Dir, "~/")
+	files := append(slices.Clone(a.Copy), dir)
+	for _, document := range a.Documents {
+		files = append(files, document.File)
+	}
+	if a.Login.File != "" {
+		files = append(files, a.Login.File)
+	}
+	switch {
+	case !inHome || slices.ContainsFunc(files, func(file string) bool { return !filepath.IsLocal(file) || path.Clean(file) == "." }):
+		return fmt.Errorf("%s needs a dir that starts with ~/, and the files that it names have to lie in that", a.Name)
+	case a.Login.File != "" && (len(a.Login.Tokens) == 0 || a.Login.Newest == ""), a.Login.File == "" && a.Login.KeyField != "":
+		return fmt.Errorf("%s.login needs file, tokens and newest", a.Name)
+	}
+	_, err := p.Network.Rules("", a.Hosts...)
+	return err
 }
 
 func loadProfile[T any](name string, into *T) error {

@@ -45,3 +45,6 @@ func (d Dirs) ConfigFile() string { return filepath.Join(d.Config, "config.toml"
 
 // Keys is the folder of the key stores.
 func (d Dirs) Keys() string { return filepath.Join(d.Data, "keys") }
+
+// States returns the state folder of every project.
+func (d Dirs) States() []string { return hostfs.Tree{}.Glob(d.State, "projects/*") }

@@ -76,3 +76,13 @@ func (p *Project) load() (err error) {
 }
 
 func (p Project) recordFile() string { return filepath.Join(p.State(), "project.json") }
+
+// Roots returns the enrolled work trees of the project with a state folder.
+func Roots(state string) []string {
+	record, _ := store.Load[Record](filepath.Join(state, "project.json"), recordVersion) // Then none is known.
+	var roots []string
+	for _, tree := range record.Trees {
+		roots = append(roots, string(tree.Root))
+	}
+	return roots
+}

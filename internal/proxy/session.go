@@ -101,7 +101,7 @@ func (s *session) judge(scheme string) (netrule.Verdict, error) {
 	if err != nil {
 		return verdict, err
 	}
-	own, err := ownNetworks()
+	own, err := OwnNetworks()
 	if err != nil {
 		return verdict, err
 	}
@@ -141,7 +141,8 @@ func (s *session) resolve() ([]netip.Addr, error) {
 	return addrs, nil
 }
 
-func ownNetworks() ([]netip.Prefix, error) {
+// OwnNetworks returns the networks of the host's interfaces.
+func OwnNetworks() ([]netip.Prefix, error) {
 	addrs, err := net.InterfaceAddrs()
 	var own []netip.Prefix
 	for _, addr := range addrs {

@@ -10,8 +10,6 @@ import (
 	"strings"
 	"sync"
 	"time"
-
-	"boxenv/internal/project"
 )
 
 // The limits of a project's log.
@@ -24,8 +22,8 @@ const (
 
 const suffix = ".jsonl"
 
-// Dir is the folder of a project's log.
-func Dir(p project.Project) string { return filepath.Join(p.State(), "log") }
+// In returns the folder of the log, given a project's state folder.
+func In(state string) string { return filepath.Join(state, "log") }
 
 // Log is one run's file. It is safe for concurrent use.
 type Log struct {

@@ -1,0 +1,130 @@
+package plan
+
+import (
+	"cmp"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"boxenv/bwrap"
+	"boxenv/internal/hostfs"
+	"boxenv/internal/policy"
+)
+
+// fill replaces ~ and every variable in a path. It returns "" if one is unset.
+func (b *builder) fill(pattern string) string {
+	complete := true
+	if rest, ok := strings.CutPrefix(pattern, "~/"); ok {
+		pattern = "$HOME/" + rest
+	}
+	path := os.Expand(pattern, func(name string) string {
+		value := b.Host.Env[name]
+		switch name {
+		case "HOME":
+			value = b.Project.Dirs.Home
+		case "UID":
+			value = strconv.Itoa(b.Host.UID)
+		case "DISPLAY_NUMBER":
+			value = b.displayNumber()
+		case "DOCKER_SOCKET":
+			value = strings.TrimPrefix(b.Host.Env["DOCKER_HOST"], "unix://")
+		}
+		complete = complete && value != ""
+		return value
+	})
+	if !complete || !filepath.IsAbs(path) {
+		return ""
+	}
+	return filepath.Clean(path)
+}
+
+func (b *builder) displayNumber() string {
+	number, _, _ := strings.Cut(strings.TrimPrefix(b.Host.Env["DISPLAY"], ":"), ".")
+	return number
+}
+
+func (b *builder) addShares() {
+	for _, word := range b.Policy.Share {
+		share, rule := b.Policy.Profiles.Shares[word.Value], word.Value+" in "+word.Origin
+		found := false
+		for _, bind := range share.Binds {
+			found = b.addBind(bind, rule) && bind.Proves || found
+		}
+		for _, path := range b.expand("/", share.Devices...) {
+			b.add(bwrap.Mount{Kind: bwrap.Device, Path: path, Source: path}, rule)
+			found = true
+		}
+		if !found {
+			b.fail(fmt.Errorf("cannot share %s: %s", word.Value, share.Missing))
+		}
+		for _, path := range b.expand("/", share.Read...) {
+			// It goes where programs look for it, and a link must not bring in the secret beside it.
+			target, err := b.Host.Tree.Resolve(path)
+			at := filepath.Join(b.Host.Tree.Canonical(filepath.Dir(path)), filepath.Base(path))
+			if err == nil && !target.Touches(b.writable) && (target.Path == at || !hostfs.WithinAny(target.Path, b.secrets)) {
+				if rest, inHome := strings.CutPrefix(path, b.Host.Env["HOME"]+"/"); inHome {
+					at = filepath.Join(b.Project.Dirs.Home, rest)
+				}
+				b.mounts = append(b.mounts, Mount{Mount: bwrap.Mount{Kind: bwrap.ReadOnly, Path: at, Source: target.Path}, Rule: rule, explicit: true})
+			}
+		}
+		b.pass(rule, share.Env...)
+		for name, value := range share.Set {
+			b.set(name, value, rule)
+		}
+		if port, err := strconv.ParseUint(b.Host.Env[share.PortVar], 10, 16); err == nil && !slices.Contains(b.Policy.HostPorts, uint16(port)) {
+			b.Policy.HostPorts = append(slices.Clip(b.Policy.HostPorts), uint16(port))
+		}
+	}
+}
+
+func (b *builder) addBind(bind policy.Bind, rule string) bool {
+	for _, from := range bind.From {
+		target, err := b.Host.Tree.Resolve(b.fill(from))
+		to := b.fill(bind.To)
+		if err != nil || to == "" || target.Info.IsDir() || target.Touches(b.writable) || hostfs.WithinAny(target.Path, b.sealed()) ||
+			bind.Var != "" && !bind.Cookies && target.Info.Mode().Type() != fs.ModeSocket {
+			continue
+		}
+		mount := Mount{Mount: bwrap.Mount{Kind: bwrap.ReadOnly, Path: to, Source: target.Path}, Rule: rule, explicit: true}
+		if bind.Cookies {
+			mount.Kind, mount.Mode, mount.Cookies = bwrap.File, 0o600, ":"+b.displayNumber()
+		}
+		if b.mounts = append(b.mounts, mount); bind.Var != "" {
+			b.set(bind.Var, cmp.Or(bind.Value, to), rule)
+		}
+		return true
+	}
+	return false
+}
+
+// addCaches runs after the mounts that could cover a cache's place. Launch gives each its layer, or leaves it out.
+func (b *builder) addCaches() {
+	if b.Policy.ColdCaches {
+		return
+	}
+	for _, name := range slices.Sorted(maps.Keys(b.Policy.Profiles.Caches)) {
+		cache := b.Policy.Profiles.Caches[name]
+		rest, inHome := strings.CutPrefix(b.place(cache.To), filepath.Clean(b.Host.Env["HOME"])+"/")
+		if !inHome { // The box does not get the variable that leads there.
+			rest = strings.Replace(cache.To, "$XDG_CACHE_HOME", xdgDefaults["XDG_CACHE_HOME"], 1)
+		}
+		to := filepath.Join(b.Project.Dirs.Home, rest)
+		for _, from := range b.expand("/", cache.From...) {
+			target, ok := b.vet(from)
+			overlaps := func(path string) bool { return hostfs.Within(path, target.Path) || hostfs.Within(target.Path, path) }
+			if ok && target.Info.IsDir() && enclosing(b.mounts, to).Source == b.Project.Home() && !slices.ContainsFunc(b.writable, overlaps) &&
+				!slices.ContainsFunc(b.hides, func(h hide) bool { return overlaps(h.path) }) &&
+				!slices.ContainsFunc(b.mounts, func(m Mount) bool { return hostfs.Within(m.Path, to) }) {
+				b.add(bwrap.Mount{Kind: bwrap.Overlay, Path: to, Source: target.Path}, "your "+name+" cache")
+				b.mounts[len(b.mounts)-1].Cache, b.mounts[len(b.mounts)-1].Omit = name, cache.Omit
+				break
+			}
+		}
+	}
+}
