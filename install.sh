@@ -7,14 +7,18 @@ assume_yes=false
 
 usage() {
   cat <<'EOF'
-Usage: ./install.sh [--prefix DIR] [--yes] [--demo]
+Usage: ./install.sh [--prefix DIR] [--from GIT_URL] [--hook] [--yes] [--demo]
+       ./install.sh [--prefix DIR] --uninstall
 
 Installs missing dependencies with apt, dnf or pacman, builds boxenv, and
 installs it with completions for bash, zsh and fish.
 
-  --prefix DIR  where to install (default: ~/.local)
-  --yes         do not ask before installing packages
-  --demo        then walk a throwaway project through boxenv
+  --prefix DIR    where to install (default: ~/.local)
+  --from GIT_URL  build a fresh clone of that, instead of this folder
+  --hook          add boxenv's hook to your shell's start-up file without asking
+  --yes           do not ask before installing packages
+  --demo          then walk a throwaway project through boxenv
+  --uninstall     remove the program; keys, history and drafts are kept
 EOF
 }
 
@@ -53,6 +57,10 @@ package_of() {
     dnf:go) echo golang ;;
     *:node) echo nodejs ;;
     apt-get:ip) echo iproute2 ;;
+    apt-get:Xvfb) echo xvfb ;;
+    apt-get:xdpyinfo) echo x11-utils ;;
+    apt-get:qemu-system-x86_64) echo qemu-system-x86 ;;
+    *:man) echo man-db ;;
     apt-get:ssh) echo openssh-client ;;
     apt-get:sshd) echo openssh-server ;;
     apt-get:pip3) echo python3-pip ;;
@@ -109,30 +117,86 @@ use_go() {
   export PATH="$root/bin:$PATH"
 }
 
+completions=(bash:bash-completion/completions/boxenv zsh:zsh/site-functions/_boxenv fish:fish/vendor_completions.d/boxenv.fish)
+
+# build OUTPUT
+build() {
+  local version
+  version=$(git -C "$source_dir" describe --tags --long --always --dirty 2>/dev/null) || version=unknown
+  (cd -- "$source_dir" && CGO_ENABLED=0 go build -trimpath -buildvcs=false -ldflags "-s -w -X main.version=$version" -o "$1" ./cmd/boxenv)
+}
+
+# add_extras PREFIX PROGRAM adds all that goes with the program.
+add_extras() {
+  local prefix=$1 shell file
+  ln -sfn boxenv "$prefix/bin/boxenv-wrap"
+  for file in "${completions[@]}"; do
+    shell=${file%%:*} file=$prefix/share/${file#*:}
+    mkdir -p -- "${file%/*}"
+    "$2" completion "$shell" >"$file"
+  done
+  mkdir -p -- "$prefix/share/man/man1"
+  (cd -- "$source_dir" && CGO_ENABLED=0 go run -trimpath -buildvcs=false -tags manual ./cmd/boxenv "$prefix/share/man/man1")
+}
+
+# offer_hook PROGRAM AGREED
+offer_hook() {
+  local shell=${SHELL:-} file line answer program
+  printf -v program %q "$1"
+  case ${shell##*/} in
+    bash) file=$HOME/.bashrc line="[ ! -x $program ] || eval \"\$($program hook bash)\"" ;;
+    zsh) file=${ZDOTDIR:-$HOME}/.zshrc line="[ ! -x $program ] || eval \"\$($program hook zsh)\"" ;;
+    fish) file=${XDG_CONFIG_HOME:-$HOME/.config}/fish/config.fish line="not test -x $program; or $program hook fish | source" ;;
+    *) return ;;
+  esac
+  grep -qs '^[^#]*boxenv hook ' -- "$file" && return
+  if ! $2; then
+    answer=n
+    [[ -t 0 ]] && ! $assume_yes && read -r -p "install: add boxenv's hook to $file, so that agents are boxed even where direnv fails? [Y/n] " answer
+    if [[ $answer != "" && $answer != [Yy]* ]]; then
+      say "for agents to be boxed even where direnv fails, add this to $file: $line"
+      return
+    fi
+  fi
+  mkdir -p -- "${file%/*}"
+  printf '\n%s\n' "$line" >>"$file"
+  say "added boxenv's hook to $file"
+}
+
+uninstall() {
+  local prefix=$1 file
+  [[ -e $prefix/bin/boxenv ]] || die "there is no boxenv in $prefix/bin; name its folder with --prefix"
+  for file in "${completions[@]}"; do
+    rm -f -- "$prefix/share/${file#*:}"
+  done
+  rm -f -- "$prefix"/bin/{boxenv,boxenv-wrap} "$prefix"/share/man/man1/{boxenv,boxenv-*}.1
+  say "removed boxenv from $prefix; open a new shell"
+  say "in a project that is still enrolled, agents refuse to start until you take boxenv's block out of .envrc"
+  say "keys, history, checkpoints and drafts are kept, in the keyring and under ~/.local/share/boxenv and ~/.local/state/boxenv"
+}
+
 install_boxenv() {
-  local prefix=$1 version shell file
-  version=$(git -C "$source_dir" describe --always --dirty 2>/dev/null) || version=unknown
+  local prefix=$1
   mkdir -p -- "$prefix/bin" || die "cannot write to $prefix; choose another --prefix"
   say "building"
   # The rename leaves running boxes with the program that they started with.
-  (cd -- "$source_dir" && CGO_ENABLED=0 go build -trimpath -buildvcs=false -ldflags "-s -w -X main.version=$version" \
-    -o "$prefix/bin/.boxenv.new" ./cmd/boxenv)
+  build "$prefix/bin/.boxenv.new"
   mv -f -- "$prefix/bin/.boxenv.new" "$prefix/bin/boxenv"
-  for file in bash:bash-completion/completions/boxenv zsh:zsh/site-functions/_boxenv fish:fish/vendor_completions.d/boxenv.fish; do
-    shell=${file%%:*} file=$prefix/share/${file#*:}
-    mkdir -p -- "${file%/*}"
-    "$prefix/bin/boxenv" completion "$shell" >"$file"
-  done
+  add_extras "$prefix" "$prefix/bin/boxenv"
   say "installed $prefix/bin/boxenv"
 }
 
 main() {
-  local prefix=$HOME/.local demo=false original_path=$PATH
+  local prefix=$HOME/.local demo=false hook=false remove=false from original_path=$PATH
   while (($# > 0)); do
     case $1 in
       --prefix) prefix=${2:-} && shift ;;
       --prefix=*) prefix=${1#*=} ;;
       --yes | -y) assume_yes=true ;;
+      --from) from=${2:?--from needs a git URL} && shift ;;
+      --from=*) from=${1#*=} ;;
+      --hook) hook=true ;;
+      --uninstall) remove=true ;;
       --demo) demo=true ;;
       --help | -h) usage && return ;;
       *) die "there is no option $1; see ./install.sh --help" ;;
@@ -142,9 +206,20 @@ main() {
   done
   [[ $(uname -s) == Linux ]] || die "boxenv runs on Linux only"
   prefix=$(realpath -ms -- "${prefix/#\~\//$HOME/}")
+  if $remove; then
+    uninstall "$prefix"
+    return
+  fi
   need git bwrap direnv go
+  if [[ ${from:-} ]]; then
+    source_dir=$(mktemp -d)
+    trap 'rm -rf -- "$source_dir"' EXIT
+    git clone -q -- "$from" "$source_dir" || die "cannot clone that; check the URL"
+  fi
+  [[ -f $source_dir/cmd/boxenv/main.go ]] || die "boxenv's source is not there; name it with --from GIT_URL"
   use_go
   install_boxenv "$prefix"
+  offer_hook "$prefix/bin/boxenv" "$hook"
   if $demo; then
     PATH=$prefix/bin:$original_path bash "$source_dir/docs/demo.sh"
   fi

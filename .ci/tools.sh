@@ -5,7 +5,10 @@ set -euo pipefail
 # shellcheck source=install.sh
 source "$(dirname -- "$0")/../install.sh"
 
-npm_tools=(@anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3 husky@9.1.7 lefthook@2.3.3)
+npm_tools=(
+  @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3 @google/gemini-cli@0.72.0 opencode-ai@1.19.5 @github/copilot@1.0.102
+  husky@9.1.7 lefthook@2.3.3
+)
 golangci_lint=v2.15.0
 export BOXENV_TEST_TOOLS=${BOXENV_TEST_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/boxenv-test-tools}
 
@@ -26,6 +29,13 @@ unpack_bwrap() {
   dpkg -x ./*.deb .
 }
 
+# The limits are tested in a virtual machine, where the test can own a cgroup.
+unpack_kernel() {
+  apt-get -qq -o APT::Sandbox::User="$(id -un)" download "$(apt-cache depends linux-image-cloud-amd64 | awk '/Depends/ { print $2; exit }')"
+  dpkg --fsys-tarfile ./*.deb | tar -xO --wildcards './boot/vmlinuz-*' >vmlinuz
+  rm ./*.deb
+}
+
 # The scenarios run once on every version that the package manager offers.
 fetch_bwraps() {
   local version
@@ -39,9 +49,12 @@ fetch_bwraps() {
 [[ ${CI:-} ]] && assume_yes=true
 need git bwrap direnv go node npm zsh fish tmux strace git-lfs dbus-daemon gnome-keyring-daemon shellcheck hyperfine pre-commit
 # The tests' user sees only the system's own programs.
-PATH=/usr/sbin:/usr/bin:/sbin:/bin need ip curl ssh sshd pip3 cargo javac pg_ctlcluster
+PATH=/usr/sbin:/usr/bin:/sbin:/bin need ip curl ssh sshd pip3 cargo javac pg_ctlcluster gh gpg gpg-agent chromium Xvfb xauth xdpyinfo \
+  qemu-system-x86_64 busybox cpio man
+[[ $(/usr/bin/python3 -c 'import ensurepip' 2>&1) ]] && need python3-venv
 use_go
 once agents "${npm_tools[*]}" npm install --silent --global --prefix . "${npm_tools[@]}"
 once lint "$golangci_lint" env GOBIN="$BOXENV_TEST_TOOLS/lint" go install "github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$golangci_lint"
 fetch_bwraps
+once kernel any unpack_kernel
 PATH=$BOXENV_TEST_TOOLS/lint:$PATH exec "$@"
