@@ -31,6 +31,9 @@ const hosts = `127.0.0.1 localhost
 203.0.113.13 live.test asked.test
 203.0.113.14 login.test
 203.0.113.15 bench.test
+203.0.113.16 learn.test
+203.0.113.17 packages.test
+203.0.113.18 ssh.test
 10.9.0.1 private.test
 198.51.100.1 own.test
 `
@@ -80,6 +83,7 @@ func cmdSite(ts *testscript.TestScript, _ bool, addresses []string) {
 	server := &http.Server{ErrorLog: log.New(io.Discard, "", 0), Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		_, password, _ := r.BasicAuth()
 		fmt.Fprintf(requests, "%s%s authorization=%s password=%s agent=%s\n", r.Host, r.URL.Path, r.Header.Get("Authorization"), password, r.UserAgent())
+		w.Header().Set("Cache-Control", "max-age=3600")
 		mux.ServeHTTP(w, r)
 	})}
 	ts.Defer(func() { _, _ = server.Close(), requests.Close() })

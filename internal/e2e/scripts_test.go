@@ -46,7 +46,7 @@ func TestScripts(t *testing.T) {
 		Files: files, WorkdirRoot: workRoot(t), Setup: setup, RequireExplicitExec: true,
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"project": cmdProject, "exits": cmdExits, "await": cmdAwait, "keyring": cmdKeyring,
-			"site": cmdSite, "provider": cmdProvider, "login": cmdLogin, "expire": cmdExpire,
+			"site": cmdSite, "once": cmdOnce, "provider": cmdProvider, "login": cmdLogin, "expire": cmdExpire,
 			"terminal": cmdTerminal, "type": cmdType, "press": cmdPress, "screen": cmdScreen,
 		},
 	})
@@ -64,6 +64,7 @@ func workRoot(t *testing.T) string {
 
 func setup(env *testscript.Env) error {
 	home := filepath.Join(env.WorkDir, "home")
+	env.Values["t"] = env.T()
 	env.Vars = append(env.Vars, "HOME="+home, "USER=tester", "SHELL=/bin/bash", "LANG=C.UTF-8", "DIRENV_LOG_FORMAT=",
 		"TMUX_TMPDIR="+env.WorkDir, "KIT="+kit)
 	if err := os.MkdirAll(home, 0o755); err != nil {
@@ -71,6 +72,15 @@ func setup(env *testscript.Env) error {
 	}
 	own, _ := os.ReadFile(filepath.Join(home, ".gitconfig"))
 	return os.WriteFile(filepath.Join(home, ".gitconfig"), append([]byte(gitconfig), own...), 0o644)
+}
+
+// once is for a slow scenario that does not depend on bubblewrap's version.
+func cmdOnce(ts *testscript.TestScript, _ bool, _ []string) {
+	if os.Getenv(repeatVar) != "" {
+		if t, ok := ts.Value("t").(testscript.T); ok {
+			t.Skip("it has run with another bubblewrap")
+		}
+	}
 }
 
 // project NAME commits and pushes $HOME/NAME, and changes to it.
@@ -102,7 +112,7 @@ func cmdAwait(ts *testscript.TestScript, neg bool, args []string) {
 // eventually waits until look returns a match of pattern, or with neg, none.
 func eventually(ts *testscript.TestScript, neg bool, pattern string, look func() string) {
 	wanted := regexp.MustCompile("(?m)" + pattern)
-	for deadline := time.Now().Add(time.Minute); wanted.MatchString(look()) == neg; time.Sleep(30 * time.Millisecond) {
+	for deadline := time.Now().Add(40 * time.Second); wanted.MatchString(look()) == neg; time.Sleep(30 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			ts.Fatalf("gave up waiting on %q; last saw:\n%s", pattern, strings.TrimSpace(look()))
 		}
