@@ -121,7 +121,7 @@ func (b *box) launch(request plan.Run, p plan.Plan, watch launch.Guard, log *chr
 	inBox, sealed, _ := b.splitKeys(b.keys)
 	status, err := launch.Launch{
 		Bwrap: b.bwrap, Project: b.Project, Plan: p, Keys: inBox, Sealed: sealed, Terminal: interactive(), Warn: printError, Guard: watch,
-		ID: log.log.ID, Log: log.add, Browse: b.browse, Tracer: b.tracer, Stderr: b.stderr,
+		ID: log.log.ID, Log: log.add, Redact: log.log.Redact, Browse: b.browse, Tracer: b.tracer, Stderr: b.stderr,
 		Ready: func() { b.announce(request, b.verdict, p) },
 	}.Run()
 	return cmp.Or[error](err, exitError(status))

@@ -11,17 +11,20 @@ import (
 
 	"boxenv/internal/checkpoint"
 	"boxenv/internal/git"
+	"boxenv/internal/journal"
 )
 
 func diffCommand() *cobra.Command {
 	var id string
+	var asJSON bool
 	cmd := &cobra.Command{
 		Use:   "diff [PATH...]",
 		Short: "Show what the last run changed",
 		Long:  "Show how the project differs from the checkpoint before the last run that changed it. Your own edits since then show too.",
-		RunE:  func(cmd *cobra.Command, paths []string) error { return showDiff(cmd.Context(), id, paths) },
+		RunE:  func(cmd *cobra.Command, paths []string) error { return showDiff(cmd.Context(), id, paths, asJSON) },
 	}
 	cmd.Flags().StringVar(&id, "checkpoint", "", "compare with this checkpoint instead; \"boxenv undo --list\" shows them")
+	cmd.Flags().BoolVar(&asJSON, "json", false, "list the first 500 changed files as JSON, without their content")
 	return cmd
 }
 
@@ -56,7 +59,7 @@ func (h here) undoTo(ctx context.Context, s checkpoint.Store, id string, paths [
 	return u, err
 }
 
-func showDiff(ctx context.Context, id string, paths []string) error {
+func showDiff(ctx context.Context, id string, paths []string, asJSON bool) error {
 	h, err := openLoosely()
 	if err != nil {
 		return err
@@ -67,16 +70,30 @@ func showDiff(ctx context.Context, id string, paths []string) error {
 	}
 	// Not locked: a pager must not hold up the next launch.
 	u, err := h.undoTo(ctx, s, id, paths, checkpoint.BeforeRun, checkpoint.BeforeApply)
-	if errors.Is(err, errNoCheckpoint) {
+	if errors.Is(err, errNoCheckpoint) && asJSON {
+		return printJSON(listing(checkpoint.Changes{}))
+	} else if errors.Is(err, errNoCheckpoint) {
 		say(err.Error())
 		return nil
 	}
 	if err != nil {
 		return err
 	}
+	// `git status` could run a filter that a running box has planted a moment ago.
+	active := journal.Active(h.Project)
+	if repo, err := h.repo(); active && err == nil {
+		u.Inspect = func() git.Facts { return repo.Glance(ctx) }
+	}
 	changes, err := u.Pending(ctx)
 	if err != nil {
 		return err
+	}
+	if active {
+		changes.Repos = nil
+		say("a run is under way, so this shows files only, and no commits")
+	}
+	if asJSON {
+		return printJSON(listing(changes))
 	}
 	if changes.Empty() {
 		say("nothing differs from " + describe(u.Target))
@@ -87,6 +104,34 @@ func showDiff(ctx context.Context, id string, paths []string) error {
 		return stored(ctx, s, u.Target, change.Old), onDisk(h.Project.Root, change.Path)
 	})
 	return nil
+}
+
+// changeList is the output of `diff --json`.
+type changeList struct {
+	Files []changedFile `json:"files"`
+	More  int           `json:"more"` // how many are left out
+	Git   []string      `json:"git"`
+}
+
+type changedFile struct {
+	Path   string `json:"path"`
+	Bytes  []byte `json:"bytes"` // the path again, which need not be UTF-8
+	Change string `json:"change"`
+}
+
+func listing(changes checkpoint.Changes) changeList {
+	list := changeList{Files: []changedFile{}, Git: []string{}}
+	for _, change := range changes.Files {
+		if len(list.Files) == 500 && !change.IsFolder() {
+			list.More++
+		} else if !change.IsFolder() {
+			list.Files = append(list.Files, changedFile{change.Path, []byte(change.Path), verbOf(change)})
+		}
+	}
+	for _, repo := range changes.Repos {
+		list.Git = append(list.Git, repoParts(repo)...)
+	}
+	return list
 }
 
 func describe(c *checkpoint.Checkpoint) string {

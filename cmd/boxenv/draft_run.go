@@ -42,7 +42,7 @@ func (b *box) runDraft(ctx context.Context, name string) error {
 	request.Draft = job.draft
 	p, result := plan.Build(b.Setting, request)
 	if result == nil {
-		log := b.beginLog(p, runlog.Event{Access: "draft", Draft: job.draft.Name})
+		log := b.beginLog(p, runlog.Event{Access: "draft", Draft: job.draft.Name, Checkpoint: job.draft.Base})
 		result = b.launch(request, p, nil, log)
 		log.end(result, journal.Outcome{})
 	}

@@ -45,7 +45,7 @@ in a box whenever you are in that folder.`,
 	root.AddCommand(
 		initCommand(), deinitCommand(), runCommand(), shellCommand(), statusCommand(), allowCommand(),
 		keysCommand(), hooksCommand(), diffCommand(), undoCommand(), reviewCommand(), draftCommand(),
-		explainCommand(), learnCommand(), hookCommand(), wrapCommand(), unboxedCommand(), promptCommand(), cleanCommand(),
+		explainCommand(), learnCommand(), hookCommand(), wrapCommand(), unboxedCommand(), promptCommand(), cleanCommand(), watchCommand(),
 		netCommand(), logCommand(), doctorCommand(), versionCommand(), direnvCommand(),
 	)
 	return root

@@ -21,6 +21,7 @@ such as @npm. A denial ends the connections that it covers.`,
 	}
 	for _, sub := range []struct{ verb, short string }{{"allow", "Let boxes reach a host"}, {"deny", "Keep boxes from a host"}} {
 		var save bool
+		var only string
 		change := &cobra.Command{
 			Use: sub.verb + " HOST...", Short: sub.short, Args: cobra.MinimumNArgs(1),
 			RunE: func(_ *cobra.Command, hosts []string) error {
@@ -28,7 +29,7 @@ such as @npm. A denial ends the connections that it covers.`,
 				if err != nil {
 					return err
 				}
-				done, err := h.changeNet(sub.verb == "allow", hosts, save)
+				done, err := h.changeNet(sub.verb == "allow", hosts, save, only)
 				if done != "" {
 					say(done)
 				}
@@ -36,13 +37,15 @@ such as @npm. A denial ends the connections that it covers.`,
 			},
 		}
 		change.Flags().BoolVar(&save, "save", false, "keep it for later runs, in your own settings for this project")
+		change.Flags().StringVar(&only, "run", "", "change only this run; \"boxenv log\" shows the names")
+		change.MarkFlagsMutuallyExclusive("save", "run")
 		cmd.AddCommand(change)
 	}
 	return cmd
 }
 
 // changeNet returns what it has done, even with an error.
-func (h here) changeNet(allow bool, hosts []string, save bool) (string, error) {
+func (h here) changeNet(allow bool, hosts []string, save bool, only string) (string, error) {
 	rules, err := h.Policy.Profiles.Network.Rules("", hosts...)
 	if err != nil {
 		return "", err
@@ -62,7 +65,7 @@ func (h here) changeNet(allow bool, hosts []string, save bool) (string, error) {
 		}
 		places = append(places, "in "+policy.LocalFile(h.Project))
 	}
-	reached, err := h.tellRunning(request)
+	reached, err := h.tellRunning(request, only)
 	if reached > 0 {
 		places = append(places, "in "+text.Count(reached, "run")+" under way")
 	}
@@ -75,9 +78,12 @@ func (h here) changeNet(allow bool, hosts []string, save bool) (string, error) {
 	return verb + strings.Join(hosts, ", ") + " " + strings.Join(places, " and "), err
 }
 
-func (h here) tellRunning(request control.Request) (reached int, problems error) {
+func (h here) tellRunning(request control.Request, only string) (reached int, problems error) {
 	dir := control.In(h.Project.State())
 	for _, id := range control.Running(dir) {
+		if only != "" && id != only {
+			continue
+		}
 		reply, err := control.Send(dir, id, request)
 		switch {
 		case errors.Is(err, control.ErrGone):

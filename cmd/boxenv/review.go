@@ -17,20 +17,23 @@ import (
 
 func reviewCommand() *cobra.Command {
 	var yes, reject bool
+	var id string
 	cmd := &cobra.Command{
 		Use:   "review [PATH...]",
 		Short: "Decide on the files that the guard holds",
 		Long: `Show each file that the guard took out of the project, and ask whether to put it
 back. A rejected file stays in the quarantine folder; nothing is deleted.`,
-		RunE: func(_ *cobra.Command, paths []string) error { return review(paths, yes, reject) },
+		RunE: func(_ *cobra.Command, paths []string) error { return review(paths, id, yes, reject) },
 	}
 	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "put them back without asking")
 	cmd.Flags().BoolVar(&reject, "reject", false, "leave them in quarantine without asking")
+	cmd.Flags().StringVar(&id, "id", "", "only the held file with this ID")
+	_ = cmd.Flags().MarkHidden("id") // A path may be held more than once, and the page of `watch` means one of them.
 	cmd.MarkFlagsMutuallyExclusive("yes", "reject")
 	return cmd
 }
 
-func review(paths []string, yes, reject bool) error {
+func review(paths []string, id string, yes, reject bool) error {
 	h, err := openLoosely()
 	if err != nil {
 		return err
@@ -45,7 +48,9 @@ func review(paths []string, yes, reject bool) error {
 			paths[i] = filepath.Join(h.Host.Dir, path)
 		}
 	}
-	if held = slices.DeleteFunc(held, func(item guard.Item) bool { return len(paths) > 0 && !hostfs.WithinAny(item.Path, paths) }); len(held) == 0 {
+	if held = slices.DeleteFunc(held, func(item guard.Item) bool {
+		return len(paths) > 0 && !hostfs.WithinAny(item.Path, paths) || id != "" && item.ID != id
+	}); len(held) == 0 {
 		say("nothing is held")
 		return nil
 	}

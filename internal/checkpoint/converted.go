@@ -69,7 +69,7 @@ func (s Store) matchLFS(ctx context.Context, c, base *Checkpoint) {
 			paths = append(paths, filepath.Join(s.Root, node.Path))
 		}
 		// With other attributes than base's, git could be made to overlook a change.
-		if !c.sameAttributes(was) || c.Repo(root).Since(repo.State).Rest {
+		if c.Repo(root).Layout.Dir == "" || !c.sameAttributes(was) || c.Repo(root).Since(repo.State).Rest {
 			continue
 		}
 		hashes, _ := s.Git.Repo(repo.Layout).HashFiles(ctx, paths) // Without an answer they count as changed.

@@ -121,6 +121,11 @@ func Running(dir string) []string {
 
 // Send has one run carry out a request.
 func Send(dir, id string, request Request) (Reply, error) {
+	return SendWithin(timeout, dir, id, request)
+}
+
+// SendWithin is Send with another time limit.
+func SendWithin(timeout time.Duration, dir, id string, request Request) (Reply, error) {
 	var reply Reply
 	conn, err := dial(dir, id)
 	if err != nil {

@@ -34,6 +34,7 @@ const hosts = `127.0.0.1 localhost
 203.0.113.16 learn.test
 203.0.113.17 packages.test
 203.0.113.18 ssh.test
+203.0.113.19 watch.test docs.watch.test telemetry.watch.test
 10.9.0.1 private.test
 198.51.100.1 own.test
 `

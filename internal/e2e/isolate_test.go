@@ -21,6 +21,7 @@ import (
 
 const (
 	stageVar  = "BOXENV_TEST_STAGE"
+	shotsVar  = "BOXENV_TEST_SHOTS" // a folder for screenshots
 	repeatVar = "BOXENV_TEST_REPEAT"
 	kit       = "/run/e2e" // the programs and the files under test
 	testerID  = 4242
@@ -59,7 +60,7 @@ func enterMachine() error {
 		else CGO_ENABLED=0 go build -o "$1/bin/boxenv" ../../cmd/boxenv; fi
 		cp -R ../../testdata ../../docs ../../install.sh ../../go.mod "$1"
 		cp "$2" "$1/e2e.test"
-		mkdir "$1/tools" "$1/go" && touch "$1/bin/node" && chmod -R a+rX "$1"`, "sh", dir, os.Args[0])
+		mkdir "$1/tools" "$1/go" "$1/shots" && touch "$1/bin/node" && chmod -R a+rX "$1"`, "sh", dir, os.Args[0])
 	if out, err := gather.CombinedOutput(); err != nil {
 		return fmt.Errorf("%w: %s", err, out)
 	}
@@ -69,6 +70,7 @@ func enterMachine() error {
 	}
 	machine := inherit(exec.Command(os.Args[0], os.Args[1:]...))
 	machine.Env = []string{stageVar + "=machine", "KIT=" + dir, "TOOLS=" + tools, "NODE=" + node, "GO=" + strings.TrimSpace(string(goRoot)), "CI=" + os.Getenv("CI")}
+	machine.Env = append(machine.Env, shotsVar+"="+os.Getenv(shotsVar))
 	machine.SysProcAttr.Cloneflags = unix.CLONE_NEWNET | unix.CLONE_NEWNS | unix.CLONE_NEWPID
 	if os.Getuid() != 0 {
 		mapUser(machine, 0)
@@ -154,6 +156,7 @@ func furnishMachine() error {
 		bind(os.Getenv("KIT"), kit), bind(os.Getenv("TOOLS"), kit+"/tools"), bind(os.Getenv("NODE"), kit+"/bin/node"),
 		bind(os.Getenv("GO"), kit+"/go"),
 		os.WriteFile("/run/passwd", []byte(passwd), 0o644), os.Chmod("/run/passwd", 0o644), bind("/run/passwd", "/etc/passwd"),
+		bind(cmp.Or(os.Getenv(shotsVar), os.Getenv("KIT")+"/shots"), kit+"/shots"), os.Chmod(kit+"/shots", 0o777),
 		empty("/tmp"), empty("/home"),
 	)
 }

@@ -46,7 +46,7 @@ func TestScripts(t *testing.T) {
 		Files: files, WorkdirRoot: workRoot(t), Setup: setup, RequireExplicitExec: true,
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"project": cmdProject, "exits": cmdExits, "await": cmdAwait, "keyring": cmdKeyring,
-			"site": cmdSite, "once": cmdOnce, "provider": cmdProvider, "login": cmdLogin, "expire": cmdExpire,
+			"site": cmdSite, "once": cmdOnce, "page": cmdPage, "provider": cmdProvider, "login": cmdLogin, "expire": cmdExpire,
 			"terminal": cmdTerminal, "type": cmdType, "press": cmdPress, "screen": cmdScreen,
 		},
 	})

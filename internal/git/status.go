@@ -29,6 +29,16 @@ type Change struct {
 	Kind ChangeKind
 }
 
+// Glance returns only the layout and the ignored paths. It compares no file, and so runs no filter.
+func (r Repo) Glance(ctx context.Context) Facts {
+	facts := Facts{Layout: r.Layout, repo: r}
+	out, _ := r.output(ctx, "", "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory") // Then nothing is ignored.
+	for _, path := range records(out, "\x00") {
+		facts.Ignored = append(facts.Ignored, strings.TrimSuffix(path, "/"))
+	}
+	return facts
+}
+
 // status fills in the branch, HEAD and the changes that `git status` reports.
 // It does not enter submodules, whose config and ignore settings are not trusted.
 func (r Repo) status(ctx context.Context, facts *Facts) error {

@@ -32,6 +32,7 @@ type Launch struct {
 	Sealed   map[string]string // the values that only the proxy gets
 	ID       string            // names the control socket; without one, there is none
 	Log      func(runlog.Event)
+	Redact   func(string) string
 	Browse   func(url string) error
 	Tracer   []string // goes in front of the command
 	Stderr   *os.File // the command's, if it is not to have the user's

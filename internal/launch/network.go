@@ -138,6 +138,9 @@ func (n *network) answer(request control.Request) control.Reply {
 			problems = append(problems, err.Error())
 		}
 	}
-	reply.Problem, reply.Waiting = strings.Join(slices.Compact(problems), "; "), n.proxy.Waiting()
+	reply.Problem = strings.Join(slices.Compact(problems), "; ")
+	for _, host := range n.proxy.Waiting() {
+		reply.Waiting = append(reply.Waiting, n.Redact(host))
+	}
 	return reply
 }

@@ -77,7 +77,10 @@ func parse[T any](content string) (T, error) {
 
 // apply lays a file over p. A later value replaces an earlier one, but the
 // lists of paths and variables add up, so that a project cannot drop the user's hides.
-func (p *Policy) apply(content, origin string) error {
+func (p *Policy) apply(content, path string) error { return p.applyAs(content, path, path) }
+
+// applyAs is apply, with a shorter name for the file in its rules.
+func (p *Policy) applyAs(content, path, origin string) error {
 	f, err := parse[file](content)
 	if err == nil {
 		err = errors.Join(
@@ -93,7 +96,7 @@ func (p *Policy) apply(content, origin string) error {
 		)
 	}
 	if err != nil {
-		return fmt.Errorf("%s: %w", origin, err)
+		return fmt.Errorf("%s: %w", path, err)
 	}
 	if f.Agents != nil {
 		p.Agents = *f.Agents

@@ -32,7 +32,7 @@ func TestMistakesAreNamed(t *testing.T) {
 	for content, want := range map[string]string{
 		"\n[nett]\nmode = 'none'":      "line 2: there is no setting called nett",
 		"[net]\n\nmood = 'none'":       "line 3: there is no setting called net.mood",
-		"[limits]\nmemory = '1G'":      "line 2: there is no setting called limits.memory",
+		"[limits]\nmemory = '1'":       "limits.memory takes a size",
 		"\nagents = 'claude'":          "line 2: this setting does not take a string",
 		"env.set = { A = SECRET }":     "line 1",
 		"net.mode = 'closed'":          `net.mode cannot be "closed"; use open, public, allowlist or none`,
@@ -40,7 +40,7 @@ func TestMistakesAreNamed(t *testing.T) {
 		"net.deny = ['exa mple.com']":  "is not a host",
 		"net.allow = ['@nothing']":     "there is no preset called @nothing",
 		"net.host_ports = [0]":         "a port is a number",
-		"share = ['docker']":           "cannot enforce share",
+		"share = ['dockers']":          "share cannot hold",
 		"agents = ['../x']":            "not the name of a command",
 		"agents = ['git']":             "has to run on the host",
 		"env.pass = ['TOKEN=SECRET']":  "not the name of a variable",

@@ -100,7 +100,7 @@ func Load(proj project.Project, flags Flags) (Policy, error) {
 	}
 	local, _, err := readConfig(LocalFile(proj))
 	if err == nil {
-		err = p.apply(local, LocalFile(proj))
+		err = p.applyAs(local, LocalFile(proj), "your settings for this project")
 	}
 	if err != nil {
 		return p, err

@@ -54,6 +54,9 @@ func (p Project) Home() string { return filepath.Join(p.State(), "home") }
 
 // Trees lists the work tree and, if it lies elsewhere, git's common folder.
 func (p Project) Trees() []string {
+	if p.Root == "" {
+		return nil
+	}
 	if p.Git.Common == "" || hostfs.Within(p.Git.Common, p.Root) {
 		return []string{p.Root}
 	}

@@ -3,6 +3,7 @@ package proxy
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -47,17 +48,16 @@ func (p *Proxy) await(ctx context.Context, target netrule.Target) netrule.Verdic
 	}
 }
 
-// Waiting returns the targets that wait for an answer now.
+// Waiting returns the targets that wait for an answer now, oldest first.
 func (p *Proxy) Waiting() []string {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	var targets []string
-	for target, q := range p.waiting {
-		if time.Now().Before(q.deadline) && p.rules.Judge(target).Unknown {
+	for _, target := range slices.SortedFunc(maps.Keys(p.waiting), func(a, b netrule.Target) int { return p.waiting[a].deadline.Compare(p.waiting[b].deadline) }) {
+		if time.Now().Before(p.waiting[target].deadline) && p.rules.Judge(target).Unknown {
 			targets = append(targets, target.String())
 		}
 	}
-	slices.Sort(targets)
 	return targets
 }
 

@@ -2,6 +2,7 @@
 package runlog
 
 import (
+	"cmp"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -39,6 +40,7 @@ type Event struct {
 	Version int       `json:"version,omitempty"`
 
 	Project    string   `json:"project,omitempty"`
+	RawProject []byte   `json:"project_bytes,omitempty"` // if its path is not UTF-8
 	Command    string   `json:"command,omitempty"`
 	Branch     string   `json:"branch,omitempty"`
 	Gate       string   `json:"gate,omitempty"`
@@ -61,6 +63,9 @@ type Event struct {
 	Changed string `json:"changed,omitempty"`
 	Dropped int    `json:"dropped,omitempty"` // events that the size limit kept out
 }
+
+// Root returns the project's path.
+func (e Event) Root() string { return cmp.Or(string(e.RawProject), e.Project) }
 
 // Command describes a command line. Any argument may be a secret or a prompt,
 // so it keeps only the plain words up to the first flag, as in "npm run dev".

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 	"time"
+	"unicode/utf8"
 )
 
 // The limits of a project's log.
@@ -62,8 +63,8 @@ func lower(text string) string {
 	return string(data)
 }
 
-// redact ignores case, because a box may put a key into a host's name.
-func (l *Log) redact(text string) string {
+// Redact takes the secrets out of a text. It ignores case, because a box may put a key into a host's name.
+func (l *Log) Redact(text string) string {
 	for _, secret := range l.secrets {
 		for at := strings.Index(lower(text), secret); at >= 0; at = strings.Index(lower(text), secret) {
 			text = text[:at] + "…" + text[at+len(secret):]
@@ -76,7 +77,7 @@ func (l *Log) redact(text string) string {
 func (l *Log) Add(e Event) (_ Event, novel bool) {
 	e.Run, e.Time = l.ID, time.Now()
 	for _, field := range []*string{&e.Command, &e.Branch, &e.Gate, &e.Host, &e.Path, &e.Reason, &e.Fix, &e.Changed} {
-		*field = l.redact(*field)
+		*field = l.Redact(*field)
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -89,7 +90,9 @@ func (l *Log) Add(e Event) (_ Event, novel bool) {
 	}
 	switch {
 	case e.Kind == Started:
-		e.Version = formatVersion
+		if e.Version = formatVersion; !utf8.ValidString(e.Project) {
+			e.RawProject = []byte(e.Project)
+		}
 	case e.Kind == Exited:
 		e.Dropped = l.dropped
 	case l.size > maxRunSize && !novel && e.Kind != Ruled:

@@ -1,0 +1,90 @@
+package watch
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"boxenv/hooks"
+	"boxenv/internal/runlog"
+)
+
+const (
+	maxProcesses   = 500
+	ticksPerSecond = 100 // in /proc, on every architecture that boxenv runs on
+)
+
+type process struct {
+	PID     int    `json:"pid"`
+	Depth   int    `json:"depth"`
+	Command string `json:"command"`
+	Memory  int64  `json:"memory"`
+
+	ticks int64 // its own, and those of the children that it has waited for
+}
+
+// processTree returns a process and its descendants, parents first.
+func processTree(root int) []process {
+	var tree []process
+	var visit func(pid, depth int)
+	visit = func(pid, depth int) {
+		dir := "/proc/" + strconv.Itoa(pid)
+		stat, err := os.ReadFile(dir + "/stat")
+		// The name comes before the fields, and may hold anything.
+		fields := strings.Fields(string(stat[strings.LastIndexByte(string(stat), ')')+1:]))
+		if err != nil || len(fields) < 22 || len(tree) == maxProcesses {
+			return
+		}
+		number := func(at int) int64 {
+			n, _ := strconv.ParseInt(fields[at], 10, 64)
+			return n
+		}
+		tree = append(tree, process{pid, depth, command(dir), number(21) * int64(os.Getpagesize()), number(11) + number(12) + number(13) + number(14)})
+		lists, _ := filepath.Glob(dir + "/task/*/children")
+		for _, list := range lists {
+			children, _ := os.ReadFile(list)
+			for child := range strings.FieldsSeq(string(children)) {
+				pid, _ := strconv.Atoi(child)
+				visit(pid, depth+1)
+			}
+		}
+	}
+	visit(root, 0)
+	return tree
+}
+
+// command has no keys to mask with, so it shows only the words that are too short to be one.
+func command(dir string) string {
+	name, _ := os.ReadFile(dir + "/comm")
+	line, _ := os.ReadFile(dir + "/cmdline")
+	args := strings.Split(strings.TrimSuffix(string(line), "\x00"), "\x00")
+	if long := slices.IndexFunc(args[1:], func(arg string) bool { return len(arg) >= hooks.MinSecret }); long >= 0 {
+		args = append(args[:long+1], "")
+	}
+	args[0] = strings.TrimSpace(string(name))
+	return runlog.Command(args)
+}
+
+// usage turns a tree's CPU time into a rate.
+type usage struct {
+	at      time.Time
+	ticks   int64
+	percent float64
+}
+
+func (u *usage) update(tree []process) (percent float64, memory int64) {
+	var ticks int64
+	for _, p := range tree {
+		ticks, memory = ticks+p.ticks, memory+p.Memory
+	}
+	if elapsed := time.Since(u.at); elapsed > time.Second {
+		if !u.at.IsZero() {
+			u.percent = max(0, 100*float64(ticks-u.ticks)/ticksPerSecond/elapsed.Seconds())
+		}
+		u.at, u.ticks = time.Now(), ticks
+	}
+	return u.percent, memory
+}
