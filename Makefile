@@ -1,4 +1,4 @@
-.PHONY: build dist test test-packages bench lint suite
+.PHONY: build dist test test-packages bench stress lint suite
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o build/boxenv ./cmd/boxenv
@@ -14,8 +14,12 @@ test:
 test-packages: dist
 	.ci/tools.sh .ci/packages.sh
 
+ROWS ?= all
 bench:
-	.ci/tools.sh go test -count=1 -v -run Beside ./internal/e2e -bench-peers
+	.ci/tools.sh .ci/peers.sh go test -count=1 -timeout 1h -v -run TestBench ./internal/e2e -rows '$(ROWS)'
+
+stress:
+	.ci/tools.sh go test -count=1 -timeout 1h -v -run TestStress ./internal/e2e -stress
 
 lint:
 	test -z "$$(gofmt -l . | tee /dev/stderr)"

@@ -60,6 +60,8 @@ package_of() {
     apt-get:Xvfb) echo xvfb ;;
     apt-get:xdpyinfo) echo x11-utils ;;
     apt-get:qemu-system-x86_64) echo qemu-system-x86 ;;
+    *:rg) echo ripgrep ;;
+    apt-get:pgrep) echo procps ;;
     *:man) echo man-db ;;
     apt-get:ssh) echo openssh-client ;;
     apt-get:sshd) echo openssh-server ;;

@@ -47,7 +47,7 @@ fetch_bwraps() {
 }
 
 [[ ${CI:-} ]] && assume_yes=true
-need git bwrap direnv go node npm zsh fish tmux strace git-lfs dbus-daemon gnome-keyring-daemon shellcheck hyperfine pre-commit
+need git bwrap direnv go node npm zsh fish tmux strace git-lfs dbus-daemon gnome-keyring-daemon shellcheck pre-commit
 # The tests' user sees only the system's own programs.
 PATH=/usr/sbin:/usr/bin:/sbin:/bin need ip curl ssh sshd pip3 cargo javac pg_ctlcluster gh gpg gpg-agent chromium Xvfb xauth xdpyinfo \
   qemu-system-x86_64 busybox cpio man

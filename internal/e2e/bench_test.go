@@ -1,72 +1,83 @@
 package e2e
 
 import (
+	"bufio"
 	"flag"
 	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"slices"
+	"strconv"
+	"strings"
 	"testing"
+	"time"
 )
 
-var benchPeers = flag.Bool("bench-peers", false, "time a launch beside codex's sandbox")
+var (
+	benchRows = flag.String("rows", "", "the rows of testdata/bench.sh to measure, or all")
+	stress    = flag.Bool("stress", false, "run testdata/stress.sh")
+)
 
-// TestLaunchBesideCodex is a benchmark, run by `make bench`. It judges nothing.
-func TestLaunchBesideCodex(t *testing.T) {
-	if !*benchPeers {
+// TestBench is run by `make bench`. It judges nothing.
+func TestBench(t *testing.T) {
+	if *benchRows == "" {
 		t.Skip("run by `make bench`")
 	}
-	_, output := shell(t, makeProject+`
-		project app
-		for i in $(seq 99); do echo $i >$i.txt; done
-		git add -A; git commit -qm More; git push -q
-		boxenv init
-		for i in $(seq 5); do echo value | boxenv keys set KEY_$i; done
-		native=$(echo `+kit+`/tools/agents/lib/node_modules/@openai/codex/node_modules/@openai/codex-*/vendor/*/bin/codex)
-		hyperfine --shell=none --style=basic --warmup 5 --runs 60 \
-			-n 'boxenv run -- true' 'boxenv run -- true' -n 'codex sandbox -- true' "$native sandbox -- true"`)
+	once(t)
+	_, output := shell(t, makeProject+"KIT="+kit+"; . $KIT/testdata/bench.sh "+*benchRows)
 	fmt.Printf("%s", output)
 }
 
-// TestLaunchBesideIgnoredFiles is a benchmark too.
-func TestLaunchBesideIgnoredFiles(t *testing.T) {
-	if !*benchPeers {
-		t.Skip("run by `make bench`")
+// TestStress is run by `make stress`.
+func TestStress(t *testing.T) {
+	if !*stress {
+		t.Skip("run by `make stress`")
 	}
-	_, output := shell(t, makeProject+`
-		for name in bare crowded; do
-			project $name
-			echo node_modules >.gitignore; git add -A; git commit -qm Ignore; git push -q
-			boxenv init
-		done
-		for i in $(seq 3000); do mkdir -p node_modules/$i; touch node_modules/$i/{1..100}.js; done
-		hyperfine --shell=none --style=basic --warmup 5 --runs 200 \
-			-n 'no ignored file' "env -C $HOME/bare boxenv run -- true" -n '300,000 ignored files' "env -C $HOME/crowded boxenv run -- true"`)
+	once(t)
+	_, output := shell(t, makeProject+". "+kit+"/testdata/stress.sh")
 	fmt.Printf("%s", output)
 }
 
-// TestTunnelBesideCodex is a benchmark too.
-func TestTunnelBesideCodex(t *testing.T) {
-	if !*benchPeers {
-		t.Skip("run by `make bench`")
+// race ROUNDS COMMAND... runs the commands in turn, and prints each one's median in milliseconds.
+// A command is a folder and words. If its last word is START, the clock stops when it prints that.
+func race() {
+	rounds, err := strconv.Atoi(os.Args[1])
+	check(err)
+	times := make([][]time.Duration, len(os.Args)-2)
+	for round := -2; round < rounds; round++ {
+		for i, line := range os.Args[2:] {
+			time.Sleep(10 * time.Millisecond) // The kernel is still clearing away the last one's namespaces.
+			if took := timeOnce(strings.Fields(line)); round >= 0 {
+				times[i] = append(times[i], took)
+			}
+		}
 	}
-	_, output := shell(t, makeProject+codexProxy+`
-		project app
-		flood 203.0.113.15:7201 & trap "kill $!" EXIT
-		sleep 0.5
-		for round in 1 2 3 4 5; do
-			echo "MB/s: direct $(drain bench.test:7201)," \
-				"boxenv $(boxenv run --net public -- drain bench.test:7201)," \
-				"codex $(codex sandbox -- drain bench.test:7201)"
-		done`)
-	fmt.Printf("%s", output)
+	var medians []string
+	for _, all := range times {
+		slices.Sort(all)
+		medians = append(medians, fmt.Sprintf("%.1f", all[rounds/2].Seconds()*1000))
+	}
+	fmt.Println(strings.Join(medians, " "))
 }
 
-// codexProxy turns on the proxy of codex's sandbox.
-const codexProxy = `
-mkdir ~/.codex
-cat >~/.codex/config.toml <<END
-default_permissions = "bench"
-features.network_proxy = true
-[permissions.bench]
-extends = ":workspace"
-network = { enabled = true, allow_local_binding = true, domains = { "bench.test" = "allow" } }
-END
-`
+func timeOnce(words []string) (took time.Duration) {
+	var stderr strings.Builder
+	cmd := exec.Command(words[1], words[2:]...)
+	cmd.Dir, cmd.Stderr = words[0], &stderr
+	stdout := must(cmd.StdoutPipe())
+	start := time.Now()
+	check(cmd.Start())
+	if words[len(words)-1] == "START" {
+		_, _ = bufio.NewReader(stdout).ReadString('\n')
+		took = time.Since(start)
+	}
+	_, _ = io.Copy(io.Discard, stdout)
+	if err := cmd.Wait(); err != nil {
+		check(fmt.Errorf("%v: %w: %s", words, err, &stderr))
+	}
+	if took == 0 {
+		took = time.Since(start)
+	}
+	return took
+}

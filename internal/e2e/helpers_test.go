@@ -16,7 +16,7 @@ import (
 // helpers are small programs on the scripts' PATH, on the host and in boxes.
 var helpers = map[string]func(){
 	"listen": listen, "dial": dial, "try-syscalls": trySyscalls, "count-signals": countSignals, "survivors": survivors,
-	"flood": flood, "drain": drain,
+	"flood": flood, "drain": drain, "race": race,
 }
 
 func check(err error) {

@@ -191,11 +191,12 @@ func TestACrowdOfClientsIsBounded(t *testing.T) {
 	}
 }
 
-// TestSealedEventBesideDirect is a benchmark.
-func TestSealedEventBesideDirect(t *testing.T) {
-	if !*benchPeers || os.Getuid() == 0 {
+// TestBenchSealedEvent is a benchmark.
+func TestBenchSealedEvent(t *testing.T) {
+	if *benchRows != "all" || os.Getuid() == 0 {
 		t.Skip("run by `make bench`")
 	}
+	once(t)
 	for i, name := range []string{"direct", "sealed"} {
 		next := make(chan bool)
 		direct, sealed := sealedSite(t, events(next))

@@ -24,7 +24,7 @@ const (
 
 // summary is a run in the list.
 type summary struct {
-	Place string `json:"place"` // the project's path, from ~
+	Place   string        `json:"place"` // the project's path, from ~
 	Start   runlog.Event  `json:"start"`
 	Exit    *runlog.Event `json:"exit"` // nil while it runs, or if it was killed
 	Last    time.Time     `json:"last"`

@@ -1,0 +1,152 @@
+# shellcheck shell=bash
+# bench.sh ROW... is loaded by TestBench, in a new home. Each row prints its times, and its ratio beside the target.
+
+codex=$(echo "$KIT"/tools/agents/lib/node_modules/@openai/codex/node_modules/@openai/codex-*/vendor/*/bin/codex)
+
+# row NAME FORMULA TARGET DETAILS
+row() { printf '%-44s %6.2f  (%s)  %s\n' "$1" "$(awk "BEGIN { print $2 }")" "$3" "$4"; }
+
+# tree NAME FILES makes a clean, pushed and enrolled project with five keys.
+tree() {
+  project "$1"
+  seq $(($2 - 1)) | awk '{ dir = "src/" int($1 / 100); if (dir != last) system("mkdir -p " dir); last = dir
+    file = dir "/" $1 ".txt"; for (i = 0; i < 20; i++) print "line", $1 * i >file; close(file) }'
+  echo node_modules >.gitignore
+  git add -A && git commit -qm Files && git push -q
+  boxenv init
+  for i in 1 2 3 4 5; do echo "KEY_$i=made-up-value-$i"; done | boxenv keys import /dev/stdin
+  sleep 1.1 && git status -s # An index as new as its files makes git read them all.
+}
+
+with_proxy() {
+  mkdir -p ~/proxied
+  cat >~/proxied/config.toml <<END
+default_permissions = "bench"
+features.network_proxy = true
+[permissions.bench]
+extends = ":workspace"
+network = { enabled = true, allow_local_binding = true, domains = { "bench.test" = "allow" } }
+END
+}
+
+# In a pid namespace, firejail sandboxes only if it is told that this is a container.
+bench_launch() {
+  read -r ours theirs jail < <(race 60 "$HOME/small boxenv run -- true" "$HOME/small $codex sandbox -- true" "$HOME/small env container=lxc firejail --quiet --net=none true")
+  row 'a launch, to codex sandbox' "$ours / $theirs" 'at most 0.5' "$ours and $theirs ms"
+  row 'a launch, to firejail' "$ours / $jail" 'under 1' "$ours and $jail ms"
+}
+
+bench_sealed() {
+  tree sealed 100
+  boxenv init --net allowlist
+  echo made-up-secret | boxenv keys set ANTHROPIC_API_KEY --seal
+  with_proxy
+  echo '{"network":{"allowedDomains":["bench.test"],"deniedDomains":[]},"filesystem":{"denyRead":[],"allowWrite":["."],"denyWrite":[]}}' >~/.srt-settings.json
+  read -r ours theirs srt < <(race 30 "$PWD env boxenv run -- true" "$HOME/small env CODEX_HOME=$HOME/proxied $codex sandbox -- true" \
+    "$HOME/small env OPENSSL_CONF=/dev/null PATH=$KIT/tools/node/bin:$PATH $KIT/tools/peers/bin/srt true")
+  row 'allowlist and a sealed key, to codex' "$ours / $theirs" 'at most 0.6' "$ours and $theirs ms"
+  row 'allowlist and a sealed key, to srt' "$ours / $srt" 'at most 0.07' "$ours and $srt ms"
+}
+
+bench_files() {
+  for count in 10000 100000; do
+    tree "files$count" "$count"
+    read -r small ours status < <(race 15 "$HOME/small boxenv run -- echo START" "$PWD boxenv run -- echo START" "$PWD git status")
+    row "$count files: added time, in git statuses" "($ours - $small) / $status" 'at most 1.25' "$ours ms; small $small; git status $status"
+  done
+}
+
+bench_history() {
+  tree history 100
+  awk -v head="$(git rev-parse HEAD)" 'BEGIN { for (i = 1; i <= 50000; i++) {
+    printf "commit refs/heads/main\nmark :%d\ncommitter T <t@example.com> %d +0000\ndata 0\n%s\n", i, 1e9 + i, i == 1 ? "from " head "\n" : ""
+    if (i % 10 == 0) printf "reset refs/%s/%d\nfrom :%d\n\n", i % 20 ? "tags" : "heads/topic", i, i } }' | git fast-import --quiet
+  git push -q --all && git push -q --tags
+  git for-each-ref --format='delete %(refname)' refs/heads/topic | git update-ref --stdin
+  git gc -q
+  read -r small ours < <(race 30 "$HOME/small boxenv run -- echo START" "$PWD boxenv run -- echo START")
+  row '50,000 commits and 5,000 refs, to small' "$ours / $small" 'at most 1.5' "$ours and $small ms"
+}
+
+bench_ignored() {
+  tree ignored 100
+  for i in $(seq 3000); do mkdir -p "node_modules/$i" && touch "node_modules/$i"/{1..100}.js; done
+  read -r small ours < <(race 60 "$HOME/small boxenv run -- true" "$PWD boxenv run -- true")
+  row '300,000 ignored files, to none' "$ours / $small" 'at most 1.1' "$ours and $small ms"
+}
+
+bench_cd() {
+  mkdir ~/empty && touch ~/empty/.envrc && direnv allow ~/empty
+  read -r ours empty < <(race 60 "$HOME/small direnv export bash" "$HOME/empty direnv export bash")
+  row 'cd, to an empty .envrc' "$ours / $empty" 'at most 1.3' "$ours and $empty ms"
+}
+
+bench_work() {
+  tree work 30000
+  printf 'module work\ngo 1.22\n' >go.mod
+  printf 'package main\nimport "encoding/json"\nfunc main() { json.Valid(nil) }\n' >main.go
+  git add -A && git commit -qm Go && git push -q
+  export PATH=$PATH:$KIT/go/bin
+  for work in '1 go build -a -o /tmp/work .' '5 git grep -c -E [0-9]{3}77'; do
+    for _ in 1 2 3 4 5; do
+      echo "$(race "${work%% *}" ". ${work#* }") $(boxenv run -- race "${work%% *}" ". ${work#* }")"
+    done | awk '{ print $2 / $1, $0 }' | sort -n | sed -n 3p | {
+      read -r ratio host ours
+      row "$(cut -d' ' -f2,3 <<<"$work") in a box, to the host" "$ratio" 'at most 1.03' "$ours and $host ms"
+    }
+  done
+}
+
+bench_idle() {
+  cd ~/small || return
+  for net in open allowlist; do
+    boxenv run --net "$net" -- sleep 35 &
+    sleep 3
+    pids=$(pgrep -x 'boxenv|bwrap')
+    used() { for pid in $pids; do cat /proc/"$pid"/task/*/schedstat; done | awk '{ sum += $1 } END { printf "%.0f", sum }'; }
+    before=$(used)
+    sleep 30
+    row "idle, $net: percent of a core" "($(used) - $before) / 3e8" 'under 0.1' ''
+    row "idle, $net: MB resident" "$(for pid in $pids; do grep VmRSS /proc/"$pid"/status; done | awk '{ sum += $2 } END { print sum }') * 1024 / 1e6" 'under 30' ''
+    wait $!
+  done
+}
+
+bench_commit() {
+  printf 'for i in 1 2 3 4 5 6 7 8 9 10; do echo $$ >>src/0/%s.txt; done; exec git commit -qam More\n' "\$i" >~/commit.sh
+  tree hooked 100
+  tree unhooked 100
+  boxenv hooks uninstall
+  read -r ours plain < <(race 60 "$HOME/hooked sh $HOME/commit.sh" "$HOME/unhooked sh $HOME/commit.sh")
+  row 'a commit of ten files: ms that hooks add' "$ours - $plain" 'at most 25' "$ours and $plain ms"
+}
+
+bench_tunnel() {
+  cd ~/small || return
+  with_proxy
+  flood 203.0.113.15:7201 >&2 &
+  sleep 0.5
+  for _ in 1 2 3 4 5; do
+    echo "$(boxenv run --net public -- drain bench.test:7201) $(drain bench.test:7201) $(CODEX_HOME=~/proxied "$codex" sandbox -- drain bench.test:7201)"
+  done | sort -n | sed -n 3p | {
+    read -r ours direct theirs
+    row 'a tunnel, to direct loopback' "$ours / $direct" 'at least 0.5' "$ours and $direct MB/s"
+    row "a tunnel, to codex's proxy" "$ours / $theirs" 'at least 2' "$ours and $theirs MB/s"
+  }
+  kill $!
+}
+
+export DBUS_SESSION_BUS_ADDRESS=unix:path=$HOME/bus BOXENV_KEYSTORE=keyring
+dbus-daemon --session --nofork --address="$DBUS_SESSION_BUS_ADDRESS" >&2 &
+bus=$!
+until [[ -e ~/bus ]]; do sleep 0.05; done
+printf test | gnome-keyring-daemon --foreground --unlock --components=secrets >&2 &
+trap 'kill $bus $keyring' EXIT
+keyring=$!
+sleep 1
+mkdir ~/.codex
+tree small 100
+[[ $1 == all ]] && set -- launch sealed files history ignored cd work idle commit tunnel
+for name; do
+  ("bench_$name")
+done
