@@ -11,7 +11,7 @@ import (
 // Repository is what the checks ask of git. Each visit gets an object, and words that say where it is.
 type Repository interface {
 	Staged(ctx context.Context, visit func(where string, content io.Reader) error) error
-	Outgoing(ctx context.Context, remote, tip, old string, visit func(where string, content io.Reader) error) error
+	Outgoing(ctx context.Context, remote string, tips, olds []string, visit func(where string, content io.Reader) error) error
 	Contains(ctx context.Context, tip, old string) bool
 }
 
@@ -33,6 +33,7 @@ func (c Check) Commit(ctx context.Context) (reasons []string, err error) {
 
 // Push is pre-push's check. updates is the hook's input.
 func (c Check) Push(ctx context.Context, remote string, updates io.Reader) (reasons []string, err error) {
+	var tips, olds []string
 	lines := bufio.NewScanner(updates)
 	for lines.Scan() {
 		// The local ref comes first, as it was typed, so it may hold spaces.
@@ -47,13 +48,14 @@ func (c Check) Push(ctx context.Context, remote string, updates io.Reader) (reas
 			reasons = append(reasons, "a box may not delete "+ref+", because the remote is the backup")
 		case c.InBox && exists && (strings.HasPrefix(ref, "refs/tags/") || !c.Repository.Contains(ctx, tip, old)):
 			reasons = append(reasons, "a box may not force-push "+ref+", because the remote is the backup")
-		case !deletes && len(c.Secrets) > 0:
-			if err := c.Repository.Outgoing(ctx, remote, tip, old, c.search(&reasons)); err != nil {
-				return nil, err
-			}
+		case !deletes:
+			tips, olds = append(tips, tip), append(olds, old)
 		}
 	}
-	return reasons, lines.Err()
+	if err = lines.Err(); err == nil && len(tips) > 0 && len(c.Secrets) > 0 {
+		err = c.Repository.Outgoing(ctx, remote, tips, olds, c.search(&reasons))
+	}
+	return reasons, err
 }
 
 func (c Check) search(reasons *[]string) func(string, io.Reader) error {

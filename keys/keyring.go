@@ -36,6 +36,15 @@ func ProbeKeyring() error {
 // withKeyring guards a call of go-keyring, which has no deadline, waits for
 // good on an unlock prompt, and starts daemons where there is no bus.
 func withKeyring(call func() (string, error)) (string, error) {
+	return inTime(func() (string, error) {
+		if err := preflight(); err != nil {
+			return "", err
+		}
+		return call()
+	})
+}
+
+func inTime(call func() (string, error)) (string, error) {
 	type answer struct {
 		value string
 		err   error
@@ -43,9 +52,7 @@ func withKeyring(call func() (string, error)) (string, error) {
 	done := make(chan answer, 1)
 	go func() {
 		var a answer
-		if a.err = preflight(); a.err == nil {
-			a.value, a.err = call()
-		}
+		a.value, a.err = call()
 		done <- a
 	}()
 	select {
@@ -56,22 +63,57 @@ func withKeyring(call func() (string, error)) (string, error) {
 	}
 }
 
-func preflight() error {
+func join() (*dbus.Conn, error) {
 	bus, err := dbus.SessionBusPrivateNoAutoStartup()
 	if err != nil {
 		// godbus has no error value for a session without a bus.
 		if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ECONNREFUSED) || strings.Contains(err.Error(), "determine address") {
-			return ErrNoKeyring
+			return nil, ErrNoKeyring
 		}
-		return fmt.Errorf("cannot reach the session bus: %w", err)
+		return nil, fmt.Errorf("cannot reach the session bus: %w", err)
 	}
-	defer bus.Close()
 	if err = bus.Auth(nil); err == nil {
-		err = bus.Hello()
+		// The bus takes calls in order, so there is no need to wait for this one's answer.
+		err = bus.BusObject().Go("org.freedesktop.DBus.Hello", dbus.FlagNoReplyExpected, nil).Err
 	}
 	if err != nil {
-		return fmt.Errorf("cannot join the session bus: %w", err)
+		bus.Close()
+		return nil, fmt.Errorf("cannot join the session bus: %w", err)
 	}
+	return bus, nil
+}
+
+// readUnlocked gets go-keyring's item in two round trips, where that takes seven
+// after the preflight's three. It returns "" unless there is exactly one, and that is unlocked.
+func readUnlocked(project string) string {
+	bus, err := join()
+	if err != nil {
+		return ""
+	}
+	defer bus.Close()
+	secrets := bus.Object(secretsName, secretsPath)
+	opening := secrets.Go("org.freedesktop.Secret.Service.OpenSession", 0, nil, "plain", dbus.MakeVariant(""))
+	var unlocked, locked []dbus.ObjectPath
+	var session dbus.ObjectPath
+	var secret struct {
+		Session           dbus.ObjectPath
+		Parameters, Value []byte
+		ContentType       string
+	}
+	if secrets.Call("org.freedesktop.Secret.Service.SearchItems", 0, map[string]string{"service": service, "username": project}).Store(&unlocked, &locked) != nil ||
+		len(unlocked) != 1 || len(locked) > 0 || (<-opening.Done).Store(new(dbus.Variant), &session) != nil ||
+		bus.Object(secretsName, unlocked[0]).Call("org.freedesktop.Secret.Item.GetSecret", 0, session).Store(&secret) != nil {
+		return ""
+	}
+	return string(secret.Value)
+}
+
+func preflight() error {
+	bus, err := join()
+	if err != nil {
+		return err
+	}
+	defer bus.Close()
 	var collections []dbus.ObjectPath
 	err = bus.Object(secretsName, secretsPath).StoreProperty("org.freedesktop.Secret.Service.Collections", &collections)
 	if busErr, ok := errors.AsType[dbus.Error](err); ok && busErr.Name == "org.freedesktop.DBus.Error.ServiceUnknown" {
@@ -99,7 +141,10 @@ func preflight() error {
 type secretService struct{}
 
 func (secretService) get(project string) ([]byte, error) {
-	item, err := withKeyring(func() (string, error) { return keyring.Get(service, project) })
+	item, err := inTime(func() (string, error) { return readUnlocked(project), nil })
+	if item == "" && err == nil {
+		item, err = withKeyring(func() (string, error) { return keyring.Get(service, project) })
+	}
 	if errors.Is(err, keyring.ErrNotFound) {
 		return nil, nil
 	}

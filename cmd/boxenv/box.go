@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync"
 
 	"boxenv/internal/checkpoint"
 	"boxenv/internal/gate"
@@ -26,11 +27,13 @@ import (
 type box struct {
 	here
 
-	bwrap   string
-	command []string
-	keys    map[string]keys.Key
-	facts   git.Facts
-	verdict gate.Verdict
+	bwrap    string
+	command  []string
+	keys     map[string]keys.Key
+	facts    git.Facts
+	verdict  gate.Verdict
+	start    plan.Start
+	recalled *checkpoint.Checkpoint
 
 	showProgram bool
 	tracer      []string
@@ -61,28 +64,16 @@ func run(ctx context.Context, options runOptions, command []string) error {
 }
 
 func (b *box) run(ctx context.Context, options runOptions) (err error) {
-	h := b.here
-	loaded := make(chan error, 1)
-	go func() {
-		var err error
-		b.keys, err = vaultOf(h.Project).Keys()
-		loaded <- err
-	}()
-	if options.draft != "" {
-		b.facts = h.inspectBy(ctx, git.Offline)
-	} else {
-		b.facts = h.inspect(ctx)
-	}
-	if err := cmp.Or(h.checkSelf(), <-loaded); err != nil {
+	if err := b.gather(ctx, options.draft != ""); err != nil {
 		return err
 	}
-	if b.verdict = gate.Judge(b.facts); options.draft != "" {
+	if options.draft != "" {
 		return b.runDraft(ctx, options.draft)
 	}
 	choice := policy.Write
 	if !b.verdict.Clean {
 		// Planning comes first, so that nobody answers a question about a run that cannot happen.
-		if _, err := plan.Build(h.Setting, b.request(false, h.scope(b.facts))); err != nil {
+		if _, err := b.start.Build(b.request(false, b.scope(b.facts))); err != nil {
 			return err
 		}
 		if choice, err = b.onDirty(ctx, options.yes); err != nil {
@@ -96,15 +87,28 @@ func (b *box) run(ctx context.Context, options runOptions) (err error) {
 		return b.runDraft(ctx, newDraft)
 	case policy.Ask, policy.ReadOnly, policy.Refuse:
 	}
-	request := b.request(false, h.scope(b.facts))
-	p, err := plan.Build(h.Setting, request)
-	if err != nil {
-		return err
+	return b.runUnguarded(b.request(false, b.scope(b.facts)), runlog.Event{Access: "read-only"})
+}
+
+// gather reads the keys, git and the host's paths, all at once.
+func (b *box) gather(ctx context.Context, offline bool) (keysErr error) {
+	if checkpoints, err := b.checkpoints(); err == nil {
+		b.recall = func() *git.Memo {
+			b.recalled = checkpoints.Recall(b.include())
+			return b.recalled.Memo()
+		}
 	}
-	log := b.beginLog(p, runlog.Event{Access: "read-only"})
-	result := b.launch(request, p, nil, log)
-	log.end(result, journal.Outcome{})
-	return result
+	var group sync.WaitGroup
+	group.Go(func() { b.keys, keysErr = vaultOf(b.Project).Keys() })
+	group.Go(func() { b.start = plan.Begin(b.Setting, plan.Run{Command: b.command, ShowProgram: b.showProgram}) })
+	if offline {
+		b.facts = b.inspectBy(ctx, git.Offline)
+	} else {
+		b.facts = b.inspect(ctx)
+	}
+	b.verdict = gate.Judge(b.facts)
+	group.Wait()
+	return cmp.Or(b.checkSelf(), keysErr)
 }
 
 func (b *box) request(writable bool, scope guard.Scope) plan.Run {
@@ -115,38 +119,62 @@ func (b *box) request(writable bool, scope guard.Scope) plan.Run {
 	}
 }
 
-// launch returns the command's exit status as an exitError.
-func (b *box) launch(request plan.Run, p plan.Plan, watch launch.Guard, log *chronicle) error {
-	b.plan, b.log, b.wrote = p, log, request.Writable
+func unguarded() (launch.Guard, error) { return nil, nil }
+
+// launch returns the command's exit status as an exitError. begin fills in the run's first event, and returns its guard.
+func (b *box) launch(request plan.Run, begin func(*runlog.Event) (launch.Guard, error), ended func()) error {
+	b.log, b.wrote = b.newChronicle(), request.Writable
 	inBox, sealed, _ := b.splitKeys(b.keys)
 	status, err := launch.Launch{
-		Bwrap: b.bwrap, Project: b.Project, Plan: p, Keys: inBox, Sealed: sealed, Terminal: interactive(), Warn: printError, Guard: watch,
-		ID: log.log.ID, Log: log.add, Redact: log.log.Redact, Browse: b.browse, Tracer: b.tracer, Stderr: b.stderr,
-		Ready: func() { b.announce(request, b.verdict, p) },
+		Bwrap: b.bwrap, Project: b.Project, Plan: b.plan, Keys: inBox, Sealed: sealed, Terminal: interactive(), Warn: printError,
+		ID: b.log.log.ID, Log: b.log.add, Redact: b.log.log.Redact, Browse: b.browse, Tracer: b.tracer, Stderr: b.stderr, Ended: ended,
+		Ready: func() (launch.Guard, error) {
+			var start runlog.Event
+			guard, err := begin(&start)
+			if b.logStart(start); err == nil {
+				b.announce(request, b.verdict, b.plan)
+			}
+			return guard, err
+		},
 	}.Run()
 	return cmp.Or[error](err, exitError(status))
 }
 
-func (b *box) runWritable(ctx context.Context) error {
+func (b *box) runUnguarded(request plan.Run, start runlog.Event) (err error) {
+	if b.plan, err = b.start.Build(request); err != nil {
+		return err
+	}
+	result := b.launch(request, func(e *runlog.Event) (launch.Guard, error) {
+		*e = start
+		return unguarded()
+	}, nil)
+	b.log.end(result, journal.Outcome{})
+	return result
+}
+
+func (b *box) runWritable(ctx context.Context) (err error) {
 	b.renewHooks(b.facts)
 	scope := b.scope(b.facts)
 	request := b.request(true, scope)
-	p, err := plan.Build(b.Setting, request)
-	if err != nil {
+	if b.plan, err = b.start.Build(request); err != nil {
 		return err
 	}
-	for _, mount := range p.Overlaid() {
-		scope.Mounts = append(scope.Mounts, mount.Path)
+	var mounted []string
+	for _, mount := range b.plan.Overlaid() {
+		mounted = append(mounted, mount.Path)
 	}
 	// Arguments may hold a secret or a prompt, so only the command's name is stored.
-	record, err := b.begin(ctx, journal.Start{Facts: b.facts, Scope: scope, Kind: checkpoint.BeforeRun, Label: filepath.Base(b.command[0])})
-	if err != nil {
-		return withHint(fmt.Errorf("not running: %w", err), "a run may write only after a checkpoint; fix that, or use --draft or --on-dirty read-only")
-	}
-	log := b.beginLog(p, runlog.Event{Access: "writable", Checkpoint: record.CheckpointID()})
-	result := b.launch(request, p, record, log)
-	outcome, err := record.Finish(ctx)
-	log.end(result, outcome)
+	start := journal.Start{Facts: b.facts, Scope: scope.WithMounts(mounted), Kind: checkpoint.BeforeRun, Label: filepath.Base(b.command[0]), Recalled: b.recalled}
+	var record *journal.Run
+	var outcome journal.Outcome
+	result := b.launch(request, func(e *runlog.Event) (_ launch.Guard, err error) {
+		if record, err = b.begin(ctx, start); err != nil {
+			return nil, withHint(fmt.Errorf("not running: %w", err), "a run may write only after a checkpoint; fix that, or use --draft or --on-dirty read-only")
+		}
+		e.Access, e.Checkpoint = "writable", record.CheckpointID()
+		return record, nil
+	}, func() { outcome, err = record.Finish(ctx) })
+	b.log.end(result, outcome)
 	if errors.Is(result, journal.ErrStopped) {
 		printError(result)
 		result = exitError(statusOf(result))
@@ -183,8 +211,10 @@ func (b *box) onDirty(ctx context.Context, yes bool) (policy.OnDirty, error) {
 	if key == 'q' || errors.Is(err, errInterrupted) {
 		return choice, errors.New("not running")
 	}
-	if key == 'w' || key == 'd' { // The question may have waited for hours.
-		b.facts = b.inspectBy(ctx, git.Offline)
+	if err == nil { // The question may have waited for hours.
+		verdict := b.verdict
+		err = b.gather(ctx, true)
+		b.verdict = verdict
 	}
 	return map[byte]policy.OnDirty{'r': policy.ReadOnly, 'w': policy.Write, 'd': policy.Draft}[key], err
 }

@@ -16,7 +16,6 @@ import (
 	"boxenv/internal/control"
 	"boxenv/internal/journal"
 	"boxenv/internal/launch"
-	"boxenv/internal/plan"
 	"boxenv/internal/runlog"
 	"boxenv/internal/text"
 )
@@ -25,31 +24,29 @@ import (
 type chronicle struct {
 	here
 
-	log    *runlog.Log
-	pruned chan struct{}
+	log *runlog.Log
 	// fullScreen is set for an agent on a terminal, into whose screen nothing may be printed.
 	fullScreen bool
 }
 
-func (b *box) beginLog(p plan.Plan, start runlog.Event) *chronicle {
+func (b *box) newChronicle() *chronicle {
 	var secrets []string
 	for _, key := range b.keys {
 		if len(key.Value) >= hooks.MinSecret {
 			secrets = append(secrets, key.Value)
 		}
 	}
-	c := &chronicle{here: b.here, log: runlog.Create(runlog.In(b.Project.State()), secrets), pruned: make(chan struct{})}
-	c.fullScreen = p.Program != "" && interactive()
+	c := &chronicle{here: b.here, log: runlog.Create(runlog.In(b.Project.State()), secrets)}
+	c.fullScreen = b.plan.Program != "" && interactive()
+	return c
+}
+
+func (b *box) logStart(start runlog.Event) {
+	c, p := b.log, b.plan
 	start.Kind, start.Project, start.Command, start.Branch = runlog.Started, b.Project.Root, runlog.Command(b.command), b.facts.Branch
 	start.Gate, start.Network = b.verdict.Summary, string(p.Net.Mode)
 	start.Keys, start.Sealed = slices.Sorted(maps.Keys(b.keys)), slices.Sorted(maps.Keys(p.Net.Seals))
 	c.log.Add(start)
-	go func() {
-		defer close(c.pruned)
-		running := append(control.Running(control.In(b.Project.State())), c.log.ID)
-		runlog.Prune(runlog.In(b.Project.State()), func(id string) bool { return slices.Contains(running, id) })
-	}()
-	return c
 }
 
 func (c *chronicle) add(e runlog.Event) {
@@ -114,7 +111,7 @@ func (c *chronicle) end(result error, outcome journal.Outcome) {
 		exit.Reason, _, _ = strings.Cut(result.Error(), "\n")
 	}
 	c.log.Add(exit)
-	if <-c.pruned; c.fullScreen {
+	if c.fullScreen {
 		for _, e := range c.log.Notable(runlog.PortTaken) {
 			say(describePort(e))
 		}
@@ -136,4 +133,5 @@ func (c *chronicle) end(result error, outcome journal.Outcome) {
 	if err := c.log.Close(); err != nil {
 		say("this run's log is incomplete: " + err.Error())
 	}
+	c.log.Prune(func() []string { return control.Running(control.In(c.Project.State())) })
 }

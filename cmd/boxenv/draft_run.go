@@ -10,7 +10,6 @@ import (
 	"boxenv/bwrap"
 	"boxenv/internal/draft"
 	"boxenv/internal/git"
-	"boxenv/internal/journal"
 	"boxenv/internal/launch"
 	"boxenv/internal/plan"
 	"boxenv/internal/policy"
@@ -40,12 +39,7 @@ func (b *box) runDraft(ctx context.Context, name string) error {
 	}
 	request := b.request(false, b.scope(b.facts))
 	request.Draft = job.draft
-	p, result := plan.Build(b.Setting, request)
-	if result == nil {
-		log := b.beginLog(p, runlog.Event{Access: "draft", Draft: job.draft.Name, Checkpoint: job.draft.Base})
-		result = b.launch(request, p, nil, log)
-		log.end(result, journal.Outcome{})
-	}
+	result := b.runUnguarded(request, runlog.Event{Access: "draft", Draft: job.draft.Name, Checkpoint: job.draft.Base})
 	empty := false
 	name = job.draft.Name
 	err = job.withWork(ctx, func(work *draft.Work) error {
@@ -97,7 +91,7 @@ func (h here) runPlainly(d *draft.Draft, facts git.Facts, command []string) (int
 	if err != nil {
 		return 0, err
 	}
-	return launch.Launch{Bwrap: program, Project: h.Project, Plan: p, Ready: func() {}, Log: func(runlog.Event) {}, Warn: printError}.Run()
+	return launch.Launch{Bwrap: program, Project: h.Project, Plan: p, Ready: unguarded, Log: func(runlog.Event) {}, Warn: printError}.Run()
 }
 
 // draftExecCommand is how the other draft commands, which hold the locks, run git on a draft's repository.

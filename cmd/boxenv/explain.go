@@ -13,7 +13,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"boxenv/bwrap"
-	"boxenv/internal/gate"
 	"boxenv/internal/launch"
 	"boxenv/internal/plan"
 	"boxenv/internal/policy"
@@ -60,13 +59,11 @@ func explain(ctx context.Context, command string, args []string, asJSON bool) er
 	if err != nil {
 		return err
 	}
-	if b.keys, err = vaultOf(b.Project).Keys(); err != nil {
+	if err := b.gather(ctx, false); err != nil {
 		return err
 	}
-	b.facts = b.inspect(ctx)
-	b.verdict = gate.Judge(b.facts)
 	request := b.request(b.verdict.Clean || b.Policy.OnDirty == policy.Write, b.scope(b.facts))
-	if b.plan, err = plan.Build(b.Setting, request); err != nil {
+	if b.plan, err = b.start.Build(request); err != nil {
 		return err
 	}
 	if len(args) > 0 {

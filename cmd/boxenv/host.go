@@ -22,7 +22,11 @@ import (
 )
 
 // here is what every command starts from: the host, the project and its policy.
-type here struct{ plan.Setting }
+type here struct {
+	plan.Setting
+
+	recall func() *git.Memo // set for a launch
+}
 
 // finder is project.Find or project.ToEnrol.
 type finder func(project.Dirs, string) (project.Project, error)
@@ -145,7 +149,7 @@ func (h here) inspectBy(ctx context.Context, verify git.Verify) git.Facts {
 	if err = cmp.Or(err, doubtsErr); err != nil {
 		return git.Facts{Layout: repo.Layout, Err: err}
 	}
-	facts := repo.Inspect(ctx, verify, doubts)
+	facts := repo.Remembering(h.recall).Inspect(ctx, verify, doubts)
 	_ = journal.Confirm(h.Project, doubts, facts) // If this fails, the remote is only asked again.
 	return facts
 }

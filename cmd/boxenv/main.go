@@ -5,17 +5,16 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 
 	"github.com/spf13/cobra"
 
-	"boxenv/internal/inside"
 	"boxenv/internal/plan"
 )
 
 func main() {
-	if len(os.Args) == 2 && os.Args[1] == inside.Argument {
-		os.Exit(inside.Main())
-	}
+	// A launch allocates a few megabytes, and is over before collecting them would pay.
+	debug.SetGCPercent(400)
 	if guest, ok := map[string]func([]string) error{filepath.Base(plan.Browser): openOnHost, filepath.Base(plan.Tunnel): tunnel}[filepath.Base(os.Args[0])]; ok {
 		os.Exit(finish(&cobra.Command{}, guest(os.Args[1:])))
 	}

@@ -46,7 +46,7 @@ func (h here) scope(facts git.Facts) guard.Scope {
 	scope := guard.Scope{
 		Root: root, Layout: h.Project.Git, Trees: h.Project.Trees(), Controls: facts.Controls(h.Project.Dirs.Home),
 		Approved: []string{filepath.Join(root, envrc.FileName), filepath.Join(root, policy.FileName)},
-		Tips:     slices.DeleteFunc(append(facts.Refs.Hashes(), facts.Head), func(hash string) bool { return hash == "" }),
+		Tips:     facts.Tips(),
 	}
 	// direnv and PATH may spell the project's path through a link, but links inside it are the box's to change.
 	inProject := func(paths []string) (found []string) {

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"boxenv/internal/git"
@@ -48,8 +49,9 @@ type Node struct {
 type Repo struct {
 	git.State
 
-	Needs []string // the objects that Packs were made for
-	Packs []string // blobs
+	Needs  git.Hashes // the objects that Packs were made for
+	Packs  []string   // blobs
+	Packed bool       // they hold all of Needs
 }
 
 // Checkpoint is a work tree at one moment.
@@ -61,20 +63,27 @@ type Checkpoint struct {
 	Include []string // the ignored folders that it covers
 	Repos   []Repo
 	Format  string   // the hash of its blobs
-	Body    string   // the blob that holds Nodes, Uncovered and the indexes
+	Body    string   // the blob that holds its body
+	Indexes string   // the blob that holds the index of each of Repos
 	Saved   []string // every blob that it needs
 	// Unfinished marks the checkpoint before an undo that was cut short.
 	Unfinished bool
 
-	nodes     []Node // parents first
+	RootStamp uint64
+	Settled   bool   // no file had changed so lately that its stamp could miss another change
+	Proof     string // git's, if the tree was clean; see git.Memo
+
+	repeats   bool     // an earlier checkpoint holds all that it does
+	ignored   []string // as git listed them
+	nodes     []Node   // parents first
 	uncovered []string
 }
 
 // body is the bulk of a checkpoint. Launches that find the same tree share it.
 type body struct {
-	Nodes     []Node
+	Nodes     nodeList
 	Uncovered []string
-	Indexes   []git.Index
+	Ignored   []string
 }
 
 // Nodes returns the work tree's files and folders, parents first.
@@ -85,7 +94,7 @@ func (c *Checkpoint) Uncovered() []string { return c.uncovered }
 
 // Paths lists the nodes and what is uncovered.
 func (c *Checkpoint) Paths() []string {
-	paths := slices.Clone(c.uncovered)
+	paths := append(make([]string, 0, len(c.uncovered)+len(c.nodes)), c.uncovered...)
 	for _, node := range c.nodes {
 		paths = append(paths, node.Path)
 	}
@@ -122,7 +131,7 @@ func (s Store) all() ([]*Checkpoint, error) {
 	var all []*Checkpoint
 	for _, entry := range entries {
 		if id, ok := strings.CutSuffix(entry.Name(), suffix); ok {
-			c, err := store.LoadPacked[*Checkpoint](s.path(id), formatVersion)
+			c, err := s.loadHead(id)
 			// A power cut can leave half of one that held nothing unsaved.
 			if errors.Is(err, fs.ErrNotExist) || errors.Is(err, store.ErrDamaged) {
 				continue
@@ -139,27 +148,39 @@ func (s Store) all() ([]*Checkpoint, error) {
 
 // Load returns a whole checkpoint.
 func (s Store) Load(id string) (*Checkpoint, error) {
-	c, err := store.LoadPacked[*Checkpoint](s.path(filepath.Base(id)), formatVersion)
+	c, err := s.loadHead(filepath.Base(id))
 	if err != nil {
 		return nil, err
 	}
+	return c, s.loadBody(c)
+}
+
+func (s Store) loadHead(id string) (*Checkpoint, error) {
+	return store.LoadPacked[*Checkpoint](s.path(id), formatVersion)
+}
+
+func (s Store) loadBody(c *Checkpoint) error {
+	var indexesErr error
+	var group sync.WaitGroup
+	group.Go(func() {
+		var indexes []git.Index
+		indexes, indexesErr = store.LoadPacked[[]git.Index](s.blobPath(c.Indexes), formatVersion)
+		for i := range min(len(c.Repos), len(indexes)) {
+			c.Repos[i].Index = indexes[i]
+		}
+	})
 	b, err := store.LoadPacked[body](s.blobPath(c.Body), formatVersion)
-	if err != nil {
-		return nil, err
-	}
-	c.nodes, c.uncovered = b.Nodes, b.Uncovered
-	for i := range min(len(c.Repos), len(b.Indexes)) {
-		c.Repos[i].Index = b.Indexes[i]
-	}
-	return c, nil
+	c.nodes, c.uncovered, c.ignored = b.Nodes, b.Uncovered, b.Ignored
+	group.Wait()
+	return cmp.Or(err, indexesErr)
 }
 
 // save writes the blobs first, so that a checkpoint that exists is whole.
 func (s Store) save(c *Checkpoint, blobs *blobs) error {
-	b := body{Nodes: c.nodes, Uncovered: c.uncovered}
+	var indexes []git.Index
 	c.Saved = nil
 	for _, repo := range c.Repos {
-		b.Indexes, c.Saved = append(b.Indexes, repo.Index), append(c.Saved, repo.Packs...)
+		indexes, c.Saved = append(indexes, repo.Index), append(c.Saved, repo.Packs...)
 	}
 	for _, node := range c.nodes {
 		if node.Hash != "" && !node.InGit {
@@ -167,20 +188,26 @@ func (s Store) save(c *Checkpoint, blobs *blobs) error {
 		}
 	}
 	unsaved := blobs.added
-	data, err := store.Pack(formatVersion, b)
-	if err != nil {
-		return err
+	var err, indexesErr error
+	c.Body, err = addPacked(blobs, body{Nodes: c.nodes, Ignored: c.ignored, Uncovered: c.uncovered})
+	if c.Indexes, indexesErr = addPacked(blobs, indexes); cmp.Or(err, indexesErr) != nil {
+		return cmp.Or(err, indexesErr)
 	}
-	if c.Body, err = blobs.addBytes(data); err != nil {
-		return err
-	}
-	if c.Saved = append(c.Saved, c.Body); c.ID == "" {
+	if c.Saved = append(c.Saved, c.Body, c.Indexes); c.ID == "" {
 		c.ID = s.newID(c.Time)
 	}
 	if err := s.saveHead(c); err != nil || !unsaved {
 		return err
 	}
 	return blobs.sync()
+}
+
+func addPacked[T any](blobs *blobs, value T) (string, error) {
+	data, err := store.Pack(formatVersion, value)
+	if err != nil {
+		return "", err
+	}
+	return blobs.addBytes(data)
 }
 
 // newID is later than every other, even if the clock has gone back.

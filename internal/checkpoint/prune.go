@@ -30,7 +30,7 @@ func (s Store) ids() []string {
 
 // Retire takes a checkpoint off the list, because its run changed nothing or its draft is gone.
 func (s Store) Retire(id string) error {
-	c, err := store.LoadPacked[*Checkpoint](s.path(id), formatVersion)
+	c, err := s.loadHead(id)
 	if errors.Is(err, os.ErrNotExist) {
 		return nil
 	}

@@ -32,8 +32,8 @@ func TestPruningRule(t *testing.T) {
 			t.Fatal(err)
 		}
 		kept, _ := s.List()
-		// Each has two blobs: the file, and the list of files.
-		if blobs, _ := os.ReadDir(s.blobPath("")); len(kept) != step.want || len(blobs) != 2*step.want || kept[0].ID != taken[24].ID {
+		// Each has two blobs, the file and the list of files, and all share an empty list of indexes.
+		if blobs, _ := os.ReadDir(s.blobPath("")); len(kept) != step.want || len(blobs) != 2*step.want+1 || kept[0].ID != taken[24].ID {
 			t.Errorf("after %d days, %d checkpoints and %d blobs are kept; want %d", step.days, len(kept), len(blobs), step.want)
 		}
 	}

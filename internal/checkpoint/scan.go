@@ -41,6 +41,8 @@ type scanner struct {
 	lenient bool
 	unlock  bool // give back permissions that are needed to read
 
+	rootStamp            uint64
+	lastChange           time.Time
 	nodes                []Node
 	uncovered            []string
 	bytes, ignoredBytes  int64
@@ -74,6 +76,11 @@ func (sc *scanner) run(top string) error {
 		return err
 	}
 	defer root.Close()
+	info, err := root.Stat(".")
+	if err != nil {
+		return err
+	}
+	sc.rootStamp, sc.lastChange = stamp(info), changedAt(info)
 	return sc.walk(root, "", false)
 }
 
@@ -112,6 +119,7 @@ func (sc *scanner) visit(dir *os.Root, name, path string, inIgnored bool) error 
 		if slices.Contains(sc.include, path+"/") { // A nested work tree has ignore rules of its own.
 			node.Ignored = false
 		}
+		sc.add(node, info)
 		return sc.visitDir(dir, name, node, node.Ignored && (!sc.lenient || !wasKnown || known.Ignored))
 	case !info.IsDir() && !info.Mode().IsRegular() && info.Mode().Type() != fs.ModeSymlink:
 		return nil // A socket or a pipe holds nothing.
@@ -119,6 +127,7 @@ func (sc *scanner) visit(dir *os.Root, name, path string, inIgnored bool) error 
 		sc.uncovered = append(sc.uncovered, path)
 		return nil
 	case info.IsDir():
+		sc.add(node, info)
 		return sc.visitDir(dir, name, node, false)
 	case wasKnown && known.Stamp == node.Stamp && (sc.lenient || !known.InGit || known.Hash == sc.inGit[path]):
 		node.Hash, node.InGit, node.LFS = known.Hash, known.InGit, known.LFS
@@ -136,12 +145,17 @@ func (sc *scanner) visit(dir *os.Root, name, path string, inIgnored bool) error 
 	case err != nil:
 		return fmt.Errorf("cannot save %s: %w", path, err)
 	}
-	sc.nodes = append(sc.nodes, node)
+	sc.add(node, info)
 	return nil
 }
 
+func (sc *scanner) add(node Node, info fs.FileInfo) {
+	if sc.nodes = append(sc.nodes, node); changedAt(info).After(sc.lastChange) {
+		sc.lastChange = changedAt(info)
+	}
+}
+
 func (sc *scanner) visitDir(dir *os.Root, name string, node Node, inIgnored bool) error {
-	sc.nodes = append(sc.nodes, node)
 	if sc.unlock && node.Mode&0o500 != 0o500 {
 		if err := dir.Chmod(name, node.Mode|0o700); err != nil {
 			return err
@@ -204,9 +218,13 @@ func (sc *scanner) read(dir *os.Root, name string, info fs.FileInfo) (string, er
 
 // stamp mixes the inode, the size and the time of the last change, which no box can set.
 func stamp(info fs.FileInfo) uint64 {
-	const prime = 1099511628211
 	stat, _ := info.Sys().(*syscall.Stat_t)
-	return ((stat.Ino*prime)^uint64(stat.Size))*prime ^ uint64(stat.Ctim.Nano())
+	return mix(stat.Ino, stat.Size, stat.Ctim.Nano())
+}
+
+func mix(inode uint64, size, changed int64) uint64 {
+	const prime = 1099511628211
+	return ((inode*prime)^uint64(size))*prime ^ uint64(changed)
 }
 
 func changedAt(info fs.FileInfo) time.Time {

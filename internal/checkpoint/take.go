@@ -14,16 +14,13 @@ import (
 	"boxenv/internal/git"
 )
 
-// clockTick is how far a file's time of change may lag behind the clock.
-const clockTick = 10 * time.Millisecond
-
 // Take saves the work tree that facts describe. It changes nothing in it.
 func (s Store) Take(ctx context.Context, facts git.Facts, include []string, kind Kind, label string) (*Checkpoint, error) {
 	c := &Checkpoint{Kind: kind, Label: label, Time: time.Now(), Include: include, Format: facts.Config.Get("extensions.objectformat")}
 	previous := s.newest()
 	blobs := &blobs{store: s, format: c.Format}
 	sc := s.newScanner(facts, include, blobs)
-	sc.inGit, sc.assumed, sc.trustedUntil = map[string]string{}, map[int]fs.FileInfo{}, facts.At.Add(-clockTick)
+	sc.inGit, sc.assumed, sc.trustedUntil = map[string]string{}, map[int]fs.FileInfo{}, facts.At.Add(-git.ClockTick)
 	if previous.Format == c.Format {
 		sc.known = previous.byPath()
 	}
@@ -51,6 +48,13 @@ func (s Store) Take(ctx context.Context, facts git.Facts, include []string, kind
 		return nil, err
 	}
 	c.nodes, c.uncovered = sc.nodes, sc.uncovered
+	c.RootStamp, c.Settled = sc.rootStamp, sc.lastChange.Before(c.Time.Add(-git.ClockTick))
+	isRules := func(path string) bool {
+		return slices.Contains([]string{".gitignore", ".gitattributes"}, filepath.Base(path))
+	}
+	if sc.lastChange.Before(sc.trustedUntil) && !slices.ContainsFunc(c.uncovered, isRules) {
+		c.Proof, c.ignored = facts.Memo().Proof, facts.Ignored
+	}
 	if err := s.saveConverted(ctx, c, sc); err != nil {
 		return nil, err
 	}
@@ -76,6 +80,10 @@ func saveRepo(ctx context.Context, f git.Facts, previous Repo, blobs *blobs) (Re
 		return Repo{}, err
 	}
 	repo := Repo{State: state}
+	if state.SameObjects(previous.State) && previous.Packed {
+		return Repo{state, previous.Needs, previous.Packs, true}, nil
+	}
+	repo.Packed = true
 	if repo.Needs, err = f.Repo().Needs(ctx, state); err != nil || len(repo.Needs) == 0 {
 		return repo, err
 	}
@@ -147,24 +155,6 @@ func (s Store) scannerSince(facts git.Facts, base *Checkpoint, blobs *blobs) *sc
 		sc.skipped[s.relative(filepath.Join(repo.Layout.Root, ".git"))] = true
 	}
 	return sc
-}
-
-// Untouched reports, without running git or reading a file, that no file of the work tree has changed since c.
-func (s Store) Untouched(c *Checkpoint) bool {
-	for _, node := range c.nodes {
-		if info, err := os.Lstat(filepath.Join(s.Root, node.Path)); err != nil || stamp(info) != node.Stamp {
-			return false
-		}
-	}
-	since := c.Time.Add(-clockTick)
-	for _, repo := range c.Repos {
-		if touched(repo.Layout.Dir, since, false) || touched(filepath.Join(repo.Layout.Common, "refs"), since, true) ||
-			repo.Layout.Linked() && touched(repo.Layout.Common, since, false) {
-			return false
-		}
-	}
-	info, err := os.Lstat(s.Root)
-	return err == nil && changedAt(info).Before(since)
 }
 
 // WouldLeaveOut returns the ignored folders, and the ignored files that are too large, which a checkpoint would not hold.

@@ -25,8 +25,7 @@ func TestBench(t *testing.T) {
 		t.Skip("run by `make bench`")
 	}
 	once(t)
-	_, output := shell(t, makeProject+"KIT="+kit+"; . $KIT/testdata/bench.sh "+*benchRows)
-	fmt.Printf("%s", output)
+	live(t, "bench.sh "+*benchRows)
 }
 
 // TestStress is run by `make stress`.
@@ -35,8 +34,18 @@ func TestStress(t *testing.T) {
 		t.Skip("run by `make stress`")
 	}
 	once(t)
-	_, output := shell(t, makeProject+". "+kit+"/testdata/stress.sh")
-	fmt.Printf("%s", output)
+	live(t, "stress.sh")
+}
+
+// live loads a script of testdata's. Its output shows as it comes, and the end of its errors if it fails.
+func live(t *testing.T, script string) {
+	t.Helper()
+	cmd := prepare(t, makeProject+"KIT="+kit+"; exec 2>~/errors; . $KIT/testdata/"+script)
+	cmd.Stdout = os.Stdout
+	if err := cmd.Run(); err != nil {
+		said, _ := os.ReadFile(cmd.Dir + "/errors")
+		t.Fatalf("%v: %s", err, said[max(0, len(said)-2000):])
+	}
 }
 
 // race ROUNDS COMMAND... runs the commands in turn, and prints each one's median in milliseconds.

@@ -57,7 +57,7 @@ func enterMachine() error {
 	gather := exec.Command("sh", "-ec", `
 		mkdir "$1/bin"
 		if [ -n "$BOXENV_TEST_PROGRAM" ]; then cp "$BOXENV_TEST_PROGRAM" "$1/bin/boxenv"
-		else CGO_ENABLED=0 go build -o "$1/bin/boxenv" ../../cmd/boxenv; fi
+		else CGO_ENABLED=0 go build -trimpath -ldflags "-s -w" -o "$1/bin/boxenv" ../../cmd/boxenv; fi
 		cp -R ../../testdata ../../docs ../../install.sh ../../go.mod "$1"
 		cp "$2" "$1/e2e.test"
 		mkdir "$1/tools" "$1/go" "$1/shots" && touch "$1/bin/node" && chmod -R a+rX "$1"`, "sh", dir, os.Args[0])

@@ -22,22 +22,30 @@ func once(t *testing.T) {
 	}
 }
 
-// shell runs a script in a new home, and returns that home and the script's output.
-func shell(t *testing.T, script string) (home string, output []byte) {
+// prepare returns a command that runs a script in a new home.
+func prepare(t *testing.T, script string) *exec.Cmd {
 	t.Helper()
 	if os.Getuid() == 0 {
 		t.Skip("it has run as the unprivileged user")
 	}
-	home = workRoot(t)
+	home := workRoot(t)
 	if err := os.WriteFile(filepath.Join(home, ".gitconfig"), []byte(gitconfig), 0o644); err != nil {
 		t.Fatal(err)
 	}
-	var stderr strings.Builder
 	cmd := exec.Command("bash", "-Eec", asserts+script)
-	cmd.Dir, cmd.Env, cmd.Stderr = home, []string{"HOME=" + home, "PATH=" + os.Getenv("PATH"), "DIRENV_LOG_FORMAT="}, &stderr
+	cmd.Dir, cmd.Env = home, []string{"HOME=" + home, "PATH=" + os.Getenv("PATH"), "DIRENV_LOG_FORMAT="}
+	return cmd
+}
+
+// shell runs a script in a new home, and returns that home and the script's output.
+func shell(t *testing.T, script string) (home string, output []byte) {
+	t.Helper()
+	var stderr strings.Builder
+	cmd := prepare(t, script)
+	cmd.Stderr = &stderr
 	output, err := cmd.Output()
 	if err != nil {
 		t.Fatalf("%v: %s%s", err, output, &stderr)
 	}
-	return home, output
+	return cmd.Dir, output
 }

@@ -43,15 +43,7 @@ func (r Repo) index(ctx context.Context) (Index, error) {
 	if err != nil {
 		return nil, err
 	}
-	all := make(Index, 0, strings.Count(out, "\x00"))
-	for _, record := range records(out, "\x00") {
-		head, path, ok := strings.Cut(record, "\t")
-		if !ok || len(head) < len("H 100644 x 0") {
-			return nil, errors.New("git ls-files printed a record of an unknown shape")
-		}
-		all = append(all, Entry{Tag: head[0], Stage: head[len(head)-1], Mode: head[2:8], Hash: head[9 : len(head)-2], Path: path})
-	}
-	return all, nil
+	return parseIndex(out)
 }
 
 // Submodules returns the canonical roots of the repositories that the index links to.

@@ -1,8 +1,10 @@
 package git
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -36,6 +38,7 @@ type Facts struct {
 
 	At        time.Time // when the inspection began
 	Complete  bool      // all but Pushed and Unpushed is known, even if Err is set
+	Recalled  bool      // a memo stood in for `git status`
 	Index     Index
 	Ignored   []string
 	Refs      Refs
@@ -50,6 +53,12 @@ type Facts struct {
 // Tracks reports whether the index holds path, or anything under it. The path is relative to the work tree.
 func (f Facts) Tracks(path string) bool {
 	return slices.ContainsFunc(f.Index, func(e Entry) bool { return hostfs.Within(e.Path, path) })
+}
+
+// Tips returns what HEAD and the refs point to, in no order.
+func (f Facts) Tips() []string {
+	tips := slices.AppendSeq(append(make([]string, 0, len(f.Refs)+1), f.Head), maps.Values(f.Refs))
+	return slices.DeleteFunc(tips, func(value string) bool { return value == "" || strings.HasPrefix(value, symbolic) })
 }
 
 // All returns the facts of this repository and of those nested in it, parents first.
@@ -109,43 +118,55 @@ func (in inspection) nested(ctx context.Context, program Program, root string) F
 
 func (in inspection) inspect(ctx context.Context, r Repo, trusted bool) Facts {
 	facts := Facts{Layout: r.Layout, Operation: r.Operation(), At: time.Now(), repo: r}
-	var configErr, statusErr, indexErr error
+	var configErr, refsErr error
 	var group sync.WaitGroup
 	start := group.Go
-	if len(r.program.Args) > 0 {
+	if len(r.program.Args) > 0 || !trusted {
 		start = func(do func()) { do() } // A draft's overlay is mounted by one box at a time.
 	}
-	if trusted {
-		start(func() { facts.Config, configErr = r.Config(ctx) })
-	} else {
-		if facts.Config, facts.Err = r.Config(ctx); facts.Err != nil {
-			return facts
+	start(func() {
+		if facts.Config, configErr = r.Config(ctx); configErr == nil {
+			facts.Refs, refsErr = r.refs(ctx, facts.Config)
 		}
+	})
+	var memo *Memo
+	if !trusted {
 		r = r.withoutLocalFilters(facts.Config)
+	} else if r.recall != nil {
+		memo = r.recall()
 	}
-	start(func() { facts.Index, indexErr = r.index(ctx) })
-	statusErr = r.status(ctx, &facts)
-	group.Wait()
-	for _, err := range []error{statusErr, configErr, indexErr} {
-		if err != nil {
-			facts.Err = err
+	if memo != nil || !trusted {
+		if group.Wait(); configErr != nil {
+			facts.Err = configErr
 			return facts
 		}
+	}
+	var err error
+	if memo == nil || !facts.recalled(memo) {
+		err = r.changes(ctx, &facts, start, group.Wait)
+	}
+	if facts.Err = cmp.Or(err, configErr, refsErr); facts.Err == nil {
+		facts.Complete = true
+		facts.Err = in.history(ctx, r, &facts, trusted || len(facts.Config.Risky(nil, in.top.Root, r.Dir)) == 0)
+		in.submodules(ctx, r, &facts)
+	}
+	return facts
+}
+
+// changes fills in the index, and all that differs from HEAD.
+func (r Repo) changes(ctx context.Context, facts *Facts, start func(func()), wait func()) error {
+	var indexErr error
+	start(func() { facts.Index, indexErr = r.index(ctx) })
+	err := r.status(ctx, facts)
+	if wait(); cmp.Or(err, indexErr) != nil {
+		return cmp.Or(err, indexErr)
 	}
 	unwatched, err := r.unwatchedChanges(ctx, facts.Index)
 	facts.Changes = append(facts.Changes, unwatched...)
 	for _, change := range unwatched {
 		facts.differing = append(facts.differing, change.Path)
 	}
-	if err == nil {
-		facts.Refs, err = r.refs(ctx, facts.Config)
-	}
-	if facts.Err = err; err == nil {
-		facts.Complete = true
-		facts.Err = in.history(ctx, r, &facts, trusted || len(facts.Config.Risky(nil, in.top.Root, r.Dir)) == 0)
-		in.submodules(ctx, r, &facts)
-	}
-	return facts
+	return err
 }
 
 // history works out what the remotes lack.
@@ -164,7 +185,7 @@ func (in inspection) history(ctx context.Context, r Repo, facts *Facts, mayAsk b
 	toAsk := facts.Config.untracked(remotes)
 	var err error
 	if facts.Held = held; len(toAsk) < len(remotes) {
-		if facts.Branches, err = r.unpushedBranches(ctx, facts.Refs, facts.Branch, facts.Refs.Under("refs/remotes/").Hashes()); err != nil {
+		if facts.Branches, err = r.unpushedBranches(ctx, facts.Refs, facts.Branch); err != nil {
 			return err
 		}
 	}

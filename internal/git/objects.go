@@ -32,10 +32,10 @@ func (r Repo) Staged(ctx context.Context, visit Visitor) error {
 	return r.Each(ctx, hashes, func(i int, _ string, content io.Reader) error { return visit(names[i], content) })
 }
 
-// Outgoing visits every commit, tag and file that pushing tip to remote would send. The remote has the commit old.
-func (r Repo) Outgoing(ctx context.Context, remote, tip, old string, visit Visitor) error {
-	args := []string{"rev-list", "--objects", tip, "--not", "--remotes=" + remote, "--ignore-missing", old, "--"}
-	out, err := r.output(ctx, "", args...)
+// Outgoing visits every commit, tag and file that pushing tips to remote would send. The remote has the commits olds.
+func (r Repo) Outgoing(ctx context.Context, remote string, tips, olds []string, visit Visitor) error {
+	input := strings.Join(tips, "\n") + "\n^" + strings.Join(olds, "\n^") + "\n"
+	out, err := r.output(ctx, input, "rev-list", "--objects", "--ignore-missing", "--stdin", "--not", "--remotes="+remote, "--")
 	if err != nil {
 		return err
 	}
@@ -68,7 +68,7 @@ func (r Repo) Each(ctx context.Context, hashes []string, visit func(i int, kind 
 	pipe, writer := io.Pipe()
 	defer pipe.Close()
 	go func() {
-		writer.CloseWithError(r.stream(ctx, strings.NewReader(strings.Join(hashes, "\n")+"\n"), writer, "cat-file", "--batch"))
+		writer.CloseWithError(r.stream(ctx, strings.NewReader(strings.Join(hashes, "\n")+"\n"), writer, "cat-file", "--buffer", "--batch"))
 	}()
 	objects := bufio.NewReader(pipe)
 	for i := range hashes {

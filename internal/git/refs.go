@@ -2,16 +2,20 @@ package git
 
 import (
 	"context"
+	"errors"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/go-git/go-billy/v5"
 	"github.com/go-git/go-billy/v5/osfs"
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/storage/filesystem/dotgit"
 
 	"boxenv/internal/hostfs"
+	"boxenv/internal/store"
 )
 
 // Refs maps the full name of each ref to its hash, or for a symbolic one to "ref: " and its target.
@@ -23,11 +27,13 @@ const symbolic = "ref: "
 func (r Repo) refs(ctx context.Context, config Config) (Refs, error) {
 	all := Refs{}
 	if len(r.program.Args) == 0 && config.Get("extensions.objectformat") == "" && config.Get("extensions.refstorage") == "" {
-		if refs, err := dotgit.New(osfs.New(r.Common)).Refs(); err == nil {
+		// Loose refs come first, as in git: one that is being packed is then in one list or both.
+		refs, err := dotgit.New(looseOnly{osfs.New(r.Common)}).Refs()
+		if all, packedErr := r.packedRefs(); err == nil && packedErr == nil {
 			for _, ref := range refs {
 				pair := ref.Strings()
 				broken := ref.Type() == plumbing.HashReference && ref.Hash().IsZero() || strings.HasSuffix(pair[0], ".lock")
-				if strings.HasPrefix(pair[0], "refs/") && !broken {
+				if delete(all, pair[0]); strings.HasPrefix(pair[0], "refs/") && !broken {
 					all[pair[0]] = pair[1]
 				}
 			}
@@ -38,6 +44,33 @@ func (r Repo) refs(ctx context.Context, config Config) (Refs, error) {
 	for _, line := range records(out, "\n") {
 		name, value, _ := strings.Cut(line, " ")
 		all[name] = value
+	}
+	return all, err
+}
+
+// looseOnly keeps packed-refs from go-git, which takes eight times as long over it as packedRefs.
+type looseOnly struct{ billy.Filesystem }
+
+func (l looseOnly) Open(name string) (billy.File, error) {
+	if name == "packed-refs" {
+		return nil, os.ErrNotExist
+	}
+	return l.Filesystem.Open(name)
+}
+
+func (r Repo) packedRefs() (Refs, error) {
+	data, err := store.Read(os.OpenFile, filepath.Join(r.Common, "packed-refs"), 1<<30)
+	all := make(Refs, len(data)/64)
+	for line := range strings.Lines(string(data)) {
+		hash, name, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " ")
+		if isHash(hash) && strings.HasPrefix(name, "refs/") {
+			all[name] = hash
+		} else if line[0] != '#' && line[0] != '^' {
+			return nil, errors.New("packed-refs has a line of an unknown shape")
+		}
+	}
+	if store.IsAbsent(err) {
+		return all, nil
 	}
 	return all, err
 }
@@ -54,7 +87,9 @@ func (refs Refs) Under(prefix string) Refs {
 }
 
 // Hashes returns what the refs point to, sorted.
-func (refs Refs) Hashes() []string { return slices.Compact(slices.Sorted(maps.Values(refs.Under("")))) }
+func (refs Refs) Hashes() []string {
+	return slices.DeleteFunc(slices.Compact(slices.Sorted(maps.Values(refs))), func(value string) bool { return strings.HasPrefix(value, symbolic) })
+}
 
 // Commit is a commit that no remote has.
 type Commit struct {
@@ -63,6 +98,9 @@ type Commit struct {
 
 // missing lists the commits that are reachable from wanted and not from held, newest first.
 func (r Repo) missing(ctx context.Context, wanted, held []string) ([]Commit, error) {
+	if len(wanted) == 1 && slices.Contains(held, wanted[0]) {
+		return nil, nil
+	}
 	tips := map[string]bool{}
 	for _, hash := range held {
 		tips[hash] = true
@@ -86,8 +124,8 @@ func (r Repo) missing(ctx context.Context, wanted, held []string) ([]Commit, err
 	return commits, err
 }
 
-// unpushedBranches names the local branches, current aside, whose tips are not reachable from held.
-func (r Repo) unpushedBranches(ctx context.Context, refs Refs, current string, held []string) ([]string, error) {
+// unpushedBranches names the local branches, current aside, whose tips are in no remote-tracking branch.
+func (r Repo) unpushedBranches(ctx context.Context, refs Refs, current string) ([]string, error) {
 	branches := map[string][]string{}
 	var tips []string
 	for ref, hash := range refs.Under("refs/heads/") {
@@ -98,7 +136,7 @@ func (r Repo) unpushedBranches(ctx context.Context, refs Refs, current string, h
 	}
 	var names []string
 	for batch := range slices.Chunk(tips, 5000) {
-		commits, err := r.missing(ctx, batch, held)
+		commits, err := r.missing(ctx, batch, refs.Under("refs/remotes/").Hashes())
 		if err != nil {
 			return nil, err
 		}

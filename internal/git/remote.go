@@ -61,7 +61,11 @@ type Doubts struct {
 // with each doubted ref at its earlier value, and whether there was any.
 func (d Doubts) trackedTips(repository string, refs Refs, remotes []string) (tips []string, doubted bool) {
 	for _, remote := range remotes {
-		for name, hash := range refs.Under("refs/remotes/" + remote + "/") {
+		prefix := "refs/remotes/" + remote + "/"
+		for name, hash := range refs {
+			if !strings.HasPrefix(name, prefix) || strings.HasPrefix(hash, symbolic) {
+				continue
+			}
 			believed := hash
 			for _, run := range d.Running {
 				if run[repository][name] != hash {

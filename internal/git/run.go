@@ -28,7 +28,8 @@ type Repo struct {
 
 	program  Program
 	settings []string // variables that override its config, or its index
-	attended bool     // it may ask for a password
+	recall   func() *Memo
+	attended bool // it may ask for a password
 }
 
 // Elsewhere returns a git that the program at path runs, given args and then git's own command line.

@@ -38,7 +38,7 @@ type State struct {
 	Files map[string]File
 	// Fixtures make the folder a repository. They are put back only when missing.
 	Fixtures map[string]File
-	Held     []string // commits that a remote has
+	Held     Hashes   // commits that a remote has
 	Others   []string // commits and blobs that must exist besides those above
 
 	Staged bool // the index differs from HEAD
@@ -142,6 +142,12 @@ func (s State) Tips() []string {
 	}
 	slices.Sort(tips)
 	return slices.Compact(tips)
+}
+
+// SameObjects reports that two states need the same objects, and that the remotes hold the same.
+func (s State) SameObjects(other State) bool {
+	return !s.Staged && !other.Staged && s.Head == other.Head && maps.Equal(s.Refs, other.Refs) && slices.Equal(s.Stash, other.Stash) &&
+		slices.Equal(s.Held, other.Held) && slices.Equal(s.Others, other.Others)
 }
 
 // Commit returns the commit that HEAD leads to, or "" before the first.

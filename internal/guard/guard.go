@@ -26,12 +26,12 @@ type Scope struct {
 	Layout   git.Layout
 	Trees    []string // the work tree, and git's folder if it is elsewhere
 	Controls git.Controls
-	Loaded   []string // what direnv loads
-	Approved []string // those that do nothing until the user approves their content
-	OnPath   []string // the project's folders on the host's PATH
-	Allow    []string // patterns, relative to Root, that a box may edit
-	Mounts   []string // what the box has read-only
-	Tips     []string // commits that existed before the run
+	Loaded   []string         // what direnv loads
+	Approved []string         // those that do nothing until the user approves their content
+	OnPath   []string         // the project's folders on the host's PATH
+	Allow    []string         // patterns, relative to Root, that a box may edit
+	Tips     git.Hashes       // commits that existed before the run
+	Mounted  map[string]inode // what the box has read-only; see WithMounts
 }
 
 // Allows reports whether guard.allow covers a path. It never covers git's controls.
@@ -48,6 +48,15 @@ func (s Scope) Allows(file string) bool {
 	return false
 }
 
+// WithMounts notes the files at the paths that the box will have read-only. It must be called before they are mounted.
+func (s Scope) WithMounts(paths []string) Scope {
+	s.Mounted = map[string]inode{}
+	for _, path := range paths {
+		s.Mounted[path] = identify(path).Inode
+	}
+	return s
+}
+
 // Shell returns the files of the shell's class.
 func (s Scope) Shell() []string {
 	return slices.Concat(s.Approved, slices.DeleteFunc(slices.Clone(s.Loaded), s.Allows))
@@ -58,11 +67,10 @@ type Baseline struct {
 	Scope
 	Start     time.Time
 	Entries   []*Entry
-	Mounted   map[string]inode // what each of Mounts was
-	WorkTrees []git.Layout     // whose indexes may link to new repositories
-	Sites     []string         // where editors, agents and hook managers keep what they run
-	Settings  map[string]Copy  // the files at those sites
-	Programs  []string         // what was in the folders on PATH
+	WorkTrees []git.Layout    // whose indexes may link to new repositories
+	Sites     []string        // where editors, agents and hook managers keep what they run
+	Settings  map[string]Copy // the files at those sites
+	Programs  []string        // what was in the folders on PATH
 }
 
 // Guard checks a work tree against a baseline.
@@ -80,10 +88,7 @@ type Guard struct {
 
 // Survey takes the baseline. paths lists the work tree, relative to its root, as far as it is not inside an ignored folder.
 func Survey(scope Scope, paths []string) *Baseline {
-	b := &Baseline{Scope: scope, Start: time.Now(), WorkTrees: scope.Controls.WorkTrees, Mounted: map[string]inode{}}
-	for _, mount := range scope.Mounts {
-		b.Mounted[mount] = identify(mount).Inode
-	}
+	b := &Baseline{Scope: scope, Start: time.Now(), WorkTrees: scope.Controls.WorkTrees}
 	for _, dir := range scope.Controls.Dirs {
 		b.addRepository(dir, true)
 	}

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 
 	"boxenv/internal/git"
 	"boxenv/internal/hostfs"
@@ -33,7 +34,7 @@ func (b *Baseline) addRepository(dir string, atLaunch bool) {
 func (b *Baseline) repositoriesIn(paths []string) []string {
 	var dirs []string
 	for _, path := range paths {
-		if filepath.Base(path) != "HEAD" {
+		if path != "HEAD" && !strings.HasSuffix(path, "/HEAD") {
 			continue
 		}
 		dir, tree := filepath.Join(b.Root, filepath.Dir(path)), hostfs.Tree{}
@@ -58,7 +59,7 @@ func (g *Guard) checkSubmodules(ctx context.Context) error {
 		}
 		index := filepath.Join(tree.Dir, "index")
 		now := identify(index)
-		if tree.Dir == "" || now == g.indexes[index] || tree.Common != "" && now.Changed < g.Start.Add(-clockTick).UnixNano() {
+		if tree.Dir == "" || now == g.indexes[index] || tree.Common != "" && now.Changed < g.Start.Add(-git.ClockTick).UnixNano() {
 			continue
 		}
 		g.indexes[index] = now

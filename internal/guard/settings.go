@@ -7,25 +7,24 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"boxenv/internal/hostfs"
 )
 
-// clockTick is how far a file's time of change may lag behind the clock.
-const clockTick = 10 * time.Millisecond
-
 // sitesIn returns the sites among paths, with tracked hooks and the scripts that hooks link to.
 func (b *Baseline) sitesIn(paths []string) []string {
 	sites := slices.Clone(b.Controls.TrackedHooks)
-	for _, entry := range (hostfs.Tree{}).List(b.Root) {
-		paths = append(paths[:len(paths):len(paths)], entry.Name())
-	}
-	for _, path := range paths {
+	consider := func(path string) {
 		name := filepath.Base(path)
 		if (name[0] == '.' || name[0] == 'l' || name[0] == 'p' || strings.HasSuffix(name, "space")) && matchesAny(siteNames, name) {
 			sites = append(sites, filepath.Join(b.Root, path))
 		}
+	}
+	for _, entry := range (hostfs.Tree{}).List(b.Root) {
+		consider(entry.Name())
+	}
+	for _, path := range paths {
+		consider(path)
 	}
 	for _, e := range b.Entries {
 		for name, hook := range e.Hooks {

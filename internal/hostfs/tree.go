@@ -14,6 +14,32 @@ import (
 // a test sets Root to a folder that holds another machine's layout.
 type Tree struct {
 	Root string
+
+	seen map[string]entry // nil unless it is a Snapshot
+}
+
+// entry is what lies at a path.
+type entry struct {
+	info   fs.FileInfo
+	target string
+	err    error
+}
+
+// Snapshot returns a tree that looks at each path only once. It is for one short job, on one goroutine.
+func (t Tree) Snapshot() Tree { return Tree{t.Root, make(map[string]entry, 512)} }
+
+func (t Tree) look(path string) entry {
+	e, known := t.seen[path]
+	if known {
+		return e
+	}
+	if e.info, e.err = os.Lstat(t.Root + path); e.err == nil && e.info.Mode().Type() == fs.ModeSymlink {
+		e.target, e.err = os.Readlink(t.Root + path)
+	}
+	if t.seen != nil {
+		t.seen[path] = e
+	}
+	return e
 }
 
 // Link is a symbolic link. No part of Path's folder is itself a link.
@@ -33,35 +59,35 @@ const maxLinks = 40
 // Resolve follows an absolute path as the kernel does.
 func (t Tree) Resolve(path string) (Resolved, error) {
 	result := Resolved{Path: "/"}
-	rest := strings.Split(path, "/")
-	for len(rest) > 0 {
-		next := filepath.Join(result.Path, rest[0])
-		rest = rest[1:]
-		if next == result.Path && result.Info != nil {
+	for rest, more := path, true; more; {
+		var name string
+		name, rest, more = strings.Cut(rest, "/")
+		next := strings.TrimSuffix(result.Path, "/") + "/" + name
+		if name == "" || name == "." {
 			continue
+		} else if name == ".." {
+			next = filepath.Dir(result.Path)
 		}
-		info, err := os.Lstat(t.Root + next)
-		if err != nil {
-			return Resolved{}, err
-		}
-		if info.Mode().Type() != fs.ModeSymlink {
-			result.Path, result.Info = next, info
+		e := t.look(next)
+		switch {
+		case e.err != nil:
+			return Resolved{}, e.err
+		case e.target == "":
+			result.Path, result.Info = next, e.info
 			continue
-		}
-		if len(result.Links) == maxLinks {
+		case len(result.Links) == maxLinks:
 			return Resolved{}, &fs.PathError{Op: "resolve", Path: path, Err: syscall.ELOOP}
-		}
-		target, err := os.Readlink(t.Root + next)
-		if err != nil {
-			return Resolved{}, err
-		}
-		result.Links = append(result.Links, Link{next, target})
-		rest = append(strings.Split(target, "/"), rest...)
-		if filepath.IsAbs(target) {
+		case filepath.IsAbs(e.target):
 			result.Path, result.Info = "/", nil
 		}
+		result.Links, rest, more = append(result.Links, Link{next, e.target}), e.target+"/"+rest, true
 	}
-	return result, nil
+	if result.Info != nil {
+		return result, nil
+	}
+	root := t.look("/")
+	result.Info = root.info
+	return result, root.err
 }
 
 // Canonical resolves as much of an absolute path as exists, and keeps the rest.
@@ -77,8 +103,7 @@ func (t Tree) Canonical(path string) string {
 
 // Exists reports whether anything, even a broken link, is at path. Its folder must be resolved.
 func (t Tree) Exists(path string) bool {
-	_, err := os.Lstat(t.Root + path)
-	return err == nil
+	return t.look(path).err == nil
 }
 
 // List returns the entries of a resolved folder, or none if it cannot be read.

@@ -123,11 +123,12 @@ func sendFiles(socket int, fds ...int) error {
 	if len(fds) > 0 {
 		rights = unix.UnixRights(fds...)
 	}
-	return unix.Sendmsg(socket, []byte{0}, rights, nil, 0)
+	return unix.Sendmsg(socket, []byte{0}, rights, nil, unix.MSG_NOSIGNAL)
 }
 
+// receiveFiles takes count files, or with -1, one or none.
 func receiveFiles(socket *os.File, count int) ([]*os.File, error) {
-	rights := make([]byte, unix.CmsgSpace(4*count))
+	rights := make([]byte, unix.CmsgSpace(4*max(1, count)))
 	size, err := 0, error(unix.EINTR)
 	for errors.Is(err, unix.EINTR) {
 		_, size, _, _, err = unix.Recvmsg(int(socket.Fd()), make([]byte, 1), rights, unix.MSG_CMSG_CLOEXEC)
@@ -139,7 +140,7 @@ func receiveFiles(socket *os.File, count int) ([]*os.File, error) {
 			files = append(files, os.NewFile(uintptr(fd), "box"))
 		}
 	}
-	if len(files) != count {
+	if len(files) != count && count >= 0 {
 		return nil, errors.Join(io.ErrUnexpectedEOF, err)
 	}
 	return files, err

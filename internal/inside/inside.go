@@ -4,21 +4,28 @@ package inside
 
 import (
 	"bufio"
-	"encoding/gob"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"os/exec"
 	"runtime"
+	"strconv"
 	"strings"
 	"syscall"
 
 	"golang.org/x/sys/unix"
 )
 
-// Main runs the job that arrives on the control socket, and returns the status to exit with.
-func Main() int {
+// A box does not wait for the rest of the program to be initialised.
+func init() {
+	if len(os.Args) == 2 && os.Args[1] == Argument {
+		os.Exit(run())
+	}
+}
+
+// run runs the job that arrives on the control socket, and returns the status to exit with.
+func run() int {
 	if os.Getpid() != 1 {
 		return StatusRefused
 	}
@@ -27,24 +34,35 @@ func Main() int {
 	direct := Catch()
 	syscall.CloseOnExec(controlFD)
 	syscall.CloseOnExec(stderrFD)
-	syscall.CloseOnExec(witnessFD)
 	// The host takes the closing of the witness file to mean that nothing runs here any more.
 	defer func() { _ = syscall.Kill(-1, syscall.SIGKILL) }()
 	if sendHandles() != nil {
 		return StatusRefused
 	}
 	control := os.NewFile(controlFD, "control")
-	input := bufio.NewReader(control)
-	var job Job
-	if err := gob.NewDecoder(input).Decode(&job); err != nil {
+	// The journal is opened while the box is being made, so its file comes only now.
+	witnesses, err := receiveFiles(control, -1)
+	if err != nil {
 		return StatusRefused
 	}
-	pid, report := start(job)
-	if err := gob.NewEncoder(control).Encode(report); err != nil || pid == 0 {
+	input := bufio.NewReader(control)
+	job, err := readJob(input)
+	if err != nil {
+		return StatusRefused
+	}
+	pid, report := start(job, witnesses)
+	if err := writeWords(control, strconv.Itoa(report.Status), report.Problem); err != nil || pid == 0 {
 		return StatusRefused
 	}
 	exited := make(chan int, 1)
-	go func() { exited <- reap(pid) }()
+	go func() {
+		status := reap(pid)
+		// Taking the namespaces down takes a while, in which the host can look at the project.
+		_ = syscall.Kill(-1, syscall.SIGKILL)
+		reap(0)
+		_, _ = control.Write([]byte{0})
+		exited <- status
+	}()
 	go func() {
 		relay(input, direct, pid)
 		exited <- StatusRefused // The host's boxenv is gone.
@@ -52,10 +70,10 @@ func Main() int {
 	return <-exited
 }
 
-func start(job Job) (int, Report) {
+func start(job Job, witnesses []*os.File) (int, Report) {
 	var err error
-	if job.Witness {
-		err = witness()
+	for _, file := range witnesses {
+		err = witness(file)
 	}
 	err = errors.Join(
 		err,
@@ -107,12 +125,12 @@ func spawn(job Job) (int, error) {
 	return pid, err
 }
 
-// reap waits for every child until the command has ended.
+// reap waits for every child until the command has ended, or until there is none.
 func reap(command int) int {
 	for {
 		var status syscall.WaitStatus
 		pid, err := syscall.Wait4(-1, &status, 0, nil)
-		if pid == command {
+		if pid == command && err == nil {
 			return ExitStatus(status)
 		}
 		if err != nil && !errors.Is(err, syscall.EINTR) {

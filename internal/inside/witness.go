@@ -2,6 +2,7 @@ package inside
 
 import (
 	"errors"
+	"os"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -26,9 +27,14 @@ type (
 // away in a namespace of its own. From there it could rename over a read-only
 // file, so the guard may then no longer take such a change for the host's.
 // The call itself goes ahead: the agents' own sandboxes make it.
-func witness() error {
+func witness(file *os.File) error {
+	// A descriptor of its own is never closed, as that of a File would be once it is unused.
+	fd, err := unix.FcntlInt(file.Fd(), unix.F_DUPFD_CLOEXEC, 0)
+	if err != nil {
+		return err
+	}
 	mark := func() error {
-		_, err := unix.Pwrite(witnessFD, []byte{'!'}, 0)
+		_, err := unix.Pwrite(fd, []byte{'!'}, 0)
 		return err
 	}
 	filter, err := seccomp.Unmounts()

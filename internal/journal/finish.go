@@ -44,7 +44,7 @@ func (r *Run) compare(ctx context.Context, outcome *Outcome) (err error) {
 	checkpoints := r.checkpoints()
 	if r.checkpoint == nil {
 		if r.checkpoint, err = checkpoints.Load(r.Checkpoint); err != nil {
-			r.checkpoint = &checkpoint.Checkpoint{} // The guard's part can still be done.
+			r.checkpoint = &checkpoint.Checkpoint{ID: r.Checkpoint} // The guard's part can still be done.
 		}
 	}
 	if checkpoints.Untouched(r.checkpoint) {
@@ -55,10 +55,8 @@ func (r *Run) compare(ctx context.Context, outcome *Outcome) (err error) {
 	if err != nil {
 		return err
 	}
-	if outcome.Changes.Empty() {
-		_ = checkpoints.Retire(r.Checkpoint) // If it stays, it only restores what is there.
-	}
-	if err := os.RemoveAll(r.dir); err != nil {
+	traceless := outcome.Changes.Empty() && checkpoints.Drop(r.checkpoint)
+	if err := os.RemoveAll(r.dir); err != nil || traceless {
 		return err
 	}
 	var inUse []string

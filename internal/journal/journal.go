@@ -49,15 +49,16 @@ type Run struct {
 
 // Start is what a run begins with.
 type Start struct {
-	Project project.Project
-	Git     string
-	Path    string
-	Facts   git.Facts
-	Scope   guard.Scope
-	Include []string
-	Kind    checkpoint.Kind
-	Label   string
-	Resume  string // a checkpoint to use instead of a new one, if it still counts
+	Project  project.Project
+	Git      string
+	Path     string
+	Facts    git.Facts
+	Scope    guard.Scope
+	Include  []string
+	Kind     checkpoint.Kind
+	Label    string
+	Recalled *checkpoint.Checkpoint // what Facts may have been recalled from
+	Resume   string                 // a checkpoint to use instead of a new one, if it still counts
 }
 
 // Quarantine returns a project's quarantine.
@@ -77,10 +78,8 @@ func (e entry) checkpoints() checkpoint.Store { return checkpoint.Of(e.Project, 
 func Begin(ctx context.Context, start Start) (*Run, error) {
 	r := &Run{entry: entry{Project: start.Project, Git: start.Git, Path: start.Path, Tracking: map[string]git.Refs{}}}
 	err := r.checkpoints().Locked(func() (err error) {
-		if r.checkpoint, err = r.checkpoints().Load(start.Resume); err != nil || r.checkpoint.Kind != start.Kind {
-			if r.checkpoint, err = r.checkpoints().Take(ctx, start.Facts, start.Include, start.Kind, start.Label); err != nil {
-				return fmt.Errorf("cannot take a checkpoint: %w", err)
-			}
+		if r.checkpoint, err = start.take(ctx, r.checkpoints()); err != nil {
+			return fmt.Errorf("cannot take a checkpoint: %w", err)
 		}
 		r.Checkpoint, r.Baseline = r.checkpoint.ID, guard.Survey(start.Scope, r.checkpoint.Paths())
 		for _, other := range others(start.Project.Dirs) {
@@ -98,6 +97,16 @@ func Begin(ctx context.Context, start Start) (*Run, error) {
 		return nil
 	})
 	return r, err
+}
+
+func (s Start) take(ctx context.Context, checkpoints checkpoint.Store) (*checkpoint.Checkpoint, error) {
+	if s.Recalled != nil {
+		return checkpoints.Retake(ctx, s.Facts, s.Recalled, s.Kind, s.Label)
+	}
+	if c, err := checkpoints.Load(s.Resume); err == nil && c.Kind == s.Kind {
+		return c, nil
+	}
+	return checkpoints.Take(ctx, s.Facts, s.Include, s.Kind, s.Label)
 }
 
 func (r *Run) open() (err error) {

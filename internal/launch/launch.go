@@ -17,6 +17,7 @@ import (
 	"boxenv/internal/policy"
 	"boxenv/internal/project"
 	"boxenv/internal/runlog"
+	"boxenv/internal/stage"
 )
 
 // mirrorInterval is how often logins are compared. Polling a few small files
@@ -37,9 +38,12 @@ type Launch struct {
 	Tracer   []string // goes in front of the command
 	Stderr   *os.File // the command's, if it is not to have the user's
 	Terminal bool     // a person can answer the command's questions
-	Guard    Guard    // nil if the run cannot write the project
-	Ready    func()   // called when nothing is left but to start the box
-	Warn     func(error)
+	// Ready is called while the box is being made, and the command waits for it.
+	// It returns the guard of a run that can write the project.
+	Ready func() (Guard, error)
+	// Ended, if set, is called once the last process of a box that got Ready's answer is gone.
+	Ended func()
+	Warn  func(error)
 }
 
 // StartError reports a command that a working box could not start.
@@ -78,6 +82,12 @@ func (l Launch) Run() (int, error) {
 	if err := boxHome.Furnish(l.Plan, toApprove); err != nil {
 		return 0, err
 	}
+	watch, err := l.newWatch()
+	if err != nil {
+		return 0, err
+	}
+	l.Plan.Mounts, release = stage.Etc(l.Project.Dirs.Staged(), l.Plan.Mounts)
+	defer release()
 	net, err := l.newNetwork()
 	if err != nil {
 		return 0, err
@@ -96,8 +106,7 @@ func (l Launch) Run() (int, error) {
 	}
 	stop := l.mirror(boxHome.Mirror(l.Plan))
 	defer stop()
-	l.Ready()
-	return l.supervise(spec, l.job(net), net, limits)
+	return l.supervise(spec, l.job(net), net, limits, watch)
 }
 
 // checkBus refuses a box that could reach the bus, which serves every secret to whoever asks.

@@ -15,6 +15,7 @@ import (
 	"boxenv/internal/inside"
 	"boxenv/internal/netrule"
 	"boxenv/internal/plan"
+	"boxenv/internal/stage"
 )
 
 // spec fills in what the plan only names: the content of files, and keys.
@@ -64,6 +65,9 @@ func (l Launch) Describe() ([]string, []plan.Mount, error) {
 		return nil, nil, err
 	}
 	defer release()
+	planned := l.Plan.Mounts
+	l.Plan.Mounts, release = stage.Etc(l.Project.Dirs.Staged(), planned)
+	defer release()
 	spec, err := l.spec(nil)
 	if err != nil {
 		return nil, nil, err
@@ -73,7 +77,7 @@ func (l Launch) Describe() ([]string, []plan.Mount, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	return append([]string{l.Bwrap}, cmd.Args[1:]...), l.Plan.Mounts, cmd.Close()
+	return append([]string{l.Bwrap}, cmd.Args[1:]...), planned, cmd.Close()
 }
 
 func (l Launch) job(net *network) inside.Job {

@@ -3,12 +3,12 @@ package launch
 import (
 	"bytes"
 	"cmp"
-	"encoding/gob"
 	"errors"
 	"fmt"
 	"os"
 	"runtime"
 	"strconv"
+	"sync"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -23,108 +23,152 @@ import (
 // grace is how long a command that is asked to end may take.
 const grace = 3 * time.Second
 
-// supervise runs job in a box and passes signals to it. The box stays in this
-// process's group, so resizing, Ctrl-C, Ctrl-Z and pipelines work as on the host.
-func (l Launch) supervise(spec bwrap.Spec, job inside.Job, net *network, limits *limit.Group) (int, error) {
-	if err := keepDescriptorsOut(); err != nil {
-		return 0, err
-	}
-	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
-	if err != nil {
-		return 0, os.NewSyscallError("socketpair", err)
-	}
-	control, theirs := os.NewFile(uintptr(pair[0]), "control"), os.NewFile(uintptr(pair[1]), "control")
-	defer control.Close()
-	spec.Files = []*os.File{theirs, cmp.Or(l.Stderr, os.Stderr), nil}
-	if job.Witness = l.Guard != nil; job.Witness {
-		spec.Files[2] = l.Guard.Witness()
-	}
-	watch, err := l.newWatch()
-	if err != nil {
-		return 0, errors.Join(err, theirs.Close())
-	}
-	cmd, err := bwrap.Command(l.Bwrap, spec)
-	if err != nil {
-		return 0, errors.Join(err, theirs.Close())
-	}
-	var complaints bytes.Buffer
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, &complaints
+// running is a box that has been started. It stays in this process's group,
+// so resizing, Ctrl-C, Ctrl-Z and pipelines work as on the host.
+type running struct {
+	cmd        *bwrap.Cmd
+	control    *os.File
+	complaints bytes.Buffer
+	signals    chan os.Signal
+	stopped    atomic.Pointer[error] // why boxenv has ended it
+}
 
+// errNoAnswer stands for a box that ended before its command could start.
+var errNoAnswer = errors.New("the box gave no answer")
+
+// supervise runs job in a box and passes signals to it.
+func (l Launch) supervise(spec bwrap.Spec, job inside.Job, net *network, limits *limit.Group, watch *watch) (int, error) {
 	// A signal mask belongs to one thread.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	terminal := saveTerminal()
 	defer terminal.takeBack()
-	signals := inside.Catch()
-	if err := errors.Join(start(cmd), cmd.Close(), theirs.Close()); err != nil {
-		return 0, fmt.Errorf("cannot start bubblewrap: %w", err)
-	}
-	var report inside.Report
-	kill := func() { // The box ends when the socket closes.
-		if socket, err := control.SyscallConn(); err == nil {
-			_ = socket.Control(func(fd uintptr) { _ = unix.Shutdown(int(fd), unix.SHUT_RDWR) })
-		}
-	}
-	box, handErr := inside.ReceiveHandles(control)
-	if handErr == nil {
-		defer box.Close()
-		if err := errors.Join(limits.Admit(box.PID), net.attach(box)); err != nil {
-			kill()
-			_ = cmd.Wait()
-			return 0, err
-		}
-		watch.start(box.Mounts, kill)
-		handErr = gob.NewEncoder(control).Encode(job)
-	}
-	if handErr == nil {
-		handErr = gob.NewDecoder(control).Decode(&report)
-	}
-	if handErr == nil {
-		net.pid.Store(int64(box.PID))
-		go relay(signals, control)
-	}
-	var ended atomic.Pointer[error]
-	end := func(why error) {
-		ended.CompareAndSwap(nil, &why)
-		_, _ = control.Write([]byte{byte(unix.SIGTERM)})
-		time.AfterFunc(grace, kill)
-	}
-	if net.end.Store(&end); l.Plan.Limits.Time > 0 {
-		defer time.AfterFunc(l.Plan.Limits.Time, func() { end(errors.New("this run reached limits.time, and was stopped")) }).Stop()
-	}
-	waitErr := cmd.Wait()
-	if err := cmp.Or(watch.stop(), *cmp.Or(ended.Load(), new(error))); err != nil {
-		terminal.reset()
+	r, err := l.start(spec)
+	if err != nil {
 		return 0, err
 	}
+	defer r.control.Close()
+	var box *inside.Handles
+	if watch.guard, err = l.Ready(); err == nil {
+		box, err = r.open(net, limits)
+	}
+	if box != nil {
+		defer box.Close()
+	}
+	if err == nil && len(r.signals) > 0 {
+		err = errNoAnswer
+	}
+	if err == nil {
+		watch.start(box.Mounts, r.kill)
+		err = r.run(job, watch.guard, net, l.Plan.Limits.Time)
+	}
+	wait := sync.OnceValue(r.cmd.Wait)
+	if err != nil {
+		r.kill()
+	}
+	// Without its last byte, the box may have processes until bubblewrap has ended.
+	if n, _ := r.control.Read(make([]byte, 1)); err != nil || n == 0 {
+		_ = wait()
+	}
+	stopped := cmp.Or(watch.stop(), *cmp.Or(r.stopped.Load(), new(error)))
+	if watch.guard != nil && l.Ended != nil {
+		l.Ended()
+	}
+	if waitErr := wait(); stopped == nil {
+		return r.result(err, waitErr)
+	}
+	terminal.reset()
+	return 0, stopped
+}
+
+func (l Launch) start(spec bwrap.Spec) (*running, error) {
+	if err := keepDescriptorsOut(); err != nil {
+		return nil, err
+	}
+	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return nil, os.NewSyscallError("socketpair", err)
+	}
+	r, theirs := &running{control: os.NewFile(uintptr(pair[0]), "control")}, os.NewFile(uintptr(pair[1]), "control")
+	defer theirs.Close()
+	spec.Files = []*os.File{theirs, cmp.Or(l.Stderr, os.Stderr)}
+	if r.cmd, err = bwrap.Command(l.Bwrap, spec); err != nil {
+		return nil, errors.Join(err, r.control.Close())
+	}
+	r.cmd.Stdin, r.cmd.Stdout, r.cmd.Stderr, r.signals = os.Stdin, os.Stdout, &r.complaints, inside.Catch()
+	// With these signals blocked, Ctrl-C does not kill bubblewrap, and the box with it.
+	if err = inside.Mask(unix.SIG_BLOCK, inside.Relayed...); err == nil {
+		err = errors.Join(r.cmd.Start(), inside.Mask(unix.SIG_UNBLOCK, inside.Relayed...))
+	}
+	if err = errors.Join(err, r.cmd.Close()); err != nil {
+		return nil, errors.Join(fmt.Errorf("cannot start bubblewrap: %w", err), r.control.Close())
+	}
+	return r, nil
+}
+
+// open waits until the box is made, and gives it its limits and its network.
+func (r *running) open(net *network, limits *limit.Group) (*inside.Handles, error) {
+	box, err := inside.ReceiveHandles(r.control)
+	if err != nil {
+		return nil, errNoAnswer
+	}
+	net.pid.Store(int64(box.PID))
+	return box, errors.Join(limits.Admit(box.PID), net.attach(box))
+}
+
+// run returns once the command has started.
+func (r *running) run(job inside.Job, guard Guard, net *network, limit time.Duration) error {
+	var witness *os.File
+	if guard != nil {
+		witness = guard.Witness()
+	}
+	report, err := inside.Start(r.control, witness, job)
+	if err != nil {
+		return errNoAnswer
+	}
+	if report.Status != 0 {
+		return &StartError{report}
+	}
+	go func() {
+		for sig := range r.signals {
+			r.signal(sig)
+		}
+	}()
+	if net.end.Store(new(r.stop)); limit > 0 {
+		time.AfterFunc(limit, func() { r.stop(errors.New("this run reached limits.time, and was stopped")) })
+	}
+	return nil
+}
+
+func (r *running) signal(sig os.Signal) { _, _ = r.control.Write([]byte{number(sig)}) }
+
+// stop asks the command to end, and then makes it.
+func (r *running) stop(why error) {
+	r.stopped.CompareAndSwap(nil, &why)
+	r.signal(unix.SIGTERM)
+	time.AfterFunc(grace, r.kill)
+}
+
+// kill ends the box, which watches its socket for that.
+func (r *running) kill() {
+	if socket, err := r.control.SyscallConn(); err == nil {
+		_ = socket.Control(func(fd uintptr) { _ = unix.Shutdown(int(fd), unix.SHUT_RDWR) })
+	}
+}
+
+func (r *running) result(startErr, waitErr error) (int, error) {
 	switch {
-	case handErr != nil && len(signals) > 0:
-		return 128 + int(number(<-signals)), nil
-	case handErr != nil:
-		return 0, &bwrap.SetupError{Output: complaints.String()}
-	case report.Status != 0:
-		return 0, &StartError{report}
-	case cmd.ProcessState == nil:
+	case errors.Is(startErr, errNoAnswer) && len(r.signals) > 0:
+		return 128 + int(number(<-r.signals)), nil
+	case errors.Is(startErr, errNoAnswer):
+		return 0, &bwrap.SetupError{Output: r.complaints.String()}
+	case startErr != nil:
+		return 0, startErr
+	case r.cmd.ProcessState == nil:
 		return 0, waitErr
 	}
-	status, _ := cmd.ProcessState.Sys().(syscall.WaitStatus)
+	status, _ := r.cmd.ProcessState.Sys().(syscall.WaitStatus)
 	return inside.ExitStatus(status), nil
-}
-
-// start starts bubblewrap with the relayed signals blocked. Ctrl-C would otherwise kill it, and the box with it.
-func start(cmd *bwrap.Cmd) error {
-	if err := inside.Mask(unix.SIG_BLOCK, inside.Relayed...); err != nil {
-		return err
-	}
-	return errors.Join(cmd.Start(), inside.Mask(unix.SIG_UNBLOCK, inside.Relayed...))
-}
-
-func relay(signals <-chan os.Signal, control *os.File) {
-	for sig := range signals {
-		if _, err := control.Write([]byte{number(sig)}); err != nil {
-			return
-		}
-	}
 }
 
 func number(sig os.Signal) byte {

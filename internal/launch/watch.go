@@ -22,9 +22,10 @@ type watch struct {
 	ended   chan error
 }
 
+// newWatch must come before the mounts are made.
 func (l Launch) newWatch() (w *watch, err error) {
-	w = &watch{keeper: newKeeper(l.Plan), guard: l.Guard}
-	if w.guard != nil || len(w.keeper.mounts) > 0 {
+	w = &watch{keeper: newKeeper(l.Plan)}
+	if l.Plan.Writable || len(w.keeper.mounts) > 0 {
 		w.watcher, err = notify.New()
 	}
 	return w, err

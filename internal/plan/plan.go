@@ -4,6 +4,7 @@ package plan
 
 import (
 	"errors"
+	"maps"
 	"path/filepath"
 	"slices"
 
@@ -112,6 +113,7 @@ type Plan struct {
 	Agents    []Agent
 	BilledKey string   // the key that pays for the command, if it is an agent
 	Hidden    []string // the project's .env files that are hidden
+	Writable  bool     // the project is
 	Limits    policy.Limits
 
 	hides []hide
@@ -131,13 +133,28 @@ type builder struct {
 }
 
 // Build returns the plan for a run, or the reason why there can be none.
-func Build(setting Setting, run Run) (Plan, error) {
+func Build(setting Setting, run Run) (Plan, error) { return Begin(setting, run).Build(run) }
+
+// Start is the part of a plan that needs neither git nor the keys, and so can be made while they are read.
+type Start struct{ b builder }
+
+// Begin uses only the run's command.
+func Begin(setting Setting, run Run) Start {
+	setting.Host.Tree = setting.Host.Tree.Snapshot()
 	b := &builder{Setting: setting, Run: run, writable: setting.Writable()}
 	b.plan = Plan{Env: map[string]Var{}, Limits: b.Policy.Limits, Args: run.Command, Dir: b.Host.Dir}
 	b.addSecrets()
 	b.addSystem()
 	b.addHome()
 	b.addToolchains()
+	return Start{*b}
+}
+
+// Build finishes a plan. It can be called more than once, but not at once.
+func (s Start) Build(run Run) (Plan, error) {
+	b := &s.b
+	b.Run, b.mounts, b.hides, b.plan.Env = run, slices.Clone(b.mounts), slices.Clone(b.hides), maps.Clone(b.plan.Env)
+	b.plan.Writable = b.gated() == bwrap.Writable
 	b.addAgents()
 	b.addGitConfig()
 	b.addProject()
@@ -169,6 +186,11 @@ func (p Plan) Sees(path string) (Mount, bool) {
 // showsHost reports whether the mount shows the host's own files at its path.
 func (m Mount) showsHost() bool {
 	return (m.Kind == bwrap.ReadOnly || m.Kind == bwrap.Writable) && m.Source == m.Path
+}
+
+// Copyable reports a mount for which a copy, made at the launch, would do.
+func (m Mount) Copyable() bool {
+	return !m.explicit && m.Key == "" && (m.Kind == bwrap.File || m.Kind == bwrap.Symlink || m.Kind == bwrap.ReadOnly && m.showsHost() && m.Path != "/etc")
 }
 
 // enclosing returns the deepest of mounts at or above path. Among equals, the last wins.

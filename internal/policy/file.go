@@ -136,6 +136,11 @@ func (p *Policy) addShares(words []string, origin string) error {
 }
 
 func (f file) checkNames() error {
+	for name, value := range f.Env.Set {
+		if strings.ContainsRune(value, 0) {
+			return fmt.Errorf("env.set.%s holds a zero byte", name)
+		}
+	}
 	if f.Agents != nil {
 		for _, name := range *f.Agents {
 			if name == "" || strings.ContainsAny(name[:1], ".-") || strings.ContainsAny(name, "/ \t\n\x00") {

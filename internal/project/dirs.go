@@ -48,3 +48,6 @@ func (d Dirs) Keys() string { return filepath.Join(d.Data, "keys") }
 
 // States returns the state folder of every project.
 func (d Dirs) States() []string { return hostfs.Tree{}.Glob(d.State, "projects/*") }
+
+// Staged is the folder of the copies that boxes have as /etc.
+func (d Dirs) Staged() string { return filepath.Join(d.State, "etc") }

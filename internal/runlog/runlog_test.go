@@ -19,6 +19,7 @@ func TestCommandKeepsOnlyPlainWords(t *testing.T) {
 func TestTheLogIsBounded(t *testing.T) {
 	dir := t.TempDir()
 	log := Create(dir, nil)
+	log.Add(Event{Kind: Started})
 	for range 60_000 {
 		log.Add(Event{Kind: Allowed, Host: "a.test:443"})
 	}
@@ -30,9 +31,11 @@ func TestTheLogIsBounded(t *testing.T) {
 		t.Errorf("%d bytes, ending with %+v: %v", size, last, err)
 	}
 	for range maxRuns + 20 {
-		Create(dir, nil).Close()
+		later := Create(dir, nil)
+		later.Add(Event{Kind: Started})
+		later.Close()
 	}
-	if Prune(dir, func(id string) bool { return id == log.ID }); len(Runs(dir)) != maxRuns+1 || Runs(dir)[0] != log.ID {
+	if log.Prune(func() []string { return nil }); len(Runs(dir)) != maxRuns+1 || Runs(dir)[0] != log.ID {
 		t.Errorf("%d runs are kept", len(Runs(dir)))
 	}
 }

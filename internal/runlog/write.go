@@ -32,7 +32,8 @@ type Log struct {
 
 	secrets []string
 	mu      sync.Mutex
-	file    *os.File
+	path    string
+	file    *os.File // nil until the run has Started
 	size    int
 	seen    map[string]bool
 	notable []Event
@@ -46,9 +47,7 @@ func Create(dir string, secrets []string) *Log {
 	for _, secret := range secrets {
 		l.secrets = append(l.secrets, lower(secret))
 	}
-	if l.err = os.MkdirAll(dir, 0o700); l.err == nil {
-		l.file, l.err = os.OpenFile(filepath.Join(dir, l.ID+suffix), os.O_WRONLY|os.O_CREATE|os.O_EXCL|os.O_APPEND, 0o600)
-	}
+	l.path = filepath.Join(dir, l.ID+suffix)
 	return l
 }
 
@@ -90,6 +89,9 @@ func (l *Log) Add(e Event) (_ Event, novel bool) {
 	}
 	switch {
 	case e.Kind == Started:
+		if l.err = os.MkdirAll(filepath.Dir(l.path), 0o700); l.err == nil {
+			l.file, l.err = os.OpenFile(l.path, os.O_WRONLY|os.O_CREATE|os.O_EXCL|os.O_APPEND, 0o600)
+		}
 		if e.Version = formatVersion; !utf8.ValidString(e.Project) {
 			e.RawProject = []byte(e.Project)
 		}
@@ -99,7 +101,7 @@ func (l *Log) Add(e Event) (_ Event, novel bool) {
 		l.dropped++
 		return e, false
 	}
-	if line, err := json.Marshal(e); err == nil && l.err == nil {
+	if line, err := json.Marshal(e); err == nil && l.err == nil && l.file != nil {
 		l.size += len(line) + 1
 		_, l.err = l.file.Write(append(line, '\n'))
 	}
@@ -117,19 +119,28 @@ func (l *Log) Notable(kind Kind) []Event {
 func (l *Log) Close() error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	if l.file == nil {
+		return l.err
+	}
 	return cmp.Or(l.err, l.file.Close())
 }
 
-// Prune removes the oldest runs beyond the limits, unless they are still running.
-func Prune(dir string, running func(id string) bool) {
+// Prune removes the oldest runs beyond the limits, unless they are still running. Call it after Close.
+// It looks only after a large run or every tenth, which leaves the limits a little slack.
+func (l *Log) Prune(running func() []string) {
 	var size int64
+	dir := filepath.Dir(l.path)
 	ids := Runs(dir)
+	if l.size < 32<<10 && len(ids) < maxRuns+10 {
+		return
+	}
+	inUse := append(running(), l.ID)
 	for i, id := range slices.Backward(ids) {
 		path := filepath.Join(dir, id+suffix)
 		if info, err := os.Stat(path); err == nil {
 			size += info.Size()
 		}
-		if (len(ids)-i > maxRuns || size > maxSize) && !running(id) {
+		if (len(ids)-i > maxRuns || size > maxSize) && !slices.Contains(inUse, id) {
 			_ = os.Remove(path) // The next run tries again.
 		}
 	}

@@ -74,15 +74,6 @@ func Pack[T any](version int, value T) ([]byte, error) {
 	return data.Bytes(), err
 }
 
-// Unpack undoes Pack.
-func Unpack[T any](version int, data []byte) (T, error) {
-	var value T
-	stored := 0
-	decoder := gob.NewDecoder(bytes.NewReader(data))
-	err := errors.Join(decoder.Decode(&stored), decoder.Decode(&value))
-	return value, checkVersion(stored, version, err)
-}
-
 // SavePacked replaces a private file with value. It does not wait for the disk,
 // because it is on the way of every launch: the file survives kill -9, but not always a power cut.
 func SavePacked[T any](path string, version int, value T) error {
@@ -102,11 +93,14 @@ func IsAbsent(err error) bool { return errors.Is(err, fs.ErrNotExist) }
 // LoadPacked reads what SavePacked wrote. An absent file is an error.
 func LoadPacked[T any](path string, version int) (T, error) {
 	var value T
-	data, err := os.ReadFile(path)
+	file, err := os.Open(path)
 	if err != nil {
 		return value, err
 	}
-	if value, err = Unpack[T](version, data); err != nil {
+	defer file.Close()
+	stored, decoder := 0, gob.NewDecoder(file)
+	err = errors.Join(decoder.Decode(&stored), decoder.Decode(&value))
+	if err = checkVersion(stored, version, err); err != nil {
 		return value, fmt.Errorf("cannot read %s: %w", path, err)
 	}
 	return value, nil
