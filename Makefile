@@ -1,4 +1,4 @@
-.PHONY: build dist test test-packages bench stress lint suite
+.PHONY: build dist test test-packages bench stress fuzz race lint suite
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o build/boxenv ./cmd/boxenv
@@ -20,6 +20,14 @@ bench:
 
 stress:
 	.ci/tools.sh go test -count=1 -timeout 1h -v -run TestStress ./internal/e2e -stress
+
+fuzz:
+	.ci/fuzz.sh 10m
+
+# The program under test is built with the race detector too.
+race:
+	mkdir -p build && go build -race -tags netgo,osusergo -o build/boxenv-race ./cmd/boxenv
+	BOXENV_TEST_PROGRAM=$$PWD/build/boxenv-race .ci/tools.sh go test -race -count=1 -timeout 1h ./...
 
 lint:
 	test -z "$$(gofmt -l . | tee /dev/stderr)"

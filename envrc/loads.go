@@ -55,7 +55,11 @@ func (in *Inputs) addFile(path string) bool {
 
 func (in *Inputs) scan(dir, script string) {
 	data, _ := store.Read(os.OpenFile, script, 1<<20)
-	plain := strings.NewReplacer(`"`, "", `'`, "", "${PWD}/", "", "$PWD/", "", "$(pwd)/", "", "use_", "use ").Replace(string(data))
+	in.read(dir, string(data))
+}
+
+func (in *Inputs) read(dir, text string) {
+	plain := strings.NewReplacer(`"`, "", `'`, "", "${PWD}/", "", "$PWD/", "", "$(pwd)/", "", "use_", "use ").Replace(text)
 	for command := range strings.FieldsFuncSeq(plain, func(r rune) bool { return strings.ContainsRune("\r\n;&|", r) }) {
 		words := strings.Fields(command)
 		for len(words) > 0 && slices.Contains([]string{"if", "then", "else", "do", "{"}, words[0]) {

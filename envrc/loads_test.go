@@ -30,3 +30,23 @@ func TestReads(t *testing.T) {
 		}
 	}
 }
+
+// FuzzScript covers what reads a .envrc, or a shell's definitions.
+func FuzzScript(f *testing.F) {
+	f.Add("if true; then . \"$PWD/a\"; use flake; fi # b\nalias c='X=1 ~/bin/claude'\n" + block)
+	f.Fuzz(func(t *testing.T, script string) {
+		var in Inputs
+		in.read("/nowhere", script)
+		for _, file := range in.Files {
+			if !filepath.IsAbs(file) {
+				t.Errorf("%q is not absolute", file)
+			}
+		}
+		if found := Bypasses(script, []string{"claude"}, "\x00"); len(found) > 0 && !strings.Contains(script, "/claude") {
+			t.Errorf("found %v", found)
+		}
+		if added, err := Add(script); err == nil && !strings.HasSuffix(added, block) {
+			t.Errorf("the block is not last in %q", added)
+		}
+	})
+}

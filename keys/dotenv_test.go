@@ -98,3 +98,19 @@ func TestDotenvNeverChangesAPassword(t *testing.T) {
 		t.Errorf("only %d were accepted", accepted)
 	}
 }
+
+func FuzzDotenv(f *testing.F) {
+	f.Add("\uFEFFexport A=1 # c\r\nB=\"${A} \\\"x\\\"\"\nC='two\nlines'\nD=\n")
+	f.Fuzz(func(t *testing.T, file string) {
+		const secret = "made-up-secret"
+		values, _, err := ParseDotenv(strings.NewReader(file + "\nLAST='" + secret + "'\n"))
+		if err != nil && strings.Contains(err.Error(), secret) {
+			t.Errorf("the error holds a value: %v", err)
+		}
+		for name, value := range values {
+			if CheckName(name) != nil || checkValue(name, value) != nil {
+				t.Errorf("%q gave %q=%q", file, name, value)
+			}
+		}
+	})
+}

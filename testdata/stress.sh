@@ -53,8 +53,8 @@ for n in $(seq 0 49); do
       [[ $(boxenv keys get TOKEN) == "made-up-secret-$n" && $(boxenv status --json) == *'"held": []'* ]]
   } || corrupt=$((corrupt + 1))
   # The newest checkpoint still restores, and the user's own work is as it was.
-  before=$(cat ./*.txt)
-  { boxenv run -- rm -r ./*.txt .git/index && boxenv undo --yes && [[ $(cat ./*.txt) == "$before" && $(<file.txt) == hello ]]; } || lost=$((lost + 1))
+  texts=$(cat ./*.txt)
+  { boxenv run -- rm -r ./*.txt .git/index && boxenv undo --yes && [[ $(cat ./*.txt) == "$texts" && $(<file.txt) == hello ]]; } || lost=$((lost + 1))
   ((n % 2)) || [[ $(<unsaved.txt) == "unsaved $n" ]] || lost=$((lost + 1))
 done
 cd || exit

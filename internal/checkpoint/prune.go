@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"boxenv/internal/hostfs"
 	"boxenv/internal/store"
 )
 
@@ -64,6 +65,9 @@ func (s Store) Prune(now time.Time, inUse []string) error {
 		for _, name := range c.Saved {
 			needed[name] = true
 		}
+	}
+	for _, partial := range (hostfs.Tree{}).Glob(s.Dir, store.Unplaced+"*") {
+		err = errors.Join(err, store.Remove(partial))
 	}
 	entries, _ := os.ReadDir(s.blobPath(""))
 	for _, entry := range entries {

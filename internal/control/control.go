@@ -53,6 +53,7 @@ func Listen(dir, id string, answer func(Request) Reply) (stop func(), err error)
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
+	Running(dir) // This clears away the sockets of runs that were killed.
 	// It gets its name once it listens, or Send might clear it away as a dead run's.
 	err = at(dir, "."+id, func(addr *net.UnixAddr) (err error) {
 		if listener, err = net.ListenUnix("unix", addr); err == nil {
@@ -106,6 +107,9 @@ func Running(dir string) []string {
 	var ids []string
 	for _, entry := range entries {
 		if entry.Name()[0] == '.' {
+			if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > timeout {
+				_ = os.Remove(filepath.Join(dir, entry.Name()))
+			}
 			continue
 		}
 		conn, err := dial(dir, entry.Name())

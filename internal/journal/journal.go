@@ -171,11 +171,20 @@ func others(dirs project.Dirs) []*Run {
 		if r.entry, err = store.LoadPacked[entry](filepath.Join(r.dir, "entry"), formatVersion); err == nil {
 			r.arm()
 			runs = append(runs, r)
-		} else if info, statErr := found.Info(); statErr == nil && time.Since(info.ModTime()) > time.Hour && errors.Is(err, fs.ErrNotExist) {
+		} else if info, statErr := found.Info(); statErr == nil && time.Since(info.ModTime()) > time.Second && errors.Is(err, fs.ErrNotExist) && r.ownerless() {
 			_ = os.RemoveAll(r.dir) // Its box never started.
 		}
 	}
 	return runs
+}
+
+func (r *Run) ownerless() bool {
+	owner, err := os.Open(filepath.Join(r.dir, "owner"))
+	if err != nil {
+		return true
+	}
+	defer owner.Close()
+	return unix.Flock(int(owner.Fd()), unix.LOCK_SH|unix.LOCK_NB) == nil
 }
 
 // Active reports whether a writable run is under way in a work tree.

@@ -1,6 +1,9 @@
 package policy
 
-import "testing"
+import (
+	"slices"
+	"testing"
+)
 
 func TestEditsKeepComments(t *testing.T) {
 	change := func(text Text) Text {
@@ -21,4 +24,21 @@ func TestEditsKeepComments(t *testing.T) {
 	if got, err := Text("net = { ask = true }\n").edited("file", change); err == nil {
 		t.Errorf("an inline table became %q", got)
 	}
+}
+
+// FuzzEdit checks that an edit of a valid config is refused or has its effect.
+func FuzzEdit(f *testing.F) {
+	f.Add("[files] # mine\nread = [\n 'a', # why\n]\n[limits]\nmemory = '1G'\ntime = '1h'", "~/b \"c\"")
+	f.Add("files.read = []\nnet = {mode = 'none'}", "a")
+	f.Fuzz(func(t *testing.T, config, path string) {
+		after, err := Text(config).edited("file", func(text Text) Text {
+			return text.Remove("files.read", "a").Add("files.read", path).Set("gate.verify", "remote")
+		})
+		if err != nil {
+			return
+		}
+		if got, err := parse[file](string(after)); err != nil || !slices.Contains(got.Files.Read, path) || *got.Gate.Verify != "remote" {
+			t.Errorf("%q became %q: %v", config, after, err)
+		}
+	})
 }

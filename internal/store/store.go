@@ -36,12 +36,15 @@ func Ensure(path string, data []byte, mode fs.FileMode) error {
 	return Write(path, data, mode)
 }
 
+// Unplaced starts the name of a file that Place is writing, or was when it was killed.
+const Unplaced = ".partial-"
+
 // Place has fill write a temporary file in dir, and renames it to the path that fill returns.
 func Place(dir string, fill func(*os.File) (string, error)) error {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
 	}
-	file, err := os.CreateTemp(dir, ".partial-")
+	file, err := os.CreateTemp(dir, Unplaced)
 	if err != nil {
 		return err
 	}

@@ -1,0 +1,46 @@
+package main
+
+import (
+	"os/exec"
+	"path"
+	"slices"
+	"strings"
+	"testing"
+)
+
+// layers follow a launch. A package may import only those on earlier lines.
+var layers = []string{
+	"hostfs store text seccomp notify netrule relay runlog control mockapi",
+	"bwrap envrc hooks keys git inside proxy ports",
+	"project guard",
+	"policy checkpoint",
+	"gate journal draft limit",
+	"plan",
+	"home cache stage learn",
+	"launch watch",
+	"boxenv e2e",
+}
+
+func TestImportsPointOneWay(t *testing.T) {
+	out, err := exec.Command("go", "list", "-f", `{{.ImportPath}} {{join .Imports " "}}`, "boxenv/...").Output()
+	if err != nil {
+		t.Fatal(err)
+	}
+	layer := func(name string) int {
+		return slices.IndexFunc(layers, func(line string) bool { return slices.Contains(strings.Fields(line), path.Base(name)) })
+	}
+	for line := range strings.Lines(string(out)) {
+		names := strings.Fields(line)
+		if layer(names[0]) < 0 {
+			t.Errorf("%s is in no layer", names[0])
+		}
+		for _, imported := range names[1:] {
+			if strings.HasPrefix(imported, "boxenv/") && layer(imported) >= layer(names[0]) {
+				t.Errorf("%s imports %s", names[0], imported)
+			}
+			if strings.Contains(imported, "go-git") && names[0] != "boxenv/internal/git" {
+				t.Errorf("%s touches git", names[0])
+			}
+		}
+	}
+}
