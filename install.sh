@@ -62,6 +62,7 @@ package_of() {
     apt-get:qemu-system-x86_64) echo qemu-system-x86 ;;
     *:rg) echo ripgrep ;;
     apt-get:pgrep) echo procps ;;
+    *:xdg-open) echo xdg-utils ;;
     *:man) echo man-db ;;
     apt-get:ssh) echo openssh-client ;;
     apt-get:sshd) echo openssh-server ;;

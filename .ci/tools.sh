@@ -50,7 +50,7 @@ fetch_bwraps() {
 need git bwrap direnv go node npm zsh fish tmux strace git-lfs dbus-daemon gnome-keyring-daemon shellcheck pre-commit
 # The tests' user sees only the system's own programs.
 PATH=/usr/sbin:/usr/bin:/sbin:/bin need ip curl ssh sshd pip3 cargo javac pg_ctlcluster gh gpg gpg-agent chromium Xvfb xauth xdpyinfo \
-  qemu-system-x86_64 busybox cpio man
+  qemu-system-x86_64 busybox cpio man xdg-open
 [[ $(/usr/bin/python3 -c 'import ensurepip' 2>&1) ]] && need python3-venv
 use_go
 once agents "${npm_tools[*]}" npm install --silent --global --prefix . "${npm_tools[@]}"

@@ -7,6 +7,8 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"syscall"
+	"time"
 
 	"boxenv/internal/store"
 )
@@ -28,10 +30,10 @@ func (d Direnv) Allow(ctx context.Context, dir string) error {
 }
 
 // CanLoad returns an error if this direnv cannot load a .envrc in dir. Some
-// versions put the path between double quotes in a shell command, so where that
-// could matter, it is tried on an empty .envrc in a folder with the same characters.
+// versions put the path between double quotes in a shell command, or loop for good on
+// it as a pattern. Where that could matter, it is tried on an empty .envrc in a folder of the same name.
 func (d Direnv) CanLoad(ctx context.Context, dir string) error {
-	const special = "$`\"\\"
+	const special = "$`\"\\["
 	if !strings.ContainsAny(dir, special) {
 		return nil
 	}
@@ -40,12 +42,16 @@ func (d Direnv) CanLoad(ctx context.Context, dir string) error {
 		return err
 	}
 	defer os.RemoveAll(scratch)
-	trial := filepath.Join(scratch, "a$b`c\"d\\\\e")
+	trial := filepath.Join(scratch, dir)
 	if err := store.Write(filepath.Join(trial, FileName), nil, 0o600); err != nil {
 		return err
 	}
+	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
+	defer cancel()
 	cmd := exec.CommandContext(ctx, "/bin/sh", "-c", `"$0" allow && "$0" exec . true`, string(d))
 	cmd.Dir, cmd.Env = trial, []string{"HOME=" + scratch, "PATH=" + os.Getenv("PATH")}
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
 	if cmd.Run() != nil {
 		return fmt.Errorf("this direnv cannot load a folder whose path holds any of %s; rename %s, or upgrade direnv", special, dir)
 	}

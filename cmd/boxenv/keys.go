@@ -23,7 +23,7 @@ import (
 func keysCommand() *cobra.Command {
 	var from string
 	var options sealOptions
-	move := keysSubcommand("move --from DIR", "Take over the keys of the project that is, or was, at DIR",
+	move := keysSubcommand("move --from DIR", "Take over the keys, and your own settings, from the project that is or was at DIR",
 		func(h here, _ string) error { return moveKeys(h.Project, from) })
 	move.Args = exactly(0)
 	move.Flags().StringVar(&from, "from", "", "the project's old folder")
@@ -212,10 +212,19 @@ func moveKeys(p project.Project, from string) error {
 	if err != nil {
 		return err
 	}
+	settings, err := policy.MoveLocal(old, p)
+	if err != nil {
+		return err
+	}
+	if settings {
+		say("moved your settings for the project from " + from)
+	}
 	names, err := vaultOf(p).MoveFrom(vaultOf(old))
 	switch {
 	case err != nil:
 		return fmt.Errorf("no key was moved from %s: %w", from, err)
+	case len(names) == 0 && settings:
+		return nil
 	case len(names) == 0:
 		return withHint(fmt.Errorf("no keys are stored for %s", from), "name the root folder that the project had")
 	}

@@ -41,12 +41,23 @@ in a box whenever you are in that folder.`,
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return withHint(err, "see `"+cmd.CommandPath()+" --help`")
 	})
-	root.AddCommand(
-		initCommand(), deinitCommand(), runCommand(), shellCommand(), statusCommand(), allowCommand(),
-		keysCommand(), hooksCommand(), diffCommand(), undoCommand(), reviewCommand(), draftCommand(),
-		explainCommand(), learnCommand(), hookCommand(), wrapCommand(), unboxedCommand(), promptCommand(), cleanCommand(), watchCommand(),
-		netCommand(), logCommand(), doctorCommand(), versionCommand(), direnvCommand(),
-	)
+	cobra.EnableCommandSorting = false
+	for _, group := range []struct {
+		title    string
+		commands []*cobra.Command
+	}{
+		{"Set up:", []*cobra.Command{initCommand(), deinitCommand(), keysCommand(), allowCommand(), hookCommand(), hooksCommand()}},
+		{"Run:", []*cobra.Command{runCommand(), shellCommand(), netCommand(), wrapCommand(), unboxedCommand()}},
+		{"After a run:", []*cobra.Command{diffCommand(), undoCommand(), reviewCommand(), draftCommand()}},
+		{"Find out:", []*cobra.Command{statusCommand(), watchCommand(), logCommand(), explainCommand(), learnCommand(), doctorCommand()}},
+	} {
+		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
+		for _, cmd := range group.commands {
+			cmd.GroupID = group.title
+		}
+		root.AddCommand(group.commands...)
+	}
+	root.AddCommand(cleanCommand(), promptCommand(), versionCommand(), direnvCommand())
 	return root
 }
 

@@ -1,7 +1,10 @@
 package policy
 
 import (
+	"errors"
 	"path/filepath"
+
+	"golang.org/x/sys/unix"
 
 	"boxenv/internal/project"
 	"boxenv/internal/store"
@@ -30,4 +33,13 @@ func EditLocal(proj project.Project, change func(Text) Text) error {
 		}
 		return store.Write(LocalFile(proj), []byte(after), 0o600)
 	})
+}
+
+// MoveLocal gives a project the LocalFile of another, unless it has one. It reports whether it did.
+func MoveLocal(from, to project.Project) (bool, error) {
+	err := unix.Renameat2(unix.AT_FDCWD, LocalFile(from), unix.AT_FDCWD, LocalFile(to), unix.RENAME_NOREPLACE)
+	if errors.Is(err, unix.ENOENT) || errors.Is(err, unix.EEXIST) {
+		return false, nil
+	}
+	return err == nil, err
 }
