@@ -4,7 +4,7 @@
 codex=$(echo "$KIT"/tools/agents/lib/node_modules/@openai/codex/node_modules/@openai/codex-*/vendor/*/bin/codex)
 
 # row NAME FORMULA TARGET DETAILS
-row() { printf '%-44s %6.2f  (%s)  %s\n' "$1" "$(awk "BEGIN { print $2 }")" "$3" "$4"; }
+row() { printf '%-44s %7.3f  (%s)  %s\n' "$1" "$(awk "BEGIN { print $2 }")" "$3" "$4"; }
 
 # tree NAME FILES makes a clean, pushed and enrolled project with five keys.
 tree() {
@@ -31,9 +31,18 @@ END
 
 # In a pid namespace, firejail sandboxes only if it is told that this is a container.
 bench_launch() {
-  read -r ours theirs jail < <(race 60 "$HOME/small boxenv run -- true" "$HOME/small $codex sandbox -- true" "$HOME/small env container=lxc firejail --quiet --net=none true")
+  read -r ours theirs jail < <(race 60 "$HOME/small boxenv run -- true" "$HOME/peer $codex sandbox -- true" "$HOME/peer env container=lxc firejail --quiet --net=none true")
   row 'a launch, to codex sandbox' "$ours / $theirs" 'at most 0.5' "$ours and $theirs ms"
   row 'a launch, to firejail' "$ours / $jail" 'under 1' "$ours and $jail ms"
+}
+
+# A launch needs no `git status` while nothing has changed. These have no target.
+bench_changed() {
+  for count in 100 10000; do
+    tree "changed$count" "$count"
+    read -r _ ours theirs < <(race 30 "$PWD touch ." "$PWD boxenv run -- true" "$HOME/peer $codex sandbox -- true")
+    row "after a change in $count files, to codex" "$ours / $theirs" 'none' "$ours and $theirs ms"
+  done
 }
 
 bench_sealed() {
@@ -42,7 +51,7 @@ bench_sealed() {
   echo made-up-secret | boxenv keys set ANTHROPIC_API_KEY --seal
   with_proxy
   echo '{"network":{"allowedDomains":["bench.test"],"deniedDomains":[]},"filesystem":{"denyRead":[],"allowWrite":["."],"denyWrite":[]}}' >~/.srt-settings.json
-  read -r ours theirs srt < <(race 30 "$PWD env boxenv run -- true" "$HOME/small env CODEX_HOME=$HOME/proxied $codex sandbox -- true" \
+  read -r ours theirs srt < <(race 30 "$PWD env boxenv run -- true" "$HOME/peer env CODEX_HOME=$HOME/proxied $codex sandbox -- true" \
     "$HOME/small env OPENSSL_CONF=/dev/null PATH=$KIT/tools/node/bin:$PATH $KIT/tools/peers/bin/srt true")
   row 'allowlist and a sealed key, to codex' "$ours / $theirs" 'at most 0.6' "$ours and $theirs ms"
   row 'allowlist and a sealed key, to srt' "$ours / $srt" 'at most 0.07' "$ours and $srt ms"
@@ -83,7 +92,7 @@ bench_cd() {
 
 bench_work() {
   tree work 30000
-  printf 'module work\ngo 1.22\n' >go.mod
+  printf 'module example.test/app\ngo 1.22\n' >go.mod
   printf 'package main\nimport "encoding/json"\nfunc main() { json.Valid(nil) }\n' >main.go
   git add -A && git commit -qm Go && git push -q
   export PATH=$PATH:$KIT/go/bin
@@ -145,8 +154,9 @@ trap 'kill $bus $keyring' EXIT
 keyring=$!
 sleep 1
 mkdir ~/.codex
+tree peer 100 # The peers leave traces in a project.
 tree small 100
-[[ $1 == all ]] && set -- launch sealed files history ignored cd work idle commit tunnel
+[[ $1 == all ]] && set -- launch changed sealed files history ignored cd work idle commit tunnel
 for name; do
   ("bench_$name")
 done

@@ -25,8 +25,9 @@ launch() {
   cd ~/"p$1" || return
   ((RANDOM % 5 < 2)) && before=(timeout --foreground --preserve-status -s "${signals[RANDOM % 6]}" "$((1 + RANDOM % window))e-3")
   ((RANDOM % 20 == 0)) && draft=(--draft)
-  # shellcheck disable=SC2016 # The box's shell expands it.
-  "${before[@]}" boxenv run --net "${nets[RANDOM % 4]}" "${draft[@]}" -- sh -c "${work[RANDOM % 3]}"'; sleep 60 & [ "$(echo /proc/$$/fd/*)" = "$(echo /proc/$$/fd/[0-3])" ]' \
+  # The fourth descriptor is the one that lists them.
+  # shellcheck disable=SC2016
+  "${before[@]}" boxenv run --net "${nets[RANDOM % 4]}" "${draft[@]}" -- sh -c "${work[RANDOM % 3]}"'; sleep 60 & set -- /proc/$$/fd/*; [ $# = 4 ]' \
     </dev/null 2>~/"said-$2" || status=$?
   if ((status == 0 || status > 128 && ${#before[@]} > 0)); then
     rm ~/"said-$2"
@@ -69,7 +70,7 @@ count() {
 }
 echo '1,000 launches in a row, and 50 at once six times'
 count 'failed launches' $(($(find ~/odd -type f | wc -l) - 1))
-count 'leaked processes' "$(pgrep -c -x 'boxenv|bwrap|sleep|git' || true)"
+count 'leaked processes' "$(cat /proc/[0-9]*/comm 2>/dev/null | grep -cxE 'boxenv|bwrap|sleep|git' || true)"
 count 'leaked descriptors' $(($(open_files) - descriptors))
 count 'leaked mounts' $(($(wc -l </proc/self/mounts) - mounts))
 count 'temporary files' "$(grep -c . <<<"$litter" || true)"

@@ -70,7 +70,7 @@ func (b *box) createDraft(ctx context.Context, job draftJob) error {
 			return nil
 		}
 		if _, cannotMount := errors.AsType[*bwrap.SetupError](err); !cannotMount {
-			return errors.Join(err, job.draft.Discard(job.checkpoints))
+			return errors.Join(cmp.Or[error](err, exitError(status)), job.draft.Discard(job.checkpoints))
 		}
 		if err := job.draft.Discard(job.checkpoints); err != nil {
 			return err

@@ -54,7 +54,7 @@ func race() {
 	rounds, err := strconv.Atoi(os.Args[1])
 	check(err)
 	times := make([][]time.Duration, len(os.Args)-2)
-	for round := -2; round < rounds; round++ {
+	for round := -min(2, rounds/2); round < rounds; round++ {
 		for i, line := range os.Args[2:] {
 			time.Sleep(10 * time.Millisecond) // The kernel is still clearing away the last one's namespaces.
 			if took := timeOnce(strings.Fields(line)); round >= 0 {

@@ -19,7 +19,7 @@ import (
 )
 
 const (
-	pollEvery    = 500 * time.Millisecond
+	pollEvery    = 750 * time.Millisecond
 	maxForwarded = 64
 )
 
