@@ -24,10 +24,11 @@ stress:
 fuzz:
 	.ci/fuzz.sh 10m
 
-# The program under test is built with the race detector too.
+# The scenarios run a program that is built with the race detector.
 race:
 	mkdir -p build && go build -race -tags netgo,osusergo -o build/boxenv-race ./cmd/boxenv
-	BOXENV_TEST_PROGRAM=$$PWD/build/boxenv-race .ci/tools.sh go test -race -count=1 -timeout 1h ./...
+	go test -race -count=1 $$(go list ./... | grep -v /e2e)
+	BOXENV_TEST_PROGRAM=$$PWD/build/boxenv-race .ci/tools.sh go test -count=1 -timeout 1h -run TestScripts ./internal/e2e -parallel 8
 
 lint:
 	test -z "$$(gofmt -l . | tee /dev/stderr)"
