@@ -90,7 +90,9 @@ func usageError(cmd *cobra.Command) error {
 // readKeySettings fails if the user's own config cannot be read, since that may ask for sealing.
 func (h *here) readKeySettings() (err error) {
 	if h.Policy, err = policy.Load(h.Project, policy.Flags{}); err != nil {
-		h.Policy, err = policy.User(h.Project.Dirs)
+		seal := h.Policy.SealKeys
+		h.Policy, err = policy.Own(h.Project)
+		h.Policy.SealKeys = h.Policy.SealKeys || seal
 	}
 	return err
 }

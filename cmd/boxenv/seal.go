@@ -33,7 +33,7 @@ func (o *sealOptions) attach(cmd *cobra.Command, withHosts bool) *cobra.Command 
 
 // check is for `keys set`, before the value is asked for.
 func (o sealOptions) check(h here, name string) error {
-	if _, err := policy.SealHosts(o.hosts); err != nil {
+	if _, err := policy.SealHosts(o.hosts); err != nil || o.hosts != nil && len(o.hosts) == 0 {
 		return errors.New("--host takes a full name, such as api.example.com, *.example.com or api.example.com:8443") // It may be the value.
 	}
 	if o.seal && len(o.hosts) == 0 && h.Policy.Profiles.Network.Key(name).Hosts == nil {

@@ -61,7 +61,7 @@ func wrap(ctx context.Context, args []string) error {
 		return h.replaceWith(args)
 	case h.Host.Self == "":
 		return err
-	case !h.enrolled():
+	case !h.enrolled() && !errors.Is(err, project.ErrRecord):
 		h.Project = project.Project{Dirs: h.Project.Dirs}
 		return h.replaceWith(args)
 	case err != nil:

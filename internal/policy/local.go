@@ -17,6 +17,23 @@ func LocalFile(proj project.Project) string {
 	return filepath.Join(proj.Dirs.Config, "projects", proj.ID()+".toml")
 }
 
+func (p *Policy) applyLocal(proj project.Project) error {
+	content, _, err := readConfig(LocalFile(proj))
+	if err != nil {
+		return err
+	}
+	return p.applyAs(content, LocalFile(proj), "your settings for this project")
+}
+
+// Own returns the policy of the user's own two files, without the project's.
+func Own(proj project.Project) (Policy, error) {
+	p, err := User(proj.Dirs)
+	if err == nil {
+		err = p.applyLocal(proj)
+	}
+	return p, err
+}
+
 // EditLocal changes LocalFile.
 func EditLocal(proj project.Project, change func(Text) Text) error {
 	return store.Locked(filepath.Join(proj.State(), "config.lock"), func() error {

@@ -98,11 +98,7 @@ func Load(proj project.Project, flags Flags) (Policy, error) {
 	if err := p.apply(config.content, FileName); err != nil {
 		return p, err
 	}
-	local, _, err := readConfig(LocalFile(proj))
-	if err == nil {
-		err = p.applyAs(local, LocalFile(proj), "your settings for this project")
-	}
-	if err != nil {
+	if err := p.applyLocal(proj); err != nil {
 		return p, err
 	}
 	configured := p.Net

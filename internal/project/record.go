@@ -1,6 +1,8 @@
 package project
 
 import (
+	"errors"
+	"fmt"
 	"path/filepath"
 	"slices"
 
@@ -8,6 +10,9 @@ import (
 )
 
 const recordVersion = 1
+
+// ErrRecord reports a record that is there, but cannot be read.
+var ErrRecord = errors.New("cannot tell whether this project is enrolled")
 
 // Record is what `init` did, so that `deinit` can undo it.
 type Record struct {
@@ -71,8 +76,10 @@ func (p *Project) update(trees func() []Enrolment) error {
 }
 
 func (p *Project) load() (err error) {
-	p.Record, err = store.Load[Record](p.recordFile(), recordVersion)
-	return err
+	if p.Record, err = store.Load[Record](p.recordFile(), recordVersion); err != nil {
+		return fmt.Errorf("%w: %w", ErrRecord, err)
+	}
+	return nil
 }
 
 func (p Project) recordFile() string { return filepath.Join(p.State(), "project.json") }
