@@ -49,7 +49,8 @@ func locate(find finder) (here, error) {
 	return locateOnly(find)
 }
 
-func inBox() bool { return os.Getenv("BOXENV") == "1" || hostfs.Tree{}.Exists(plan.Secrets) }
+// inBox does not go by the variable BOXENV, which a .env file could set on the host.
+func inBox() bool { return hostfs.Tree{}.Exists(plan.Secrets) }
 
 func locateOnly(find finder) (here, error) {
 	var h here
@@ -85,7 +86,7 @@ func openLoosely() (here, error) {
 
 func survey() (plan.Host, error) {
 	if inBox() {
-		return plan.Host{}, withHint(errors.New("this is already a box (BOXENV=1)"), "run boxenv on the host")
+		return plan.Host{}, withHint(errors.New("this is already a box"), "run boxenv on the host")
 	}
 	host := plan.Host{Env: map[string]string{}, UID: os.Getuid(), GID: os.Getgid()}
 	for _, entry := range os.Environ() {

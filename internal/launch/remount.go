@@ -63,31 +63,33 @@ func (k *keeper) renew(namespace *os.File) error {
 // call is a system call and its arguments.
 type call [6]uintptr
 
+// opened stands, as a first argument, for the descriptor that open_tree has returned.
+const opened = ^uintptr(0)
+
 // bindReadOnly mounts in another mount namespace. Whoever owns a user namespace
 // may enter it, but only with a single thread, so a bare fork makes the calls.
+// The mount is read-only before it is attached: a box could open a file in between, and so keep it writable.
 func bindReadOnly(namespace *os.File, source, target string) error {
 	owner, err := unix.IoctlRetInt(int(namespace.Fd()), unix.NS_GET_USERNS)
 	if err != nil {
 		return err
 	}
 	defer unix.Close(owner)
-	var stat unix.Statfs_t
-	if err := unix.Statfs(target, &stat); err != nil {
-		return err
-	}
-	from, to := append([]byte(source), 0), append([]byte(target), 0)
 	var pinner runtime.Pinner
 	defer pinner.Unpin()
-	pinner.Pin(&from[0])
-	pinner.Pin(&to[0])
-	fromPointer, toPointer := uintptr(unsafe.Pointer(&from[0])), uintptr(unsafe.Pointer(&to[0]))
-	// A remount has to repeat the flags that the mount already has.
-	flags := unix.MS_REMOUNT | unix.MS_BIND | unix.MS_RDONLY | unix.MS_NOSUID | unix.MS_NODEV | uintptr(stat.Flags&unix.ST_NOEXEC)
-	calls := []call{
+	text := func(s string) uintptr {
+		data := append([]byte(s), 0)
+		pinner.Pin(&data[0])
+		return uintptr(unsafe.Pointer(&data[0]))
+	}
+	attr := &unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY | unix.MOUNT_ATTR_NOSUID | unix.MOUNT_ATTR_NODEV}
+	pinner.Pin(attr)
+	calls := []call{ // The paths are absolute, so they need no folder to start from.
 		{unix.SYS_SETNS, uintptr(owner), unix.CLONE_NEWUSER},
 		{unix.SYS_SETNS, namespace.Fd(), unix.CLONE_NEWNS},
-		{unix.SYS_MOUNT, fromPointer, toPointer, 0, unix.MS_BIND | unix.MS_REC},
-		{unix.SYS_MOUNT, 0, toPointer, 0, flags},
+		{unix.SYS_OPEN_TREE, 0, text(source), unix.OPEN_TREE_CLONE | unix.AT_RECURSIVE},
+		{unix.SYS_MOUNT_SETATTR, opened, text(""), unix.AT_EMPTY_PATH | unix.AT_RECURSIVE, uintptr(unsafe.Pointer(attr)), unsafe.Sizeof(*attr)},
+		{unix.SYS_MOVE_MOUNT, opened, text(""), 0, text(target), unix.MOVE_MOUNT_F_EMPTY_PATH},
 	}
 
 	runtime.LockOSThread()
@@ -120,9 +122,15 @@ func forkAndCall(calls []call) (uintptr, syscall.Errno) {
 	if errno != 0 || pid != 0 {
 		return pid, errno
 	}
+	var tree, result uintptr
 	for i := 0; i < len(calls) && errno == 0; i++ {
 		c := &calls[i]
-		_, _, errno = syscall.RawSyscall6(c[0], c[1], c[2], c[3], c[4], c[5], 0)
+		if c[1] == opened {
+			c[1] = tree
+		}
+		if result, _, errno = syscall.RawSyscall6(c[0], c[1], c[2], c[3], c[4], c[5], 0); c[0] == unix.SYS_OPEN_TREE {
+			tree = result
+		}
 	}
 	for {
 		_, _, _ = syscall.RawSyscall6(unix.SYS_EXIT_GROUP, uintptr(errno), 0, 0, 0, 0, 0)

@@ -1,6 +1,7 @@
 package launch
 
 import (
+	"cmp"
 	"context"
 	"os"
 
@@ -40,11 +41,16 @@ func (w *watch) start(namespace *os.File, kill func()) {
 	go func() {
 		err := w.watcher.Run(func() ([]string, error) {
 			// Mounts come first: until then, the box can write what the host has just saved.
-			if err := w.keeper.renew(namespace); err != nil || w.guard == nil {
-				return w.keeper.paths(), err
+			unprotected := w.keeper.renew(namespace)
+			if w.guard == nil {
+				return w.keeper.paths(), unprotected
 			}
+			if unprotected != nil {
+				kill()
+			}
+			// If the box itself replaced the path, the guard has the better reason.
 			paths, err := w.guard.Check(context.Background())
-			return append(paths, w.keeper.paths()...), err
+			return append(paths, w.keeper.paths()...), cmp.Or(err, unprotected)
 		})
 		if err != nil {
 			kill()
