@@ -3,10 +3,10 @@ package keys
 import (
 	"errors"
 	"fmt"
-	"path"
-	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"boxenv/internal/text"
 )
 
 // MaxValue is the size of the largest value, in bytes.
@@ -37,10 +37,7 @@ func CheckName(name string) error {
 	if name == "" || len(name) > maxName || name[0] >= '0' && name[0] <= '9' || nameLength(name) != len(name) {
 		return ErrBadName
 	}
-	if slices.ContainsFunc(reserved, func(pattern string) bool {
-		ok, _ := path.Match(pattern, strings.ToUpper(name))
-		return ok
-	}) {
+	if text.Matches(reserved, strings.ToUpper(name)) {
 		return fmt.Errorf("%s cannot be a key, because it controls how programs in the box run", name)
 	}
 	return nil

@@ -8,7 +8,6 @@ import (
 	"os/exec"
 	"slices"
 	"strings"
-	"syscall"
 
 	"al.essio.dev/pkg/shellescape"
 
@@ -70,35 +69,6 @@ func (c *chronicle) notify(message string) {
 	} else if program, ok := c.HostSearch().Find("notify-send"); ok {
 		_ = startDetached(exec.Command(program, "--", "boxenv", message)) // The log has it either way.
 	}
-}
-
-// browse opens a page with the user's browser.
-func (h here) browse(url string) error {
-	for _, name := range append(strings.Split(h.Host.Env["BROWSER"], ":"), "xdg-open", "wslview") {
-		words := strings.Fields(strings.ReplaceAll(name, "%s", ""))
-		if len(words) == 0 {
-			continue
-		}
-		search, command := h.HostSearch(), words[0]
-		if at := strings.LastIndex(command, "/"); at >= 0 {
-			search, command = h.Host.Tree.Search(command[:at], h.Writable()), command[at+1:]
-		}
-		if program, ok := search.Find(command); ok {
-			cmd := exec.Command(program, append(words[1:], url)...)
-			cmd.Env = append(cmd.Environ(), "PATH="+strings.Join(h.HostSearch().Dirs, ":"))
-			return startDetached(cmd)
-		}
-	}
-	return errors.New("the host has no xdg-open, and BROWSER names no program there")
-}
-
-func startDetached(cmd *exec.Cmd) error {
-	cmd.Dir, cmd.SysProcAttr = "/", &syscall.SysProcAttr{Setsid: true}
-	err := cmd.Start()
-	if err == nil {
-		go func() { _ = cmd.Wait() }()
-	}
-	return err
 }
 
 // end logs how the run ended, and lists the hosts that were refused.

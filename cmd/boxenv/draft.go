@@ -113,7 +113,7 @@ func listDrafts() error {
 		if d.Branch != "" {
 			line += " on " + d.Branch
 		}
-		if d.Interrupted() != "" {
+		if d.Applying != "" {
 			line += "; partly applied, so run `boxenv draft apply " + d.Name + "` again"
 		}
 		out(line)

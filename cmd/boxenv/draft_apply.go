@@ -42,7 +42,7 @@ func (job draftJob) apply(ctx context.Context) error {
 		scope.Tips = base.Repos[0].Tips()
 	}
 	record, err := job.begin(ctx, journal.Start{
-		Facts: facts, Scope: scope, Kind: checkpoint.BeforeApply, Label: "draft " + job.draft.Name, Resume: job.draft.Interrupted(),
+		Facts: facts, Scope: scope, Kind: checkpoint.BeforeApply, Label: "draft " + job.draft.Name, Resume: job.draft.Applying,
 	})
 	if err != nil {
 		return fmt.Errorf("nothing was applied: %w", err)
@@ -62,7 +62,7 @@ func (job draftJob) apply(ctx context.Context) error {
 		if err := record.Distrust(); err != nil {
 			return err
 		}
-		return w.Write(ctx, changes, record.CheckpointID())
+		return w.Write(ctx, changes, record.Checkpoint)
 	})
 	outcome, finishErr := record.Finish(ctx)
 	if err = errors.Join(err, finishErr); err != nil && writing {

@@ -2,10 +2,8 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 
@@ -78,12 +76,6 @@ func explain(ctx context.Context, command string, args []string, asJSON bool) er
 	}
 	e.print()
 	return nil
-}
-
-func printJSON[T any](value T) error {
-	encoder := json.NewEncoder(os.Stdout)
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(value)
 }
 
 func (b *box) explanation() (e explanation, err error) {

@@ -180,3 +180,5 @@ func (h here) checkSelf() error {
 	}
 	return nil
 }
+
+func (h here) relative(path string) string { return strings.TrimPrefix(path, h.Project.Root+"/") }

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"errors"
 	"os"
 
@@ -46,18 +45,6 @@ boxenv refused or failed, 126 if the command cannot be run, and 127 if it is not
 				return withHint(errors.New("there is no command to run"), "try `boxenv run -- make test`, or `boxenv shell`")
 			}
 			return run(cmd.Context(), options, args)
-		},
-	})
-}
-
-func shellCommand() *cobra.Command {
-	var options runOptions
-	return options.attach(&cobra.Command{
-		Use:   "shell",
-		Short: "Run your shell in this project's box",
-		Args:  cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			return run(cmd.Context(), options, []string{cmp.Or(os.Getenv("SHELL"), "/bin/sh")})
 		},
 	})
 }

@@ -37,8 +37,6 @@ func (h here) include() []string {
 	return paths
 }
 
-func (h here) relative(path string) string { return strings.TrimPrefix(path, h.Project.Root+"/") }
-
 // scope gathers what the guard has to watch.
 func (h here) scope(facts git.Facts) guard.Scope {
 	root := h.Project.Root
@@ -67,7 +65,7 @@ func (h here) scope(facts git.Facts) guard.Scope {
 	scope.Loaded = slices.DeleteFunc(inProject(inputs.Files), func(path string) bool { return path == root || slices.Contains(scope.Approved, path) })
 	scope.OnPath = inProject(append(filepath.SplitList(h.Host.Env["PATH"]), inputs.Path...))
 	for _, rule := range h.Policy.GuardAllow {
-		scope.Allow = append(scope.Allow, rule.Value)
+		scope.Allow = append(scope.Allow, filepath.Clean(rule.Value))
 	}
 	return scope
 }

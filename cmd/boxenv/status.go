@@ -133,7 +133,7 @@ func (s status) print() {
 	}
 	for _, reason := range s.Gate.Reasons {
 		out(indent + reason.Summary)
-		for _, item := range items(reason) {
+		for _, item := range few(reason.Items) {
 			out(indent + "  " + item)
 		}
 		out(indent + "hint: " + reason.Hint)

@@ -40,18 +40,6 @@ func wrapCommand() *cobra.Command {
 	return passThrough("wrap", "Run a command in a box if this project is enrolled, and as it is otherwise", wrap)
 }
 
-func unboxedCommand() *cobra.Command {
-	return passThrough("unboxed", "Run an agent WITHOUT a box, this once", func(_ context.Context, args []string) error {
-		h, _ := locate(project.Find)
-		if h.Host.Self == "" {
-			_, err := survey()
-			return err
-		}
-		say("running " + args[0] + " WITHOUT a box, and without this project's keys")
-		return h.replaceWith(args)
-	})
-}
-
 // wrap is what the shims call, from any folder.
 func wrap(ctx context.Context, args []string) error {
 	h, err := locateOnly(project.Find)
@@ -98,31 +86,4 @@ func (h here) replaceWith(args []string) error {
 		err = syscall.Exec("/bin/sh", append([]string{"sh", program}, args[1:]...), os.Environ())
 	}
 	return fmt.Errorf("cannot run %s: %w", program, err)
-}
-
-func promptCommand() *cobra.Command {
-	return &cobra.Command{
-		Use:   "prompt",
-		Short: "Print a word for your shell's prompt: boxed, UNBOXED, in-box or nothing",
-		Args:  cobra.NoArgs,
-		Run: func(*cobra.Command, []string) {
-			h, _ := locateOnly(project.Find)
-			if inBox() {
-				out("in-box")
-			} else if h.Host.Self != "" && h.enrolled() {
-				out(h.promptWord())
-			}
-		},
-	}
-}
-
-func (h here) promptWord() string {
-	h.Policy, _ = policy.Load(h.Project, policy.Flags{})
-	search := h.Host.Tree.Search(h.Host.Env["PATH"], nil)
-	for _, name := range h.Policy.Agents {
-		if first, ok := search.Find(name); ok && !h.install().IsWrapper(h.Host.Tree.Canonical(first)) {
-			return "UNBOXED"
-		}
-	}
-	return "boxed"
 }

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"cmp"
+	"context"
 	"crypto/sha1" //nolint:gosec // These are git's names for content.
 	"crypto/sha256"
 	"encoding/hex"
@@ -91,4 +92,18 @@ func (b *blobs) sync() error {
 	}
 	defer dir.Close()
 	return os.NewSyscallError("syncfs", unix.Syncfs(int(dir.Fd())))
+}
+
+// Content writes a file of a checkpoint that is stored.
+func (s Store) Content(ctx context.Context, to io.Writer, c *Checkpoint, node Node) error {
+	if node.InGit {
+		return s.Git.Repo(c.owner(s.Root, node.Path).Layout).Show(ctx, to, node.Hash)
+	}
+	file, err := os.Open(s.blobPath(node.Hash))
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	_, err = io.Copy(to, file)
+	return err
 }

@@ -2,19 +2,12 @@
 package checkpoint
 
 import (
-	"cmp"
-	"errors"
 	"io/fs"
-	"os"
 	"path/filepath"
-	"slices"
-	"strings"
-	"sync"
 	"time"
 
 	"boxenv/internal/git"
-	"boxenv/internal/project"
-	"boxenv/internal/store"
+	"boxenv/internal/hostfs"
 )
 
 const formatVersion = 1
@@ -101,137 +94,6 @@ func (c *Checkpoint) Paths() []string {
 	return paths
 }
 
-// Store holds the checkpoints of one work tree.
-type Store struct {
-	Root string
-	Dir  string
-	Git  git.Program
-}
-
-// Of returns the store of a project's work tree.
-func Of(p project.Project, program git.Program) Store {
-	return Store{Root: p.Root, Dir: filepath.Join(p.State(), "checkpoints", p.TreeID()), Git: program}
-}
-
-// Locked runs do while no other process changes the store. Every change needs it.
-func (s Store) Locked(do func() error) error { return store.Locked(filepath.Join(s.Dir, "lock"), do) }
-
-const suffix = ".checkpoint"
-
-func (s Store) path(id string) string { return filepath.Join(s.Dir, id+suffix) }
-
-// List returns the checkpoints without their bodies, newest first.
-func (s Store) List() ([]*Checkpoint, error) {
-	all, err := s.all()
-	return slices.DeleteFunc(all, func(c *Checkpoint) bool { return c.Kind == spare || c.Kind == DraftBase }), err
-}
-
-func (s Store) all() ([]*Checkpoint, error) {
-	entries, _ := os.ReadDir(s.Dir)
-	var all []*Checkpoint
-	for _, entry := range entries {
-		if id, ok := strings.CutSuffix(entry.Name(), suffix); ok {
-			c, err := s.loadHead(id)
-			// A power cut can leave half of one that held nothing unsaved.
-			if errors.Is(err, fs.ErrNotExist) || errors.Is(err, store.ErrDamaged) {
-				continue
-			}
-			if err != nil {
-				return nil, err
-			}
-			all = append(all, c)
-		}
-	}
-	slices.SortFunc(all, func(a, b *Checkpoint) int { return cmp.Compare(b.ID, a.ID) })
-	return all, nil
-}
-
-// Load returns a whole checkpoint.
-func (s Store) Load(id string) (*Checkpoint, error) {
-	c, err := s.loadHead(filepath.Base(id))
-	if err != nil {
-		return nil, err
-	}
-	return c, s.loadBody(c)
-}
-
-func (s Store) loadHead(id string) (*Checkpoint, error) {
-	return store.LoadPacked[*Checkpoint](s.path(id), formatVersion)
-}
-
-func (s Store) loadBody(c *Checkpoint) error {
-	var indexesErr error
-	var group sync.WaitGroup
-	group.Go(func() {
-		var indexes []git.Index
-		indexes, indexesErr = store.LoadPacked[[]git.Index](s.blobPath(c.Indexes), formatVersion)
-		for i := range min(len(c.Repos), len(indexes)) {
-			c.Repos[i].Index = indexes[i]
-		}
-	})
-	b, err := store.LoadPacked[body](s.blobPath(c.Body), formatVersion)
-	c.nodes, c.uncovered, c.ignored = b.Nodes, b.Uncovered, b.Ignored
-	group.Wait()
-	return cmp.Or(err, indexesErr)
-}
-
-// save writes the blobs first, so that a checkpoint that exists is whole.
-func (s Store) save(c *Checkpoint, blobs *blobs) error {
-	var indexes []git.Index
-	c.Saved = nil
-	for _, repo := range c.Repos {
-		indexes, c.Saved = append(indexes, repo.Index), append(c.Saved, repo.Packs...)
-	}
-	for _, node := range c.nodes {
-		if node.Hash != "" && !node.InGit {
-			c.Saved = append(c.Saved, node.Hash)
-		}
-	}
-	unsaved := blobs.added
-	var err, indexesErr error
-	c.Body, err = addPacked(blobs, body{Nodes: c.nodes, Ignored: c.ignored, Uncovered: c.uncovered})
-	if c.Indexes, indexesErr = addPacked(blobs, indexes); cmp.Or(err, indexesErr) != nil {
-		return cmp.Or(err, indexesErr)
-	}
-	if c.Saved = append(c.Saved, c.Body, c.Indexes); c.ID == "" {
-		c.ID = s.newID(c.Time)
-	}
-	if err := s.saveHead(c); err != nil || !unsaved {
-		return err
-	}
-	return blobs.sync()
-}
-
-func addPacked[T any](blobs *blobs, value T) (string, error) {
-	data, err := store.Pack(formatVersion, value)
-	if err != nil {
-		return "", err
-	}
-	return blobs.addBytes(data)
-}
-
-// newID is later than every other, even if the clock has gone back.
-func (s Store) newID(at time.Time) string {
-	const layout = "20060102-150405.000000"
-	id := at.UTC().Format(layout)
-	entries, _ := os.ReadDir(s.Dir)
-	for _, entry := range entries {
-		if taken, err := time.Parse(layout, strings.TrimSuffix(entry.Name(), suffix)); err == nil && taken.Format(layout) >= id {
-			id = taken.Add(time.Microsecond).Format(layout)
-		}
-	}
-	return id
-}
-
-func (s Store) saveHead(c *Checkpoint) error {
-	head := *c
-	head.Repos = slices.Clone(c.Repos)
-	for i := range head.Repos {
-		head.Repos[i].Index = nil
-	}
-	return store.SavePacked(s.path(c.ID), formatVersion, &head)
-}
-
 func (c *Checkpoint) byPath() map[string]Node {
 	nodes := make(map[string]Node, len(c.nodes))
 	for _, node := range c.nodes {
@@ -248,4 +110,15 @@ func (c *Checkpoint) Repo(root string) Repo {
 		}
 	}
 	return Repo{}
+}
+
+// owner returns the innermost repository that holds a path.
+func (c *Checkpoint) owner(root, path string) Repo {
+	var owner Repo
+	for _, repo := range c.Repos {
+		if hostfs.Within(filepath.Join(root, path), repo.Layout.Root) && len(repo.Layout.Root) > len(owner.Layout.Root) {
+			owner = repo
+		}
+	}
+	return owner
 }

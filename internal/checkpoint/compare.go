@@ -1,37 +1,12 @@
 package checkpoint
 
 import (
-	"context"
-	"io"
-	"io/fs"
 	"maps"
-	"os"
-	"path/filepath"
 	"slices"
-	"time"
 
 	"boxenv/internal/git"
 	"boxenv/internal/hostfs"
 )
-
-// touched reports whether dir or an entry in it has changed, and with deep, anything under it.
-func touched(dir string, since time.Time, deep bool) bool {
-	changed := false
-	err := filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
-		if err != nil {
-			return err
-		}
-		if info, err := entry.Info(); err != nil || !changedAt(info).Before(since) {
-			changed = true
-			return fs.SkipAll
-		}
-		if entry.IsDir() && !deep && path != dir && !slices.Contains([]string{"info", "logs", "refs", "reftable"}, entry.Name()) {
-			return fs.SkipDir
-		}
-		return nil
-	})
-	return changed || err != nil
-}
 
 // Change is one path that differs. A side on which it is absent is the zero Node.
 type Change struct {
@@ -92,29 +67,4 @@ func (c Changes) Under(paths []string) Changes {
 	return Changes{Files: slices.DeleteFunc(slices.Clone(c.Files), func(change Change) bool {
 		return !slices.Contains(paths, ".") && !hostfs.WithinAny(change.Path, paths)
 	})}
-}
-
-// owner returns the innermost repository that holds a path.
-func (c *Checkpoint) owner(root, path string) Repo {
-	var owner Repo
-	for _, repo := range c.Repos {
-		if hostfs.Within(filepath.Join(root, path), repo.Layout.Root) && len(repo.Layout.Root) > len(owner.Layout.Root) {
-			owner = repo
-		}
-	}
-	return owner
-}
-
-// Content writes a file of a checkpoint that is stored.
-func (s Store) Content(ctx context.Context, to io.Writer, c *Checkpoint, node Node) error {
-	if node.InGit {
-		return s.Git.Repo(c.owner(s.Root, node.Path).Layout).Show(ctx, to, node.Hash)
-	}
-	file, err := os.Open(s.blobPath(node.Hash))
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	_, err = io.Copy(to, file)
-	return err
 }

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"os"
 	"slices"
-	"strings"
 	"time"
 
 	"boxenv/internal/hostfs"
@@ -16,18 +15,6 @@ const (
 	keepCount = 20
 	keepAge   = 30 * 24 * time.Hour
 )
-
-// ids returns every checkpoint's ID, oldest first.
-func (s Store) ids() []string {
-	entries, _ := os.ReadDir(s.Dir)
-	var ids []string
-	for _, entry := range entries {
-		if id, ok := strings.CutSuffix(entry.Name(), suffix); ok {
-			ids = append(ids, id)
-		}
-	}
-	return ids
-}
 
 // Retire takes a checkpoint off the list, because its run changed nothing or its draft is gone.
 func (s Store) Retire(id string) error {

@@ -2,6 +2,7 @@ package checkpoint
 
 import (
 	"context"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -126,4 +127,23 @@ func (s Store) Drop(c *Checkpoint) (traceless bool) {
 	}
 	_ = s.Retire(c.ID) // If it stays, it only restores what is there.
 	return false
+}
+
+// touched reports whether dir or an entry in it has changed, and with deep, anything under it.
+func touched(dir string, since time.Time, deep bool) bool {
+	changed := false
+	err := filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+		if err != nil {
+			return err
+		}
+		if info, err := entry.Info(); err != nil || !changedAt(info).Before(since) {
+			changed = true
+			return fs.SkipAll
+		}
+		if entry.IsDir() && !deep && path != dir && !slices.Contains([]string{"info", "logs", "refs", "reftable"}, entry.Name()) {
+			return fs.SkipDir
+		}
+		return nil
+	})
+	return changed || err != nil
 }

@@ -85,16 +85,3 @@ func (u Undo) finish() error {
 	}
 	return err
 }
-
-// Latest returns the newest checkpoint of one of kinds, or nil.
-func (s Store) Latest(kinds ...Kind) (*Checkpoint, error) {
-	all, err := s.List()
-	at := slices.IndexFunc(all, func(c *Checkpoint) bool { return slices.Contains(kinds, c.Kind) })
-	if err != nil || at < 0 {
-		return nil, err
-	}
-	for all[at].Unfinished && at+1 < len(all) && all[at+1].Unfinished {
-		at++
-	}
-	return s.Load(all[at].ID)
-}

@@ -145,9 +145,6 @@ func (w *Work) checkIdle(layout git.Layout) error {
 	return nil
 }
 
-// Interrupted returns the checkpoint of an apply that was cut short, if there was one.
-func (d *Draft) Interrupted() string { return d.Applying }
-
 // Write carries out the changes that Merge returned. before is the checkpoint that undoes them.
 func (w *Work) Write(ctx context.Context, changes checkpoint.Changes, before string) error {
 	for _, change := range changes.Repos {

@@ -118,3 +118,13 @@ func (r Repo) withConfig(c Config) Repo {
 	}
 	return r.with(variables...)
 }
+
+// ParseConfig has git itself read the text of a config file, outside any repository and without its includes.
+func (p Program) ParseConfig(ctx context.Context, text []byte) (Config, error) {
+	out, err := p.Repo(Layout{Root: "/"}).with("GIT_DIR=/dev/null").output(ctx, string(text)+"\n", "config", "--file=-", "--no-includes", "--list", "-z")
+	var all Config
+	for _, record := range records(out, "\x00") {
+		all = append(all, parseSetting(record, true))
+	}
+	return all, err
+}

@@ -58,12 +58,6 @@ func (l Layout) editExcludes(edit func(string) string) error {
 	return renameio.WriteFile(excludeFile, []byte(edited), 0o644, renameio.WithRoot(root))
 }
 
-// Tracks reports whether the index holds path, which is relative to the work tree.
-func (r Repo) Tracks(ctx context.Context, path string) (bool, error) {
-	index, err := r.index(ctx)
-	return Facts{Index: index}.Tracks(path), err
-}
-
 // Ignores reports whether git would ignore a file at path.
 func (r Repo) Ignores(ctx context.Context, path string) bool {
 	return r.do(ctx, "", "check-ignore", "--quiet", "--", path) == nil

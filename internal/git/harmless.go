@@ -1,16 +1,12 @@
 package git
 
 import (
-	"context"
-	"os"
-	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"boxenv/internal/hostfs"
-	"boxenv/internal/store"
+	"boxenv/internal/text"
 )
 
 // harmless are the settings that run no program, as section.name without the
@@ -66,41 +62,6 @@ func (c Config) isHarmless(setting Setting, root, dir string) bool {
 	case "filter.clean", "filter.smudge", "filter.process", "filter.required":
 		return subsection == "lfs" && (name == "required" || slices.Contains(lfsCommands, setting.Value))
 	default:
-		return slices.ContainsFunc(harmless, func(pattern string) bool {
-			ok, _ := path.Match(pattern, key)
-			return ok
-		})
+		return text.Matches(harmless, key)
 	}
-}
-
-// ParseConfig has git itself read the text of a config file, outside any repository and without its includes.
-func (p Program) ParseConfig(ctx context.Context, text []byte) (Config, error) {
-	out, err := p.Repo(Layout{Root: "/"}).with("GIT_DIR=/dev/null").output(ctx, string(text)+"\n", "config", "--file=-", "--no-includes", "--list", "-z")
-	var all Config
-	for _, record := range records(out, "\x00") {
-		all = append(all, parseSetting(record, true))
-	}
-	return all, err
-}
-
-// HasHead reports whether dir holds a HEAD that git accepts, which is what makes it take a folder for a repository.
-func HasHead(dir string) bool {
-	path := filepath.Join(dir, "HEAD")
-	if target, err := os.Readlink(path); err == nil {
-		return strings.HasPrefix(target, "refs/")
-	}
-	start, _ := store.Peek(path, 256)
-	return regexp.MustCompile(`\A(ref:\s*refs/|[0-9a-fA-F]{40})`).Match(start)
-}
-
-// CommonOf returns the folder that dir's commondir file names.
-func CommonOf(dir string) (string, error) { return readPointer(filepath.Join(dir, "commondir"), "") }
-
-// DirOf returns the repository that root's .git entry leads to, whether or not it lists root.
-func DirOf(root string) (string, error) {
-	entry := filepath.Join(root, ".git")
-	if info, err := os.Stat(entry); err == nil && !info.IsDir() {
-		return readPointer(entry, "gitdir: ")
-	}
-	return filepath.EvalSymlinks(entry)
 }

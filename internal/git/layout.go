@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 
 	"boxenv/internal/store"
@@ -95,4 +96,26 @@ func absolute(base, path string) string {
 		return filepath.Clean(path)
 	}
 	return filepath.Join(base, path)
+}
+
+// HasHead reports whether dir holds a HEAD that git accepts, which is what makes it take a folder for a repository.
+func HasHead(dir string) bool {
+	path := filepath.Join(dir, "HEAD")
+	if target, err := os.Readlink(path); err == nil {
+		return strings.HasPrefix(target, "refs/")
+	}
+	start, _ := store.Peek(path, 256)
+	return regexp.MustCompile(`\A(ref:\s*refs/|[0-9a-fA-F]{40})`).Match(start)
+}
+
+// CommonOf returns the folder that dir's commondir file names.
+func CommonOf(dir string) (string, error) { return readPointer(filepath.Join(dir, "commondir"), "") }
+
+// DirOf returns the repository that root's .git entry leads to, whether or not it lists root.
+func DirOf(root string) (string, error) {
+	entry := filepath.Join(root, ".git")
+	if info, err := os.Stat(entry); err == nil && !info.IsDir() {
+		return readPointer(entry, "gitdir: ")
+	}
+	return filepath.EvalSymlinks(entry)
 }

@@ -3,6 +3,7 @@ package git
 import (
 	"context"
 	"errors"
+	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
@@ -69,7 +70,7 @@ func (r Repo) packedRefs() (Refs, error) {
 			return nil, errors.New("packed-refs has a line of an unknown shape")
 		}
 	}
-	if store.IsAbsent(err) {
+	if errors.Is(err, fs.ErrNotExist) {
 		return all, nil
 	}
 	return all, err

@@ -10,7 +10,6 @@ import (
 	"context"
 	"errors"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -18,6 +17,7 @@ import (
 
 	"boxenv/internal/git"
 	"boxenv/internal/hostfs"
+	"boxenv/internal/text"
 )
 
 // Scope is what to guard in one work tree. Paths are absolute.
@@ -38,10 +38,7 @@ type Scope struct {
 func (s Scope) Allows(file string) bool {
 	relative, _ := filepath.Rel(s.Root, file)
 	for ; filepath.IsLocal(relative) && relative != "."; relative = filepath.Dir(relative) {
-		if slices.ContainsFunc(s.Allow, func(pattern string) bool {
-			ok, _ := path.Match(path.Clean(pattern), relative)
-			return ok
-		}) {
+		if text.Matches(s.Allow, relative) {
 			return true
 		}
 	}

@@ -2,6 +2,8 @@ package journal
 
 import (
 	"context"
+	"errors"
+	"io/fs"
 	"path/filepath"
 	"slices"
 
@@ -14,7 +16,7 @@ func movesFile(p project.Project) string { return filepath.Join(p.State(), "move
 
 func loadMoves(p project.Project) ([]git.Move, error) {
 	moves, err := store.LoadPacked[[]git.Move](movesFile(p), formatVersion)
-	if store.IsAbsent(err) {
+	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
 	return moves, err

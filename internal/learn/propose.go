@@ -2,7 +2,6 @@ package learn
 
 import (
 	"io/fs"
-	"path"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -12,6 +11,7 @@ import (
 
 	"boxenv/internal/hostfs"
 	"boxenv/internal/plan"
+	"boxenv/internal/text"
 )
 
 // Grant is one entry of a list in the config.
@@ -170,10 +170,7 @@ func (l *Learner) safe(box plan.Plan, grant Grant) bool {
 }
 
 func (l *Learner) matches(patterns []string, file string) bool {
-	return slices.ContainsFunc(patterns, func(pattern string) bool {
-		ok, _ := path.Match(pattern, strings.Replace(file, l.Project.Dirs.Home+"/", "~/", 1))
-		return ok
-	})
+	return text.Matches(patterns, strings.Replace(file, l.Project.Dirs.Home+"/", "~/", 1))
 }
 
 func (l *Learner) secretName(name string) bool {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"boxenv/internal/hostfs"
+	"boxenv/internal/text"
 )
 
 // neverPassed would lead out of the box, or hold the value of every other variable.
@@ -18,7 +19,7 @@ func (b *builder) set(name, value, rule string) { b.plan.Env[name] = Var{Value: 
 // pass takes the host's variables that match patterns, unless a rule has set them.
 func (b *builder) pass(rule string, patterns ...string) {
 	take := func(name string) {
-		if _, taken := b.plan.Env[name]; !taken && !matchesAny(neverPassed, name) {
+		if _, taken := b.plan.Env[name]; !taken && !text.Matches(neverPassed, name) {
 			b.plan.Env[name] = Var{FromHost: true, Rule: rule}
 		}
 	}
@@ -27,7 +28,7 @@ func (b *builder) pass(rule string, patterns ...string) {
 			take(pattern)
 		} else if strings.ContainsAny(pattern, "*?[") {
 			for name := range b.Host.Env {
-				if matchesAny([]string{pattern}, name) {
+				if text.Matches([]string{pattern}, name) {
 					take(name)
 				}
 			}
@@ -52,14 +53,14 @@ func (b *builder) addEnvironment() {
 	}
 	b.set("BOXENV", "1", rule)
 	for _, pass := range b.Policy.Pass {
-		if matchesAny(neverPassed, pass.Value) {
+		if text.Matches(neverPassed, pass.Value) {
 			b.fail(fmt.Errorf("%s names %s, which no box may get from the host", pass.Origin, pass.Value))
 		}
 		b.pass(pass.Origin, pass.Value)
 	}
 	for _, name := range slices.Sorted(maps.Keys(b.Policy.Set)) {
 		set := b.Policy.Set[name]
-		if matchesAny(neverPassed, name) || slices.Contains(b.Keys, name) {
+		if text.Matches(neverPassed, name) || slices.Contains(b.Keys, name) {
 			b.fail(fmt.Errorf("%s names %s, which is a key or is boxenv's to set", set.Origin, name))
 		}
 		b.set(name, set.Value, set.Origin)

@@ -5,6 +5,7 @@ import (
 
 	"boxenv/bwrap"
 	"boxenv/internal/git"
+	"boxenv/internal/text"
 )
 
 // addGitConfig gives git the user's identity, habits and ignore rules as its system config.
@@ -13,7 +14,7 @@ func (b *builder) addGitConfig() {
 	var config git.Config
 	for _, setting := range b.Git.Config {
 		plainAlias := strings.HasPrefix(setting.Key, "alias.") && !strings.HasPrefix(setting.Value, "!")
-		if !setting.Local && (plainAlias || matchesAny(b.Policy.Profiles.System.Git, setting.Key)) {
+		if !setting.Local && (plainAlias || text.Matches(b.Policy.Profiles.System.Git, setting.Key)) {
 			config = append(config, setting)
 		}
 	}

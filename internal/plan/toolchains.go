@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"boxenv/internal/hostfs"
+	"boxenv/internal/text"
 )
 
 // toolchain is a profile with its folders found.
@@ -60,7 +61,7 @@ func (b *builder) addToolchains() {
 
 func (b *builder) skipped(dir string) bool {
 	for ; dir != "/"; dir = filepath.Dir(dir) {
-		if matchesAny(b.Policy.Profiles.System.SkipPath, dir) {
+		if text.Matches(b.Policy.Profiles.System.SkipPath, dir) {
 			return true
 		}
 	}

@@ -108,3 +108,10 @@ func loadProfile[T any](name string, into *T) error {
 	}
 	return toml.NewDecoder(bytes.NewReader(data)).DisallowUnknownFields().Decode(into)
 }
+
+// Cache is described in profiles/caches.toml.
+type Cache struct {
+	From []string `toml:"from"`
+	To   string   `toml:"to"`
+	Omit []string `toml:"omit"`
+}

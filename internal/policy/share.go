@@ -22,10 +22,3 @@ type Bind struct {
 	Proves  bool     `toml:"proves"`
 	Cookies bool     `toml:"cookies"` // it is an X authority file, whose entries name the host
 }
-
-// Cache is described in profiles/caches.toml.
-type Cache struct {
-	From []string `toml:"from"`
-	To   string   `toml:"to"`
-	Omit []string `toml:"omit"`
-}

@@ -87,9 +87,6 @@ func SavePacked[T any](path string, version int, value T) error {
 	})
 }
 
-// IsAbsent reports the error for a file that does not exist.
-func IsAbsent(err error) bool { return errors.Is(err, fs.ErrNotExist) }
-
 // LoadPacked reads what SavePacked wrote. An absent file is an error.
 func LoadPacked[T any](path string, version int) (T, error) {
 	var value T

@@ -1,10 +1,12 @@
-// Package text reads files that people type, and makes their words safe to print.
+// Package text reads files that people type, matches their patterns, and makes their words safe to print.
 package text
 
 import (
 	"errors"
 	"fmt"
 	"io"
+	"path"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -66,4 +68,12 @@ func Size(bytes int64) string {
 		units = units[1:]
 	}
 	return fmt.Sprintf("%.1f %cB", size, units[0])
+}
+
+// Matches reports whether name matches one of patterns, as path.Match reads them. A broken pattern matches nothing.
+func Matches(patterns []string, name string) bool {
+	return slices.ContainsFunc(patterns, func(pattern string) bool {
+		ok, _ := path.Match(pattern, name)
+		return ok
+	})
 }
