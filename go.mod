@@ -2,6 +2,8 @@ module boxenv
 
 go 1.26.8
 
+toolchain go1.27.3
+
 require (
 	al.essio.dev/pkg/shellescape v1.6.1
 	filippo.io/age v1.3.2

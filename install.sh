@@ -101,11 +101,11 @@ need() {
   esac
 }
 
-# use_go puts a Go that can build boxenv first on PATH. An older Go downloads
-# it as a module, which Go's checksum database vouches for.
+# use_go puts go.mod's toolchain, or a later one, first on PATH: the proxy needs
+# its security fixes. An older Go downloads it as a module, which Go's checksum database vouches for.
 use_go() {
   local wanted have toolchain root
-  wanted=$(sed -n 's/^go //p' "$source_dir/go.mod")
+  wanted=$(sed -n 's/^toolchain go//p' "$source_dir/go.mod")
   have=$(cd / && GOTOOLCHAIN=local go version | sed -E 's/^go version go([0-9.]+).*/\1/')
   if printf '%s\n' "$wanted" "$have" | sort -CV; then
     return

@@ -54,7 +54,7 @@ PATH=/usr/sbin:/usr/bin:/sbin:/bin need ip curl ssh sshd pip3 cargo javac pg_ctl
 [[ $(/usr/bin/python3 -c 'import ensurepip' 2>&1) ]] && need python3-venv
 use_go
 once agents "${npm_tools[*]}" npm install --silent --global --prefix . "${npm_tools[@]}"
-once lint "$golangci_lint" env GOBIN="$BOXENV_TEST_TOOLS/lint" go install "github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$golangci_lint"
+once lint "$golangci_lint $(go env GOVERSION)" env GOBIN="$BOXENV_TEST_TOOLS/lint" go install "github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$golangci_lint"
 fetch_bwraps
 once kernel any unpack_kernel
 PATH=$BOXENV_TEST_TOOLS/lint:$PATH exec "$@"
