@@ -29,7 +29,7 @@ type box struct {
 
 	bwrap    string
 	command  []string
-	keys     map[string]keys.Key
+	keys     map[string]keys.Key // nil until they are read
 	facts    git.Facts
 	verdict  gate.Verdict
 	start    plan.Start
@@ -67,12 +67,17 @@ func (b *box) run(ctx context.Context, options runOptions) (err error) {
 	if err := b.gather(ctx, options.draft != ""); err != nil {
 		return err
 	}
+	// Mostly the keys are read while the box is made. Nobody should wait for a draft, or answer a question, for a run that cannot happen.
+	if b.NeedsKeys() || options.draft != "" || !b.verdict.Clean {
+		if err := b.readKeys(); err != nil {
+			return err
+		}
+	}
 	if options.draft != "" {
 		return b.runDraft(ctx, options.draft)
 	}
 	choice := policy.Write
 	if !b.verdict.Clean {
-		// Planning comes first, so that nobody answers a question about a run that cannot happen.
 		if _, err := b.start.Build(b.request(false, b.scope(b.facts))); err != nil {
 			return err
 		}
@@ -90,8 +95,8 @@ func (b *box) run(ctx context.Context, options runOptions) (err error) {
 	return b.runUnguarded(b.request(false, b.scope(b.facts)), runlog.Event{Access: "read-only"})
 }
 
-// gather reads the keys, git and the host's paths, all at once.
-func (b *box) gather(ctx context.Context, offline bool) (keysErr error) {
+// gather reads git and the host's paths at once.
+func (b *box) gather(ctx context.Context, offline bool) error {
 	if checkpoints, err := b.checkpoints(); err == nil {
 		b.recall = func() *git.Memo {
 			b.recalled = checkpoints.Recall(b.include())
@@ -99,7 +104,6 @@ func (b *box) gather(ctx context.Context, offline bool) (keysErr error) {
 		}
 	}
 	var group sync.WaitGroup
-	group.Go(func() { b.keys, keysErr = vaultOf(b.Project).Keys() })
 	group.Go(func() { b.start = plan.Begin(b.Setting, plan.Run{Command: b.command, ShowProgram: b.showProgram}) })
 	if offline {
 		b.facts = b.inspectBy(ctx, git.Offline)
@@ -108,35 +112,50 @@ func (b *box) gather(ctx context.Context, offline bool) (keysErr error) {
 	}
 	b.verdict = gate.Judge(b.facts)
 	group.Wait()
-	return cmp.Or(b.checkSelf(), keysErr)
+	return b.checkSelf()
+}
+
+func (b *box) readKeys() (err error) {
+	b.keys, err = vaultOf(b.Project).Keys()
+	return err
 }
 
 func (b *box) request(writable bool, scope guard.Scope) plan.Run {
-	_, _, sealed := b.splitKeys(b.keys)
-	return plan.Run{
+	return b.withKeys(plan.Run{
 		Command: b.command, ShowProgram: b.showProgram, Writable: writable, Git: b.facts, Controls: scope.Controls, Shell: scope.Shell(),
-		Keys: slices.Sorted(maps.Keys(b.keys)), Sealed: sealed,
-	}
+	})
 }
 
-func unguarded() (launch.Guard, error) { return nil, nil }
+func (b *box) withKeys(request plan.Run) plan.Run {
+	request.Keys, request.Sealed = slices.Sorted(maps.Keys(b.keys)), sealedHosts(b.keys)
+	return request
+}
 
 // launch returns the command's exit status as an exitError. begin fills in the run's first event, and returns its guard.
 func (b *box) launch(request plan.Run, begin func(*runlog.Event) (launch.Guard, error), ended func()) error {
 	b.log, b.wrote = b.newChronicle(), request.Writable
-	inBox, sealed, _ := b.splitKeys(b.keys)
-	status, err := launch.Launch{
-		Bwrap: b.bwrap, Project: b.Project, Plan: b.plan, Keys: inBox, Sealed: sealed, Terminal: interactive(), Warn: printError,
+	l := launch.Launch{
+		Bwrap: b.bwrap, Project: b.Project, Plan: b.plan, Keys: b.splitKeys(b.keys), Terminal: interactive(), Warn: printError,
 		ID: b.log.log.ID, Log: b.log.add, Redact: b.log.log.Redact, Browse: b.browse, Tracer: b.tracer, Stderr: b.stderr, Ended: ended,
 		Ready: func() (launch.Guard, error) {
 			var start runlog.Event
 			guard, err := begin(&start)
-			if b.logStart(start); err == nil {
-				b.announce(request, b.verdict, b.plan)
-			}
+			b.logStart(start)
 			return guard, err
 		},
-	}.Run()
+		Announce: func() { b.announce(request, b.verdict, b.plan) },
+	}
+	if b.log.conceal(b.keys); b.keys == nil {
+		l.Unlock = func() (_ plan.Plan, _ launch.Keys, err error) {
+			if err = b.readKeys(); err == nil && len(b.keys) > 0 {
+				b.log.conceal(b.keys)
+				request = b.withKeys(request)
+				b.plan, err = b.start.Build(request)
+			}
+			return b.plan, b.splitKeys(b.keys), err
+		}
+	}
+	status, err := l.Run()
 	return cmp.Or[error](err, exitError(status))
 }
 
@@ -146,7 +165,7 @@ func (b *box) runUnguarded(request plan.Run, start runlog.Event) (err error) {
 	}
 	result := b.launch(request, func(e *runlog.Event) (launch.Guard, error) {
 		*e = start
-		return unguarded()
+		return nil, nil
 	}, nil)
 	b.log.end(result, journal.Outcome{})
 	return result

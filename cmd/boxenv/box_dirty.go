@@ -35,7 +35,7 @@ func (b *box) onDirty(ctx context.Context, yes bool) (policy.OnDirty, error) {
 	}
 	if err == nil { // The question may have waited for hours.
 		verdict := b.verdict
-		err = b.gather(ctx, true)
+		err = errors.Join(b.gather(ctx, true), b.readKeys())
 		b.verdict = verdict
 	}
 	return map[byte]policy.OnDirty{'r': policy.ReadOnly, 'w': policy.Write, 'd': policy.Draft}[key], err

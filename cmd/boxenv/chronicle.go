@@ -17,6 +17,7 @@ import (
 	"boxenv/internal/launch"
 	"boxenv/internal/runlog"
 	"boxenv/internal/text"
+	"boxenv/keys"
 )
 
 // chronicle writes one run's log, and tells the user what cannot wait for it to be read.
@@ -29,15 +30,15 @@ type chronicle struct {
 }
 
 func (b *box) newChronicle() *chronicle {
-	var secrets []string
-	for _, key := range b.keys {
+	return &chronicle{here: b.here, log: runlog.Create(runlog.In(b.Project.State())), fullScreen: b.plan.Program != "" && interactive()}
+}
+
+func (c *chronicle) conceal(all map[string]keys.Key) {
+	for _, key := range all {
 		if len(key.Value) >= hooks.MinSecret {
-			secrets = append(secrets, key.Value)
+			c.log.Conceal(key.Value)
 		}
 	}
-	c := &chronicle{here: b.here, log: runlog.Create(runlog.In(b.Project.State()), secrets)}
-	c.fullScreen = b.plan.Program != "" && interactive()
-	return c
 }
 
 func (b *box) logStart(start runlog.Event) {

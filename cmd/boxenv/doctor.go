@@ -123,7 +123,7 @@ func (d *doctor) tryInBox(command ...string) error {
 	if err != nil {
 		return err
 	}
-	status, err := launch.Launch{Bwrap: program, Project: d.Project, Plan: p, Ready: unguarded, Log: func(runlog.Event) {}, Warn: printError}.Run()
+	status, err := launch.Launch{Bwrap: program, Project: d.Project, Plan: p, Log: func(runlog.Event) {}, Warn: printError}.Run()
 	if err == nil && status != 0 {
 		err = fmt.Errorf("it ended with status %d in the box", status)
 	}

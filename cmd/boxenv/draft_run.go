@@ -91,7 +91,7 @@ func (h here) runPlainly(d *draft.Draft, facts git.Facts, command []string) (int
 	if err != nil {
 		return 0, err
 	}
-	return launch.Launch{Bwrap: program, Project: h.Project, Plan: p, Ready: unguarded, Log: func(runlog.Event) {}, Warn: printError}.Run()
+	return launch.Launch{Bwrap: program, Project: h.Project, Plan: p, Log: func(runlog.Event) {}, Warn: printError}.Run()
 }
 
 // draftExecCommand is how the other draft commands, which hold the locks, run git on a draft's repository.

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -57,7 +58,7 @@ func explain(ctx context.Context, command string, args []string, asJSON bool) er
 	if err != nil {
 		return err
 	}
-	if err := b.gather(ctx, false); err != nil {
+	if err := cmp.Or(b.gather(ctx, false), b.readKeys()); err != nil {
 		return err
 	}
 	request := b.request(b.verdict.Clean || b.Policy.OnDirty == policy.Write, b.scope(b.facts))

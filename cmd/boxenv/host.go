@@ -50,7 +50,7 @@ func locate(find finder) (here, error) {
 }
 
 // inBox does not go by the variable BOXENV, which a .env file could set on the host.
-func inBox() bool { return hostfs.Tree{}.Exists(plan.Secrets) }
+func inBox() bool { return hostfs.Tree{}.Exists(plan.Self) }
 
 func locateOnly(find finder) (here, error) {
 	var h here

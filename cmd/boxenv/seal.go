@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"boxenv/internal/launch"
 	"boxenv/internal/policy"
 	"boxenv/keys"
 )
@@ -68,15 +69,24 @@ func (h here) reportSeals(stored map[string]keys.Key, options sealOptions) {
 	}
 }
 
-// splitKeys returns the keys as a box gets them, and the real values and hosts of the sealed ones.
-func (h here) splitKeys(all map[string]keys.Key) (inBox, sealed map[string]string, hosts map[string][]string) {
-	inBox, sealed, hosts = keys.Values(all), map[string]string{}, map[string][]string{}
+// sealedHosts returns the hosts of each key that is sealed.
+func sealedHosts(all map[string]keys.Key) map[string][]string {
+	hosts := map[string][]string{}
 	for name, key := range all {
 		if len(key.Hosts) > 0 {
-			inBox[name], sealed[name], hosts[name] = h.placeholder(name, key.Value), key.Value, key.Hosts
+			hosts[name] = key.Hosts
 		}
 	}
-	return inBox, sealed, hosts
+	return hosts
+}
+
+// splitKeys puts a placeholder in the place of each sealed key.
+func (h here) splitKeys(all map[string]keys.Key) launch.Keys {
+	split := launch.Keys{InBox: keys.Values(all), Sealed: map[string]string{}}
+	for name := range sealedHosts(all) {
+		split.InBox[name], split.Sealed[name] = h.placeholder(name, all[name].Value), all[name].Value
+	}
+	return split
 }
 
 // placeholder is the same in every run, and holds nothing of the value but a well-known prefix.

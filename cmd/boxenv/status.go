@@ -86,7 +86,7 @@ func gatherStatus(cmd *cobra.Command) (status, error) {
 	s.KeyStore, _ = vault.Store() // Load reports the same error.
 	values, keysErr := vault.Keys()
 	s.Keys = append(s.Keys, slices.Sorted(maps.Keys(values))...)
-	_, _, s.Sealed = h.splitKeys(values)
+	s.Sealed = sealedHosts(values)
 	for _, rule := range h.Policy.NetAllow {
 		s.Allow = append(s.Allow, rule.String())
 	}

@@ -51,7 +51,23 @@ func Open(proj project.Project) (*Home, error) {
 // Close releases the home.
 func (h *Home) Close() error { return h.root.Close() }
 
-// Furnish makes the home ready for a plan. Keys are given only for a run on a
+// MakeMountPoints makes what a plan's mounts need in the home.
+func (h *Home) MakeMountPoints(p plan.Plan) error {
+	return h.locked(func() error { return h.mountPoints(p, func(m plan.Mount) bool { return m.Kind != bwrap.Symlink }) })
+}
+
+func (h *Home) mountPoints(p plan.Plan, wanted func(plan.Mount) bool) error {
+	for _, mount := range p.Mounts {
+		if parent := p.Parent(mount); parent.Source == h.project.Home() && wanted(mount) {
+			if err := h.mountPoint(strings.TrimPrefix(mount.Path, parent.Path+"/"), mount); err != nil {
+				return fmt.Errorf("cannot prepare the project's home %s: %w", h.project.Home(), err)
+			}
+		}
+	}
+	return nil
+}
+
+// Furnish gives the home a plan's settings, logins and links. Keys are given only for a run on a
 // terminal, where an agent would otherwise ask whether to use them.
 func (h *Home) Furnish(p plan.Plan, keys map[string]string) error {
 	return h.withSeeds(func(s *seeds) error {
@@ -60,14 +76,7 @@ func (h *Home) Furnish(p plan.Plan, keys map[string]string) error {
 				return fmt.Errorf("cannot bring %s's settings into the box: %w", agent.Profile.Name, err)
 			}
 		}
-		for _, mount := range p.Mounts {
-			if parent := p.Parent(mount); parent.Source == h.project.Home() {
-				if err := h.mountPoint(strings.TrimPrefix(mount.Path, parent.Path+"/"), mount); err != nil {
-					return fmt.Errorf("cannot prepare the project's home %s: %w", h.project.Home(), err)
-				}
-			}
-		}
-		return nil
+		return h.mountPoints(p, func(m plan.Mount) bool { return m.Kind == bwrap.Symlink })
 	})
 }
 
@@ -85,9 +94,13 @@ func (h *Home) furnishAgent(s *seeds, agent plan.Agent, keys map[string]string) 
 	return h.startLogin(s, agent)
 }
 
-// withSeeds holds one lock for all projects, since they share the host's login files.
+// locked holds one lock for all projects, since they share the host's login files.
+func (h *Home) locked(do func() error) error {
+	return store.Locked(filepath.Join(h.project.Dirs.State, "homes.lock"), do)
+}
+
 func (h *Home) withSeeds(do func(*seeds) error) error {
-	return store.Locked(filepath.Join(h.project.Dirs.State, "homes.lock"), func() error {
+	return h.locked(func() error {
 		path := filepath.Join(h.project.State(), "seeds.json")
 		s, err := store.Load[*seeds](path, seedsVersion)
 		if err != nil {

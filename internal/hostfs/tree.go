@@ -15,7 +15,9 @@ import (
 type Tree struct {
 	Root string
 
-	seen map[string]entry // nil unless it is a Snapshot
+	// These are nil unless it is a Snapshot.
+	seen   map[string]entry
+	listed map[string][]fs.DirEntry
 }
 
 // entry is what lies at a path.
@@ -26,7 +28,9 @@ type entry struct {
 }
 
 // Snapshot returns a tree that looks at each path only once. It is for one short job, on one goroutine.
-func (t Tree) Snapshot() Tree { return Tree{t.Root, make(map[string]entry, 512)} }
+func (t Tree) Snapshot() Tree {
+	return Tree{t.Root, make(map[string]entry, 512), map[string][]fs.DirEntry{}}
+}
 
 func (t Tree) look(path string) entry {
 	e, known := t.seen[path]
@@ -108,7 +112,12 @@ func (t Tree) Exists(path string) bool {
 
 // List returns the entries of a resolved folder, or none if it cannot be read.
 func (t Tree) List(dir string) []fs.DirEntry {
-	entries, _ := os.ReadDir(t.Root + dir)
+	entries, known := t.listed[dir]
+	if !known {
+		if entries, _ = os.ReadDir(t.Root + dir); t.listed != nil {
+			t.listed[dir] = entries
+		}
+	}
 	return entries
 }
 

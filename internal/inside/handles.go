@@ -26,18 +26,24 @@ type Handles struct {
 	PID     int      // of its first process
 	Mounts  *os.File // its mount namespace, in which to renew a mount that the host's own edits have dropped
 	Browser *os.File // listens on BrowserSocket
+	Folder  *os.File // the one that it was started with, for the host to fill
 
 	mu      sync.Mutex
 	errands *os.File
 }
 
 // sendHandles starts to run errands.
-func sendHandles() error {
+func sendHandles(folder string) error {
 	mounts, err := unix.Open("/proc/self/ns/mnt", unix.O_RDONLY|unix.O_CLOEXEC, 0)
 	if err != nil {
 		return err
 	}
 	defer unix.Close(mounts)
+	toFill, err := unix.Open(folder, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return err
+	}
+	defer unix.Close(toFill)
 	browser, err := unix.Socket(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
 		return err
@@ -49,12 +55,12 @@ func sendHandles() error {
 	}
 	defer unix.Close(pair[1])
 	go runErrands(os.NewFile(uintptr(pair[0]), "errands"))
-	return sendFiles(controlFD, mounts, browser, pair[1])
+	return sendFiles(controlFD, mounts, browser, pair[1], toFill)
 }
 
 // ReceiveHandles reads the first message on the control socket.
 func ReceiveHandles(control *os.File) (*Handles, error) {
-	files, err := receiveFiles(control, 3)
+	files, err := receiveFiles(control, 4)
 	if err != nil {
 		return nil, err
 	}
@@ -62,14 +68,14 @@ func ReceiveHandles(control *os.File) (*Handles, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Handles{PID: int(maker.Pid), Mounts: files[0], Browser: files[1], errands: files[2]}, nil
+	return &Handles{PID: int(maker.Pid), Mounts: files[0], Browser: files[1], errands: files[2], Folder: files[3]}, nil
 }
 
 // Close releases the handles.
 func (h *Handles) Close() {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	_, _, _ = h.Mounts.Close(), h.Browser.Close(), h.errands.Close()
+	_, _, _, _ = h.Mounts.Close(), h.Browser.Close(), h.Folder.Close(), h.errands.Close()
 }
 
 func (h *Handles) send(e errand, message string, answers int) ([]*os.File, error) {

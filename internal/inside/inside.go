@@ -19,24 +19,25 @@ import (
 
 // A box does not wait for the rest of the program to be initialised.
 func init() {
-	if len(os.Args) == 2 && os.Args[1] == Argument {
-		os.Exit(run())
+	if len(os.Args) == 3 && os.Args[1] == Argument {
+		os.Exit(run(os.Args[2]))
 	}
 }
 
 // run runs the job that arrives on the control socket, and returns the status to exit with.
-func run() int {
+func run(folder string) int {
 	if os.Getpid() != 1 {
 		return StatusRefused
 	}
 	// The signal mask and the Landlock domain belong to the thread that starts the command.
 	runtime.LockOSThread()
-	direct := Catch()
+	catching := make(chan chan os.Signal, 1)
+	go func() { catching <- Catch() }() // It takes half a millisecond, as does the talk with the host.
 	syscall.CloseOnExec(controlFD)
 	syscall.CloseOnExec(stderrFD)
 	// The host takes the closing of the witness file to mean that nothing runs here any more.
 	defer func() { _ = syscall.Kill(-1, syscall.SIGKILL) }()
-	if sendHandles() != nil {
+	if sendHandles(folder) != nil {
 		return StatusRefused
 	}
 	control := os.NewFile(controlFD, "control")
@@ -50,6 +51,7 @@ func run() int {
 	if err != nil {
 		return StatusRefused
 	}
+	direct := <-catching
 	pid, report := start(job, witnesses)
 	if err := writeWords(control, strconv.Itoa(report.Status), report.Problem); err != nil || pid == 0 {
 		return StatusRefused

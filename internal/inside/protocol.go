@@ -14,7 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Argument makes boxenv's program act as the box's first process.
+// Argument makes boxenv's program act as the box's first process. The folder of Handles follows it.
 const Argument = "__inside"
 
 // The descriptors that the first process starts with, besides 0 and 1. Its

@@ -3,12 +3,10 @@ package launch
 
 import (
 	"errors"
-	"fmt"
 	"os"
 	"strings"
 
 	"boxenv/internal/cache"
-	"boxenv/internal/control"
 	"boxenv/internal/home"
 	"boxenv/internal/inside"
 	"boxenv/internal/limit"
@@ -19,26 +17,37 @@ import (
 	"boxenv/internal/stage"
 )
 
+// Keys are the values of a run's keys, by name.
+type Keys struct {
+	InBox  map[string]string // as the box gets them
+	Sealed map[string]string // the values that only the proxy gets
+}
+
 // Launch is one run.
 type Launch struct {
 	Bwrap    string
 	Project  project.Project
 	Plan     plan.Plan
-	Keys     map[string]string // as the box gets them
-	Sealed   map[string]string // the values that only the proxy gets
-	ID       string            // names the control socket; without one, there is none
+	Keys     Keys
+	ID       string // names the control socket; without one, there is none
 	Log      func(runlog.Event)
 	Redact   func(string) string
 	Browse   func(url string) error
 	Tracer   []string // goes in front of the command
 	Stderr   *os.File // the command's, if it is not to have the user's
 	Terminal bool     // a person can answer the command's questions
-	// Ready is called while the box is being made, and the command waits for it.
-	// It returns the guard of a run that can write the project.
-	Ready func() (Guard, error)
-	// Ended, if set, is called once the last process of a box that got Ready's answer is gone.
+	Warn     func(error)
+
+	// Those of the next three that are set are called in turn while the box is being made, and the command waits for them.
+
+	// Unlock returns the keys, and the plan that has them. bubblewrap must get the same from it as from Plan.
+	Unlock func() (plan.Plan, Keys, error)
+	// Ready returns the guard of a run that can write the project.
+	Ready    func() (Guard, error)
+	Announce func()
+
+	// Ended, if set, is called once the last process of a box that has a guard is gone.
 	Ended func()
-	Warn  func(error)
 }
 
 // StartError reports a command that a working box could not start.
@@ -60,8 +69,8 @@ func (l Launch) Run() (int, error) {
 			l.Warn(errors.New("this run reached " + setting))
 		}
 	}()
-	var release func()
-	if l.Plan.Mounts, release, err = cache.Attach(l.Project, l.Bwrap, l.Plan.Mounts); err != nil {
+	mounts, release, err := l.settle()
+	if err != nil {
 		return 0, err
 	}
 	defer release()
@@ -70,38 +79,31 @@ func (l Launch) Run() (int, error) {
 		return 0, err
 	}
 	defer boxHome.Close()
-	var toApprove map[string]string
-	if l.Terminal {
-		toApprove = l.Keys
-	}
-	if err := boxHome.Furnish(l.Plan, toApprove); err != nil {
+	if err := boxHome.MakeMountPoints(mounts.planned); err != nil {
 		return 0, err
 	}
 	watch, err := l.newWatch()
 	if err != nil {
 		return 0, err
 	}
-	l.Plan.Mounts, release = stage.Etc(l.Project.Dirs.Staged(), l.Plan.Mounts)
-	defer release()
-	net, err := l.newNetwork()
+	spec, err := l.spec(mounts.staged)
 	if err != nil {
 		return 0, err
 	}
-	defer net.close()
-	spec, err := l.spec(net.proxy.Authority())
-	if err != nil {
-		return 0, err
+	return l.supervise(spec, boxHome, limits, watch)
+}
+
+// settled is a plan with the caches that can be had, and the same with /etc as one mount.
+type settled struct{ planned, staged plan.Plan }
+
+func (l Launch) settle() (_ settled, release func(), err error) {
+	s := settled{l.Plan, l.Plan}
+	var releaseCaches, releaseEtc func()
+	if s.planned.Mounts, releaseCaches, err = cache.Attach(l.Project, l.Bwrap, l.Plan.Mounts); err != nil {
+		return s, nil, err
 	}
-	if l.ID != "" {
-		stop, err := control.Listen(control.In(l.Project.State()), l.ID, net.answer)
-		if err != nil {
-			return 0, fmt.Errorf("cannot make this run's control socket: %w", err)
-		}
-		defer stop()
-	}
-	stop := l.mirror(boxHome.Mirror(l.Plan))
-	defer stop()
-	return l.supervise(spec, l.job(net), net, limits, watch)
+	s.staged.Mounts, releaseEtc = stage.Etc(l.Project.Dirs.Staged(), s.planned.Mounts)
+	return s, func() { releaseEtc(); releaseCaches() }, nil
 }
 
 // checkBus refuses a box that could reach the bus, which serves every secret to whoever asks.

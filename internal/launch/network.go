@@ -47,10 +47,10 @@ func (l Launch) newNetwork() (*network, error) {
 		config.AskFor = AskFor
 	}
 	for _, name := range slices.Sorted(maps.Keys(l.Plan.Net.Seals)) {
-		if l.Sealed[name] == "" || l.Sealed[name] == l.Keys[name] {
+		if l.Keys.Sealed[name] == "" || l.Keys.Sealed[name] == l.Keys.InBox[name] {
 			return nil, errors.New(name + " is sealed, but has no placeholder")
 		}
-		config.Seals = append(config.Seals, proxy.Seal{Name: name, Placeholder: l.Keys[name], Value: l.Sealed[name], Hosts: l.Plan.Net.Seals[name]})
+		config.Seals = append(config.Seals, proxy.Seal{Name: name, Placeholder: l.Keys.InBox[name], Value: l.Keys.Sealed[name], Hosts: l.Plan.Net.Seals[name]})
 	}
 	if l.Plan.Net.Proxied() && !l.Plan.Net.Mode.Filtered() {
 		// Every user and every open box shares this loopback.
@@ -69,6 +69,7 @@ func (l Launch) newNetwork() (*network, error) {
 // attach starts to serve a box whose command has not started yet.
 func (n *network) attach(box *inside.Handles) error {
 	n.box = box
+	n.pid.Store(int64(box.PID))
 	if n.Plan.Net.Mode.Filtered() {
 		listener, err := ports.Namespace(box.Socket).Listen(netip.AddrPortFrom(netip.AddrFrom4([4]byte{127, 0, 0, 1}), plan.ProxyPort))
 		if err != nil {

@@ -11,34 +11,42 @@ import (
 
 	"boxenv/bwrap"
 	"boxenv/hooks"
-	"boxenv/internal/cache"
 	"boxenv/internal/inside"
 	"boxenv/internal/netrule"
 	"boxenv/internal/plan"
-	"boxenv/internal/stage"
 )
 
-// spec fills in what the plan only names: the content of files, and keys.
-func (l Launch) spec(authority []byte) (bwrap.Spec, error) {
-	spec := bwrap.Spec{Network: l.Plan.Net.Mode == netrule.Open, Hostname: plan.Hostname, Command: []string{plan.Self, inside.Argument}}
-	// A placeholder may be committed, and a box gets not even a digest of what it stands for.
-	readable := maps.Clone(l.Keys)
-	maps.DeleteFunc(readable, func(name, _ string) bool { return l.Sealed[name] != "" })
-	secrets, err := json.Marshal(hooks.Secrets(readable))
-	if err != nil {
-		return spec, err
+// notBwraps picks out the entries of a plan that the host makes itself. The home keeps its links from run to run.
+func (l Launch) notBwraps(p plan.Plan) func(plan.Mount) bool {
+	return func(m plan.Mount) bool {
+		return m.IsLate() || m.Kind == bwrap.Symlink && p.Parent(m).Source == l.Project.Home()
 	}
-	for _, mount := range l.Plan.Mounts {
+}
+
+func (l Launch) spec(p plan.Plan) (bwrap.Spec, error) {
+	skip := l.notBwraps(p)
+	mounts, err := l.fill(p.Mounts, nil, func(m plan.Mount) bool { return !skip(m) })
+	return bwrap.Spec{
+		Mounts: mounts, Network: p.Net.Mode == netrule.Open, Hostname: plan.Hostname, Command: []string{plan.Self, inside.Argument, plan.Late},
+	}, err
+}
+
+// fill returns the mounts that are wanted, with what the plan only names: the content of files, and keys.
+func (l Launch) fill(mounts []plan.Mount, authority []byte, wanted func(plan.Mount) bool) (filled []bwrap.Mount, err error) {
+	for _, mount := range mounts {
 		if mount.Authority {
 			mount.Data = append([]byte("\n"), authority...)
 		}
 		switch {
-		case mount.Kind == bwrap.Symlink && l.Plan.Parent(mount).Source == l.Project.Home():
-			continue // The home keeps its links from run to run.
+		case !wanted(mount):
+			continue
 		case mount.Path == plan.Secrets:
-			mount.Data = secrets
+			// A placeholder may be committed, and a box gets not even a digest of what it stands for.
+			readable := maps.Clone(l.Keys.InBox)
+			maps.DeleteFunc(readable, func(name, _ string) bool { return l.Keys.Sealed[name] != "" })
+			mount.Data, err = json.Marshal(hooks.Secrets(readable))
 		case mount.Key != "":
-			mount.Data, err = json.Marshal(map[string]string{mount.KeyField: l.Keys[mount.Key]})
+			mount.Data, err = json.Marshal(map[string]string{mount.KeyField: l.Keys.InBox[mount.Key]})
 		case mount.Kind == bwrap.File && mount.Source != "":
 			var start []byte
 			if start, err = os.ReadFile(mount.Source); errors.Is(err, fs.ErrPermission) {
@@ -50,25 +58,21 @@ func (l Launch) spec(authority []byte) (bwrap.Spec, error) {
 			}
 		}
 		if err != nil {
-			return spec, err
+			return nil, err
 		}
-		spec.Mounts = append(spec.Mounts, mount.Mount)
+		filled = append(filled, mount.Mount)
 	}
-	return spec, nil
+	return filled, nil
 }
 
-// Describe returns bubblewrap's command line, and the mounts that it would really make.
+// Describe returns bubblewrap's command line, and the mounts that a box would really have.
 func (l Launch) Describe() ([]string, []plan.Mount, error) {
-	var release func()
-	var err error
-	if l.Plan.Mounts, release, err = cache.Attach(l.Project, l.Bwrap, l.Plan.Mounts); err != nil {
+	mounts, release, err := l.settle()
+	if err != nil {
 		return nil, nil, err
 	}
 	defer release()
-	planned := l.Plan.Mounts
-	l.Plan.Mounts, release = stage.Etc(l.Project.Dirs.Staged(), planned)
-	defer release()
-	spec, err := l.spec(nil)
+	spec, err := l.spec(mounts.staged)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -77,7 +81,7 @@ func (l Launch) Describe() ([]string, []plan.Mount, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	return append([]string{l.Bwrap}, cmd.Args[1:]...), planned, cmd.Close()
+	return append([]string{l.Bwrap}, cmd.Args[1:]...), mounts.planned.Mounts, cmd.Close()
 }
 
 func (l Launch) job(net *network) inside.Job {
@@ -89,7 +93,7 @@ func (l Launch) job(net *network) inside.Job {
 		variable := l.Plan.Env[name]
 		switch {
 		case variable.Key != "":
-			variable.Value = l.Keys[variable.Key]
+			variable.Value = l.Keys.InBox[variable.Key]
 		case variable.Proxy:
 			variable.Value = net.url
 		case variable.FromHost:

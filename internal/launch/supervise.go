@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"boxenv/bwrap"
+	"boxenv/internal/home"
 	"boxenv/internal/inside"
 	"boxenv/internal/limit"
 )
@@ -36,8 +37,10 @@ type running struct {
 // errNoAnswer stands for a box that ended before its command could start.
 var errNoAnswer = errors.New("the box gave no answer")
 
-// supervise runs job in a box and passes signals to it.
-func (l Launch) supervise(spec bwrap.Spec, job inside.Job, net *network, limits *limit.Group, watch *watch) (int, error) {
+// supervise runs the command in a box and passes signals to it.
+func (l Launch) supervise(spec bwrap.Spec, boxHome *home.Home, limits *limit.Group, watch *watch) (int, error) {
+	var beside services
+	defer beside.stop()
 	// A signal mask belongs to one thread.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
@@ -49,8 +52,15 @@ func (l Launch) supervise(spec bwrap.Spec, job inside.Job, net *network, limits 
 	}
 	defer r.control.Close()
 	var box *inside.Handles
-	if watch.guard, err = l.Ready(); err == nil {
-		box, err = r.open(net, limits)
+	if err = beside.start(l, boxHome); err == nil && l.Ready != nil {
+		watch.guard, err = l.Ready()
+	}
+	if err == nil {
+		// Until here a signal ends boxenv, as it should during a long wait for the keyring or the checkpoint.
+		if r.signals = inside.Catch(); l.Announce != nil {
+			l.Announce()
+		}
+		box, err = r.open(&beside, limits)
 	}
 	if box != nil {
 		defer box.Close()
@@ -60,7 +70,7 @@ func (l Launch) supervise(spec bwrap.Spec, job inside.Job, net *network, limits 
 	}
 	if err == nil {
 		watch.start(box.Mounts, r.kill)
-		err = r.run(job, watch.guard, net, l.Plan.Limits.Time)
+		err = r.run(beside.job, watch.guard, beside.net, l.Plan.Limits.Time)
 	}
 	wait := sync.OnceValue(r.cmd.Wait)
 	if err != nil {
@@ -95,7 +105,7 @@ func (l Launch) start(spec bwrap.Spec) (*running, error) {
 	if r.cmd, err = bwrap.Command(l.Bwrap, spec); err != nil {
 		return nil, errors.Join(err, r.control.Close())
 	}
-	r.cmd.Stdin, r.cmd.Stdout, r.cmd.Stderr, r.signals = os.Stdin, os.Stdout, &r.complaints, inside.Catch()
+	r.cmd.Stdin, r.cmd.Stdout, r.cmd.Stderr = os.Stdin, os.Stdout, &r.complaints
 	// With these signals blocked, Ctrl-C does not kill bubblewrap, and the box with it.
 	if err = inside.Mask(unix.SIG_BLOCK, inside.Relayed...); err == nil {
 		err = errors.Join(r.cmd.Start(), inside.Mask(unix.SIG_UNBLOCK, inside.Relayed...))
@@ -106,14 +116,13 @@ func (l Launch) start(spec bwrap.Spec) (*running, error) {
 	return r, nil
 }
 
-// open waits until the box is made, and gives it its limits and its network.
-func (r *running) open(net *network, limits *limit.Group) (*inside.Handles, error) {
+// open waits until the box is made, and gives it its limits, files and network.
+func (r *running) open(beside *services, limits *limit.Group) (*inside.Handles, error) {
 	box, err := inside.ReceiveHandles(r.control)
 	if err != nil {
 		return nil, errNoAnswer
 	}
-	net.pid.Store(int64(box.PID))
-	return box, errors.Join(limits.Admit(box.PID), net.attach(box))
+	return box, errors.Join(limits.Admit(box.PID), beside.attach(box))
 }
 
 // run returns once the command has started.

@@ -171,7 +171,7 @@ func (a agentPlanner) bring() {
 	}
 	a.Login = Transfer{a.source(filepath.Join(a.hostDir, login.File)), filepath.Join(a.boxDir, login.File)}
 	if a.billed != "" && login.KeyField != "" {
-		inMemory := filepath.Join(runDir, a.Profile.Name, login.File)
+		inMemory := filepath.Join(Late, a.Profile.Name, login.File)
 		a.addLogin(bwrap.File, inMemory)
 		a.add(bwrap.Mount{Kind: bwrap.Symlink, Path: a.inBox(login.File), Source: inMemory}, a.rule)
 	}

@@ -41,7 +41,7 @@ func (b *builder) addGitConfig() {
 	// Switching to a remote branch would try to write .git/config, which is read-only.
 	config = append(config, git.Setting{Key: "branch.autosetupmerge", Value: "false"})
 	// Git reads the variable; libraries that read git's config know only the usual path.
-	b.addFile(runDir+"/gitconfig", "", string(config.Encode()), rule)
-	b.add(bwrap.Mount{Kind: bwrap.Symlink, Path: "/etc/gitconfig", Source: runDir + "/gitconfig"}, rule)
-	b.set("GIT_CONFIG_SYSTEM", runDir+"/gitconfig", rule)
+	b.addFile(Late+"/gitconfig", "", string(config.Encode()), rule)
+	b.add(bwrap.Mount{Kind: bwrap.Symlink, Path: "/etc/gitconfig", Source: Late + "/gitconfig"}, rule)
+	b.set("GIT_CONFIG_SYSTEM", Late+"/gitconfig", rule)
 }

@@ -107,8 +107,8 @@ func (b *builder) useProxy(rule string, names ...string) {
 	b.set("NO_PROXY", "localhost,127.0.0.1,::1,0.0.0.0,"+Hostname, rule)
 	b.plan.Env["no_proxy"] = b.plan.Env["NO_PROXY"]
 	b.set("NODE_USE_ENV_PROXY", "1", rule)
-	b.addFile(runDir+"/fetch.cjs", "", fetchShim, rule)
-	b.extend("NODE_OPTIONS", "--require "+runDir+"/fetch.cjs", rule)
+	b.addFile(Late+"/fetch.cjs", "", fetchShim, rule)
+	b.extend("NODE_OPTIONS", "--require "+Late+"/fetch.cjs", rule)
 }
 
 func (b *builder) extend(name, options, rule string) {
@@ -144,7 +144,7 @@ func (b *builder) trustAuthority() {
 			}
 		}
 		if bundles[source] == "" {
-			bundles[source] = fmt.Sprintf("%s/ca-%d.pem", runDir, len(bundles))
+			bundles[source] = fmt.Sprintf("%s/ca-%d.pem", Late, len(bundles))
 		}
 		defer b.set(name, bundles[source], rule) // Afterwards, so that value gives the user's until then.
 	}

@@ -20,8 +20,11 @@ const (
 	runDir = "/run/boxenv"
 	// Self is boxenv's own program.
 	Self = runDir + "/bin/boxenv"
+	// Late is the folder of the files that depend on the keys. It is filled once the box is made,
+	// so that bubblewrap need not wait for the keyring.
+	Late = runDir + "/late"
 	// Secrets is what the git hooks recognise the project's keys by.
-	Secrets = runDir + "/secrets.json"
+	Secrets = Late + "/secrets.json"
 )
 
 // Empty returns the path in a box of a folder, or a file, that is empty and read-only.
@@ -150,6 +153,9 @@ func Begin(setting Setting, run Run) Start {
 	return Start{*b}
 }
 
+// NeedsKeys reports whether the keys decide more of the mounts than the files in Late and the links in the project's home.
+func (s Setting) NeedsKeys() bool { return s.Policy.SharedHome }
+
 // Build finishes a plan. It can be called more than once, but not at once.
 func (s Start) Build(run Run) (Plan, error) {
 	b := &s.b
@@ -187,6 +193,9 @@ func (p Plan) Sees(path string) (Mount, bool) {
 func (m Mount) showsHost() bool {
 	return (m.Kind == bwrap.ReadOnly || m.Kind == bwrap.Writable) && m.Source == m.Path
 }
+
+// IsLate reports a file in Late.
+func (m Mount) IsLate() bool { return m.Kind == bwrap.File && hostfs.Within(m.Path, Late) }
 
 // Copyable reports a mount for which a copy, made at the launch, would do.
 func (m Mount) Copyable() bool {

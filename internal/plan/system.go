@@ -30,6 +30,7 @@ func (b *builder) addSystem() {
 	b.add(bwrap.Mount{Kind: bwrap.Tmpfs, Path: "/var/tmp"}, rule)
 	b.add(bwrap.Mount{Kind: bwrap.Symlink, Path: "/etc/mtab", Source: "/proc/self/mounts"}, rule)
 	b.add(bwrap.Mount{Kind: bwrap.ReadOnly, Path: Self, Source: b.Host.Self}, "boxenv")
+	b.add(bwrap.Mount{Kind: bwrap.Tmpfs, Path: Late}, "boxenv")
 	b.addFile(Secrets, "", "", "boxenv")
 	b.addFile(Empty(false), "", "", "boxenv")
 	b.add(bwrap.Mount{Kind: bwrap.Dir, Path: Empty(true)}, "boxenv")

@@ -18,7 +18,7 @@ func TestCommandKeepsOnlyPlainWords(t *testing.T) {
 
 func TestTheLogIsBounded(t *testing.T) {
 	dir := t.TempDir()
-	log := Create(dir, nil)
+	log := Create(dir)
 	log.Add(Event{Kind: Started})
 	for range 60_000 {
 		log.Add(Event{Kind: Allowed, Host: "a.test:443"})
@@ -31,7 +31,7 @@ func TestTheLogIsBounded(t *testing.T) {
 		t.Errorf("%d bytes, ending with %+v: %v", size, last, err)
 	}
 	for range maxRuns + 20 {
-		later := Create(dir, nil)
+		later := Create(dir)
 		later.Add(Event{Kind: Started})
 		later.Close()
 	}

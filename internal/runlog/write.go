@@ -41,15 +41,14 @@ type Log struct {
 	err     error
 }
 
-// Create starts a run's log. None of secrets gets into it. A log that cannot be written says so at Close.
-func Create(dir string, secrets []string) *Log {
-	l := &Log{ID: time.Now().UTC().Format("20060102-150405.000-") + strings.ToLower(rand.Text()[:4]), seen: map[string]bool{}}
-	for _, secret := range secrets {
-		l.secrets = append(l.secrets, lower(secret))
-	}
-	l.path = filepath.Join(dir, l.ID+suffix)
-	return l
+// Create starts a run's log. A log that cannot be written says so at Close.
+func Create(dir string) *Log {
+	id := time.Now().UTC().Format("20060102-150405.000-") + strings.ToLower(rand.Text()[:4])
+	return &Log{ID: id, path: filepath.Join(dir, id+suffix), seen: map[string]bool{}}
 }
+
+// Conceal keeps a secret out of the log. Call it before the first Add.
+func (l *Log) Conceal(secret string) { l.secrets = append(l.secrets, lower(secret)) }
 
 // lower keeps every byte in its place, which strings.ToLower does not.
 func lower(text string) string {
