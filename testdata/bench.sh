@@ -40,7 +40,7 @@ bench_launch() {
 bench_changed() {
   for count in 100 10000; do
     tree "changed$count" "$count"
-    read -r _ ours theirs < <(race 30 "$PWD touch ." "$PWD boxenv run -- true" "$HOME/peer $codex sandbox -- true")
+    read -r ours theirs < <(race 30 "CHANGE $PWD boxenv run -- true" "$HOME/peer $codex sandbox -- true")
     row "after a change in $count files, to codex" "$ours / $theirs" 'none' "$ours and $theirs ms"
   done
 }

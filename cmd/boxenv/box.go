@@ -34,6 +34,7 @@ type box struct {
 	verdict  gate.Verdict
 	start    plan.Start
 	recalled *checkpoint.Checkpoint
+	standby  *launch.Standby
 
 	showProgram bool
 	tracer      []string
@@ -72,6 +73,9 @@ func (b *box) run(ctx context.Context, options runOptions) (err error) {
 		if err := b.readKeys(); err != nil {
 			return err
 		}
+	} else {
+		b.standby = launch.NewStandby(b.bwrap, b.stderr)
+		defer b.standby.Close()
 	}
 	if options.draft != "" {
 		return b.runDraft(ctx, options.draft)
@@ -135,7 +139,7 @@ func (b *box) withKeys(request plan.Run) plan.Run {
 func (b *box) launch(request plan.Run, begin func(*runlog.Event) (launch.Guard, error), ended func()) error {
 	b.log, b.wrote = b.newChronicle(), request.Writable
 	l := launch.Launch{
-		Bwrap: b.bwrap, Project: b.Project, Plan: b.plan, Keys: b.splitKeys(b.keys), Terminal: interactive(), Warn: printError,
+		Bwrap: b.bwrap, Standby: b.standby, Project: b.Project, Plan: b.plan, Keys: b.splitKeys(b.keys), Terminal: interactive(), Warn: printError,
 		ID: b.log.log.ID, Log: b.log.add, Redact: b.log.log.Redact, Browse: b.browse, Tracer: b.tracer, Stderr: b.stderr, Ended: ended,
 		Ready: func() (launch.Guard, error) {
 			var start runlog.Event

@@ -5,6 +5,7 @@ import (
 	"flag"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"os"
 	"os/exec"
 	"slices"
@@ -50,14 +51,17 @@ func live(t *testing.T, script string) {
 
 // race ROUNDS COMMAND... runs the commands in turn, and prints each one's median in milliseconds.
 // A command is a folder and words. If its last word is START, the clock stops when it prints that.
+// With the first word CHANGE, the folder is touched before the clock starts.
 func race() {
 	rounds, err := strconv.Atoi(os.Args[1])
 	check(err)
 	times := make([][]time.Duration, len(os.Args)-2)
+	// A command is slower after some others than after the rest, so each round has its own order.
+	order := rand.New(rand.NewPCG(1, 1)).Perm
 	for round := -min(2, rounds/2); round < rounds; round++ {
-		for i, line := range os.Args[2:] {
+		for _, i := range order(len(times)) {
 			time.Sleep(10 * time.Millisecond) // The kernel is still clearing away the last one's namespaces.
-			if took := timeOnce(strings.Fields(line)); round >= 0 {
+			if took := timeOnce(strings.Fields(os.Args[2+i])); round >= 0 {
 				times[i] = append(times[i], took)
 			}
 		}
@@ -71,6 +75,11 @@ func race() {
 }
 
 func timeOnce(words []string) (took time.Duration) {
+	if words[0] == "CHANGE" {
+		words = words[1:]
+		check(os.Chtimes(words[0], time.Now(), time.Now()))
+		time.Sleep(20 * time.Millisecond)
+	}
 	var stderr strings.Builder
 	cmd := exec.Command(words[1], words[2:]...)
 	cmd.Dir, cmd.Stderr = words[0], &stderr

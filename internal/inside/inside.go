@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"math"
 	"os"
 	"os/exec"
 	"runtime"
@@ -33,8 +34,9 @@ func run(folder string) int {
 	runtime.LockOSThread()
 	catching := make(chan chan os.Signal, 1)
 	go func() { catching <- Catch() }() // It takes half a millisecond, as does the talk with the host.
-	syscall.CloseOnExec(controlFD)
-	syscall.CloseOnExec(stderrFD)
+	if unix.CloseRange(controlFD, math.MaxUint32, unix.CLOSE_RANGE_CLOEXEC) != nil {
+		return StatusRefused
+	}
 	// The host takes the closing of the witness file to mean that nothing runs here any more.
 	defer func() { _ = syscall.Kill(-1, syscall.SIGKILL) }()
 	if sendHandles(folder) != nil {

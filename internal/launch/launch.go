@@ -26,6 +26,7 @@ type Keys struct {
 // Launch is one run.
 type Launch struct {
 	Bwrap    string
+	Standby  *Standby // may be nil
 	Project  project.Project
 	Plan     plan.Plan
 	Keys     Keys

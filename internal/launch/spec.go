@@ -27,7 +27,8 @@ func (l Launch) spec(p plan.Plan) (bwrap.Spec, error) {
 	skip := l.notBwraps(p)
 	mounts, err := l.fill(p.Mounts, nil, func(m plan.Mount) bool { return !skip(m) })
 	return bwrap.Spec{
-		Mounts: mounts, Network: p.Net.Mode == netrule.Open, Hostname: plan.Hostname, Command: []string{plan.Self, inside.Argument, plan.Late},
+		Mounts: mounts, Network: p.Net.Mode == netrule.Open, Hostname: plan.Hostname,
+		Command: firstProcess, Files: make([]*os.File, inside.Descriptors),
 	}, err
 }
 
@@ -76,7 +77,6 @@ func (l Launch) Describe() ([]string, []plan.Mount, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	spec.Files = make([]*os.File, inside.Descriptors)
 	cmd, err := bwrap.Command(l.Bwrap, spec)
 	if err != nil {
 		return nil, nil, err

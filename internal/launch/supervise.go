@@ -4,10 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
-	"fmt"
 	"os"
-	"runtime"
-	"strconv"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -41,9 +38,6 @@ var errNoAnswer = errors.New("the box gave no answer")
 func (l Launch) supervise(spec bwrap.Spec, boxHome *home.Home, limits *limit.Group, watch *watch) (int, error) {
 	var beside services
 	defer beside.stop()
-	// A signal mask belongs to one thread.
-	runtime.LockOSThread()
-	defer runtime.UnlockOSThread()
 	terminal := saveTerminal()
 	defer terminal.takeBack()
 	r, err := l.start(spec)
@@ -89,31 +83,6 @@ func (l Launch) supervise(spec bwrap.Spec, boxHome *home.Home, limits *limit.Gro
 	}
 	terminal.reset()
 	return 0, stopped
-}
-
-func (l Launch) start(spec bwrap.Spec) (*running, error) {
-	if err := keepDescriptorsOut(); err != nil {
-		return nil, err
-	}
-	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
-	if err != nil {
-		return nil, os.NewSyscallError("socketpair", err)
-	}
-	r, theirs := &running{control: os.NewFile(uintptr(pair[0]), "control")}, os.NewFile(uintptr(pair[1]), "control")
-	defer theirs.Close()
-	spec.Files = []*os.File{theirs, cmp.Or(l.Stderr, os.Stderr)}
-	if r.cmd, err = bwrap.Command(l.Bwrap, spec); err != nil {
-		return nil, errors.Join(err, r.control.Close())
-	}
-	r.cmd.Stdin, r.cmd.Stdout, r.cmd.Stderr = os.Stdin, os.Stdout, &r.complaints
-	// With these signals blocked, Ctrl-C does not kill bubblewrap, and the box with it.
-	if err = inside.Mask(unix.SIG_BLOCK, inside.Relayed...); err == nil {
-		err = errors.Join(r.cmd.Start(), inside.Mask(unix.SIG_UNBLOCK, inside.Relayed...))
-	}
-	if err = errors.Join(err, r.cmd.Close()); err != nil {
-		return nil, errors.Join(fmt.Errorf("cannot start bubblewrap: %w", err), r.control.Close())
-	}
-	return r, nil
 }
 
 // open waits until the box is made, and gives it its limits, files and network.
@@ -183,21 +152,4 @@ func (r *running) result(startErr, waitErr error) (int, error) {
 func number(sig os.Signal) byte {
 	n, _ := sig.(syscall.Signal)
 	return byte(n)
-}
-
-// keepDescriptorsOut stops what the shell left open from reaching the box: an open folder is a way out of it.
-func keepDescriptorsOut() error {
-	open, err := os.ReadDir("/proc/self/fd")
-	if err != nil {
-		return err
-	}
-	for _, entry := range open {
-		var stat unix.Stat_t
-		if fd, _ := strconv.Atoi(entry.Name()); fd > 2 {
-			syscall.CloseOnExec(fd)
-		} else if unix.Fstat(fd, &stat) == nil && stat.Mode&unix.S_IFMT == unix.S_IFDIR {
-			return fmt.Errorf("descriptor %d is a folder, which would lead out of the box", fd)
-		}
-	}
-	return nil
 }

@@ -2,6 +2,7 @@ package launch
 
 import (
 	"errors"
+	"runtime"
 
 	"golang.org/x/sys/unix"
 
@@ -26,8 +27,10 @@ func saveTerminal() terminal {
 }
 
 // takeBack takes the terminal from a shell that ran in the box. That shell cannot
-// hand it back, because it cannot see the group that it took it from. The thread must be locked.
+// hand it back, because it cannot see the group that it took it from.
 func (t terminal) takeBack() {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
 	group, err := unix.IoctlGetInt(0, unix.TIOCGPGRP)
 	if t.settings == nil || err != nil || !errors.Is(unix.Kill(-group, 0), unix.ESRCH) || inside.Mask(unix.SIG_BLOCK, unix.SIGTTOU) != nil {
 		return
