@@ -94,9 +94,10 @@ func (b *Baseline) outOfReach(path string) bool {
 	return false
 }
 
-func (g *Guard) checkEntries(ctx context.Context) error {
+// checkEntries starts at the entry with the number from.
+func (g *Guard) checkEntries(ctx context.Context, from int) error {
 	var err error
-	for i := 0; i < len(g.Entries); i++ { // A check can add entries.
+	for i := from; i < len(g.Entries); i++ { // A check can add entries.
 		err = errors.Join(err, g.checkEntry(ctx, g.Entries[i]))
 	}
 	return err

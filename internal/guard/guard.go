@@ -156,7 +156,9 @@ func (g *Guard) Check(ctx context.Context) error {
 			g.addRepository(dir, false)
 		}
 	}
-	return errors.Join(g.checkEntries(ctx), g.checkSubmodules(ctx), g.checkEntries(ctx))
+	err := g.checkEntries(ctx, 0)
+	checked := len(g.Entries)
+	return errors.Join(err, g.checkSubmodules(ctx), g.checkEntries(ctx, checked))
 }
 
 // Finish is the last Check, once the box is gone. It also puts back what was
@@ -190,7 +192,7 @@ func (g *Guard) Sweep(ctx context.Context, paths []string) error {
 	for _, dir := range g.repositoriesIn(paths) {
 		g.addRepository(dir, false)
 	}
-	return errors.Join(err, g.checkEntries(ctx), g.holdSettings(ctx, paths), g.holdPrograms())
+	return errors.Join(err, g.checkEntries(ctx, 0), g.holdSettings(ctx, paths), g.holdPrograms())
 }
 
 func (b *Baseline) relative(path string) string {
