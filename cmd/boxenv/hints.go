@@ -6,6 +6,7 @@ import (
 	"boxenv/bwrap"
 	"boxenv/internal/draft"
 	"boxenv/internal/inside"
+	"boxenv/internal/journal"
 	"boxenv/internal/launch"
 	"boxenv/internal/limit"
 	"boxenv/internal/plan"
@@ -45,6 +46,7 @@ func hintFor(err error) string {
 	}{
 		{project.ErrNone, "change to a project, or run `boxenv init` to make this folder one"},
 		{limit.ErrNoCgroup, "start a shell with `systemd-run --user --scope $SHELL` and try there, or remove the limit"},
+		{journal.ErrLost, "read what that run changed in its project's git config, hooks and editor settings; then run this again"},
 		{draft.ErrNotFound, "`boxenv draft list` shows the names"},
 		{policy.ErrNotApproved, "run `boxenv allow` to see what it grants and approve it"},
 		{keys.ErrKeyringLocked, "unlock it and try again; a project with no keys yet can use BOXENV_KEYSTORE=file instead"},

@@ -63,8 +63,9 @@ type Checkpoint struct {
 	Unfinished bool
 
 	RootStamp uint64
-	Settled   bool   // no file had changed so lately that its stamp could miss another change
-	Proof     string // git's, if the tree was clean; see git.Memo
+	Settled   bool       // no file had changed so lately that its stamp could miss another change
+	Proof     string     // git's, if the tree was clean; see git.Memo
+	Config    git.Config // the memo's
 
 	repeats   bool     // an earlier checkpoint holds all that it does
 	ignored   []string // as git listed them

@@ -53,7 +53,8 @@ func (s Store) Take(ctx context.Context, facts git.Facts, include []string, kind
 		return slices.Contains([]string{".gitignore", ".gitattributes"}, filepath.Base(path))
 	}
 	if sc.lastChange.Before(sc.trustedUntil) && !slices.ContainsFunc(c.uncovered, isRules) {
-		c.Proof, c.ignored = facts.Memo().Proof, facts.Ignored
+		memo := facts.Memo()
+		c.Proof, c.Config, c.ignored = memo.Proof, memo.Config, memo.Ignored
 	}
 	if err := s.saveConverted(ctx, c, sc); err != nil {
 		return nil, err

@@ -96,7 +96,7 @@ func (c *Checkpoint) Memo() *git.Memo {
 	if branch == repo.Head {
 		branch = ""
 	}
-	return &git.Memo{Proof: c.Proof, Branch: branch, Head: repo.Commit(), Ignored: c.ignored, Index: repo.Index}
+	return &git.Memo{Proof: c.Proof, Branch: branch, Head: repo.Commit(), Ignored: c.ignored, Index: repo.Index, Config: c.Config}
 }
 
 // Retake is Take for facts that were recalled from previous. It shares that one's files.

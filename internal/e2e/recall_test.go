@@ -1,6 +1,9 @@
 package e2e
 
-import "testing"
+import (
+	"strings"
+	"testing"
+)
 
 // TestARecalledVerdictIsNeverStale changes one thing after a launch that did without `git status`.
 func TestARecalledVerdictIsNeverStale(t *testing.T) {
@@ -19,18 +22,27 @@ func TestARecalledVerdictIsNeverStale(t *testing.T) {
 		"the repository's ignore rules":     `: >.git/info/exclude`,
 		"the user's ignore rules":           `rm ~/.config/git/ignore`,
 		"the config":                        `git config --global core.excludesFile /dev/null`,
+		"a new config of the user's":        `printf '[core]\nexcludesFile = /dev/null\n' >~/.config/git/config`,
+		"the repository's config":           `git config core.excludesFile /dev/null`,
+		"an included config":                `git config -f ~/included core.excludesFile /dev/null`,
+		"a config that a variable names":    `git config -f ~/other core.excludesFile /dev/null; export GIT_CONFIG_SYSTEM=~/other`,
+		"a config in a variable":            `export GIT_CONFIG_PARAMETERS="'core.excludesfile=/dev/null'"`,
 		"a merge under way":                 `git rev-parse HEAD >.git/MERGE_HEAD`,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
+			setup, asked := ``, `not grep -q ' config ' ~/calls`
+			if strings.Contains(change, "included") {
+				setup, asked = `git config --global include.path included`, `grep -q ' config ' ~/calls`
+			}
 			shell(t, prelude+`
 				git branch old; mkdir -p deep/er empty ~/.config/git; push deep deep/er/file
 				echo a.local >>.git/info/exclude; echo b.local >~/.config/git/ignore; touch a.local b.local
-				mkdir ~/bin; printf '#!/bin/sh\necho "$*" >>%s\nexec /usr/bin/git "$@"\n' ~/calls >~/bin/git; chmod +x ~/bin/git
-				launch() { : >~/calls; PATH=~/bin:$PATH boxenv run --on-dirty refuse -- true; }
+				`+setup+`
+				launch() { : >~/calls; GIT_TRACE=~/calls boxenv run --on-dirty refuse -- true; }
 				sleep 1.1; git status -s; sleep 0.05
 				launch; grep -q ' status ' ~/calls
-				launch; not grep -q ' status ' ~/calls
+				launch; not grep -q ' status ' ~/calls; `+asked+`
 				`+change+`
 				not launch`)
 		})

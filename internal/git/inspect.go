@@ -118,39 +118,40 @@ func (in inspection) nested(ctx context.Context, program Program, root string) F
 
 func (in inspection) inspect(ctx context.Context, r Repo, trusted bool) Facts {
 	facts := Facts{Layout: r.Layout, Operation: r.Operation(), At: time.Now(), repo: r}
+	if !trusted || !facts.recall(ctx) {
+		if facts.Err = facts.read(ctx, trusted); facts.Err != nil {
+			return facts
+		}
+	}
+	if facts.Complete = true; !trusted {
+		r = r.withoutLocalFilters(facts.Config)
+	}
+	facts.Err = in.history(ctx, r, &facts, trusted || len(facts.Config.Risky(nil, in.top.Root, r.Dir)) == 0)
+	in.submodules(ctx, r, &facts)
+	return facts
+}
+
+// read asks git for the config, the refs, the index and the changes.
+func (f *Facts) read(ctx context.Context, trusted bool) error {
 	var configErr, refsErr error
 	var group sync.WaitGroup
-	start := group.Go
+	r, start := f.repo, group.Go
 	if len(r.program.Args) > 0 || !trusted {
 		start = func(do func()) { do() } // A draft's overlay is mounted by one box at a time.
 	}
 	start(func() {
-		if facts.Config, configErr = r.Config(ctx); configErr == nil {
-			facts.Refs, refsErr = r.refs(ctx, facts.Config)
+		if f.Config, configErr = f.repo.Config(ctx); configErr == nil {
+			f.Refs, refsErr = f.repo.refs(ctx, f.Config)
 		}
 	})
-	var memo *Memo
 	if !trusted {
-		r = r.withoutLocalFilters(facts.Config)
-	} else if r.recall != nil {
-		memo = r.recall()
-	}
-	if memo != nil || !trusted {
-		if group.Wait(); configErr != nil {
-			facts.Err = configErr
-			return facts
+		if configErr != nil {
+			return configErr
 		}
+		r = r.withoutLocalFilters(f.Config)
 	}
-	var err error
-	if memo == nil || !facts.recalled(memo) {
-		err = r.changes(ctx, &facts, start, group.Wait)
-	}
-	if facts.Err = cmp.Or(err, configErr, refsErr); facts.Err == nil {
-		facts.Complete = true
-		facts.Err = in.history(ctx, r, &facts, trusted || len(facts.Config.Risky(nil, in.top.Root, r.Dir)) == 0)
-		in.submodules(ctx, r, &facts)
-	}
-	return facts
+	err := r.changes(ctx, f, start, group.Wait)
+	return cmp.Or(err, configErr, refsErr)
 }
 
 // changes fills in the index, and all that differs from HEAD.

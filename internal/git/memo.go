@@ -2,9 +2,11 @@ package git
 
 import (
 	"cmp"
+	"context"
 	"crypto/sha256"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -23,6 +25,7 @@ type Memo struct {
 	Branch, Head string
 	Ignored      []string
 	Index        Index
+	Config       Config // nil if only git can tell whether it has changed
 }
 
 // Remembering returns r with a memo to use in place of `git status`. recall returns nil unless the tree is unchanged.
@@ -36,7 +39,23 @@ func (f Facts) Memo() Memo {
 	if !f.Complete || len(f.Changes)+len(f.Nested) > 0 || f.Operation != "" || f.Head == "" || len(hostfs.Tree{}.Glob(f.Layout.Dir, "sharedindex.*")) > 0 {
 		return Memo{}
 	}
-	return Memo{f.proof(), f.Branch, f.Head, f.Ignored, f.Index}
+	memo := Memo{Proof: f.proof(), Branch: f.Branch, Head: f.Head, Ignored: f.Ignored, Index: f.Index}
+	if f.configIsPlain() {
+		memo.Config = f.Config
+	}
+	return memo
+}
+
+// configIsPlain reports a config that comes only from the files that proof covers.
+// Another git than the system's has its system config elsewhere.
+func (f Facts) configIsPlain() bool {
+	return hostfs.Tree{}.Canonical(f.repo.program.Path) == "/usr/bin/git" && len(f.variables("GIT_CONFIG")) == 0 &&
+		!slices.ContainsFunc(f.Config, func(s Setting) bool { return strings.HasPrefix(s.Key, "include") })
+}
+
+// variables returns the entries of git's environment that start with prefix.
+func (f Facts) variables(prefix string) []string {
+	return slices.DeleteFunc(slices.Clone(f.repo.program.Env), func(entry string) bool { return !strings.HasPrefix(entry, prefix) })
 }
 
 // proof digests all that `git status` depends on outside the work tree, apart from HEAD's commit.
@@ -45,20 +64,19 @@ func (f Facts) proof() string {
 		return ""
 	}
 	variable := func(name string) (value string) {
-		for _, entry := range f.repo.program.Env {
-			if rest, ok := strings.CutPrefix(entry, name+"="); ok {
-				value = rest
-			}
+		for _, entry := range f.variables(name + "=") {
+			value = entry[len(name)+1:]
 		}
 		return value
 	}
 	home := variable("HOME")
 	own := cmp.Or(variable("XDG_CONFIG_HOME"), filepath.Join(home, ".config"))
 	digest := sha256.New()
-	fmt.Fprintln(digest, f.Layout, f.Config, variable("GIT_ATTR_NOSYSTEM"), variable("GIT_ATTR_SOURCE"))
+	fmt.Fprintln(digest, f.Layout, f.Config, f.variables("GIT_ATTR_"), f.variables("GIT_CONFIG"))
 	for _, path := range []string{
 		f.repo.program.Path, f.Layout.Dir + "/index", f.Layout.Dir + "/HEAD", f.Layout.Dir + "/info/sparse-checkout",
 		f.Layout.Common + "/info/exclude", f.Layout.Common + "/info/attributes", "/etc/gitattributes",
+		"/etc/gitconfig", own + "/git/config", home + "/.gitconfig", f.Layout.Common + "/config", f.Layout.Dir + "/config.worktree",
 		cmp.Or(f.Path("core.excludesfile", home), own+"/git/ignore"), cmp.Or(f.Path("core.attributesfile", home), own+"/git/attributes"),
 	} {
 		var stat unix.Stat_t
@@ -77,9 +95,23 @@ func (f Facts) proof() string {
 	return fmt.Sprintf("%x", digest.Sum(nil))
 }
 
-// recalled fills in facts from a memo, if that still holds. The config and the refs must be known.
-func (f *Facts) recalled(memo *Memo) bool {
-	if memo == nil || memo.Proof == "" || f.Operation != "" || memo.Branch != "" && f.Refs["refs/heads/"+memo.Branch] != memo.Head || memo.Proof != f.proof() {
+// recall fills in what `git status` would say from a memo, if there is one that still holds.
+func (f *Facts) recall(ctx context.Context) bool {
+	if f.repo.recall == nil || f.Operation != "" {
+		return false
+	}
+	memo := f.repo.recall()
+	if memo == nil || memo.Proof == "" {
+		return false
+	}
+	var err error
+	if f.Config = memo.Config; f.Config == nil {
+		f.Config, err = f.repo.Config(ctx)
+	}
+	if err != nil || memo.Proof != f.proof() {
+		return false
+	}
+	if f.Refs, err = f.repo.refs(ctx, f.Config); err != nil || memo.Branch != "" && f.Refs["refs/heads/"+memo.Branch] != memo.Head {
 		return false
 	}
 	f.Branch, f.Head, f.Ignored, f.Index, f.Recalled = memo.Branch, memo.Head, memo.Ignored, memo.Index, true

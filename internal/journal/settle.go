@@ -17,21 +17,47 @@ import (
 	"boxenv/internal/store"
 )
 
-// others loads every open entry, oldest first.
+// others returns the open entries that can be read. Settle reports the rest.
 func others(dirs project.Dirs) []*Run {
-	var runs []*Run
+	runs, _ := load(dirs)
+	return runs
+}
+
+// load returns every open entry, oldest first, and why it cannot read the rest.
+func load(dirs project.Dirs) (runs []*Run, unreadable map[*Run]error) {
+	unreadable = map[*Run]error{}
 	for _, found := range (hostfs.Tree{}).List(runsDir(dirs)) {
 		r := &Run{dir: filepath.Join(runsDir(dirs), found.Name())}
 		var err error
 		if r.entry, err = store.LoadPacked[entry](filepath.Join(r.dir, "entry"), formatVersion); err == nil {
 			r.arm()
 			runs = append(runs, r)
-		} else if info, statErr := found.Info(); statErr == nil && time.Since(info.ModTime()) > time.Second && errors.Is(err, fs.ErrNotExist) && r.ownerless() {
-			_ = os.RemoveAll(r.dir) // Its box never started.
+		} else {
+			unreadable[r] = err
 		}
 	}
-	return runs
+	return runs, unreadable
 }
+
+// dismiss deals with an entry that cannot be read.
+func (r *Run) dismiss(why error) error {
+	switch info, err := os.Lstat(r.dir); {
+	case err != nil || !info.IsDir():
+	case errors.Is(why, fs.ErrNotExist):
+		if time.Since(info.ModTime()) > time.Second && r.ownerless() {
+			_ = os.RemoveAll(r.dir) // Its box never started.
+		}
+	case errors.Is(why, store.ErrDamaged):
+		return errors.Join(fmt.Errorf("the guard could not finish its check of a run from %s: %w",
+			info.ModTime().Format("Jan 2 15:04"), ErrLost), os.RemoveAll(r.dir))
+	default:
+		return why
+	}
+	return nil
+}
+
+// ErrLost reports, once, an entry that a power cut has damaged.
+var ErrLost = errors.New("its record is damaged, as after a power cut")
 
 func (r *Run) ownerless() bool {
 	owner, err := os.Open(filepath.Join(r.dir, "owner"))
@@ -52,7 +78,11 @@ func Active(p project.Project) bool {
 func Settle(ctx context.Context, dirs project.Dirs) ([]Outcome, error) {
 	var outcomes []Outcome
 	var failures error
-	for _, r := range others(dirs) {
+	runs, unreadable := load(dirs)
+	for r, why := range unreadable {
+		failures = errors.Join(failures, r.dismiss(why))
+	}
+	for _, r := range runs {
 		var err error
 		if r.witness, err = os.Open(filepath.Join(r.dir, "witness")); err != nil {
 			continue // It has just been closed.
