@@ -146,11 +146,11 @@ func (d *doctor) checkPrograms(ctx context.Context) {
 	if !d.direnvHooked() {
 		err = withHint(errors.New("direnv is not hooked into your shell"), d.hookFix())
 	}
-	d.check("shell hook", advisory, "direnv is hooked into your shell", err)
+	d.check("direnv hook", advisory, "direnv is hooked into your shell", err)
 	if err = nil; !d.secondLayer() {
 		err = withHint(errors.New("where direnv fails, agents run WITHOUT a box"), "see `boxenv hook --help`")
 	}
-	d.check("own hook", advisory, "agents are boxed even where direnv fails", err)
+	d.check("boxenv hook", advisory, "agents are boxed even where direnv fails", err)
 }
 
 func (d *doctor) checkKeys() {

@@ -143,6 +143,8 @@ func (h here) reportEnrolment(ctx context.Context, file envrcFile, changed bool)
 		say(fmt.Sprintf("direnv now loads this .envrc instead of %s; to load both, put `source_up` before the block", above))
 	}
 	switch {
+	case h.secondLayer() && (file.exists && !file.allowed || !h.direnvHooked()):
+		say("boxenv's hook boxes " + agents + " in this shell; direnv does not load this .envrc yet, and `boxenv doctor` says why")
 	case file.exists && !file.allowed:
 		say("direnv does not trust this .envrc, so " + agents + " are NOT boxed yet")
 		hint("read it, then run `direnv allow`")

@@ -64,7 +64,7 @@ func (h here) reportSeals(stored map[string]keys.Key, options sealOptions) {
 		case options.seal:
 			say(name + " is NOT sealed, because boxenv does not know its host; `boxenv keys set " + name + " --host HOST` seals it")
 		case len(known) > 0 && !options.plain:
-			hint("a box can read " + name + "; with `boxenv keys set " + name + " --seal` it could use it without that")
+			hint("boxes can read " + name + "; `boxenv keys set " + name + " --seal` lets them use it without seeing it")
 		}
 	}
 }
