@@ -53,8 +53,12 @@ func run(folder string) int {
 	if err != nil {
 		return StatusRefused
 	}
+	err = confine(job, witnesses)
 	direct := <-catching
-	pid, report := start(job, witnesses)
+	pid, report := 0, Report{StatusRefused, fmt.Sprint(err)}
+	if err == nil {
+		pid, report = start(job)
+	}
 	if err := writeWords(control, strconv.Itoa(report.Status), report.Problem); err != nil || pid == 0 {
 		return StatusRefused
 	}
@@ -74,12 +78,12 @@ func run(folder string) int {
 	return <-exited
 }
 
-func start(job Job, witnesses []*os.File) (int, Report) {
-	var err error
+// confine sets up this thread as the command is to inherit it.
+func confine(job Job, witnesses []*os.File) (err error) {
 	for _, file := range witnesses {
 		err = witness(file)
 	}
-	err = errors.Join(
+	return errors.Join(
 		err,
 		// The command must not be able to borrow this process's socket.
 		os.NewSyscallError("prctl", unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0)),
@@ -88,9 +92,9 @@ func start(job Job, witnesses []*os.File) (int, Report) {
 		Mask(unix.SIG_UNBLOCK, Relayed...),
 		os.Chdir(job.Dir),
 	)
-	if err != nil {
-		return 0, Report{StatusRefused, err.Error()}
-	}
+}
+
+func start(job Job) (int, Report) {
 	pid, err := spawn(job)
 	switch {
 	case errors.Is(err, exec.ErrNotFound), errors.Is(err, fs.ErrNotExist):

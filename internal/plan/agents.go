@@ -99,6 +99,23 @@ func (b *builder) addAgent(profile policy.Agent, running bool) {
 	b.plan.Agents = append(b.plan.Agents, agent)
 }
 
+// spareMountPoints leaves out the agents' files over which a rule mounts the host's own: replacing one would drop that mount.
+func (b *builder) spareMountPoints() {
+	mounted := func(t Transfer) bool {
+		path := filepath.Join(b.Project.Dirs.Home, t.To)
+		mount := enclosing(b.plan.Mounts, path)
+		return t.To != "" && mount.Path == path && mount.Kind != bwrap.Symlink
+	}
+	for i := range b.plan.Agents {
+		agent := &b.plan.Agents[i]
+		agent.Copies = slices.DeleteFunc(agent.Copies, mounted)
+		agent.Documents = slices.DeleteFunc(agent.Documents, func(d Document) bool { return mounted(d.Transfer) })
+		if mounted(agent.Login) {
+			agent.Login = Transfer{}
+		}
+	}
+}
+
 type agentPlanner struct {
 	*builder
 	*Agent

@@ -170,6 +170,7 @@ func (s Start) Build(run Run) (Plan, error) {
 	b.addEnvironment()
 	b.addNetwork()
 	b.plan.Mounts, b.plan.hides = b.settle(), b.hides
+	b.spareMountPoints()
 	if _, ok := b.plan.Sees(b.Host.Dir); !ok {
 		b.fail(errors.New("the working directory is hidden from the box; change to another one"))
 	}

@@ -70,6 +70,9 @@ func parse[T any](content string) (T, error) {
 		if kind, _, ok := strings.Cut(problem, " into "); ok {
 			problem = "this setting does not take a " + strings.TrimPrefix(kind, "cannot decode TOML ")
 		}
+		if strings.Contains(problem, "U+00C2") && strings.Contains(content, "\u00a0") { // The parser names its first byte.
+			problem = "it holds a non-breaking space; type a plain one"
+		}
 		return f, fmt.Errorf("line %d: %s", line, problem)
 	}
 	return f, err

@@ -34,6 +34,7 @@ func TestMistakesAreNamed(t *testing.T) {
 		"[net]\n\nmood = 'none'":       "line 3: there is no setting called net.mood",
 		"[limits]\nmemory = '1'":       "limits.memory takes a size",
 		"\nagents = 'claude'":          "line 2: this setting does not take a string",
+		"home =\u00a0'shared'":         "line 1: it holds a non-breaking space",
 		"env.set = { A = SECRET }":     "line 1",
 		"net.mode = 'closed'":          `net.mode cannot be "closed"; use open, public, allowlist or none`,
 		"net.mode = ''":                `net.mode cannot be ""`,
