@@ -1,4 +1,4 @@
-.PHONY: build dist test test-packages bench stress fuzz race lint suite
+.PHONY: build dist test test-packages bench stress fuzz race vulncheck lint suite
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o build/boxenv ./cmd/boxenv
@@ -26,9 +26,13 @@ fuzz:
 
 # The scenarios run a program that is built with the race detector.
 race:
-	mkdir -p build && go build -race -tags netgo,osusergo -o build/boxenv-race ./cmd/boxenv
-	go test -race -count=1 $$(go list ./... | grep -v /e2e)
+	.ci/tools.sh go build -race -tags netgo,osusergo -o build/boxenv-race ./cmd/boxenv
+	.ci/tools.sh go test -race -count=1 $$(go list ./... | grep -v /e2e)
 	BOXENV_TEST_PROGRAM=$$PWD/build/boxenv-race .ci/tools.sh go test -count=1 -timeout 1h -run TestScripts ./internal/e2e -parallel 8
+
+VULNDB ?= https://vuln.go.dev
+vulncheck:
+	.ci/tools.sh go run golang.org/x/vuln/cmd/govulncheck@v1.11.0 -db '$(VULNDB)' ./...
 
 lint:
 	test -z "$$(gofmt -l . | tee /dev/stderr)"
