@@ -4,6 +4,7 @@ set -euo pipefail
 
 source_dir=$(cd -- "$(dirname -- "${BASH_SOURCE[0]}")" && pwd)
 assume_yes=false
+yes_word=--yes # How the caller says so.
 
 usage() {
   cat <<'EOF'
@@ -87,7 +88,7 @@ need() {
   ((${#packages[@]} > 0)) || return 0
   [[ $manager ]] || die "there is no apt, dnf or pacman here; install these, then try again: ${packages[*]}"
   if ! $assume_yes; then
-    [[ -t 0 ]] || die "these packages are missing: ${packages[*]}; run again with --yes to install them"
+    [[ -t 0 ]] || die "these packages are missing: ${packages[*]}; run again with $yes_word to install them"
     read -r -p "install: install ${packages[*]} with $manager? [Y/n] " answer
     [[ $answer == "" || $answer == [Yy]* ]] || die "nothing was installed"
   fi

@@ -5,6 +5,7 @@ set -euo pipefail
 # shellcheck source=install.sh
 source "$(dirname -- "$0")/../install.sh"
 
+yes_word=CI=true
 [[ ${CI:-} ]] && assume_yes=true
 PATH=/usr/sbin:/usr/bin:/sbin:/bin need firejail socat rg pgrep
 [[ -x $BOXENV_TEST_TOOLS/peers/bin/srt ]] || npm install --silent --global --prefix "$BOXENV_TEST_TOOLS/peers" @anthropic-ai/sandbox-runtime@0.0.84

@@ -46,6 +46,7 @@ fetch_bwraps() {
   done
 }
 
+yes_word=CI=true
 [[ ${CI:-} ]] && assume_yes=true
 need git bwrap direnv go node npm zsh fish tmux strace git-lfs dbus-daemon gnome-keyring-daemon shellcheck pre-commit
 # The tests' user sees only the system's own programs.
