@@ -83,7 +83,14 @@ func join() (*dbus.Conn, error) {
 	return bus, nil
 }
 
-// readUnlocked gets go-keyring's item in two round trips, where that takes seven
+// greet must be a connection's first call to the keyring. gnome-keyring notes a new caller a moment late, and
+// once in a few thousand times aborts on any other first call. It then comes back locked.
+func greet(bus *dbus.Conn) (collections []dbus.ObjectPath, err error) {
+	err = bus.Object(secretsName, secretsPath).StoreProperty("org.freedesktop.Secret.Service.Collections", &collections)
+	return collections, err
+}
+
+// readUnlocked gets go-keyring's item in three round trips, where that takes seven
 // after the preflight's three. It returns "" unless there is exactly one, and that is unlocked.
 func readUnlocked(project string) string {
 	bus, err := join()
@@ -91,6 +98,9 @@ func readUnlocked(project string) string {
 		return ""
 	}
 	defer bus.Close()
+	if _, err := greet(bus); err != nil {
+		return ""
+	}
 	secrets := bus.Object(secretsName, secretsPath)
 	opening := secrets.Go("org.freedesktop.Secret.Service.OpenSession", 0, nil, "plain", dbus.MakeVariant(""))
 	var unlocked, locked []dbus.ObjectPath
@@ -113,9 +123,12 @@ func preflight() error {
 	if err != nil {
 		return err
 	}
-	defer bus.Close()
-	var collections []dbus.ObjectPath
-	err = bus.Object(secretsName, secretsPath).StoreProperty("org.freedesktop.Secret.Service.Collections", &collections)
+	// There is a bus, so this starts none. It is the connection that go-keyring will use.
+	bus.Close()
+	if bus, err = dbus.SessionBus(); err != nil {
+		return fmt.Errorf("cannot join the session bus: %w", err)
+	}
+	collections, err := greet(bus)
 	if busErr, ok := errors.AsType[dbus.Error](err); ok && busErr.Name == "org.freedesktop.DBus.Error.ServiceUnknown" {
 		return ErrNoKeyring
 	}

@@ -17,17 +17,27 @@ import (
 	"boxenv/internal/mockapi"
 )
 
+const (
+	secretsName = "org.freedesktop.secrets"
+	secretsPath = "/org/freedesktop/secrets"
+	loginPath   = secretsPath + "/collection/login"
+)
+
 // busConfig can start no service, so only what a test starts is on the bus.
 const busConfig = `<busconfig><type>session</type><listen>%s</listen>
 <policy context="default"><allow send_destination="*"/><allow receive_sender="*"/><allow own="*"/></policy></busconfig>`
 
 // keyring [abstract|empty] starts a session bus with an unlocked gnome-keyring
 // on it, whose pid is $KEYRING. An empty bus has no keyring. keyring lock locks it.
+// keyring monitor logs each caller's first call to it in $WORK/callers.log.
 func cmdKeyring(ts *testscript.TestScript, _ bool, args []string) {
 	mode := strings.Join(args, "")
-	if mode == "lock" {
-		ts.Check(connect(ts).Object("org.freedesktop.secrets", "/org/freedesktop/secrets").
-			Call("org.freedesktop.Secret.Service.Lock", 0, []dbus.ObjectPath{"/org/freedesktop/secrets/collection/login"}).Err)
+	switch mode {
+	case "lock":
+		ts.Check(awaitKeyring(ts).Object(secretsName, secretsPath).Call("org.freedesktop.Secret.Service.Lock", 0, []dbus.ObjectPath{loginPath}).Err)
+		return
+	case "monitor":
+		logCallers(ts)
 		return
 	}
 	address := "unix:path=" + filepath.Join(ts.Getenv("WORK"), "bus"+mode)
@@ -49,14 +59,41 @@ func cmdKeyring(ts *testscript.TestScript, _ bool, args []string) {
 	daemon.Stdin = strings.NewReader("test")
 	background(ts, daemon)
 	ts.Setenv("KEYRING", strconv.Itoa(daemon.Process.Pid))
-	login := connect(ts).Object("org.freedesktop.secrets", "/org/freedesktop/secrets/collection/login")
+	awaitKeyring(ts)
+}
+
+// awaitKeyring returns a connection to the keyring once that is unlocked. It asks for the collections first, as boxenv must.
+func awaitKeyring(ts *testscript.TestScript) *dbus.Conn {
+	bus := connect(ts)
 	eventually(ts, false, "^false$", func() string {
-		locked, err := login.GetProperty("org.freedesktop.Secret.Collection.Locked")
+		answer, err := bus.Object(secretsName, secretsPath).GetProperty("org.freedesktop.Secret.Service.Collections")
+		if err == nil {
+			answer, err = bus.Object(secretsName, loginPath).GetProperty("org.freedesktop.Secret.Collection.Locked")
+		}
 		if err != nil {
 			return err.Error()
 		}
-		return locked.String()
+		return answer.String()
 	})
+	return bus
+}
+
+func logCallers(ts *testscript.TestScript) {
+	log, err := os.Create(filepath.Join(ts.Getenv("WORK"), "callers.log"))
+	ts.Check(err)
+	bus, calls := connect(ts), make(chan *dbus.Message, 1000)
+	ts.Check(bus.BusObject().Call("org.freedesktop.DBus.Monitoring.BecomeMonitor", 0, []string{"type=method_call,destination=" + secretsName}, uint32(0)).Err)
+	bus.Eavesdrop(calls)
+	go func() {
+		defer log.Close()
+		seen := map[string]bool{}
+		for call := range calls {
+			if caller := call.Headers[dbus.FieldSender].String(); call.Type == dbus.TypeMethodCall && !seen[caller] {
+				seen[caller] = true
+				fmt.Fprintln(log, call.Headers[dbus.FieldMember], call.Body)
+			}
+		}
+	}()
 }
 
 func connect(ts *testscript.TestScript) *dbus.Conn {
