@@ -65,7 +65,9 @@ func importKeys(h here, path string, options sealOptions) error {
 	if err := storeKeys(h, values, options); err != nil {
 		return err
 	}
-	hint(path + " still holds the values; delete it once nothing else reads it")
+	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
+		hint(path + " still holds the values; delete it once nothing else reads it")
+	}
 	return nil
 }
 
