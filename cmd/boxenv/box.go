@@ -32,7 +32,7 @@ type box struct {
 	keys     map[string]keys.Key // nil until they are read
 	facts    git.Facts
 	verdict  gate.Verdict
-	start    plan.Start
+	start    func() plan.Start // waits for it
 	recalled *checkpoint.Checkpoint
 	standby  *launch.Standby
 
@@ -52,7 +52,11 @@ func newBox(options runOptions, command []string) (*box, error) {
 		return nil, err
 	}
 	b := &box{here: h, command: command, showProgram: options.showProgram}
-	b.bwrap, err = h.program("bwrap")
+	search := h.HostSearch()
+	if found, err := findGit(search); err == nil {
+		b.found = &found
+	}
+	b.bwrap, err = findProgram(search, "bwrap")
 	return b, err
 }
 
@@ -82,7 +86,7 @@ func (b *box) run(ctx context.Context, options runOptions) (err error) {
 	}
 	choice := policy.Write
 	if !b.verdict.Clean {
-		if _, err := b.start.Build(b.request(false, b.scope(b.facts))); err != nil {
+		if _, err := b.start().Build(b.request(false, b.scope(b.facts))); err != nil {
 			return err
 		}
 		if choice, err = b.onDirty(ctx, options.yes); err != nil {
@@ -99,7 +103,7 @@ func (b *box) run(ctx context.Context, options runOptions) (err error) {
 	return b.runUnguarded(b.request(false, b.scope(b.facts)), runlog.Event{Access: "read-only"})
 }
 
-// gather reads git and the host's paths at once.
+// gather reads git, and beside it starts to read the host's paths.
 func (b *box) gather(ctx context.Context, offline bool) error {
 	if checkpoints, err := b.checkpoints(); err == nil {
 		b.recall = func() *git.Memo {
@@ -107,15 +111,15 @@ func (b *box) gather(ctx context.Context, offline bool) error {
 			return b.recalled.Memo()
 		}
 	}
-	var group sync.WaitGroup
-	group.Go(func() { b.start = plan.Begin(b.Setting, plan.Run{Command: b.command, ShowProgram: b.showProgram}) })
+	setting, run := b.Setting, plan.Run{Command: b.command, ShowProgram: b.showProgram}
+	b.start = sync.OnceValue(func() plan.Start { return plan.Begin(setting, run) })
+	go b.start()
 	if offline {
 		b.facts = b.inspectBy(ctx, git.Offline)
 	} else {
 		b.facts = b.inspect(ctx)
 	}
 	b.verdict = gate.Judge(b.facts)
-	group.Wait()
 	return b.checkSelf()
 }
 
@@ -154,7 +158,7 @@ func (b *box) launch(request plan.Run, begin func(*runlog.Event) (launch.Guard, 
 			if err = b.readKeys(); err == nil && len(b.keys) > 0 {
 				b.log.conceal(b.keys)
 				request = b.withKeys(request)
-				b.plan, err = b.start.Build(request)
+				b.plan, err = b.start().Build(request)
 			}
 			return b.plan, b.splitKeys(b.keys), err
 		}
@@ -164,7 +168,7 @@ func (b *box) launch(request plan.Run, begin func(*runlog.Event) (launch.Guard, 
 }
 
 func (b *box) runUnguarded(request plan.Run, start runlog.Event) (err error) {
-	if b.plan, err = b.start.Build(request); err != nil {
+	if b.plan, err = b.start().Build(request); err != nil {
 		return err
 	}
 	result := b.launch(request, func(e *runlog.Event) (launch.Guard, error) {
@@ -179,7 +183,7 @@ func (b *box) runWritable(ctx context.Context) (err error) {
 	b.renewHooks(b.facts)
 	scope := b.scope(b.facts)
 	request := b.request(true, scope)
-	if b.plan, err = b.start.Build(request); err != nil {
+	if b.plan, err = b.start().Build(request); err != nil {
 		return err
 	}
 	var mounted []string

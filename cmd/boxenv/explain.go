@@ -62,7 +62,7 @@ func explain(ctx context.Context, command string, args []string, asJSON bool) er
 		return err
 	}
 	request := b.request(b.verdict.Clean || b.Policy.OnDirty == policy.Write, b.scope(b.facts))
-	if b.plan, err = b.start.Build(request); err != nil {
+	if b.plan, err = b.start().Build(request); err != nil {
 		return err
 	}
 	if len(args) > 0 {

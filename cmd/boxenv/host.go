@@ -25,8 +25,13 @@ import (
 type here struct {
 	plan.Setting
 
-	recall func() *git.Memo // set for a launch
+	// These are set for a launch.
+	recall func() *git.Memo
+	found  *hostGit
 }
+
+// hostGit is the host's git, and the PATH to run it with.
+type hostGit struct{ program, path string }
 
 // finder is project.Find or project.ToEnrol.
 type finder func(project.Dirs, string) (project.Project, error)
@@ -117,16 +122,21 @@ func findProgram(search hostfs.Search, name string) (string, error) {
 		"install the package "+strings.Replace(name, "bwrap", "bubblewrap", 1))
 }
 
-// gitCommand returns the host's git, and the PATH to run it with.
-func (h here) gitCommand() (program, path string, err error) {
-	search := h.HostSearch()
-	program, err = findProgram(search, "git")
-	return program, strings.Join(search.Dirs, ":"), err
+func findGit(search hostfs.Search) (hostGit, error) {
+	program, err := findProgram(search, "git")
+	return hostGit{program, strings.Join(search.Dirs, ":")}, err
+}
+
+func (h here) gitCommand() (hostGit, error) {
+	if h.found != nil {
+		return *h.found, nil
+	}
+	return findGit(h.HostSearch())
 }
 
 func (h here) git() (git.Program, error) {
-	program, path, err := h.gitCommand()
-	return git.Program{Path: program, Env: append(os.Environ(), "PATH="+path)}, err
+	found, err := h.gitCommand()
+	return git.Program{Path: found.program, Env: append(os.Environ(), "PATH="+found.path)}, err
 }
 
 func (h here) repo() (git.Repo, error) {

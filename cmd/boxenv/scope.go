@@ -16,11 +16,11 @@ import (
 )
 
 func (h here) begin(ctx context.Context, start journal.Start) (*journal.Run, error) {
-	var err error
-	if start.Git, start.Path, err = h.gitCommand(); err != nil {
+	found, err := h.gitCommand()
+	if err != nil {
 		return nil, err
 	}
-	start.Project, start.Include = h.Project, h.include()
+	start.Git, start.Path, start.Project, start.Include = found.program, found.path, h.Project, h.include()
 	return journal.Begin(ctx, start)
 }
 

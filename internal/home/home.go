@@ -58,7 +58,7 @@ func (h *Home) MakeMountPoints(p plan.Plan) error {
 
 func (h *Home) mountPoints(p plan.Plan, wanted func(plan.Mount) bool) error {
 	for _, mount := range p.Mounts {
-		if parent := p.Parent(mount); parent.Source == h.project.Home() && wanted(mount) {
+		if parent := p.Parent(mount); parent.Source == h.root.Name() && wanted(mount) {
 			if err := h.mountPoint(strings.TrimPrefix(mount.Path, parent.Path+"/"), mount); err != nil {
 				return fmt.Errorf("cannot prepare the project's home %s: %w", h.project.Home(), err)
 			}

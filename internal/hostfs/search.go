@@ -6,6 +6,7 @@ import (
 )
 
 // Search finds programs on a PATH, but never in the folders it was told to avoid.
+// Like a Snapshot, it is for one short job, on one goroutine.
 type Search struct {
 	Dirs []string // the usable entries of PATH, as it spells them
 
@@ -15,6 +16,9 @@ type Search struct {
 
 // Search prepares to look in path, a value of PATH. Relative entries are left out.
 func (t Tree) Search(path string, avoid []string) Search {
+	if t.seen == nil {
+		t.seen = map[string]entry{}
+	}
 	search := Search{tree: t, avoid: avoid}
 	for _, dir := range filepath.SplitList(path) {
 		if !filepath.IsAbs(dir) || slices.Contains(search.Dirs, dir) {

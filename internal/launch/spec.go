@@ -18,8 +18,9 @@ import (
 
 // notBwraps picks out the entries of a plan that the host makes itself. The home keeps its links from run to run.
 func (l Launch) notBwraps(p plan.Plan) func(plan.Mount) bool {
+	home := l.Project.Home()
 	return func(m plan.Mount) bool {
-		return m.IsLate() || m.Kind == bwrap.Symlink && p.Parent(m).Source == l.Project.Home()
+		return m.IsLate() || m.Kind == bwrap.Symlink && p.Parent(m).Source == home
 	}
 }
 

@@ -205,13 +205,13 @@ func (m Mount) Copyable() bool {
 
 // enclosing returns the deepest of mounts at or above path. Among equals, the last wins.
 func enclosing(mounts []Mount, path string) Mount {
-	var found Mount
-	for _, mount := range mounts {
-		if len(mount.Path) >= len(found.Path) && hostfs.Within(path, mount.Path) {
+	found := &Mount{}
+	for i := range mounts {
+		if mount := &mounts[i]; len(mount.Path) >= len(found.Path) && hostfs.Within(path, mount.Path) {
 			found = mount
 		}
 	}
-	return found
+	return *found
 }
 
 // Overlaid returns the mounts that protect or hide a path inside a folder of the host's.

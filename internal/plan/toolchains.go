@@ -120,7 +120,7 @@ func (t toolchains) addKnown(dir string) bool {
 		}
 	}
 	prefix := filepath.Dir(dir)
-	if !t.isPrefix(prefix) || prefix == "/usr" || prefix == "/usr/local" {
+	if prefix == "/usr" || prefix == "/usr/local" || strings.Contains(dir, "/node_modules/") || !t.isPrefix(prefix) {
 		return false
 	}
 	found := false
