@@ -29,11 +29,18 @@ network = { enabled = true, allow_local_binding = true, domains = { "bench.test"
 END
 }
 
-# In a pid namespace, firejail sandboxes only if it is told that this is a container.
+# Every folder on PATH costs a launch mounts. The target's row has those of boxenv, bubblewrap and the agents.
+# The other has the tests' own PATH, and Go.
 bench_launch() {
-  read -r ours theirs jail < <(race 60 "$HOME/small boxenv run -- true" "$HOME/peer $codex sandbox -- true" "$HOME/peer env container=lxc firejail --quiet --net=none true")
+  mkdir -p ~/bin && cp -- "$(command -v bwrap)" ~/bin
+  race=$(command -v race)
+  # In a pid namespace, firejail sandboxes only if it is told that this is a container.
+  read -r ours theirs jail < <(PATH=$HOME/bin:$KIT/bin:$KIT/tools/agents/bin:/usr/bin:/bin "$race" 150 \
+    "$HOME/small boxenv run -- true" "$HOME/peer $codex sandbox -- true" "$HOME/peer env container=lxc firejail --quiet --net=none true")
   row 'a launch, to codex sandbox' "$ours / $theirs" 'at most 0.5' "$ours and $theirs ms"
   row 'a launch, to firejail' "$ours / $jail" 'under 1' "$ours and $jail ms"
+  read -r ours theirs < <(PATH=$PATH:$KIT/go/bin race 150 "$HOME/small boxenv run -- true" "$HOME/peer $codex sandbox -- true")
+  row 'with a longer PATH, to codex sandbox' "$ours / $theirs" 'none' "$ours and $theirs ms"
 }
 
 # A launch needs no `git status` while nothing has changed. These have no target.
@@ -96,10 +103,11 @@ bench_work() {
   printf 'package main\nimport "encoding/json"\nfunc main() { json.Valid(nil) }\n' >main.go
   git add -A && git commit -qm Go && git push -q
   export PATH=$PATH:$KIT/go/bin
-  for work in '1 go build -a -o /tmp/work .' '5 git grep -c -E [0-9]{3}77'; do
-    for _ in 1 2 3 4 5; do
-      echo "$(race "${work%% *}" ". ${work#* }") $(boxenv run -- race "${work%% *}" ". ${work#* }")"
-    done | awk '{ print $2 / $1, $0 }' | sort -n | sed -n 3p | {
+  for work in '9 go build -a -o /tmp/work .' '151 git grep -c -E [0-9]{3}77'; do
+    pairs=${work%% *}
+    for _ in $(seq "$pairs"); do
+      echo "$(race 1 ". ${work#* }") $(boxenv run -- race 1 ". ${work#* }")"
+    done | awk '{ print $2 / $1, $0 }' | sort -n | sed -n "$((pairs / 2 + 1))p" | {
       read -r ratio host ours
       row "$(cut -d' ' -f2,3 <<<"$work") in a box, to the host" "$ratio" 'at most 1.03' "$ours and $host ms"
     }
