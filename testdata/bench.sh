@@ -116,6 +116,8 @@ bench_work() {
 
 bench_idle() {
   cd ~/small || return
+  mkdir -p ~/.claude # A login is kept in step with the box's.
+  echo '{"claudeAiOauth":{"accessToken":"made-up","refreshToken":"made-up","expiresAt":1}}' >~/.claude/.credentials.json
   for net in open allowlist; do
     boxenv run --net "$net" -- sleep 35 &
     sleep 3
@@ -127,6 +129,7 @@ bench_idle() {
     row "idle, $net: MB resident" "$(for pid in $pids; do grep VmRSS /proc/"$pid"/status; done | awk '{ sum += $2 } END { print sum }') * 1024 / 1e6" 'under 30' ''
     wait $!
   done
+  rm -r ~/.claude
 }
 
 bench_commit() {

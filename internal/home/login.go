@@ -3,6 +3,7 @@ package home
 import (
 	"errors"
 	"os"
+	"path/filepath"
 	"slices"
 	"time"
 
@@ -160,6 +161,14 @@ func (h *Home) Mirror(p plan.Plan) *Mirror {
 
 // Idle reports that there is nothing to mirror.
 func (m *Mirror) Idle() bool { return len(m.agents) == 0 }
+
+// Paths returns where the logins lie on the host.
+func (m *Mirror) Paths() (paths []string) {
+	for _, agent := range m.agents {
+		paths = append(paths, agent.Login.From, filepath.Join(m.home.root.Name(), agent.Login.To))
+	}
+	return paths
+}
 
 // Step passes on whatever has changed since the last step.
 func (m *Mirror) Step() error {

@@ -1,40 +1,55 @@
 package launch
 
 import (
+	"context"
 	"fmt"
 	"time"
 
 	"boxenv/internal/home"
+	"boxenv/internal/notify"
 )
 
-// mirrorInterval is how often logins are compared. Polling a few small files
-// costs less than inotify, whose descriptor takes 15 ms to close.
-const mirrorInterval = 200 * time.Millisecond
+// Logins are polled at first, because an inotify descriptor takes 15 ms to close.
+// After that they are watched, because polling takes 0.3% of a core.
+const (
+	mirrorInterval = 200 * time.Millisecond
+	mirrorPolls    = 10
+)
 
 // mirror keeps the logins in step until stop is called, and once more then.
 func (l Launch) mirror(mirror *home.Mirror) (stop func()) {
 	if mirror.Idle() {
 		return func() {}
 	}
-	stopping, stopped := make(chan struct{}), make(chan struct{})
+	ctx, cancel := context.WithCancel(context.Background())
+	stopped := make(chan struct{})
 	go func() {
 		defer close(stopped)
-		ticker := time.NewTicker(mirrorInterval)
-		defer ticker.Stop()
-		for {
+		for polls := 1; ; polls++ {
 			select {
-			case <-ticker.C:
-				_ = mirror.Step() // It is tried again, and a message now would break into the agent's screen.
-			case <-stopping:
+			case <-ctx.Done():
 				return
+			case <-time.After(mirrorInterval):
+			}
+			// What fails is tried again, and a message now would break into the agent's screen.
+			if mirror.Step() == nil && polls%mirrorPolls == 0 {
+				watchLogins(ctx, mirror)
 			}
 		}
 	}()
 	return func() {
-		close(stopping)
+		cancel()
 		<-stopped
 		if err := mirror.Step(); err != nil {
 			l.Warn(fmt.Errorf("could not save the refreshed login, so the agent may ask you to log in again: %w", err))
 		}
+	}
+}
+
+// watchLogins returns when ctx ends, or at the first failure, after which polling does the same job.
+func watchLogins(ctx context.Context, mirror *home.Mirror) {
+	if watcher, err := notify.New(); err == nil {
+		defer context.AfterFunc(ctx, watcher.Stop)()
+		_ = watcher.Run(func() ([]string, error) { return mirror.Paths(), mirror.Step() })
 	}
 }
