@@ -35,7 +35,8 @@ type Bridge struct {
 
 	mu        sync.Mutex
 	diag      *os.File
-	own       []uint16 // the box's ports on which boxenv listens
+	answer    [32 << 10]byte // fresh memory for each poll would cost page faults
+	own       []uint16       // the box's ports on which boxenv listens
 	forwarded map[uint16]func()
 	taken     map[uint16]bool
 }
@@ -125,7 +126,7 @@ func (b *Bridge) Sync() {
 			return // The box is ending.
 		}
 	}
-	servers, err := listening(b.diag)
+	servers, err := listening(b.diag, b.answer[:])
 	if err != nil {
 		b.refuse(0, "cannot list the box's servers: "+err.Error())
 		return

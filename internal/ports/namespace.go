@@ -71,9 +71,8 @@ type (
 
 // listening asks a sock_diag socket where to reach each TCP server. Reading
 // /proc/net/tcp instead would walk every connection of the machine.
-func listening(diag *os.File) (map[uint16]netip.Addr, error) {
+func listening(diag *os.File, buffer []byte) (map[uint16]netip.Addr, error) {
 	servers := map[uint16]netip.Addr{}
-	buffer := make([]byte, 32<<10)
 	for _, family := range []uint8{unix.AF_INET6, unix.AF_INET} {
 		request := diagRequest{Family: family, Protocol: unix.IPPROTO_TCP, States: 1 << unix.BPF_TCP_LISTEN}
 		request.Header = unix.NlMsghdr{Len: uint32(binary.Size(request)), Type: unix.SOCK_DIAG_BY_FAMILY, Flags: unix.NLM_F_REQUEST | unix.NLM_F_DUMP}
