@@ -6,6 +6,7 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // Repository is what the checks ask of git. Each visit gets an object, and words that say where it is.
@@ -18,13 +19,14 @@ type Repository interface {
 // Check is the work of one hook. Its methods return the reasons to refuse, which never hold a value.
 type Check struct {
 	Repository Repository
-	Secrets    []Secret
-	InBox      bool
+	// Secrets is nil if there are none. It is not called until git has an object ready, so they can load meanwhile.
+	Secrets func() []Secret
+	InBox   bool
 }
 
 // Commit is pre-commit's check.
 func (c Check) Commit(ctx context.Context) (reasons []string, err error) {
-	if len(c.Secrets) == 0 {
+	if c.Secrets == nil {
 		return nil, nil
 	}
 	err = c.Repository.Staged(ctx, c.search(&reasons))
@@ -52,17 +54,17 @@ func (c Check) Push(ctx context.Context, remote string, updates io.Reader) (reas
 			tips, olds = append(tips, tip), append(olds, old)
 		}
 	}
-	if err = lines.Err(); err == nil && len(tips) > 0 && len(c.Secrets) > 0 {
+	if err = lines.Err(); err == nil && len(tips) > 0 && c.Secrets != nil {
 		err = c.Repository.Outgoing(ctx, remote, tips, olds, c.search(&reasons))
 	}
 	return reasons, err
 }
 
 func (c Check) search(reasons *[]string) func(string, io.Reader) error {
-	finder := newFinder(c.Secrets)
+	finder := sync.OnceValue(func() *finder { return newFinder(c.Secrets()) })
 	return func(where string, content io.Reader) error {
-		names, err := finder.find(content)
-		if inName, _ := finder.find(strings.NewReader(where)); len(inName) > 0 {
+		names, err := finder().find(content)
+		if inName, _ := finder().find(strings.NewReader(where)); len(inName) > 0 {
 			where, names = "the name of a file", append(names, inName...)
 		}
 		for _, name := range names {

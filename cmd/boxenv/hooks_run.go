@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"strings"
+	"sync"
 
 	"github.com/spf13/cobra"
 
@@ -41,10 +42,13 @@ func hookRunCommand() *cobra.Command {
 func checkHook(ctx context.Context, name, remote string) error {
 	check, err := hookCheck()
 	if err != nil {
-		say("warning: this was not checked for your keys: " + err.Error())
+		warnUnchecked(err)
 		if !check.InBox {
 			return nil
 		}
+	}
+	if check.Secrets != nil {
+		defer check.Secrets() // Leave no unlock prompt or warning behind.
 	}
 	var reasons []string
 	if name == hooks.PreCommit {
@@ -62,6 +66,8 @@ func checkHook(ctx context.Context, name, remote string) error {
 	return withHint(err, "take the value out of every commit, and read it from the environment; if it is no secret, `boxenv keys rm` it")
 }
 
+func warnUnchecked(err error) { say("warning: this was not checked for your keys: " + err.Error()) }
+
 func hookCheck() (hooks.Check, error) {
 	dir, err := os.Getwd()
 	if err != nil {
@@ -71,15 +77,31 @@ func hookCheck() (hooks.Check, error) {
 		path, err := exec.LookPath("git")
 		check := hooks.Check{Repository: git.Program{Path: path, Env: os.Environ()}.InHook(dir), InBox: true}
 		data, readErr := os.ReadFile(plan.Secrets)
-		return check, errors.Join(err, readErr, json.Unmarshal(data, &check.Secrets))
+		var secrets []hooks.Secret
+		if err = errors.Join(err, readErr, json.Unmarshal(data, &secrets)); len(secrets) > 0 {
+			check.Secrets = func() []hooks.Secret { return secrets }
+		}
+		return check, err
 	}
 	h, err := locate(project.Find)
 	if err != nil {
 		return hooks.Check{}, err
 	}
 	program, err := h.git()
-	values, keysErr := vaultOf(h.Project).Load()
-	return hooks.Check{Repository: program.InHook(dir), Secrets: hooks.Secrets(values)}, errors.Join(err, keysErr)
+	check, vault := hooks.Check{Repository: program.InHook(dir)}, vaultOf(h.Project)
+	kind, storeErr := vault.Store()
+	if err = errors.Join(err, storeErr); err != nil || kind == "" {
+		return check, err
+	}
+	check.Secrets = sync.OnceValue(func() []hooks.Secret {
+		values, err := vault.Load()
+		if err != nil {
+			warnUnchecked(err)
+		}
+		return hooks.Secrets(values)
+	})
+	go check.Secrets()
+	return check, nil
 }
 
 // enrolWorktree never fails the checkout, but says so when the new worktree is left without wrappers.
