@@ -3,6 +3,7 @@ package hooks
 import (
 	"bufio"
 	"context"
+	"errors"
 	"io"
 	"slices"
 	"strings"
@@ -26,11 +27,7 @@ type Check struct {
 
 // Commit is pre-commit's check.
 func (c Check) Commit(ctx context.Context) (reasons []string, err error) {
-	if c.Secrets == nil {
-		return nil, nil
-	}
-	err = c.Repository.Staged(ctx, c.search(&reasons))
-	return reasons, err
+	return c.search(func(visit visitor) error { return c.Repository.Staged(ctx, visit) })
 }
 
 // Push is pre-push's check. updates is the hook's input.
@@ -54,24 +51,40 @@ func (c Check) Push(ctx context.Context, remote string, updates io.Reader) (reas
 			tips, olds = append(tips, tip), append(olds, old)
 		}
 	}
-	if err = lines.Err(); err == nil && len(tips) > 0 && c.Secrets != nil {
-		err = c.Repository.Outgoing(ctx, remote, tips, olds, c.search(&reasons))
+	if err = lines.Err(); err != nil || len(tips) == 0 {
+		return reasons, err
 	}
-	return reasons, err
+	found, err := c.search(func(visit visitor) error { return c.Repository.Outgoing(ctx, remote, tips, olds, visit) })
+	return append(reasons, found...), err
 }
 
-func (c Check) search(reasons *[]string) func(string, io.Reader) error {
+type visitor = func(where string, content io.Reader) error
+
+// errNoSecrets ends a walk once the keys have loaded and left nothing to look for.
+var errNoSecrets = errors.New("no secrets")
+
+func (c Check) search(walk func(visitor) error) (reasons []string, err error) {
+	if c.Secrets == nil {
+		return nil, nil
+	}
 	finder := sync.OnceValue(func() *finder { return newFinder(c.Secrets()) })
-	return func(where string, content io.Reader) error {
+	err = walk(func(where string, content io.Reader) error {
+		if len(finder().secrets) == 0 {
+			return errNoSecrets
+		}
 		names, err := finder().find(content)
 		if inName, _ := finder().find(strings.NewReader(where)); len(inName) > 0 {
 			where, names = "the name of a file", append(names, inName...)
 		}
 		for _, name := range names {
-			if reason := where + " holds the value of " + name; !slices.Contains(*reasons, reason) {
-				*reasons = append(*reasons, reason)
+			if reason := where + " holds the value of " + name; !slices.Contains(reasons, reason) {
+				reasons = append(reasons, reason)
 			}
 		}
 		return err
+	})
+	if errors.Is(err, errNoSecrets) {
+		return nil, nil
 	}
+	return reasons, err
 }
