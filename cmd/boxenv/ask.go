@@ -35,11 +35,12 @@ var errInterrupted = errors.New("interrupted")
 // keypress shows question and returns one of choices. Enter picks the first.
 func keypress(question, choices string) (byte, error) {
 	var choice byte
-	err := inRawMode("boxenv: "+question+" ", func() error {
-		// What was typed before the question is no answer to it.
+	err := inRawMode(func() error {
+		// What was typed before the question is no answer to it, and nothing typed after it may be lost.
 		if err := unix.IoctlSetInt(0, unix.TCFLSH, unix.TCIFLUSH); err != nil {
 			return err
 		}
+		showPrompt("boxenv: " + question)
 		for key := make([]byte, 16); ; {
 			n, err := os.Stdin.Read(key)
 			if err != nil {
@@ -63,7 +64,8 @@ func keypress(question, choices string) (byte, error) {
 // hiddenInput shows question and reads without echo, up to an Enter. A pasted text may hold several lines.
 func hiddenInput(question string) (string, error) {
 	var value []byte
-	err := inRawMode(question+" ", func() error {
+	err := inRawMode(func() error {
+		showPrompt(question)
 		for chunk := make([]byte, 4096); ; {
 			n, err := os.Stdin.Read(chunk)
 			if err != nil {
@@ -93,12 +95,13 @@ func hiddenInput(question string) (string, error) {
 	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(value)), err
 }
 
-func inRawMode(prompt string, read func() error) error {
+func showPrompt(question string) { _, _ = io.WriteString(os.Stderr, text.Printable(question)+" ") }
+
+func inRawMode(read func() error) error {
 	saved, err := term.MakeRaw(0)
 	if err != nil {
 		return err
 	}
-	_, _ = io.WriteString(os.Stderr, text.Printable(prompt))
 	err = errors.Join(read(), term.Restore(0, saved))
 	emit(os.Stderr, "")
 	return err
