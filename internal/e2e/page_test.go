@@ -30,6 +30,24 @@ func browser(ts *testscript.TestScript) context.Context {
 	return ctx
 }
 
+// aim is a script that finds where to click. The page is live, so the target may
+// move before the click arrives; one that lands on anything else has no effect.
+const aim = `((text) => {
+	const wanted = (e) => e?.innerText.replace(/\s+/g, ' ').startsWith(text) && e.checkVisibility();
+	const target = [...(document.querySelector('dialog[open]') ?? document).querySelectorAll('a, button')].find(wanted);
+	if (!target) return '';
+	window.outcome = 'missed';
+	removeEventListener('click', window.judge, true);
+	window.judge = (click) => {
+		if (wanted(click.target.closest('a, button'))) window.outcome = 'hit';
+		else { click.preventDefault(); click.stopPropagation(); }
+	};
+	addEventListener('click', window.judge, {capture: true, once: true});
+	target.scrollIntoView({block: 'center'});
+	const {x, y, width, height} = target.getBoundingClientRect();
+	return [x + width / 2, y + height / 2].join(' ');
+})`
+
 // page drives headless Chromium:
 //
 //	page open FILE      goes to the address in a file
@@ -54,15 +72,14 @@ func cmdPage(ts *testscript.TestScript, neg bool, args []string) {
 		eventually(ts, neg, args[1], func() string { return evaluate("document.body.innerText") })
 		ts.Setenv("WAITED", time.Since(start).String())
 	case "click":
-		var x, y float64
-		eventually(ts, false, `^[\d.]+ [\d.]+$`, func() string {
-			place := evaluate(`[...(document.querySelector('dialog[open]') ?? document).querySelectorAll('a, button')]
-				.filter((e) => e.innerText.replace(/\s+/g, ' ').startsWith(` + strconv.Quote(args[1]) + `) && e.checkVisibility()).slice(0, 1)
-				.map((e) => (e.scrollIntoView({block: 'center'}), e.getBoundingClientRect())).map((r) => (r.x + r.width / 2) + ' ' + (r.y + r.height / 2))`)
-			_, _ = fmt.Sscan(place, &x, &y)
-			return place
+		eventually(ts, false, "^hit$", func() string {
+			var x, y float64
+			if _, err := fmt.Sscan(evaluate(aim+"("+strconv.Quote(args[1])+")"), &x, &y); err != nil {
+				return "no such link or button in:\n" + evaluate("document.body.innerText")
+			}
+			do(chromedp.MouseClickXY(x, y))
+			return evaluate("window.outcome")
 		})
-		do(chromedp.MouseClickXY(x, y))
 	case "keys":
 		do(chromedp.KeyEvent(must(strconv.Unquote(`"` + args[1] + `"`))))
 	case "eval":

@@ -47,7 +47,7 @@ func TestScripts(t *testing.T) {
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"project": cmdProject, "exits": cmdExits, "await": cmdAwait, "keyring": cmdKeyring,
 			"site": cmdSite, "once": cmdOnce, "page": cmdPage, "provider": cmdProvider, "login": cmdLogin, "expire": cmdExpire,
-			"terminal": cmdTerminal, "type": cmdType, "press": cmdPress, "screen": cmdScreen,
+			"terminal": cmdTerminal, "type": cmdType, "press": cmdPress, "wipe": cmdWipe, "screen": cmdScreen,
 		},
 	})
 }

@@ -39,6 +39,9 @@ func cmdPress(ts *testscript.TestScript, _ bool, args []string) {
 	tmux(ts, append([]string{"send-keys"}, args...)...)
 }
 
+// wipe empties the screen before it returns. A typed `clear` would let the next `screen` match old text.
+func cmdWipe(ts *testscript.TestScript, _ bool, _ []string) { tmux(ts, "send-keys", "-R") }
+
 // screen PATTERN waits until the terminal shows a match, or with !, none.
 func cmdScreen(ts *testscript.TestScript, neg bool, args []string) {
 	eventually(ts, neg, args[0], func() string { return tmux(ts, "capture-pane", "-p", "-J") })
