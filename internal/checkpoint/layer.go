@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"boxenv/internal/git"
 	"boxenv/internal/hostfs"
@@ -34,11 +35,11 @@ func (c *Checkpoint) Stamps(source, dir string) map[string]uint64 {
 // describe the merged tree. The result lasts only while the store is locked.
 func (s Store) Merge(ctx context.Context, facts git.Facts, base *Checkpoint, layer Layer) (*Checkpoint, error) {
 	sc := s.scannerSince(facts, base, &blobs{store: s, format: base.Format})
-	for path, node := range sc.known {
-		node.Stamp = layer.Stamps[path]
-		sc.known[path] = node
+	copies := slices.Clone(base.nodes)
+	for i := range copies {
+		copies[i].Stamp = layer.Stamps[copies[i].Path]
 	}
-	sc.unlock = true
+	sc.known, sc.unlock = learn(layer.Dir, copies, time.Now()), true
 	if err := sc.run(layer.Dir); err != nil {
 		return nil, err
 	}

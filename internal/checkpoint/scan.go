@@ -32,7 +32,7 @@ type scanner struct {
 	skipped map[string]bool // git folders, and paths that an earlier checkpoint left out
 	ignored map[string]bool
 	include []string
-	known   map[string]Node // a file with the same stamp is not read again
+	known   *earlier
 	// A file in inGit that has not changed since trustedUntil is not read at all.
 	inGit        map[string]string
 	trustedUntil time.Time
@@ -42,7 +42,7 @@ type scanner struct {
 	unlock  bool // give back permissions that are needed to read
 
 	rootStamp            uint64
-	lastChange           time.Time
+	lastChange           time.Time // but for files that are quiet
 	nodes                []Node
 	uncovered            []string
 	bytes, ignoredBytes  int64
@@ -80,7 +80,7 @@ func (sc *scanner) run(top string) error {
 	if err != nil {
 		return err
 	}
-	sc.rootStamp, sc.lastChange = stamp(info), changedAt(info)
+	sc.rootStamp, sc.lastChange, sc.nodes = stamp(info), changedAt(info), make([]Node, 0, len(sc.known.nodes)*9/8)
 	return sc.walk(root, "", false)
 }
 
@@ -106,12 +106,19 @@ func (sc *scanner) walk(dir *os.Root, prefix string, inIgnored bool) error {
 }
 
 func (sc *scanner) visit(dir *os.Root, name, path string, inIgnored bool) error {
+	known, wasKnown, quiet := sc.known.find(path)
+	// Its content is known, and still is where the earlier checkpoint had it.
+	quiet = quiet && (sc.lenient || !known.InGit || known.Hash == sc.inGit[path])
+	if quiet && !known.Mode.IsDir() && !inIgnored && !sc.ignored[path] {
+		known.Ignored = false
+		sc.nodes = append(sc.nodes, known)
+		return nil
+	}
 	info, err := dir.Lstat(name)
 	if err != nil {
 		return fmt.Errorf("cannot save %s: %w", path, err)
 	}
 	node := Node{Path: path, Mode: info.Mode() & (fs.ModeType | fs.ModePerm), Stamp: stamp(info), Ignored: inIgnored || sc.ignored[path]}
-	known, wasKnown := sc.known[path]
 	covered, leads := sc.included(path)
 	covered = covered || !node.Ignored || sc.lenient && wasKnown && !known.Ignored
 	switch {
@@ -129,7 +136,7 @@ func (sc *scanner) visit(dir *os.Root, name, path string, inIgnored bool) error 
 	case info.IsDir():
 		sc.add(node, info)
 		return sc.visitDir(dir, name, node, false)
-	case wasKnown && known.Stamp == node.Stamp && (sc.lenient || !known.InGit || known.Hash == sc.inGit[path]):
+	case quiet && known.Stamp == node.Stamp:
 		node.Hash, node.InGit, node.LFS = known.Hash, known.InGit, known.LFS
 	case sc.inGit[path] != "" && changedAt(info).Before(sc.trustedUntil):
 		node.Hash, node.InGit, sc.assumed[len(sc.nodes)] = sc.inGit[path], true, info
@@ -214,22 +221,6 @@ func (sc *scanner) read(dir *os.Root, name string, info fs.FileInfo) (string, er
 		return sc.blobs.add(file, again.Size())
 	}
 	return hash, err
-}
-
-// stamp mixes the inode, the size and the time of the last change, which no box can set.
-func stamp(info fs.FileInfo) uint64 {
-	stat, _ := info.Sys().(*syscall.Stat_t)
-	return mix(stat.Ino, stat.Size, stat.Ctim.Nano())
-}
-
-func mix(inode uint64, size, changed int64) uint64 {
-	const prime = 1099511628211
-	return ((inode*prime)^uint64(size))*prime ^ uint64(changed)
-}
-
-func changedAt(info fs.FileInfo) time.Time {
-	stat, _ := info.Sys().(*syscall.Stat_t)
-	return time.Unix(stat.Ctim.Unix())
 }
 
 // byTreeOrder sorts parents before their children.

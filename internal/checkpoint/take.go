@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"boxenv/internal/git"
@@ -20,10 +21,14 @@ func (s Store) Take(ctx context.Context, facts git.Facts, include []string, kind
 	previous := s.newest()
 	blobs := &blobs{store: s, format: c.Format}
 	sc := s.newScanner(facts, include, blobs)
-	sc.inGit, sc.assumed, sc.trustedUntil = map[string]string{}, map[int]fs.FileInfo{}, facts.At.Add(-git.ClockTick)
-	if previous.Format == c.Format {
-		sc.known = previous.byPath()
+	sc.inGit, sc.assumed, sc.trustedUntil = make(map[string]string, len(facts.Index)), map[int]fs.FileInfo{}, facts.At.Add(-git.ClockTick)
+	if previous.Format != c.Format {
+		previous.nodes = nil
 	}
+	learnt := make(chan *earlier, 1)
+	go func() {
+		learnt <- learn(s.Root, previous.nodes, slices.MinFunc([]time.Time{previous.Time, facts.At}, time.Time.Compare))
+	}()
 	for _, f := range append(facts.All(), facts.Nested...) {
 		if !f.Complete {
 			return nil, fmt.Errorf("git cannot read %s: %w", f.Layout.Root, f.Err)
@@ -34,9 +39,9 @@ func (s Store) Take(ctx context.Context, facts git.Facts, include []string, kind
 		if err != nil {
 			return nil, err
 		}
-		prefix := s.relative(f.Layout.Root)
+		prefix := strings.TrimPrefix(s.relative(f.Layout.Root)+"/", "./")
 		for _, entry := range unchanged {
-			sc.inGit[filepath.Join(prefix, entry.Path)] = entry.Hash
+			sc.inGit[prefix+entry.Path] = entry.Hash
 		}
 		repo, err := saveRepo(ctx, f, previous.Repo(f.Layout.Root), blobs)
 		if err != nil {
@@ -44,6 +49,7 @@ func (s Store) Take(ctx context.Context, facts git.Facts, include []string, kind
 		}
 		c.Repos = append(c.Repos, repo)
 	}
+	sc.known = <-learnt
 	if err := sc.run(s.Root); err != nil {
 		return nil, err
 	}
@@ -120,7 +126,7 @@ func (s Store) keep(ctx context.Context, facts git.Facts, base *Checkpoint, kind
 func (s Store) rescan(ctx context.Context, facts git.Facts, base *Checkpoint, blobs *blobs) (*Checkpoint, error) {
 	c := &Checkpoint{Time: time.Now(), Include: base.Include, Format: base.Format}
 	sc := s.scannerSince(facts, base, blobs)
-	sc.unlock = !blobs.dry
+	sc.known, sc.unlock = learn(s.Root, base.nodes, base.Time), !blobs.dry
 	if err := sc.run(s.Root); err != nil {
 		return nil, err
 	}
@@ -148,7 +154,7 @@ func (s Store) rescan(ctx context.Context, facts git.Facts, base *Checkpoint, bl
 
 func (s Store) scannerSince(facts git.Facts, base *Checkpoint, blobs *blobs) *scanner {
 	sc := s.newScanner(facts, base.Include, blobs)
-	sc.known, sc.lenient = base.byPath(), true
+	sc.lenient = true
 	for _, path := range base.uncovered {
 		sc.skipped[path] = true
 	}

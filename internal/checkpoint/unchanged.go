@@ -5,54 +5,12 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
-	"sync"
-	"sync/atomic"
 	"time"
-
-	"golang.org/x/sys/unix"
 
 	"boxenv/internal/git"
 )
-
-// sameFiles reports, without reading any, that no file or folder of the work tree has changed since c.
-// A new file shows in its folder's stamp.
-func (s Store) sameFiles(c *Checkpoint) bool {
-	root, err := os.Open(s.Root)
-	if err != nil {
-		return false
-	}
-	defer root.Close()
-	top := int(root.Fd())
-	var differs atomic.Bool
-	check := func(nodes []Node) {
-		// Looking a name up in its open folder is quicker than walking its whole path.
-		dir, open := "", -1
-		defer func() { unix.Close(open) }()
-		for _, node := range nodes {
-			at := strings.LastIndexByte(node.Path, '/') + 1
-			if node.Path[:at] != dir || open < 0 {
-				unix.Close(open)
-				dir = node.Path[:at]
-				open, _ = unix.Openat(top, "./"+dir, unix.O_PATH|unix.O_CLOEXEC, 0) // The next call then fails.
-			}
-			var stat unix.Stat_t
-			if differs.Load() || unix.Fstatat(open, node.Path[at:], &stat, unix.AT_SYMLINK_NOFOLLOW) != nil || mix(stat.Ino, stat.Size, stat.Ctim.Nano()) != node.Stamp {
-				differs.Store(true)
-				return
-			}
-		}
-	}
-	var group sync.WaitGroup
-	for nodes := range slices.Chunk(c.nodes, max(1000, len(c.nodes)/runtime.GOMAXPROCS(0)+1)) {
-		group.Go(func() { check(nodes) })
-	}
-	group.Wait()
-	info, err := root.Stat()
-	return err == nil && stamp(info) == c.RootStamp && !differs.Load()
-}
 
 // Untouched reports, without running git or reading a file, that nothing has changed since c.
 func (s Store) Untouched(c *Checkpoint) bool {
