@@ -51,7 +51,7 @@ func (w *Watcher) Stop() {
 // Run calls look until Stop, or until look fails. look returns the paths to
 // watch; one that ends in / stands for every entry of that folder.
 func (w *Watcher) Run(look func() ([]string, error)) error {
-	defer w.file.Close()
+	defer func() { go w.file.Close() }() // The caller has the guard's last check to do meanwhile.
 	for start := time.Now(); time.Since(start) < pollFor; {
 		select {
 		case <-w.stop:
