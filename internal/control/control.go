@@ -10,6 +10,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"sync"
 	"syscall"
 	"time"
 )
@@ -47,7 +48,7 @@ func at(dir, id string, do func(*net.UnixAddr) error) error {
 	return do(&net.UnixAddr{Net: "unix", Name: fmt.Sprintf("/proc/self/fd/%d/%s", folder.Fd(), filepath.Base(id))})
 }
 
-// Listen answers requests for a run until stop is called.
+// Listen answers requests for a run until stop is called. A request may end the run, so stop waits for its reply.
 func Listen(dir, id string, answer func(Request) Reply) (stop func(), err error) {
 	var listener *net.UnixListener
 	if err := os.MkdirAll(dir, 0o700); err != nil {
@@ -65,6 +66,7 @@ func Listen(dir, id string, answer func(Request) Reply) (stop func(), err error)
 	if err != nil {
 		return nil, err
 	}
+	var replying sync.Mutex
 	go func() {
 		for {
 			conn, err := listener.Accept()
@@ -77,12 +79,18 @@ func Listen(dir, id string, answer func(Request) Reply) (stop func(), err error)
 			}
 			var request Request
 			if conn.SetDeadline(time.Now().Add(timeout)) == nil && json.NewDecoder(io.LimitReader(conn, 1<<20)).Decode(&request) == nil {
+				replying.Lock()
 				_ = json.NewEncoder(conn).Encode(answer(request)) // The sender reports a missing reply.
+				replying.Unlock()
 			}
 			conn.Close()
 		}
 	}()
-	return func() { _, _ = os.Remove(filepath.Join(dir, id)), listener.Close() }, nil
+	return func() {
+		replying.Lock()
+		defer replying.Unlock()
+		_, _ = os.Remove(filepath.Join(dir, id)), listener.Close()
+	}, nil
 }
 
 // dial removes the socket of a run that was killed.
