@@ -71,11 +71,8 @@ func restat(tree string, nodes []Node, report func(at int, same bool, changed ti
 // sameFiles reports, without reading any, that no file or folder of the work tree has changed since c.
 // A new file shows in its folder's stamp.
 func (s Store) sameFiles(c *Checkpoint) bool {
-	if !restat(s.Root, c.nodes, func(_ int, same bool, _ time.Time) bool { return same }) {
-		return false
-	}
 	info, err := os.Stat(s.Root)
-	return err == nil && stamp(info) == c.RootStamp
+	return err == nil && stamp(info) == c.RootStamp && restat(s.Root, c.nodes, func(_ int, same bool, _ time.Time) bool { return same })
 }
 
 // earlier is what a scan can take over from a checkpoint.
