@@ -2,12 +2,19 @@ package git
 
 import (
 	"bufio"
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/go-git/go-git/v5/plumbing/format/objfile"
+
+	"boxenv/internal/store"
 )
 
 // Visitor gets an object's content, and words that say where it is.
@@ -23,13 +30,40 @@ func (r Repo) Staged(ctx context.Context, visit Visitor) error {
 	if err != nil {
 		return err
 	}
+	layout, _ := Open(r.Root) // Without one, git reads every object.
 	var hashes, names []string
 	for pair := range slices.Chunk(records(out, "\x00"), 2) {
-		if fields := strings.Fields(pair[0]); len(pair) == 2 && len(fields) == 5 && fields[1] != modeSubmodule {
+		fields := strings.Fields(pair[0])
+		if len(pair) != 2 || len(fields) != 5 || fields[1] == modeSubmodule {
+			continue
+		}
+		if content := layout.smallLoose(fields[3]); content == nil {
 			hashes, names = append(hashes, fields[3]), append(names, pair[1])
+		} else if err := errors.Join(visit(pair[1], content), content.Close()); err != nil {
+			return err
 		}
 	}
 	return r.Each(ctx, hashes, func(i int, _ string, content io.Reader) error { return visit(names[i], content) })
+}
+
+// smallLoose opens an object that has a small file to itself, or returns nil.
+// What was just staged mostly has, which saves starting a second git.
+func (l Layout) smallLoose(hash string) *objfile.Reader {
+	if l.Common == "" || !isHash(hash) {
+		return nil
+	}
+	data, err := store.Read(os.OpenFile, filepath.Join(l.Common, "objects", hash[:2], hash[2:]), 64<<10)
+	if err != nil {
+		return nil
+	}
+	content, err := objfile.NewReader(bytes.NewReader(data))
+	if err != nil {
+		return nil
+	}
+	if _, _, err := content.Header(); err != nil {
+		return nil
+	}
+	return content
 }
 
 // Outgoing visits every commit, tag and file that pushing tips to remote would send. The remote has the commits olds.
