@@ -88,12 +88,15 @@ func (c *Checkpoint) Uncovered() []string { return c.uncovered }
 
 // Paths lists the nodes and what is uncovered.
 func (c *Checkpoint) Paths() []string {
-	paths := append(make([]string, 0, len(c.uncovered)+len(c.nodes)), c.uncovered...)
+	paths := append(make([]string, 0, c.Size()), c.uncovered...)
 	for _, node := range c.nodes {
 		paths = append(paths, node.Path)
 	}
 	return paths
 }
+
+// Size is the number of its Paths.
+func (c *Checkpoint) Size() int { return len(c.uncovered) + len(c.nodes) }
 
 func (c *Checkpoint) byPath() map[string]Node {
 	nodes := make(map[string]Node, len(c.nodes))

@@ -168,3 +168,17 @@ func TestPlantedCodeDoesNotRun(t *testing.T) {
 		})
 	}
 }
+
+// A large tree is watched from the start, with no polling.
+func TestGuardStopsARunInALargeTree(t *testing.T) {
+	t.Parallel()
+	shell(t, prelude+`
+		mkdir many; (cd many; seq 20000 | xargs touch); push many
+		boxenv init
+		boxenv run -- touch harmless
+		push harmless
+		not boxenv run -- sh -c 'echo /elsewhere >.git/commondir; sleep 60; touch survived' 2>~/said
+		grep -q 'the guard stopped this run' ~/said
+		not test -e survived
+		not test -e .git/commondir`)
+}

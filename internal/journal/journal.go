@@ -147,6 +147,9 @@ func (r *Run) arm() {
 // Witness is the file that the box's first process holds open, and marks if the box turns evasive.
 func (r *Run) Witness() *os.File { return r.witness }
 
+// TreeSize is the number of paths that the run began with, and that Finish looks at again.
+func (r *Run) TreeSize() int { return r.checkpoint.Size() }
+
 // Distrust has the guard take no change for the host's.
 func (r *Run) Distrust() error {
 	_, err := r.witness.WriteAt([]byte{'!'}, 0)

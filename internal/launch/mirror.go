@@ -50,6 +50,6 @@ func (l Launch) mirror(mirror *home.Mirror) (stop func()) {
 func watchLogins(ctx context.Context, mirror *home.Mirror) {
 	if watcher, err := notify.New(); err == nil {
 		defer context.AfterFunc(ctx, watcher.Stop)()
-		_ = watcher.Run(func() ([]string, error) { return mirror.Paths(), mirror.Step() })
+		_ = watcher.Run(0, func() ([]string, error) { return mirror.Paths(), mirror.Step() })
 	}
 }

@@ -4,8 +4,16 @@ import (
 	"cmp"
 	"context"
 	"os"
+	"time"
 
 	"boxenv/internal/notify"
+)
+
+// Closing inotify would add a third to a short run, so a run is polled at first. That takes a tenth of a core,
+// and gains nothing in a large tree, where the last check lasts as long as the closing and runs beside it.
+const (
+	shortRun  = 100 * time.Millisecond
+	largeTree = 20_000
 )
 
 // Guard is what watches the project during a writable run.
@@ -13,6 +21,8 @@ type Guard interface {
 	// Check returns the paths to watch, or an error if the run has to end.
 	Check(ctx context.Context) ([]string, error)
 	Witness() *os.File
+	// TreeSize is the number of paths that the last check has to look at.
+	TreeSize() int
 }
 
 // watch runs the keeper and the guard beside a box.
@@ -38,8 +48,12 @@ func (w *watch) start(namespace *os.File, kill func()) {
 		return
 	}
 	w.ended = make(chan error, 1)
+	pollFor := shortRun
+	if w.guard != nil && w.guard.TreeSize() >= largeTree {
+		pollFor = 0
+	}
 	go func() {
-		err := w.watcher.Run(func() ([]string, error) {
+		err := w.watcher.Run(pollFor, func() ([]string, error) {
 			// Mounts come first: until then, the box can write what the host has just saved.
 			unprotected := w.keeper.renew(namespace)
 			if w.guard == nil {

@@ -14,12 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Closing an inotify descriptor that has had watches takes about 15 ms, which
-// is a third of a short run. So a run is polled at first, and most never pay.
-const (
-	pollFor   = 100 * time.Millisecond
-	pollEvery = 4 * time.Millisecond
-)
+const pollEvery = 4 * time.Millisecond
 
 const events = unix.IN_CREATE | unix.IN_DELETE | unix.IN_MOVED_FROM | unix.IN_MOVED_TO | unix.IN_MODIFY | unix.IN_ATTRIB |
 	unix.IN_CLOSE_WRITE | unix.IN_ONLYDIR | unix.IN_DONT_FOLLOW
@@ -50,7 +45,10 @@ func (w *Watcher) Stop() {
 
 // Run calls look until Stop, or until look fails. look returns the paths to
 // watch; one that ends in / stands for every entry of that folder.
-func (w *Watcher) Run(look func() ([]string, error)) error {
+//
+// Closing an inotify descriptor that has had watches takes about 15 ms. Run
+// polls until pollFor has passed, so a watcher that stops sooner never pays that.
+func (w *Watcher) Run(pollFor time.Duration, look func() ([]string, error)) error {
 	defer func() { go w.file.Close() }() // The caller has the guard's last check to do meanwhile.
 	for start := time.Now(); time.Since(start) < pollFor; {
 		select {
