@@ -10,7 +10,7 @@ import (
 	"syscall"
 	"time"
 
-	"boxenv/internal/store"
+	"boxenv/internal/base/store"
 )
 
 // Direnv is the path of the direnv program.

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"boxenv/internal/store"
+	"boxenv/internal/base/store"
 )
 
 // Inputs is what direnv takes from a project. The paths are absolute, and need not exist.

@@ -11,8 +11,8 @@ import (
 
 	"al.essio.dev/pkg/shellescape"
 
-	"boxenv/internal/store"
-	"boxenv/internal/text"
+	"boxenv/internal/base/store"
+	"boxenv/internal/base/text"
 )
 
 // direnv fails open, so shims are a second layer: wrappers that are first on PATH

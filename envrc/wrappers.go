@@ -10,7 +10,7 @@ import (
 
 	"al.essio.dev/pkg/shellescape"
 
-	"boxenv/internal/store"
+	"boxenv/internal/base/store"
 )
 
 const (

@@ -12,7 +12,7 @@ import (
 
 	"al.essio.dev/pkg/shellescape"
 
-	"boxenv/internal/store"
+	"boxenv/internal/base/store"
 )
 
 // The hooks that boxenv installs.

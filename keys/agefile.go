@@ -12,7 +12,7 @@ import (
 
 	"filippo.io/age"
 
-	"boxenv/internal/store"
+	"boxenv/internal/base/store"
 )
 
 // ageFiles keeps one encrypted file per project, and one identity for them all.

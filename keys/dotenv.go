@@ -11,7 +11,7 @@ import (
 
 	"github.com/joho/godotenv"
 
-	"boxenv/internal/text"
+	"boxenv/internal/base/text"
 )
 
 // ParseDotenv reads a .env file. It returns the values, and the names that have none.

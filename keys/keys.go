@@ -9,7 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"boxenv/internal/store"
+	"boxenv/internal/base/store"
 )
 
 // Kind names a store.

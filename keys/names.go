@@ -6,7 +6,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"boxenv/internal/text"
+	"boxenv/internal/base/text"
 )
 
 // MaxValue is the size of the largest value, in bytes.

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"boxenv/internal/store"
+	"boxenv/internal/base/store"
 )
 
 // Key is a value, and how a box gets it.

@@ -4,11 +4,11 @@ import (
 	"fmt"
 	"strings"
 
-	"boxenv/internal/draft"
+	"boxenv/internal/base/text"
 	"boxenv/internal/gate"
 	"boxenv/internal/plan"
 	"boxenv/internal/policy"
-	"boxenv/internal/text"
+	"boxenv/internal/workspace/draft"
 )
 
 const missingConfig = policy.FileName + " is gone, so its rules do not apply; restore it, or accept that with `boxenv allow`"

@@ -9,8 +9,8 @@ import (
 	"golang.org/x/sys/unix"
 	"golang.org/x/term"
 
+	"boxenv/internal/base/text"
 	"boxenv/internal/launch"
-	"boxenv/internal/text"
 )
 
 // interactive reports whether a person is there to answer.

@@ -11,15 +11,15 @@ import (
 	"slices"
 	"sync"
 
-	"boxenv/internal/checkpoint"
 	"boxenv/internal/gate"
-	"boxenv/internal/git"
-	"boxenv/internal/guard"
-	"boxenv/internal/journal"
 	"boxenv/internal/launch"
 	"boxenv/internal/plan"
 	"boxenv/internal/policy"
 	"boxenv/internal/runlog"
+	"boxenv/internal/workspace/checkpoint"
+	"boxenv/internal/workspace/git"
+	"boxenv/internal/workspace/guard"
+	"boxenv/internal/workspace/journal"
 	"boxenv/keys"
 )
 

@@ -12,11 +12,11 @@ import (
 	"al.essio.dev/pkg/shellescape"
 
 	"boxenv/hooks"
-	"boxenv/internal/control"
-	"boxenv/internal/journal"
+	"boxenv/internal/base/text"
+	"boxenv/internal/broker"
 	"boxenv/internal/launch"
 	"boxenv/internal/runlog"
-	"boxenv/internal/text"
+	"boxenv/internal/workspace/journal"
 	"boxenv/keys"
 )
 
@@ -104,5 +104,5 @@ func (c *chronicle) end(result error, outcome journal.Outcome) {
 	if err := c.log.Close(); err != nil {
 		say("this run's log is incomplete: " + err.Error())
 	}
-	c.log.Prune(func() []string { return control.Running(control.In(c.Project.State())) })
+	c.log.Prune(func() []string { return broker.Running(broker.In(c.Project.State())) })
 }

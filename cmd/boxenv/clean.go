@@ -10,13 +10,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"boxenv/internal/cache"
-	"boxenv/internal/control"
-	"boxenv/internal/hostfs"
+	"boxenv/internal/base/hostfs"
+	"boxenv/internal/base/store"
+	"boxenv/internal/base/text"
+	"boxenv/internal/broker"
 	"boxenv/internal/project"
 	"boxenv/internal/runlog"
-	"boxenv/internal/store"
-	"boxenv/internal/text"
+	"boxenv/internal/wall/cache"
 )
 
 func cleanCommand() *cobra.Command {
@@ -67,7 +67,7 @@ func clean(yes, withGone bool) error {
 		if u.gone = u.gone && withGone && len(hostfs.Tree{}.Glob(state, "drafts/*/*/draft")) == 0; u.gone {
 			u.freeable = diskUse(state)
 		}
-		if len(control.Running(control.In(state))) == 0 {
+		if len(broker.Running(broker.In(state))) == 0 {
 			idle, total = append(idle, u), total+u.freeable
 		}
 	}
@@ -114,7 +114,7 @@ func measure(state string) usage {
 }
 
 func (u usage) free() error {
-	if len(control.Running(control.In(u.state))) > 0 { // It started while the question waited.
+	if len(broker.Running(broker.In(u.state))) > 0 { // It started while the question waited.
 		return nil
 	}
 	if u.gone {

@@ -8,8 +8,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"boxenv/envrc"
+	"boxenv/internal/base/store"
 	"boxenv/internal/project"
-	"boxenv/internal/store"
 )
 
 func deinitCommand() *cobra.Command {

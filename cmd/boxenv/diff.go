@@ -9,9 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"boxenv/internal/checkpoint"
-	"boxenv/internal/git"
-	"boxenv/internal/journal"
+	"boxenv/internal/workspace/checkpoint"
+	"boxenv/internal/workspace/git"
+	"boxenv/internal/workspace/journal"
 )
 
 func diffCommand() *cobra.Command {

@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"boxenv/bwrap"
-	"boxenv/internal/inside"
+	"boxenv/internal/guest"
 	"boxenv/internal/launch"
 	"boxenv/internal/plan"
 	"boxenv/internal/policy"
@@ -103,7 +103,7 @@ func (d *doctor) checkBox(ctx context.Context) {
 		return
 	}
 	d.check("box", vital, "starts, in its own user namespace", cmp.Or(d.checkSelf(), d.tryInBox("/bin/sh", "-c", "")))
-	if err = nil; !inside.ScopesAbstractSockets() {
+	if err = nil; !guest.ScopesAbstractSockets() {
 		err = withHint(errors.New(abstractSocketsOpen), "use a newer kernel, or set net.mode to public")
 	}
 	d.check("sockets", advisory, "the host's abstract sockets are out of reach", err)

@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"boxenv/internal/checkpoint"
-	"boxenv/internal/draft"
+	"boxenv/internal/workspace/checkpoint"
+	"boxenv/internal/workspace/draft"
 )
 
 // draftJob is one of the draft commands, with its draft locked.

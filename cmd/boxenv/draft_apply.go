@@ -8,11 +8,11 @@ import (
 	"path/filepath"
 	"slices"
 
-	"boxenv/internal/checkpoint"
-	"boxenv/internal/draft"
-	"boxenv/internal/git"
-	"boxenv/internal/guard"
-	"boxenv/internal/journal"
+	"boxenv/internal/workspace/checkpoint"
+	"boxenv/internal/workspace/draft"
+	"boxenv/internal/workspace/git"
+	"boxenv/internal/workspace/guard"
+	"boxenv/internal/workspace/journal"
 )
 
 // apply writes like a run: after a checkpoint, and with the guard's check at its end.

@@ -8,13 +8,13 @@ import (
 	"github.com/spf13/cobra"
 
 	"boxenv/bwrap"
-	"boxenv/internal/draft"
-	"boxenv/internal/git"
 	"boxenv/internal/launch"
 	"boxenv/internal/plan"
 	"boxenv/internal/policy"
 	"boxenv/internal/project"
 	"boxenv/internal/runlog"
+	"boxenv/internal/workspace/draft"
+	"boxenv/internal/workspace/git"
 )
 
 func (b *box) runDraft(ctx context.Context, name string) error {

@@ -10,11 +10,11 @@ import (
 	"slices"
 	"strings"
 
-	"boxenv/internal/hostfs"
-	"boxenv/internal/netrule"
+	"boxenv/internal/base/hostfs"
+	"boxenv/internal/network/netrule"
+	"boxenv/internal/network/proxy"
 	"boxenv/internal/plan"
 	"boxenv/internal/policy"
-	"boxenv/internal/proxy"
 	"boxenv/keys"
 )
 

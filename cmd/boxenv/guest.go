@@ -7,9 +7,9 @@ import (
 	"net"
 	"os"
 
-	"boxenv/internal/inside"
+	"boxenv/internal/guest"
+	"boxenv/internal/network/proxy"
 	"boxenv/internal/plan"
-	"boxenv/internal/proxy"
 )
 
 // This file holds what boxenv does in a box when it is called by another name.
@@ -19,7 +19,7 @@ func openOnHost(args []string) error {
 	if len(args) != 1 {
 		return errors.New("usage: xdg-open URL")
 	}
-	host, err := net.DialUnix("unix", nil, &net.UnixAddr{Name: inside.BrowserSocket})
+	host, err := net.DialUnix("unix", nil, &net.UnixAddr{Name: guest.BrowserSocket})
 	if err != nil {
 		return err
 	}

@@ -4,14 +4,14 @@ import (
 	"errors"
 
 	"boxenv/bwrap"
-	"boxenv/internal/draft"
-	"boxenv/internal/inside"
-	"boxenv/internal/journal"
+	"boxenv/internal/guest"
 	"boxenv/internal/launch"
-	"boxenv/internal/limit"
 	"boxenv/internal/plan"
 	"boxenv/internal/policy"
 	"boxenv/internal/project"
+	"boxenv/internal/wall/limit"
+	"boxenv/internal/workspace/draft"
+	"boxenv/internal/workspace/journal"
 	"boxenv/keys"
 )
 
@@ -34,7 +34,7 @@ func hintFor(err error) string {
 	if setup, ok := errors.AsType[*bwrap.SetupError](err); ok {
 		return setupHint(setup.Cause())
 	}
-	if start, ok := errors.AsType[*launch.StartError](err); ok && start.Status == inside.StatusNotFound {
+	if start, ok := errors.AsType[*launch.StartError](err); ok && start.Status == guest.StatusNotFound {
 		return "if it or its interpreter exists on the host, `boxenv learn -- COMMAND` finds what to grant"
 	}
 	if _, ok := errors.AsType[*keys.NotFoundError](err); ok {
@@ -89,7 +89,7 @@ func statusOf(err error) int {
 		return start.Status
 	}
 	if _, ok := errors.AsType[*plan.NotFoundError](err); ok {
-		return inside.StatusNotFound
+		return guest.StatusNotFound
 	}
-	return inside.StatusRefused
+	return guest.StatusRefused
 }

@@ -9,9 +9,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"boxenv/envrc"
+	"boxenv/internal/base/text"
 	"boxenv/internal/policy"
 	"boxenv/internal/project"
-	"boxenv/internal/text"
 )
 
 func hookCommand() *cobra.Command {

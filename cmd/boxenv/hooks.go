@@ -11,10 +11,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"boxenv/hooks"
-	"boxenv/internal/git"
-	"boxenv/internal/hostfs"
+	"boxenv/internal/base/hostfs"
 	"boxenv/internal/plan"
 	"boxenv/internal/project"
+	"boxenv/internal/workspace/git"
 )
 
 func hooksCommand() *cobra.Command {

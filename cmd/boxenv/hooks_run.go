@@ -13,10 +13,10 @@ import (
 
 	"boxenv/envrc"
 	"boxenv/hooks"
-	"boxenv/internal/git"
 	"boxenv/internal/plan"
 	"boxenv/internal/policy"
 	"boxenv/internal/project"
+	"boxenv/internal/workspace/git"
 )
 
 func hookRunCommand() *cobra.Command {

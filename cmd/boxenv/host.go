@@ -11,13 +11,13 @@ import (
 	"strings"
 
 	"boxenv/envrc"
-	"boxenv/internal/checkpoint"
-	"boxenv/internal/git"
-	"boxenv/internal/hostfs"
-	"boxenv/internal/journal"
+	"boxenv/internal/base/hostfs"
 	"boxenv/internal/plan"
 	"boxenv/internal/policy"
 	"boxenv/internal/project"
+	"boxenv/internal/workspace/checkpoint"
+	"boxenv/internal/workspace/git"
+	"boxenv/internal/workspace/journal"
 	"boxenv/keys"
 )
 

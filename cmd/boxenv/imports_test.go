@@ -10,8 +10,8 @@ import (
 
 // layers follow a launch. A package may import only those on earlier lines.
 var layers = []string{
-	"hostfs store text seccomp notify netrule relay runlog control mockapi",
-	"bwrap envrc hooks keys git inside proxy ports",
+	"hostfs store text seccomp notify netrule relay runlog broker mockapi",
+	"bwrap envrc hooks keys git guest proxy ports",
 	"project guard",
 	"policy checkpoint",
 	"gate journal draft limit",
@@ -38,7 +38,7 @@ func TestImportsPointOneWay(t *testing.T) {
 			if strings.HasPrefix(imported, "boxenv/") && layer(imported) >= layer(names[0]) {
 				t.Errorf("%s imports %s", names[0], imported)
 			}
-			if strings.Contains(imported, "go-git") && names[0] != "boxenv/internal/git" {
+			if strings.Contains(imported, "go-git") && names[0] != "boxenv/internal/workspace/git" {
 				t.Errorf("%s touches git", names[0])
 			}
 		}

@@ -12,10 +12,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"boxenv/envrc"
+	"boxenv/internal/base/store"
+	"boxenv/internal/base/text"
 	"boxenv/internal/policy"
 	"boxenv/internal/project"
-	"boxenv/internal/store"
-	"boxenv/internal/text"
 )
 
 func initCommand() *cobra.Command {

@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"boxenv/internal/hostfs"
+	"boxenv/internal/base/hostfs"
 	"boxenv/internal/policy"
 	"boxenv/internal/project"
 	"boxenv/keys"

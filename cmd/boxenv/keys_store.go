@@ -10,8 +10,8 @@ import (
 
 	"golang.org/x/term"
 
+	"boxenv/internal/base/text"
 	"boxenv/internal/policy"
-	"boxenv/internal/text"
 	"boxenv/keys"
 )
 

@@ -10,8 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"boxenv/internal/base/text"
 	"boxenv/internal/runlog"
-	"boxenv/internal/text"
 )
 
 func logCommand() *cobra.Command {

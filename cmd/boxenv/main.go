@@ -15,8 +15,8 @@ import (
 func main() {
 	// A launch allocates a few megabytes, and is over before collecting them would pay.
 	debug.SetGCPercent(400)
-	if guest, ok := map[string]func([]string) error{filepath.Base(plan.Browser): openOnHost, filepath.Base(plan.Tunnel): tunnel}[filepath.Base(os.Args[0])]; ok {
-		os.Exit(finish(&cobra.Command{}, guest(os.Args[1:])))
+	if tool, ok := map[string]func([]string) error{filepath.Base(plan.Browser): openOnHost, filepath.Base(plan.Tunnel): tunnel}[filepath.Base(os.Args[0])]; ok {
+		os.Exit(finish(&cobra.Command{}, tool(os.Args[1:])))
 	}
 	root := rootCommand()
 	if filepath.Base(os.Args[0]) == wrapName {

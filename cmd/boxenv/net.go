@@ -6,9 +6,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"boxenv/internal/control"
+	"boxenv/internal/base/text"
+	"boxenv/internal/broker"
 	"boxenv/internal/policy"
-	"boxenv/internal/text"
 )
 
 func netCommand() *cobra.Command {
@@ -50,7 +50,7 @@ func (h here) changeNet(allow bool, hosts []string, save bool, only string) (str
 	if err != nil {
 		return "", err
 	}
-	var request control.Request
+	var request broker.Request
 	verb, list := "denied ", &request.Deny
 	if allow {
 		verb, list = "allowed ", &request.Allow
@@ -78,15 +78,15 @@ func (h here) changeNet(allow bool, hosts []string, save bool, only string) (str
 	return verb + strings.Join(hosts, ", ") + " " + strings.Join(places, " and "), err
 }
 
-func (h here) tellRunning(request control.Request, only string) (reached int, problems error) {
-	dir := control.In(h.Project.State())
-	for _, id := range control.Running(dir) {
+func (h here) tellRunning(request broker.Request, only string) (reached int, problems error) {
+	dir := broker.In(h.Project.State())
+	for _, id := range broker.Running(dir) {
 		if only != "" && id != only {
 			continue
 		}
-		reply, err := control.Send(dir, id, request)
+		reply, err := broker.Send(dir, id, request)
 		switch {
-		case errors.Is(err, control.ErrGone):
+		case errors.Is(err, broker.ErrGone):
 		case err != nil:
 			problems = errors.Join(problems, errors.New("run "+id+" is unchanged: "+err.Error()))
 		case !reply.Filtered && reply.Open && len(request.Deny) > 0:

@@ -18,10 +18,10 @@ import (
 	"golang.org/x/term"
 
 	"boxenv/hooks"
-	"boxenv/internal/checkpoint"
-	"boxenv/internal/git"
-	"boxenv/internal/store"
-	"boxenv/internal/text"
+	"boxenv/internal/base/store"
+	"boxenv/internal/base/text"
+	"boxenv/internal/workspace/checkpoint"
+	"boxenv/internal/workspace/git"
 )
 
 const maxPatchFile = 1 << 20

@@ -10,9 +10,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"boxenv/internal/guard"
-	"boxenv/internal/hostfs"
-	"boxenv/internal/journal"
+	"boxenv/internal/base/hostfs"
+	"boxenv/internal/workspace/guard"
+	"boxenv/internal/workspace/journal"
 )
 
 func reviewCommand() *cobra.Command {

@@ -8,11 +8,11 @@ import (
 	"strings"
 
 	"boxenv/envrc"
-	"boxenv/internal/git"
-	"boxenv/internal/guard"
-	"boxenv/internal/hostfs"
-	"boxenv/internal/journal"
+	"boxenv/internal/base/hostfs"
 	"boxenv/internal/policy"
+	"boxenv/internal/workspace/git"
+	"boxenv/internal/workspace/guard"
+	"boxenv/internal/workspace/journal"
 )
 
 func (h here) begin(ctx context.Context, start journal.Start) (*journal.Run, error) {

@@ -13,11 +13,11 @@ import (
 
 	"boxenv/hooks"
 	"boxenv/internal/gate"
-	"boxenv/internal/git"
-	"boxenv/internal/inside"
-	"boxenv/internal/journal"
+	"boxenv/internal/guest"
 	"boxenv/internal/plan"
 	"boxenv/internal/policy"
+	"boxenv/internal/workspace/git"
+	"boxenv/internal/workspace/journal"
 	"boxenv/keys"
 )
 
@@ -105,7 +105,7 @@ func gatherStatus(cmd *cobra.Command) (status, error) {
 	if h.Policy.Missing {
 		s.Warnings = append(s.Warnings, missingConfig)
 	}
-	if s.Network == policy.NetOpen && !inside.ScopesAbstractSockets() {
+	if s.Network == policy.NetOpen && !guest.ScopesAbstractSockets() {
 		s.Warnings = append(s.Warnings, abstractSocketsOpen)
 	}
 	return s, err

@@ -5,9 +5,9 @@ import (
 	"path/filepath"
 	"strings"
 
-	"boxenv/internal/checkpoint"
-	"boxenv/internal/journal"
-	"boxenv/internal/text"
+	"boxenv/internal/base/text"
+	"boxenv/internal/workspace/checkpoint"
+	"boxenv/internal/workspace/journal"
 )
 
 // report tells what a run left behind. A run that changed nothing prints nothing.

@@ -7,7 +7,7 @@ import (
 	"os"
 	"strings"
 
-	"boxenv/internal/text"
+	"boxenv/internal/base/text"
 )
 
 // This file owns how messages look. Every line goes through emit, so that no

@@ -9,9 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"boxenv/internal/checkpoint"
-	"boxenv/internal/hostfs"
-	"boxenv/internal/journal"
+	"boxenv/internal/base/hostfs"
+	"boxenv/internal/workspace/checkpoint"
+	"boxenv/internal/workspace/journal"
 )
 
 type undoOptions struct {

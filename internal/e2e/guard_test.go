@@ -7,7 +7,7 @@ import (
 
 	"al.essio.dev/pkg/shellescape"
 
-	"boxenv/internal/mockapi"
+	"boxenv/internal/e2e/mockapi"
 )
 
 // planting has the shell functions that plant code. $W is a program that leaves a trace on the host.

@@ -19,7 +19,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 	"golang.org/x/sys/unix"
 
-	"boxenv/internal/mockapi"
+	"boxenv/internal/e2e/mockapi"
 )
 
 // hosts are the made-up machine's neighbours. Each scenario has an address of its own.

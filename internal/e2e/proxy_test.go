@@ -17,9 +17,9 @@ import (
 
 	"golang.org/x/net/websocket"
 
-	"boxenv/internal/mockapi"
-	"boxenv/internal/netrule"
-	"boxenv/internal/proxy"
+	"boxenv/internal/e2e/mockapi"
+	"boxenv/internal/network/netrule"
+	"boxenv/internal/network/proxy"
 	"boxenv/internal/runlog"
 )
 

@@ -14,7 +14,7 @@ import (
 	"github.com/godbus/dbus/v5"
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"boxenv/internal/mockapi"
+	"boxenv/internal/e2e/mockapi"
 )
 
 const (

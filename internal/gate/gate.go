@@ -8,8 +8,8 @@ import (
 
 	"al.essio.dev/pkg/shellescape"
 
-	"boxenv/internal/git"
-	"boxenv/internal/text"
+	"boxenv/internal/base/text"
+	"boxenv/internal/workspace/git"
 )
 
 // Code names a kind of reason. The values appear in `status --json`.

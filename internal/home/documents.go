@@ -11,9 +11,9 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 
+	"boxenv/internal/base/store"
 	"boxenv/internal/plan"
 	"boxenv/internal/policy"
-	"boxenv/internal/store"
 )
 
 type table = policy.Table

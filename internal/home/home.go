@@ -16,9 +16,9 @@ import (
 	"github.com/google/renameio/v2"
 
 	"boxenv/bwrap"
+	"boxenv/internal/base/store"
 	"boxenv/internal/plan"
 	"boxenv/internal/project"
-	"boxenv/internal/store"
 )
 
 const (

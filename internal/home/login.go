@@ -10,9 +10,9 @@ import (
 	"github.com/tidwall/gjson"
 	"github.com/tidwall/sjson"
 
+	"boxenv/internal/base/store"
 	"boxenv/internal/plan"
 	"boxenv/internal/policy"
-	"boxenv/internal/store"
 )
 
 const maxLogin = 1 << 20

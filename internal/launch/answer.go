@@ -5,15 +5,15 @@ import (
 	"slices"
 	"strings"
 
-	"boxenv/internal/control"
-	"boxenv/internal/netrule"
-	"boxenv/internal/proxy"
+	"boxenv/internal/broker"
+	"boxenv/internal/network/netrule"
+	"boxenv/internal/network/proxy"
 	"boxenv/internal/runlog"
 )
 
 // answer carries out a request from the control socket.
-func (n *network) answer(request control.Request) control.Reply {
-	reply := control.Reply{Filtered: n.Plan.Net.Mode.Filtered(), Open: n.Plan.Net.Mode == netrule.Open}
+func (n *network) answer(request broker.Request) broker.Reply {
+	reply := broker.Reply{Filtered: n.Plan.Net.Mode.Filtered(), Open: n.Plan.Net.Mode == netrule.Open}
 	if end := n.end.Load(); request.Stop && end != nil {
 		(*end)(errors.New("this run was stopped from `boxenv watch`"))
 	} else if request.Stop {

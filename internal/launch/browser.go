@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
-	"boxenv/internal/netrule"
-	"boxenv/internal/proxy"
+	"boxenv/internal/network/netrule"
+	"boxenv/internal/network/proxy"
 	"boxenv/internal/runlog"
 )
 

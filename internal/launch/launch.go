@@ -6,15 +6,15 @@ import (
 	"os"
 	"strings"
 
-	"boxenv/internal/cache"
+	"boxenv/internal/guest"
 	"boxenv/internal/home"
-	"boxenv/internal/inside"
-	"boxenv/internal/limit"
 	"boxenv/internal/plan"
 	"boxenv/internal/policy"
 	"boxenv/internal/project"
 	"boxenv/internal/runlog"
-	"boxenv/internal/stage"
+	"boxenv/internal/wall/cache"
+	"boxenv/internal/wall/limit"
+	"boxenv/internal/wall/stage"
 )
 
 // Keys are the values of a run's keys, by name.
@@ -52,7 +52,7 @@ type Launch struct {
 }
 
 // StartError reports a command that a working box could not start.
-type StartError struct{ inside.Report }
+type StartError struct{ guest.Report }
 
 func (e *StartError) Error() string { return e.Problem }
 
@@ -110,7 +110,7 @@ func (l Launch) settle() (_ settled, release func(), err error) {
 // checkBus refuses a box that could reach the bus, which serves every secret to whoever asks.
 func (l Launch) checkBus() error {
 	bus := os.Getenv("DBUS_SESSION_BUS_ADDRESS")
-	if l.Plan.Net.Mode == policy.NetOpen && (strings.Contains(bus, "tcp:") || strings.Contains(bus, "abstract=") && !inside.ScopesAbstractSockets()) {
+	if l.Plan.Net.Mode == policy.NetOpen && (strings.Contains(bus, "tcp:") || strings.Contains(bus, "abstract=") && !guest.ScopesAbstractSockets()) {
 		return errors.New("a box with an open network could reach your session bus, and every secret in the keyring; " +
 			"use --net public, or give the bus a unix:path= address")
 	}

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"time"
 
+	"boxenv/internal/base/notify"
 	"boxenv/internal/home"
-	"boxenv/internal/notify"
 )
 
 // Logins are polled at first, because an inotify descriptor takes 15 ms to close.

@@ -14,10 +14,10 @@ import (
 
 	"golang.org/x/net/http/httpproxy"
 
-	"boxenv/internal/inside"
+	"boxenv/internal/guest"
+	"boxenv/internal/network/ports"
+	"boxenv/internal/network/proxy"
 	"boxenv/internal/plan"
-	"boxenv/internal/ports"
-	"boxenv/internal/proxy"
 )
 
 // AskFor is how long an unknown host waits for the user's answer.
@@ -30,7 +30,7 @@ type network struct {
 	proxy     *proxy.Proxy
 	url       string // the proxy as the box knows it
 	bridge    *ports.Bridge
-	box       *inside.Handles
+	box       *guest.Handles
 	listeners []net.Listener
 
 	// These are set once the command runs.
@@ -67,7 +67,7 @@ func (l Launch) newNetwork() (*network, error) {
 }
 
 // attach starts to serve a box whose command has not started yet.
-func (n *network) attach(box *inside.Handles) error {
+func (n *network) attach(box *guest.Handles) error {
 	n.box = box
 	n.pid.Store(int64(box.PID))
 	if n.Plan.Net.Mode.Filtered() {

@@ -10,17 +10,17 @@ import (
 	"strings"
 
 	"boxenv/bwrap"
-	"boxenv/internal/control"
+	"boxenv/internal/base/store"
+	"boxenv/internal/broker"
+	"boxenv/internal/guest"
 	"boxenv/internal/home"
-	"boxenv/internal/inside"
 	"boxenv/internal/plan"
-	"boxenv/internal/store"
 )
 
 // services are what the host prepares and runs for a box while bubblewrap makes it.
 type services struct {
 	net   *network
-	job   inside.Job
+	job   guest.Job
 	files []bwrap.Mount // for plan.Late
 	stops []func()
 }
@@ -44,7 +44,7 @@ func (s *services) start(l Launch, boxHome *home.Home) (err error) {
 		return err
 	}
 	if l.ID != "" {
-		stop, err := control.Listen(control.In(l.Project.State()), l.ID, s.net.answer)
+		stop, err := broker.Listen(broker.In(l.Project.State()), l.ID, s.net.answer)
 		if err != nil {
 			return fmt.Errorf("cannot make this run's control socket: %w", err)
 		}
@@ -70,7 +70,7 @@ func (l *Launch) unlock() error {
 }
 
 // attach gives a box that has been made its files and its network.
-func (s *services) attach(box *inside.Handles) error {
+func (s *services) attach(box *guest.Handles) error {
 	root, err := os.OpenRoot(fmt.Sprint("/proc/self/fd/", box.Folder.Fd()))
 	if err != nil {
 		return err

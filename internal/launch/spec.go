@@ -11,8 +11,8 @@ import (
 
 	"boxenv/bwrap"
 	"boxenv/hooks"
-	"boxenv/internal/inside"
-	"boxenv/internal/netrule"
+	"boxenv/internal/guest"
+	"boxenv/internal/network/netrule"
 	"boxenv/internal/plan"
 )
 
@@ -29,7 +29,7 @@ func (l Launch) spec(p plan.Plan) (bwrap.Spec, error) {
 	mounts, err := l.fill(p.Mounts, nil, func(m plan.Mount) bool { return !skip(m) })
 	return bwrap.Spec{
 		Mounts: mounts, Network: p.Net.Mode == netrule.Open, Hostname: plan.Hostname,
-		Command: firstProcess, Files: make([]*os.File, inside.Descriptors),
+		Command: firstProcess, Files: make([]*os.File, guest.Descriptors),
 	}, err
 }
 
@@ -85,8 +85,8 @@ func (l Launch) Describe() ([]string, []plan.Mount, error) {
 	return append([]string{l.Bwrap}, cmd.Args[1:]...), mounts.planned.Mounts, cmd.Close()
 }
 
-func (l Launch) job(net *network) inside.Job {
-	job := inside.Job{Program: l.Plan.Program, Args: l.Plan.Args, Dir: l.Plan.Dir}
+func (l Launch) job(net *network) guest.Job {
+	job := guest.Job{Program: l.Plan.Program, Args: l.Plan.Args, Dir: l.Plan.Dir}
 	if l.Tracer != nil {
 		job.Program, job.Args = "", slices.Concat(l.Tracer, []string{cmp.Or(job.Program, job.Args[0])}, job.Args[1:])
 	}

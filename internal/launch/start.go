@@ -12,11 +12,11 @@ import (
 	"golang.org/x/sys/unix"
 
 	"boxenv/bwrap"
-	"boxenv/internal/inside"
+	"boxenv/internal/guest"
 	"boxenv/internal/plan"
 )
 
-var firstProcess = []string{plan.Self, inside.Argument, plan.Late}
+var firstProcess = []string{plan.Self, guest.Argument, plan.Late}
 
 // Standby is a bubblewrap that loads while its plan is being finished.
 type Standby struct{ started chan *running }
@@ -87,8 +87,8 @@ func spawn(stderr *os.File, prepare func([]*os.File) (*bwrap.Cmd, error)) (*runn
 	}
 	r.cmd.Stdin, r.cmd.Stdout, r.cmd.Stderr = os.Stdin, os.Stdout, &r.complaints
 	// With these signals blocked, Ctrl-C does not kill bubblewrap, and the box with it.
-	if err = inside.Mask(unix.SIG_BLOCK, inside.Relayed...); err == nil {
-		err = errors.Join(r.cmd.Start(), inside.Mask(unix.SIG_UNBLOCK, inside.Relayed...))
+	if err = guest.Mask(unix.SIG_BLOCK, guest.Relayed...); err == nil {
+		err = errors.Join(r.cmd.Start(), guest.Mask(unix.SIG_UNBLOCK, guest.Relayed...))
 	}
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("cannot start bubblewrap: %w", err), r.cmd.Close(), r.control.Close())

@@ -13,9 +13,9 @@ import (
 	"golang.org/x/sys/unix"
 
 	"boxenv/bwrap"
+	"boxenv/internal/guest"
 	"boxenv/internal/home"
-	"boxenv/internal/inside"
-	"boxenv/internal/limit"
+	"boxenv/internal/wall/limit"
 )
 
 // grace is how long a command that is asked to end may take.
@@ -45,13 +45,13 @@ func (l Launch) supervise(spec bwrap.Spec, boxHome *home.Home, limits *limit.Gro
 		return 0, err
 	}
 	defer r.control.Close()
-	var box *inside.Handles
+	var box *guest.Handles
 	if err = beside.start(l, boxHome); err == nil && l.Ready != nil {
 		watch.guard, err = l.Ready()
 	}
 	if err == nil {
 		// Until here a signal ends boxenv, as it should during a long wait for the keyring or the checkpoint.
-		if r.signals = inside.Catch(); l.Announce != nil {
+		if r.signals = guest.Catch(); l.Announce != nil {
 			l.Announce()
 		}
 		box, err = r.open(&beside, limits)
@@ -86,8 +86,8 @@ func (l Launch) supervise(spec bwrap.Spec, boxHome *home.Home, limits *limit.Gro
 }
 
 // open waits until the box is made, and gives it its limits, files and network.
-func (r *running) open(beside *services, limits *limit.Group) (*inside.Handles, error) {
-	box, err := inside.ReceiveHandles(r.control)
+func (r *running) open(beside *services, limits *limit.Group) (*guest.Handles, error) {
+	box, err := guest.ReceiveHandles(r.control)
 	if err != nil {
 		return nil, errNoAnswer
 	}
@@ -95,12 +95,12 @@ func (r *running) open(beside *services, limits *limit.Group) (*inside.Handles, 
 }
 
 // run returns once the command has started.
-func (r *running) run(job inside.Job, guard Guard, net *network, limit time.Duration) error {
+func (r *running) run(job guest.Job, guard Guard, net *network, limit time.Duration) error {
 	var witness *os.File
 	if guard != nil {
 		witness = guard.Witness()
 	}
-	report, err := inside.Start(r.control, witness, job)
+	report, err := guest.Start(r.control, witness, job)
 	if err != nil {
 		return errNoAnswer
 	}
@@ -146,7 +146,7 @@ func (r *running) result(startErr, waitErr error) (int, error) {
 		return 0, waitErr
 	}
 	status, _ := r.cmd.ProcessState.Sys().(syscall.WaitStatus)
-	return inside.ExitStatus(status), nil
+	return guest.ExitStatus(status), nil
 }
 
 func number(sig os.Signal) byte {

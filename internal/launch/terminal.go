@@ -6,7 +6,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"boxenv/internal/inside"
+	"boxenv/internal/guest"
 )
 
 // InForeground reports whether descriptor fd is a terminal that this process may read.
@@ -32,12 +32,12 @@ func (t terminal) takeBack() {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	group, err := unix.IoctlGetInt(0, unix.TIOCGPGRP)
-	if t.settings == nil || err != nil || !errors.Is(unix.Kill(-group, 0), unix.ESRCH) || inside.Mask(unix.SIG_BLOCK, unix.SIGTTOU) != nil {
+	if t.settings == nil || err != nil || !errors.Is(unix.Kill(-group, 0), unix.ESRCH) || guest.Mask(unix.SIG_BLOCK, unix.SIGTTOU) != nil {
 		return
 	}
 	// If this fails, the user's shell still takes the terminal at its next prompt.
 	_ = unix.IoctlSetPointerInt(0, unix.TIOCSPGRP, unix.Getpgrp())
-	_ = inside.Mask(unix.SIG_UNBLOCK, unix.SIGTTOU)
+	_ = guest.Mask(unix.SIG_UNBLOCK, unix.SIGTTOU)
 }
 
 // reset tidies up after an agent that was ended before it could.

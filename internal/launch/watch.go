@@ -6,7 +6,7 @@ import (
 	"os"
 	"time"
 
-	"boxenv/internal/notify"
+	"boxenv/internal/base/notify"
 )
 
 // Closing inotify would add a third to a short run, so a run is polled at first. That takes a tenth of a core,

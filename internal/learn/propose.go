@@ -9,9 +9,9 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"boxenv/internal/hostfs"
+	"boxenv/internal/base/hostfs"
+	"boxenv/internal/base/text"
 	"boxenv/internal/plan"
-	"boxenv/internal/text"
 )
 
 // Grant is one entry of a list in the config.

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"boxenv/bwrap"
-	"boxenv/internal/hostfs"
+	"boxenv/internal/base/hostfs"
 )
 
 // Access is what a box can do with a path of the host's.

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"boxenv/bwrap"
-	"boxenv/internal/hostfs"
+	"boxenv/internal/base/hostfs"
 )
 
 // addCaches runs after the mounts that could cover a cache's place. Launch gives each its layer, or leaves it out.

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"boxenv/internal/hostfs"
-	"boxenv/internal/text"
+	"boxenv/internal/base/hostfs"
+	"boxenv/internal/base/text"
 )
 
 // neverPassed would lead out of the box, or hold the value of every other variable.

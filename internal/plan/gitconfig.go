@@ -4,8 +4,8 @@ import (
 	"strings"
 
 	"boxenv/bwrap"
-	"boxenv/internal/git"
-	"boxenv/internal/text"
+	"boxenv/internal/base/text"
+	"boxenv/internal/workspace/git"
 )
 
 // addGitConfig gives git the user's identity, habits and ignore rules as its system config.

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"boxenv/bwrap"
-	"boxenv/internal/hostfs"
+	"boxenv/internal/base/hostfs"
 	"boxenv/internal/policy"
 	"boxenv/internal/project"
 )

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"boxenv/bwrap"
-	"boxenv/internal/hostfs"
+	"boxenv/internal/base/hostfs"
 )
 
 // hide takes a canonical path out of the box.

@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"boxenv/bwrap"
-	"boxenv/internal/hostfs"
-	"boxenv/internal/netrule"
+	"boxenv/internal/base/hostfs"
+	"boxenv/internal/network/netrule"
 	"boxenv/internal/policy"
 )
 

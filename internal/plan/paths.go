@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"boxenv/internal/hostfs"
+	"boxenv/internal/base/hostfs"
 )
 
 // xdgDefaults are the XDG folders' places under the home.

@@ -9,10 +9,10 @@ import (
 	"slices"
 
 	"boxenv/bwrap"
-	"boxenv/internal/git"
-	"boxenv/internal/hostfs"
+	"boxenv/internal/base/hostfs"
 	"boxenv/internal/policy"
 	"boxenv/internal/project"
+	"boxenv/internal/workspace/git"
 )
 
 // Paths that exist only in a box.

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"boxenv/bwrap"
-	"boxenv/internal/hostfs"
+	"boxenv/internal/base/hostfs"
 )
 
 // gated returns the kind of mount that the gate allows for the project's files.

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"boxenv/bwrap"
-	"boxenv/internal/hostfs"
+	"boxenv/internal/base/hostfs"
 	"boxenv/internal/policy"
 )
 

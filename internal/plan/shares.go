@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"boxenv/bwrap"
-	"boxenv/internal/hostfs"
+	"boxenv/internal/base/hostfs"
 	"boxenv/internal/policy"
 )
 

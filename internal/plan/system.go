@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"boxenv/bwrap"
-	"boxenv/internal/hostfs"
+	"boxenv/internal/base/hostfs"
 )
 
 // Hostname is every box's name.

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"boxenv/internal/hostfs"
-	"boxenv/internal/text"
+	"boxenv/internal/base/hostfs"
+	"boxenv/internal/base/text"
 )
 
 // toolchain is a profile with its folders found.

@@ -12,8 +12,8 @@ import (
 	"slices"
 	"strings"
 
+	"boxenv/internal/base/store"
 	"boxenv/internal/project"
-	"boxenv/internal/store"
 )
 
 // FileName is the project's config file.

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"boxenv/internal/netrule"
+	"boxenv/internal/network/netrule"
 )
 
 // OnDirty is what a run does when the gate is closed.

@@ -6,9 +6,9 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"boxenv/internal/base/store"
+	"boxenv/internal/base/text"
 	"boxenv/internal/project"
-	"boxenv/internal/store"
-	"boxenv/internal/text"
 )
 
 // LocalFile holds the user's own settings for one project. No box can write it,

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"boxenv/internal/netrule"
+	"boxenv/internal/network/netrule"
 )
 
 // Network is described in profiles/network.toml.

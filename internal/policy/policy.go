@@ -11,10 +11,10 @@ import (
 	"os"
 	"path/filepath"
 
-	"boxenv/internal/netrule"
+	"boxenv/internal/base/store"
+	"boxenv/internal/base/text"
+	"boxenv/internal/network/netrule"
 	"boxenv/internal/project"
-	"boxenv/internal/store"
-	"boxenv/internal/text"
 )
 
 // Rule is one value from a config file.

@@ -5,7 +5,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"boxenv/internal/hostfs"
+	"boxenv/internal/base/hostfs"
 )
 
 // Dirs are the user's home and boxenv's own folders, as canonical paths.

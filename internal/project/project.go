@@ -10,8 +10,8 @@ import (
 	"slices"
 	"strings"
 
-	"boxenv/internal/git"
-	"boxenv/internal/hostfs"
+	"boxenv/internal/base/hostfs"
+	"boxenv/internal/workspace/git"
 )
 
 // Project is one work tree of a project.

@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"boxenv/internal/store"
+	"boxenv/internal/base/store"
 )
 
 const recordVersion = 1

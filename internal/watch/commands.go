@@ -9,7 +9,7 @@ import (
 	"strings"
 	"syscall"
 
-	"boxenv/internal/control"
+	"boxenv/internal/broker"
 )
 
 const maxOutput = 1 << 20
@@ -71,7 +71,7 @@ func (s *Server) act(w http.ResponseWriter, r *http.Request, d detail) {
 	var args []string
 	switch action := r.PathValue("action"); {
 	case action == "stop":
-		answer, err := control.Send(control.In(d.state), d.Start.Run, control.Request{Stop: true})
+		answer, err := broker.Send(broker.In(d.state), d.Start.Run, broker.Request{Stop: true})
 		if err != nil {
 			answer.Problem = err.Error()
 		}

@@ -4,9 +4,9 @@ import (
 	"strings"
 	"time"
 
-	"boxenv/internal/draft"
-	"boxenv/internal/journal"
 	"boxenv/internal/project"
+	"boxenv/internal/workspace/draft"
+	"boxenv/internal/workspace/journal"
 )
 
 // held is a file that waits for review.

@@ -9,7 +9,7 @@ import (
 	"sync"
 	"time"
 
-	"boxenv/internal/control"
+	"boxenv/internal/broker"
 	"boxenv/internal/project"
 	"boxenv/internal/runlog"
 )
@@ -131,7 +131,7 @@ func (rs *runs) refresh() {
 		for _, id := range runlog.Runs(runlog.In(state)) {
 			states[id] = state
 		}
-		for _, id := range control.Running(control.In(state)) {
+		for _, id := range broker.Running(broker.In(state)) {
 			live[id] = true
 		}
 	}
@@ -153,7 +153,7 @@ func (rs *runs) refresh() {
 		kept[id] = r
 		if r.Running, r.Waiting, r.tree = live[id] && !r.done, nil, nil; r.Running {
 			asking.Go(func() {
-				reply, err := control.SendWithin(200*time.Millisecond, control.In(r.state), id, control.Request{})
+				reply, err := broker.SendWithin(200*time.Millisecond, broker.In(r.state), id, broker.Request{})
 				r.Silent, r.Waiting, r.tree = err != nil, reply.Waiting, processTree(reply.PID)
 				r.CPU, r.Memory = r.usage.update(r.tree)
 			})

@@ -1,0 +1,148 @@
+// Package guest is the first process in a box. It starts the command, passes
+// signals to it, reaps orphans, and takes every process with it when it ends.
+package guest
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io/fs"
+	"math"
+	"os"
+	"os/exec"
+	"runtime"
+	"strconv"
+	"strings"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+// A box does not wait for the rest of the program to be initialised.
+func init() {
+	if len(os.Args) == 3 && os.Args[1] == Argument {
+		os.Exit(run(os.Args[2]))
+	}
+}
+
+// run runs the job that arrives on the control socket, and returns the status to exit with.
+func run(folder string) int {
+	if os.Getpid() != 1 {
+		return StatusRefused
+	}
+	// The signal mask and the Landlock domain belong to the thread that starts the command.
+	runtime.LockOSThread()
+	catching := make(chan chan os.Signal, 1)
+	go func() { catching <- Catch() }() // It takes half a millisecond, as does the talk with the host.
+	if unix.CloseRange(controlFD, math.MaxUint32, unix.CLOSE_RANGE_CLOEXEC) != nil {
+		return StatusRefused
+	}
+	// The host takes the closing of the witness file to mean that nothing runs here any more.
+	defer func() { _ = syscall.Kill(-1, syscall.SIGKILL) }()
+	if sendHandles(folder) != nil {
+		return StatusRefused
+	}
+	control := os.NewFile(controlFD, "control")
+	// The journal is opened while the box is being made, so its file comes only now.
+	witnesses, err := receiveFiles(control, -1)
+	if err != nil {
+		return StatusRefused
+	}
+	input := bufio.NewReader(control)
+	job, err := readJob(input)
+	if err != nil {
+		return StatusRefused
+	}
+	err = confine(job, witnesses)
+	direct := <-catching
+	pid, report := 0, Report{StatusRefused, fmt.Sprint(err)}
+	if err == nil {
+		pid, report = start(job)
+	}
+	if err := writeWords(control, strconv.Itoa(report.Status), report.Problem); err != nil || pid == 0 {
+		return StatusRefused
+	}
+	exited := make(chan int, 1)
+	go func() {
+		status := reap(pid)
+		// Taking the namespaces down takes a while, in which the host can look at the project.
+		_ = syscall.Kill(-1, syscall.SIGKILL)
+		reap(0)
+		_, _ = control.Write([]byte{0})
+		exited <- status
+	}()
+	go func() {
+		relay(input, direct, pid)
+		exited <- StatusRefused // The host's boxenv is gone.
+	}()
+	return <-exited
+}
+
+// confine sets up this thread as the command is to inherit it.
+func confine(job Job, witnesses []*os.File) (err error) {
+	for _, file := range witnesses {
+		err = witness(file)
+	}
+	return errors.Join(
+		err,
+		// The command must not be able to borrow this process's socket.
+		os.NewSyscallError("prctl", unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0)),
+		os.NewSyscallError("prctl", unix.Prctl(unix.PR_SET_PDEATHSIG, uintptr(unix.SIGKILL), 0, 0, 0)),
+		scopeAbstractSockets(),
+		Mask(unix.SIG_UNBLOCK, Relayed...),
+		os.Chdir(job.Dir),
+	)
+}
+
+func start(job Job) (int, Report) {
+	pid, err := spawn(job)
+	switch {
+	case errors.Is(err, exec.ErrNotFound), errors.Is(err, fs.ErrNotExist):
+		return 0, Report{StatusNotFound, job.Args[0] + ": not found in the box"}
+	case err != nil:
+		return 0, Report{StatusCannotExecute, fmt.Sprintf("%s: cannot be run: %v", job.Args[0], err)}
+	}
+	// Or a pipe that the command closes would stay open.
+	_, _, _ = unix.Close(0), unix.Close(1), unix.Close(stderrFD)
+	return pid, Report{}
+}
+
+func spawn(job Job) (int, error) {
+	program := job.Program
+	if program == "" {
+		program = job.Args[0]
+	}
+	if !strings.Contains(program, "/") {
+		for _, entry := range job.Env {
+			if path, ok := strings.CutPrefix(entry, "PATH="); ok {
+				if err := os.Setenv("PATH", path); err != nil {
+					return 0, err
+				}
+			}
+		}
+		var err error
+		if program, err = exec.LookPath(program); err != nil && !errors.Is(err, exec.ErrDot) {
+			return 0, err
+		}
+	}
+	attr := &syscall.ProcAttr{Env: job.Env, Files: []uintptr{0, 1, stderrFD}}
+	pid, err := syscall.ForkExec(program, job.Args, attr)
+	if errors.Is(err, syscall.ENOEXEC) { // As a shell does for a script without #!.
+		return syscall.ForkExec("/bin/sh", append([]string{"sh", program}, job.Args[1:]...), attr)
+	}
+	return pid, err
+}
+
+// reap waits for every child until the command has ended, or until there is none.
+func reap(command int) int {
+	for {
+		var status syscall.WaitStatus
+		pid, err := syscall.Wait4(-1, &status, 0, nil)
+		if pid == command && err == nil {
+			return ExitStatus(status)
+		}
+		if err != nil && !errors.Is(err, syscall.EINTR) {
+			return StatusRefused
+		}
+	}
+}

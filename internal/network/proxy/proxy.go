@@ -1,0 +1,152 @@
+// Package proxy is a box's way to the network. On one port it speaks HTTP,
+// CONNECT and SOCKS5, lets through what the rules allow, and puts sealed keys into requests.
+package proxy
+
+import (
+	"bufio"
+	"context"
+	"crypto/subtle"
+	"crypto/x509"
+	"errors"
+	"net"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"sync"
+	"time"
+
+	"boxenv/internal/network/netrule"
+	"boxenv/internal/network/relay"
+	"boxenv/internal/runlog"
+)
+
+// What one client may cost.
+const (
+	maxHeader     = 32 << 10
+	maxIdle       = 90 * time.Second
+	dialTimeout   = 30 * time.Second
+	headerTimeout = 10 * time.Second
+)
+
+// User is the name that goes with Config.Password.
+const User = "boxenv"
+
+// Config describes one run's proxy.
+type Config struct {
+	Rules    netrule.Rules
+	AskFor   time.Duration // how long an unknown host waits for the user's answer
+	Password string        // if set, clients must give it
+	Seals    []Seal
+
+	// Upstream returns the host's own proxy for a URL, or nil.
+	Upstream func(*url.URL) (*url.URL, error)
+	Resolve  func(ctx context.Context, network, name string) ([]netip.Addr, error)
+	Roots    *x509.CertPool // nil for the system's
+
+	Log func(runlog.Event)
+	// Tell gets a refusal that the client at an address may not show by itself.
+	Tell func(client net.Addr, message string)
+}
+
+// Proxy is safe for concurrent use.
+type Proxy struct {
+	config    Config
+	authority *authority // nil without seals
+	transport *http.Transport
+
+	mu       sync.Mutex
+	rules    netrule.Rules
+	changed  chan struct{} // closed when rules change
+	sessions map[*session]bool
+	waiting  map[netrule.Target]*question
+	closed   bool
+	active   sync.WaitGroup
+}
+
+// New returns a proxy that serves nothing yet.
+func New(config Config) (*Proxy, error) {
+	p := &Proxy{
+		config: config, rules: config.Rules, changed: make(chan struct{}),
+		sessions: map[*session]bool{}, waiting: map[netrule.Target]*question{},
+	}
+	p.transport = p.newTransport()
+	var err error
+	if len(config.Seals) > 0 {
+		p.authority, err = newAuthority(config.Seals)
+	}
+	return p, err
+}
+
+// Serve returns once the listener is closed.
+func (p *Proxy) Serve(listener net.Listener) { relay.NewServer().Serve(listener, p.handle) }
+
+// Close ends every connection, and waits until each is in the log.
+func (p *Proxy) Close() {
+	p.mu.Lock()
+	p.closed = true
+	for s := range p.sessions {
+		s.end()
+	}
+	p.mu.Unlock()
+	p.active.Wait()
+	p.transport.CloseIdleConnections()
+}
+
+func (p *Proxy) handle(conn net.Conn) {
+	_ = conn.SetDeadline(time.Now().Add(headerTimeout))
+	client := &buffered{conn, bufio.NewReaderSize(conn, 512)}
+	start, err := client.reader.Peek(2)
+	switch {
+	case err != nil:
+	case start[0] == socksVersion:
+		p.serveSOCKS(client)
+	case string(start) == "CO" && isConnect(client.reader):
+		p.serveConnect(client)
+	default:
+		serveHTTP(context.Background(), client, p.servePlain)
+	}
+}
+
+func (p *Proxy) admits(password string) bool {
+	return p.config.Password == "" || subtle.ConstantTimeCompare([]byte(password), []byte(p.config.Password)) == 1
+}
+
+// tunnel connects a client to a target, after answer has told it the outcome.
+func (p *Proxy) tunnel(client *buffered, target netrule.Target, answer func(error) error) {
+	_ = client.SetDeadline(time.Time{})
+	s, err := p.open(context.Background(), target, "https")
+	var server net.Conn
+	if err == nil {
+		defer s.close()
+		if len(s.seals) == 0 {
+			server, err = s.dial(s.ctx)
+		}
+	}
+	if server != nil {
+		defer server.Close()
+	}
+	if _, refused := errors.AsType[*Refusal](err); refused {
+		p.config.Tell(client.RemoteAddr(), err.Error())
+	}
+	if answer(err) != nil || err != nil {
+		return
+	}
+	if server == nil {
+		p.intercept(s, client)
+		return
+	}
+	early, _ := client.reader.Peek(client.reader.Buffered())
+	if _, err := server.Write(early); err == nil {
+		s.traffic.Sent.Add(int64(len(early)))
+		relay.Join(s.ctx, client.Conn, server, &s.traffic)
+	}
+}
+
+// buffered is a connection whose first bytes have been looked at.
+type buffered struct {
+	net.Conn
+
+	reader *bufio.Reader
+}
+
+func (b *buffered) Read(data []byte) (int, error) { return b.reader.Read(data) }

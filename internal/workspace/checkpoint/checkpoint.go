@@ -1,0 +1,128 @@
+// Package checkpoint saves, outside the project, everything in it that the remote lacks, and puts it back.
+package checkpoint
+
+import (
+	"io/fs"
+	"path/filepath"
+	"time"
+
+	"boxenv/internal/base/hostfs"
+	"boxenv/internal/workspace/git"
+)
+
+const formatVersion = 1
+
+// Kind says what a checkpoint was taken before.
+type Kind string
+
+// The kinds of checkpoint.
+const (
+	BeforeRun   Kind = "run"
+	BeforeUndo  Kind = "undo"
+	BeforeRedo  Kind = "redo"
+	BeforeApply Kind = "apply"
+	duringUndo  Kind = "step"  // part of the way through an undo
+	DraftBase   Kind = "draft" // kept for as long as its draft
+	spare       Kind = "spare" // its run changed nothing; it only makes the next one quick
+)
+
+// Node is a file, link or folder of the work tree.
+type Node struct {
+	Path  string // relative to the root
+	Mode  fs.FileMode
+	Hash  string // as git hashes a blob; empty for a folder
+	Stamp uint64 // changes whenever the file does
+	InGit bool   // git holds the content, so the checkpoint does not
+	LFS   bool   // Hash is that of the pointer from which Git LFS makes the file
+	// Ignored files may hold secrets, so their content is never shown.
+	Ignored bool
+}
+
+// Repo is one repository of the work tree.
+type Repo struct {
+	git.State
+
+	Needs  git.Hashes // the objects that Packs were made for
+	Packs  []string   // blobs
+	Packed bool       // they hold all of Needs
+}
+
+// Checkpoint is a work tree at one moment.
+type Checkpoint struct {
+	ID      string // sorts by time
+	Kind    Kind
+	Label   string
+	Time    time.Time
+	Include []string // the ignored folders that it covers
+	Repos   []Repo
+	Format  string   // the hash of its blobs
+	Body    string   // the blob that holds its body
+	Indexes string   // the blob that holds the index of each of Repos
+	Saved   []string // every blob that it needs
+	// Unfinished marks the checkpoint before an undo that was cut short.
+	Unfinished bool
+
+	RootStamp uint64
+	Settled   bool       // no file had changed so lately that its stamp could miss another change
+	Proof     string     // git's, if the tree was clean; see git.Memo
+	Config    git.Config // the memo's
+
+	repeats   bool     // an earlier checkpoint holds all that it does
+	ignored   []string // as git listed them
+	nodes     []Node   // parents first
+	uncovered []string
+}
+
+// body is the bulk of a checkpoint. Launches that find the same tree share it.
+type body struct {
+	Nodes     nodeList
+	Uncovered []string
+	Ignored   []string
+}
+
+// Nodes returns the work tree's files and folders, parents first.
+func (c *Checkpoint) Nodes() []Node { return c.nodes }
+
+// Uncovered returns the ignored paths that the checkpoint does not hold, and that restoring leaves alone.
+func (c *Checkpoint) Uncovered() []string { return c.uncovered }
+
+// Paths lists the nodes and what is uncovered.
+func (c *Checkpoint) Paths() []string {
+	paths := append(make([]string, 0, c.Size()), c.uncovered...)
+	for _, node := range c.nodes {
+		paths = append(paths, node.Path)
+	}
+	return paths
+}
+
+// Size is the number of its Paths.
+func (c *Checkpoint) Size() int { return len(c.uncovered) + len(c.nodes) }
+
+func (c *Checkpoint) byPath() map[string]Node {
+	nodes := make(map[string]Node, len(c.nodes))
+	for _, node := range c.nodes {
+		nodes[node.Path] = node
+	}
+	return nodes
+}
+
+// Repo returns the repository whose work tree is root, or the zero value.
+func (c *Checkpoint) Repo(root string) Repo {
+	for _, repo := range c.Repos {
+		if repo.Layout.Root == root {
+			return repo
+		}
+	}
+	return Repo{}
+}
+
+// owner returns the innermost repository that holds a path.
+func (c *Checkpoint) owner(root, path string) Repo {
+	var owner Repo
+	for _, repo := range c.Repos {
+		if hostfs.Within(filepath.Join(root, path), repo.Layout.Root) && len(repo.Layout.Root) > len(owner.Layout.Root) {
+			owner = repo
+		}
+	}
+	return owner
+}

@@ -1,0 +1,126 @@
+package git
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"boxenv/internal/base/hostfs"
+)
+
+// Controls lists the paths that decide which programs git runs for a work tree. They need not exist.
+type Controls struct {
+	Dirs         []string // repositories: to stay writable, but not to be renamed or replaced
+	Configs      []string
+	Hooks        []string // folders
+	Pointers     []string // files that say where a repository is
+	TrackedHooks []string // folders that checkouts have to write
+	Foreign      []string // the folders of worktrees that are out of the box's sight
+	WorkTrees    []Layout
+}
+
+// ReadOnly lists what no box should write.
+func (c Controls) ReadOnly() []string {
+	return slices.Concat(c.Configs, c.Hooks, c.Pointers, c.Foreign)
+}
+
+// Controls returns the controls of the work tree, of those nested in it and of
+// every repository kept in its git folder.
+func (f Facts) Controls(home string) Controls {
+	var c Controls
+	if f.Layout.Dir == "" {
+		return c
+	}
+	for _, other := range f.Layout.Worktrees() {
+		// `git worktree prune` would take it for gone.
+		if !hostfs.Within(other.Root, f.Layout.Root) {
+			c.Foreign = append(c.Foreign, other.Dir)
+		}
+	}
+	for _, dir := range Repositories(f.Layout.Common) {
+		c.addRepository(dir)
+	}
+	for _, tree := range f.All() {
+		c.addWorkTree(tree, home)
+	}
+	return c
+}
+
+// Repositories returns a git folder, and those of the worktrees and submodules that it keeps.
+func Repositories(dir string) []string {
+	return slices.Concat([]string{dir}, repositoriesUnder(filepath.Join(dir, "worktrees"), true), repositoriesUnder(filepath.Join(dir, "modules"), false))
+}
+
+// repositoriesUnder looks deep unless flat is set, since a submodule's name may hold slashes.
+func repositoriesUnder(dir string, flat bool) []string {
+	var found []string
+	if info, err := os.Lstat(dir); err != nil || !info.IsDir() {
+		return nil
+	}
+	for _, entry := range (hostfs.Tree{}).List(dir) {
+		if path := filepath.Join(dir, entry.Name()); !entry.IsDir() {
+			continue
+		} else if flat || (hostfs.Tree{}).Exists(filepath.Join(path, "HEAD")) {
+			found = append(found, Repositories(path)...)
+		} else {
+			found = append(found, repositoriesUnder(path, false)...)
+		}
+	}
+	return found
+}
+
+func (c *Controls) addRepository(dir string) {
+	c.Dirs = append(c.Dirs, dir)
+	c.Configs = append(c.Configs, filepath.Join(dir, "config"), filepath.Join(dir, "config.worktree"))
+	c.Hooks = append(c.Hooks, filepath.Join(dir, "hooks"))
+	c.Pointers = append(c.Pointers, filepath.Join(dir, "commondir"), filepath.Join(dir, "gitdir"))
+}
+
+func (c *Controls) addWorkTree(f Facts, home string) {
+	c.WorkTrees = append(c.WorkTrees, f.Layout)
+	if entry := filepath.Join(f.Layout.Root, ".git"); f.Layout.Dir != entry {
+		c.Pointers = append(c.Pointers, entry)
+	}
+	if !slices.Contains(c.Dirs, f.Layout.Dir) {
+		c.addRepository(f.Layout.Dir)
+	}
+	for _, setting := range f.Config {
+		section, _, name := splitKey(setting.Key)
+		if name == "path" && (section == "include" || section == "includeif") && (setting.Local || strings.IndexAny(setting.Value, "/~") == 0) {
+			c.Configs = append(c.Configs, configPath(setting.Value, f.Layout.Common, home))
+		}
+	}
+	for _, hooks := range []string{f.HooksDir(home), filepath.Join(f.Layout.Common, "hooks")} {
+		relative, _ := filepath.Rel(f.Layout.Root, hostfs.Tree{}.Canonical(hooks))
+		switch {
+		case relative == ".":
+		case f.Tracks(relative):
+			c.TrackedHooks = append(c.TrackedHooks, filepath.Join(f.Layout.Root, relative))
+		case !slices.Contains(c.Hooks, hooks):
+			c.Hooks = append(c.Hooks, hooks)
+		}
+	}
+}
+
+// HooksDir returns the folder in which git looks for hooks.
+func (f Facts) HooksDir(home string) string {
+	return cmp.Or(f.Path("core.hookspath", home), filepath.Join(f.Layout.Common, "hooks"))
+}
+
+// Path returns the absolute path that a setting names, or "" if it is not set.
+func (f Facts) Path(key, home string) string {
+	value := f.Config.Get(key)
+	if value == "" {
+		return ""
+	}
+	return configPath(value, f.Layout.Root, home)
+}
+
+func configPath(value, base, home string) string {
+	if rest, ok := strings.CutPrefix(value, "~/"); ok {
+		return filepath.Join(home, rest)
+	}
+	return absolute(base, value)
+}

@@ -1,0 +1,160 @@
+package git
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/go-git/go-billy/v5"
+	"github.com/go-git/go-billy/v5/osfs"
+	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/go-git/go-git/v5/storage/filesystem/dotgit"
+
+	"boxenv/internal/base/hostfs"
+	"boxenv/internal/base/store"
+)
+
+// Refs maps the full name of each ref to its hash, or for a symbolic one to "ref: " and its target.
+type Refs map[string]string
+
+const symbolic = "ref: "
+
+// refs lets go-git answer when it knows the repository's format, which saves starting git.
+func (r Repo) refs(ctx context.Context, config Config) (Refs, error) {
+	all := Refs{}
+	if len(r.program.Args) == 0 && config.Get("extensions.objectformat") == "" && config.Get("extensions.refstorage") == "" {
+		// Loose refs come first, as in git: one that is being packed is then in one list or both.
+		refs, err := dotgit.New(looseOnly{osfs.New(r.Common)}).Refs()
+		if all, packedErr := r.packedRefs(); err == nil && packedErr == nil {
+			for _, ref := range refs {
+				pair := ref.Strings()
+				broken := ref.Type() == plumbing.HashReference && ref.Hash().IsZero() || strings.HasSuffix(pair[0], ".lock")
+				if delete(all, pair[0]); strings.HasPrefix(pair[0], "refs/") && !broken {
+					all[pair[0]] = pair[1]
+				}
+			}
+			return all, nil
+		}
+	}
+	out, err := r.output(ctx, "", "for-each-ref", "--format=%(refname) %(if)%(symref)%(then)"+symbolic+"%(symref)%(else)%(objectname)%(end)")
+	for _, line := range records(out, "\n") {
+		name, value, _ := strings.Cut(line, " ")
+		all[name] = value
+	}
+	return all, err
+}
+
+// looseOnly keeps packed-refs from go-git, which takes eight times as long over it as packedRefs.
+type looseOnly struct{ billy.Filesystem }
+
+func (l looseOnly) Open(name string) (billy.File, error) {
+	if name == "packed-refs" {
+		return nil, os.ErrNotExist
+	}
+	return l.Filesystem.Open(name)
+}
+
+func (r Repo) packedRefs() (Refs, error) {
+	data, err := store.Read(os.OpenFile, filepath.Join(r.Common, "packed-refs"), 1<<30)
+	all := make(Refs, len(data)/64)
+	for line := range strings.Lines(string(data)) {
+		hash, name, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " ")
+		if isHash(hash) && strings.HasPrefix(name, "refs/") {
+			all[name] = hash
+		} else if line[0] != '#' && line[0] != '^' {
+			return nil, errors.New("packed-refs has a line of an unknown shape")
+		}
+	}
+	if errors.Is(err, fs.ErrNotExist) {
+		return all, nil
+	}
+	return all, err
+}
+
+// Under returns the refs whose names start with prefix, without the symbolic ones.
+func (refs Refs) Under(prefix string) Refs {
+	found := Refs{}
+	for name, value := range refs {
+		if strings.HasPrefix(name, prefix) && !strings.HasPrefix(value, symbolic) {
+			found[name] = value
+		}
+	}
+	return found
+}
+
+// Hashes returns what the refs point to, sorted.
+func (refs Refs) Hashes() []string {
+	return slices.DeleteFunc(slices.Compact(slices.Sorted(maps.Values(refs))), func(value string) bool { return strings.HasPrefix(value, symbolic) })
+}
+
+// Commit is a commit that no remote has.
+type Commit struct {
+	Hash, Subject string
+}
+
+// missing lists the commits that are reachable from wanted and not from held, newest first.
+func (r Repo) missing(ctx context.Context, wanted, held []string) ([]Commit, error) {
+	if len(wanted) == 1 && slices.Contains(held, wanted[0]) {
+		return nil, nil
+	}
+	tips := map[string]bool{}
+	for _, hash := range held {
+		tips[hash] = true
+	}
+	wanted = slices.DeleteFunc(slices.Clone(wanted), func(hash string) bool { return tips[hash] })
+	if len(wanted) == 0 {
+		return nil, nil
+	}
+	// --ignore-missing covers only what follows it: an unknown tip of a remote is no error.
+	var input strings.Builder
+	for hash := range tips {
+		input.WriteString("^" + hash + "\n")
+	}
+	args := slices.Concat([]string{"rev-list", "--format=%s%x00"}, wanted, []string{"--ignore-missing", "--stdin"})
+	out, err := r.output(ctx, input.String(), args...)
+	var commits []Commit
+	for _, record := range records(out, "\x00\n") {
+		hash, subject, _ := strings.Cut(strings.TrimPrefix(record, "commit "), "\n")
+		commits = append(commits, Commit{hash, subject})
+	}
+	return commits, err
+}
+
+// unpushedBranches names the local branches, current aside, whose tips are in no remote-tracking branch.
+func (r Repo) unpushedBranches(ctx context.Context, refs Refs, current string) ([]string, error) {
+	branches := map[string][]string{}
+	var tips []string
+	for ref, hash := range refs.Under("refs/heads/") {
+		if name, ok := strings.CutPrefix(ref, "refs/heads/"); ok && name != current {
+			branches[hash] = append(branches[hash], name)
+			tips = append(tips, hash)
+		}
+	}
+	var names []string
+	for batch := range slices.Chunk(tips, 5000) {
+		commits, err := r.missing(ctx, batch, refs.Under("refs/remotes/").Hashes())
+		if err != nil {
+			return nil, err
+		}
+		for _, commit := range commits {
+			names = append(names, branches[commit.Hash]...)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names), nil
+}
+
+// TrackingRefs reads the remote-tracking refs of a repository.
+func (r Repo) TrackingRefs(ctx context.Context, format string) (Refs, error) {
+	var config Config
+	if format != "" || (hostfs.Tree{}).Exists(filepath.Join(r.Common, "reftable")) {
+		config = Config{{Key: "extensions.objectformat", Value: "other"}}
+	}
+	refs, err := r.refs(ctx, config)
+	return refs.Under("refs/remotes/"), err
+}

@@ -1,0 +1,138 @@
+package git
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"boxenv/internal/base/hostfs"
+)
+
+const remoteDeadline = 15 * time.Second
+
+// remotes names the remotes that can serve as a backup, the current branch's first.
+// One that is stored where a box can write is none.
+func (r Repo) remotes(config Config, branch string, writable []string) []string {
+	var names []string
+	for _, setting := range config {
+		section, name, key := splitKey(setting.Key)
+		if section != "remote" || key != "url" || slices.Contains(names, name) {
+			continue
+		}
+		if path, ok := localPath(r.Root, setting.Value); ok && hostfs.WithinAny(path, writable) {
+			continue
+		}
+		if name == config.Get("branch."+branch+".remote") {
+			names = slices.Insert(names, 0, name)
+		} else {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// localPath returns the canonical path that a remote's URL names, if it is on this machine.
+func localPath(root, url string) (string, bool) {
+	path := strings.TrimPrefix(url, "file://")
+	host, _, hasColon := strings.Cut(path, ":")
+	if hasColon && !strings.Contains(host, "/") {
+		return "", false
+	}
+	return hostfs.Tree{}.Canonical(absolute(root, path)), true
+}
+
+// Move is a change of a remote-tracking ref during a run. A box may have made it up.
+type Move struct {
+	Repository, Ref string
+	From, To        string
+}
+
+// Doubts are the remote-tracking refs that count only once the remote confirms them.
+type Doubts struct {
+	Moves []Move
+	// Running holds, for each run under way, every repository's tracking refs as they were at its start.
+	Running []map[string]Refs
+}
+
+// trackedTips returns the hashes of the remote-tracking branches of remotes,
+// with each doubted ref at its earlier value, and whether there was any.
+func (d Doubts) trackedTips(repository string, refs Refs, remotes []string) (tips []string, doubted bool) {
+	for _, remote := range remotes {
+		prefix := "refs/remotes/" + remote + "/"
+		for name, hash := range refs {
+			if !strings.HasPrefix(name, prefix) || strings.HasPrefix(hash, symbolic) {
+				continue
+			}
+			believed := hash
+			for _, run := range d.Running {
+				if run[repository][name] != hash {
+					believed = run[repository][name]
+				}
+			}
+			for _, move := range slices.Backward(d.Moves) {
+				if move.Repository == repository && move.Ref == name && move.To == believed {
+					believed = move.From
+				}
+			}
+			if doubted = doubted || believed != hash; believed != "" {
+				tips = append(tips, believed)
+			}
+		}
+	}
+	return tips, doubted
+}
+
+// untracked keeps the remotes that may have a branch for which no tracking ref
+// is kept, as in a single-branch clone or a bare one.
+func (c Config) untracked(remotes []string) []string {
+	return slices.DeleteFunc(slices.Clone(remotes), func(remote string) bool {
+		return slices.ContainsFunc(c, func(s Setting) bool {
+			return s.Key == "remote."+remote+".fetch" && strings.TrimPrefix(s.Value, "+") == "refs/heads/*:refs/remotes/"+remote+"/*"
+		})
+	})
+}
+
+// ask returns the commits of HEAD that are neither reachable from held nor on a branch of remotes.
+// It notes the tips that the remotes report.
+func (r Repo) ask(ctx context.Context, remotes []string, facts *Facts, held []string) ([]Commit, error) {
+	ctx, cancel := context.WithTimeout(ctx, remoteDeadline)
+	defer cancel()
+	var commits []Commit
+	var failures error
+	for _, remote := range remotes {
+		out, err := r.output(ctx, "", "ls-remote", "--heads", "--", remote)
+		var tips []string
+		for _, line := range records(out, "\n") {
+			hash, _, _ := strings.Cut(line, "\t")
+			tips = append(tips, hash)
+		}
+		held, facts.Confirmed = slices.Concat(held, tips), append(facts.Confirmed, tips...)
+		if err == nil {
+			commits, err = r.missingAfterFetch(ctx, remote, facts.Head, tips, held)
+		}
+		if err != nil {
+			failures = errors.Join(failures, fmt.Errorf("cannot ask the remote %s: %w", remote, err))
+		} else if len(commits) == 0 {
+			return nil, nil
+		}
+	}
+	return commits, failures
+}
+
+// missingAfterFetch is missing for a remote that may have moved ahead. Only if
+// what is here leaves doubt does it fetch the remote's tips, and it moves no ref.
+func (r Repo) missingAfterFetch(ctx context.Context, remote, head string, tips, held []string) ([]Commit, error) {
+	commits, err := r.missing(ctx, []string{head}, held)
+	if err != nil || len(commits) == 0 || len(tips) == 0 {
+		return commits, err
+	}
+	_, err = r.output(ctx, strings.Join(tips, "\n")+"\n", "fetch", "--quiet", "--stdin", "--refmap=", "--no-tags",
+		"--no-prune", "--no-write-fetch-head", "--no-auto-gc", "--no-recurse-submodules", "--", remote)
+	if err != nil {
+		return nil, err
+	}
+	return r.missing(ctx, []string{head}, held)
+}

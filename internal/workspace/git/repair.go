@@ -1,0 +1,256 @@
+package git
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"boxenv/internal/base/hostfs"
+	"boxenv/internal/base/store"
+)
+
+// Repair makes the repository able to hold s again, whatever a box did to it. It
+// adds what is missing, from packs and then from the remotes, and removes only
+// what git cannot read. No box may be running.
+func (r Repo) Repair(ctx context.Context, scratch string, s State, packs []string) error {
+	if err := errors.Join(r.repairFolders(s), r.removeLocks()); err != nil {
+		return err
+	}
+	if !r.whole(ctx, s) {
+		if err := r.refill(ctx, scratch, s, packs); err != nil {
+			return err
+		}
+	}
+	return r.dropUnreadable(ctx, s)
+}
+
+func (r Repo) repairFolders(s State) error {
+	base := r.Root
+	if !hostfs.Within(r.Common, base) {
+		base = filepath.Dir(r.Common)
+	}
+	dirs := []string{r.Dir, filepath.Join(r.Common, "objects", "pack"), filepath.Join(r.Common, "refs", "heads")}
+	if strings.Contains(string(s.Fixtures[filepath.Join(r.Common, "config")].Data), "reftable") {
+		dirs[2] = filepath.Join(r.Common, "refs")
+		dirs = append(dirs, filepath.Join(r.Common, "reftable"))
+	}
+	for _, dir := range dirs {
+		if err := store.MakeDirs(base, dir, 0o755); err != nil {
+			return err
+		}
+	}
+	for _, path := range slices.Sorted(maps.Keys(s.Fixtures)) {
+		if _, err := os.Lstat(path); err == nil && (filepath.Base(path) != "HEAD" || HasHead(filepath.Dir(path))) {
+			continue
+		}
+		top := base
+		if !hostfs.Within(path, top) {
+			top = r.Root
+		}
+		if err := putFile(top, strings.TrimPrefix(path, top+"/"), s.Fixtures[path]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// removeLocks clears the locks that a box left, once a git on the host has had time to finish. It also
+// gives back permissions, and removes links, through which git would write outside the repository.
+func (r Repo) removeLocks() error {
+	var locks []string
+	err := filepath.WalkDir(r.Common, func(path string, entry fs.DirEntry, err error) error {
+		if err != nil {
+			return err
+		}
+		info, err := entry.Info()
+		if err != nil {
+			return nil //nolint:nilerr // It is gone already.
+		}
+		relative := strings.TrimPrefix(path, r.Common+"/")
+		top, _, _ := strings.Cut(relative, "/")
+		switch {
+		case entry.Type() == fs.ModeSymlink && slices.Contains([]string{"logs", "refs", "objects", "packed-refs"}, top):
+			return os.Remove(path)
+		case entry.IsDir() && (relative == "hooks" || relative == "modules" || relative == "lfs"):
+			return fs.SkipDir
+		case entry.IsDir() && info.Mode()&0o700 != 0o700:
+			return os.Chmod(path, info.Mode()|0o700)
+		case entry.Type().IsRegular() && info.Mode()&0o400 == 0:
+			return os.Chmod(path, info.Mode()|0o400)
+		case strings.HasSuffix(path, ".lock") && (top != "worktrees" || hostfs.Within(path, r.Dir) && r.Linked()):
+			locks = append(locks, path)
+		}
+		return nil
+	})
+	if len(locks) > 0 {
+		time.Sleep(500 * time.Millisecond)
+	}
+	for _, lock := range locks {
+		err = errors.Join(err, os.RemoveAll(lock))
+	}
+	return err
+}
+
+// whole reports whether every object of s is there, and those of its files are what their hashes say.
+func (r Repo) whole(ctx context.Context, s State) bool {
+	var current []string
+	for _, e := range s.Index {
+		if e.Mode != modeSubmodule && !e.Intent && !e.skipped() {
+			current = append(current, e.Hash)
+		}
+	}
+	if commit := s.Commit(); commit != "" {
+		current = append(current, commit)
+	}
+	walk := func(hashes []string, options ...string) bool {
+		options = append([]string{"rev-list", "--quiet", "--objects", "--missing=allow-promisor", "--stdin"}, options...)
+		found, err := r.existing(ctx, hashes)
+		return len(hashes) == 0 || err == nil && len(found) == len(hashes) && r.do(ctx, strings.Join(hashes, "\n")+"\n", options...) == nil
+	}
+	return walk(s.Tips()) && walk(current, "--verify-objects", "--no-walk")
+}
+
+// refill gathers objects in a new repository, where no damaged one can be in
+// the way, and copies its packs over. Git reads a pack before a loose object.
+func (r Repo) refill(ctx context.Context, scratch string, s State, packs []string) error {
+	dir := filepath.Join(scratch, "refill")
+	if err := errors.Join(os.RemoveAll(dir), os.Mkdir(dir, 0o700)); err != nil {
+		return err
+	}
+	spare := r.program.Repo(Layout{Root: dir, Dir: filepath.Join(dir, ".git")})
+	format := "--object-format=sha1"
+	if s.Format != "" {
+		format = "--object-format=" + s.Format
+	}
+	if err := spare.with("GIT_DIR="+spare.Dir).do(ctx, "", "init", "--quiet", "--template=", format); err != nil {
+		return err
+	}
+	for _, path := range packs {
+		pack, err := os.Open(path)
+		if err != nil {
+			return err
+		}
+		if err := errors.Join(spare.stream(ctx, pack, io.Discard, "index-pack", "--stdin"), pack.Close()); err != nil {
+			return err
+		}
+	}
+	for _, cache := range []string{"info/commit-graph", "info/commit-graphs", "pack/multi-pack-index"} {
+		if err := os.RemoveAll(filepath.Join(r.Common, "objects", cache)); err != nil {
+			return err
+		}
+	}
+	if err := r.adoptPacks(spare); err != nil || r.whole(ctx, s) {
+		return err
+	}
+	fetchErr := r.fetchInto(ctx, spare, s)
+	if err := r.adoptPacks(spare); err != nil || r.whole(ctx, s) {
+		return err
+	}
+	// A branch that the remote has since dropped must not keep the rest from coming back.
+	s.Refs, s.Others, s.Stash = Refs{strings.TrimPrefix(s.Head, symbolic): s.Commit()}, nil, nil
+	if fetchErr == nil && r.whole(ctx, s) {
+		return nil
+	}
+	return errors.Join(fmt.Errorf("%s has lost commits that only the remote had, and the remote did not provide them", r.Root), fetchErr)
+}
+
+func (r Repo) fetchInto(ctx context.Context, spare Repo, s State) error {
+	config, err := r.Config(ctx)
+	if err != nil {
+		return err
+	}
+	reach := Config{{Key: "fetch.unpackLimit", Value: "1"}, {Key: "transfer.unpackLimit", Value: "1"}}
+	for _, setting := range config {
+		section, _, name := splitKey(setting.Key)
+		if path, ok := localPath(r.Root, setting.Value); ok && section == "remote" && name == "url" {
+			setting.Value = path
+		}
+		if setting.Local && (slices.Contains([]string{"http", "credential", "url"}, section) || name == "sshcommand" || name == "url") {
+			reach = append(reach, setting)
+		}
+	}
+	spare = spare.withConfig(reach)
+	spare.attended = true
+	var failures error
+	for _, remote := range r.remotes(config, "", []string{r.Root, r.Common}) {
+		fetch := []string{"fetch", "--quiet", "--no-tags", "--no-auto-gc", "--stdin", "--", remote}
+		err := spare.do(ctx, "+refs/heads/*:refs/remotes/"+remote+"/*\n", fetch...)
+		if failures = errors.Join(failures, err); err != nil {
+			continue
+		}
+		found, _ := spare.existing(ctx, s.Held)
+		for _, hash := range s.Held {
+			if !slices.Contains(found, hash) {
+				_ = spare.do(ctx, hash+"\n", fetch...) // Most servers still serve the tip of a deleted branch.
+			}
+		}
+	}
+	return failures
+}
+
+func (r Repo) adoptPacks(spare Repo) error {
+	from := filepath.Join(spare.Dir, "objects", "pack")
+	to := filepath.Join(r.Common, "objects", "pack")
+	// A pack counts once its index is there.
+	for _, path := range slices.Concat(hostfs.Tree{}.Glob(from, "pack-*.pack"), hostfs.Tree{}.Glob(from, "pack-*.idx")) {
+		err := store.Place(to, func(file *os.File) (string, error) {
+			source, err := os.Open(path)
+			if err != nil {
+				return "", err
+			}
+			defer source.Close()
+			_, err = io.Copy(file, source)
+			return filepath.Join(to, filepath.Base(path)), errors.Join(err, file.Chmod(0o444), file.Sync())
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// dropUnreadable removes an index or a ref that git would stop at.
+func (r Repo) dropUnreadable(ctx context.Context, s State) error {
+	if _, err := r.index(ctx); err != nil {
+		if err := os.RemoveAll(filepath.Join(r.Dir, "index")); err != nil {
+			return err
+		}
+	}
+	if r.do(ctx, "", "for-each-ref", "--format=") != nil {
+		if err := os.RemoveAll(filepath.Join(r.Common, "packed-refs")); err != nil {
+			return err
+		}
+	}
+	loose := map[string]File{}
+	if err := readFiles(loose, r.Common, []string{"refs"}); err != nil || (hostfs.Tree{}).Exists(filepath.Join(r.Common, "reftable")) {
+		return err
+	}
+	var paths, hashes []string
+	for path, file := range loose {
+		if value := strings.TrimSpace(string(file.Data)); isHash(value) {
+			paths, hashes = append(paths, path), append(hashes, value)
+		} else if !strings.HasPrefix(value, symbolic) {
+			paths, hashes = append(paths, path), append(hashes, strings.Repeat("0", max(40, len(s.Commit()))))
+		}
+	}
+	found, err := r.lookUp(ctx, hashes)
+	for i := range found {
+		if found[i] == "" {
+			err = errors.Join(err, os.Remove(paths[i]))
+		}
+	}
+	return err
+}
+
+// putFile writes a file under dir in one step, and follows no link that leads out of dir.
+func putFile(dir, name string, file File) error {
+	return store.Put(dir, name, file.Mode, strings.NewReader(string(file.Data)))
+}

@@ -1,0 +1,195 @@
+package git
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"boxenv/internal/base/store"
+)
+
+const stashRef = "refs/stash"
+
+// Stash is one entry of the stash.
+type Stash struct {
+	Hash, Message string
+}
+
+// File is a small file in a git folder, or a link if Mode says so.
+type File struct {
+	Data []byte
+	Mode fs.FileMode
+}
+
+// State is all that a repository holds besides its objects and reflogs.
+type State struct {
+	Layout Layout
+	Format string // sha1 or sha256
+	Head   string // a hash, or "ref: " and a branch
+	Refs   Refs   // without the stash
+	Stash  []Stash
+	Index  Index
+	// Files, by absolute path, are part of the work: a merge under way, and the ignore rules.
+	Files map[string]File
+	// Fixtures make the folder a repository. They are put back only when missing.
+	Fixtures map[string]File
+	Held     Hashes   // commits that a remote has
+	Others   []string // commits and blobs that must exist besides those above
+
+	Staged bool // the index differs from HEAD
+}
+
+var (
+	operationFiles = []string{
+		"MERGE_HEAD", "MERGE_MSG", "MERGE_MODE", "MERGE_AUTOSTASH", "CHERRY_PICK_HEAD", "REVERT_HEAD", "REBASE_HEAD", "BISECT_LOG",
+		"BISECT_START", "BISECT_TERMS", "BISECT_NAMES", "rebase-merge", "rebase-apply", "sequencer", "info/sparse-checkout",
+	}
+	sharedFiles    = []string{"info/exclude", "info/attributes"}
+	ownFixtures    = []string{"HEAD", "commondir", "gitdir", "config.worktree"}
+	sharedFixtures = []string{"HEAD", "config", "hooks", "shallow", "objects/info/alternates"}
+)
+
+// State returns the state of the repository that f describes.
+func (f Facts) State(ctx context.Context) (State, error) {
+	s := State{
+		Layout: f.Layout, Format: f.Config.Get("extensions.objectformat"), Head: f.Head, Refs: maps.Clone(f.Refs), Index: f.Index,
+		Held: slices.Compact(slices.Sorted(slices.Values(f.Held))), Files: map[string]File{}, Fixtures: map[string]File{},
+	}
+	if f.Branch != "" {
+		s.Head = symbolic + "refs/heads/" + f.Branch
+	}
+	if len(f.intended) > 0 {
+		s.Index = slices.Clone(f.Index)
+		for i, e := range s.Index {
+			s.Index[i].Intent = slices.Contains(f.intended, e.Path)
+		}
+	}
+	s.Staged = slices.ContainsFunc(f.Changes, func(c Change) bool { return c.Kind == Staged || c.Kind == Conflicted })
+	if delete(s.Refs, stashRef); f.Stash {
+		out, err := f.repo.output(ctx, "", "log", "--walk-reflogs", "-z", "--format=%H %gs", stashRef, "--")
+		if err != nil {
+			return s, err
+		}
+		for _, record := range records(out, "\x00") {
+			hash, message, _ := strings.Cut(record, " ")
+			s.Stash = append(s.Stash, Stash{hash, message})
+		}
+		if len(s.Stash) == 0 { // Its log is gone.
+			s.Stash = []Stash{{f.Refs[stashRef], "stash"}}
+		}
+	}
+	if len(f.repo.program.Args) > 0 {
+		return s, nil // Its files are somewhere else.
+	}
+	l := f.Layout
+	err := errors.Join(
+		readFiles(s.Files, l.Dir, operationFiles), readFiles(s.Files, l.Common, sharedFiles),
+		readFiles(s.Fixtures, l.Dir, ownFixtures), readFiles(s.Fixtures, l.Common, sharedFixtures),
+	)
+	if l.Dir != filepath.Join(l.Root, ".git") {
+		err = errors.Join(err, readFiles(s.Fixtures, l.Root, []string{".git"}))
+	}
+	s.Others = s.otherTips()
+	return s, err
+}
+
+// otherTips finds what an operation under way, or another worktree's detached HEAD, points to.
+func (s State) otherTips() []string {
+	var texts []string
+	for path, file := range s.Files {
+		if name := filepath.Base(path); strings.HasSuffix(name, "_HEAD") || slices.Contains([]string{"orig-head", "onto", "autostash", "MERGE_AUTOSTASH"}, name) {
+			texts = append(texts, string(file.Data))
+		}
+	}
+	texts = append(texts, s.Layout.otherHeads()...)
+	tips := slices.DeleteFunc(strings.Fields(strings.Join(texts, " ")), func(word string) bool { return !isHash(word) })
+	slices.Sort(tips)
+	return slices.Compact(tips)
+}
+
+func isHash(word string) bool {
+	return (len(word) == 40 || len(word) == 64) && strings.Trim(word, "0123456789abcdef") == ""
+}
+
+// otherHeads returns the HEADs of the repository's other work trees.
+func (l Layout) otherHeads() []string {
+	dirs := []string{l.Common}
+	for _, other := range l.Worktrees() {
+		dirs = append(dirs, other.Dir)
+	}
+	var heads []string
+	for _, dir := range dirs {
+		if head, err := store.Peek(filepath.Join(dir, "HEAD"), 4096); err == nil && dir != l.Dir {
+			heads = append(heads, strings.TrimSpace(string(head)))
+		}
+	}
+	return heads
+}
+
+// Tips returns the objects from which everything that the state needs is reachable, the index aside.
+func (s State) Tips() []string {
+	tips := slices.Concat(s.Others, s.Refs.Hashes())
+	if isHash(s.Head) {
+		tips = append(tips, s.Head)
+	}
+	for _, stash := range s.Stash {
+		tips = append(tips, stash.Hash)
+	}
+	slices.Sort(tips)
+	return slices.Compact(tips)
+}
+
+// SameObjects reports that two states need the same objects, and that the remotes hold the same.
+func (s State) SameObjects(other State) bool {
+	return !s.Staged && !other.Staged && s.Head == other.Head && maps.Equal(s.Refs, other.Refs) && slices.Equal(s.Stash, other.Stash) &&
+		slices.Equal(s.Held, other.Held) && slices.Equal(s.Others, other.Others)
+}
+
+// Commit returns the commit that HEAD leads to, or "" before the first.
+func (s State) Commit() string {
+	if branch, ok := strings.CutPrefix(s.Head, symbolic); ok {
+		return s.Refs[branch]
+	}
+	return s.Head
+}
+
+// Movable reports whether restoring a state may change ref. Tracking refs belong
+// to the remote, and a branch that another work tree has checked out belongs to it.
+func (l Layout) Movable() func(ref string) bool {
+	heads := l.otherHeads()
+	return func(ref string) bool {
+		return !strings.HasPrefix(ref, "refs/remotes/") && !strings.HasPrefix(ref, "refs/prefetch/") && !slices.Contains(heads, symbolic+ref)
+	}
+}
+
+// readFiles adds the files at, or under, names.
+func readFiles(into map[string]File, dir string, names []string) error {
+	for _, name := range names {
+		err := filepath.WalkDir(filepath.Join(dir, name), func(path string, entry fs.DirEntry, err error) error {
+			if err != nil || entry.IsDir() || strings.HasSuffix(path, ".sample") {
+				return err
+			}
+			info, err := entry.Info()
+			if err != nil {
+				return err
+			}
+			file := File{Mode: info.Mode()}
+			if target, linkErr := os.Readlink(path); linkErr == nil {
+				file.Data = []byte(target)
+			} else if file.Data, err = store.Read(os.OpenFile, path, 64<<20); err != nil {
+				return err
+			}
+			into[path] = file
+			return nil
+		})
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	return nil
+}

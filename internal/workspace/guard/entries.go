@@ -1,0 +1,236 @@
+package guard
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"boxenv/internal/base/hostfs"
+	"boxenv/internal/workspace/git"
+)
+
+// class says which changes to an entry are accepted. The values are stored.
+type class string
+
+const (
+	folder    class = "folder"     // a repository: it must stay a folder
+	config    class = "config"     // those that add no setting that runs a program
+	hooks     class = "hooks"      // none, apart from git's samples
+	pointer   class = "pointer"    // none
+	commondir class = "commondir"  // in a new repository, one that leads to a guarded one
+	strayHead class = "stray HEAD" // anything that git would not take for a HEAD
+	loaded    class = "loaded"     // the host's
+	approved  class = "approved"   // any: the new content needs approval
+)
+
+func (c class) isGit() bool { return c != loaded && c != approved }
+
+// Entry is one path that is checked while the run lasts.
+type Entry struct {
+	Path    string
+	Class   class
+	Trusted Copy            // as the launch found it, or the host left it
+	Good    Copy            // the latest content that was accepted
+	Hooks   map[string]Copy // of a hooks folder
+	Missing time.Time       // since when it has been gone
+	Changed bool
+}
+
+// add guards a path and the links that lead to it. With atLaunch, what is there now is trusted.
+func (b *Baseline) add(path string, kind class, atLaunch bool) {
+	for range 8 {
+		if parent, err := (hostfs.Tree{}).Resolve(filepath.Dir(path)); err == nil && atLaunch {
+			for _, link := range parent.Links {
+				b.addEntry(link.Path, kind, true)
+			}
+		}
+		path = filepath.Join(hostfs.Tree{}.Canonical(filepath.Dir(path)), filepath.Base(path))
+		b.addEntry(path, kind, atLaunch)
+		target, err := os.Readlink(path)
+		if err != nil || !atLaunch {
+			return
+		}
+		if !filepath.IsAbs(target) {
+			target = filepath.Join(filepath.Dir(path), target)
+		}
+		path = filepath.Clean(target)
+	}
+}
+
+func (b *Baseline) addEntry(path string, kind class, atLaunch bool) {
+	if top := b.top(path); top == "" || path == b.Root || b.entry(path) != nil || slices.Contains(b.Controls.TrackedHooks, path) {
+		return
+	}
+	e := &Entry{Path: path, Class: kind, Trusted: Copy{Mode: absent}}
+	if atLaunch {
+		e.Trusted = read(path)
+		if kind == hooks {
+			e.Hooks = readHooks(path)
+		}
+	}
+	e.Good = e.Trusted
+	b.Entries = append(b.Entries, e)
+}
+
+func (b *Baseline) entry(path string) *Entry {
+	if at := slices.IndexFunc(b.Entries, func(e *Entry) bool { return e.Path == path }); at >= 0 {
+		return b.Entries[at]
+	}
+	return nil
+}
+
+// outOfReach reports a path that the box has had read-only since the launch.
+// Whatever happens to it is the host's doing.
+func (b *Baseline) outOfReach(path string) bool {
+	for mount, was := range b.Mounted {
+		if hostfs.Within(path, mount) && identify(mount).Inode == was {
+			return true
+		}
+	}
+	return false
+}
+
+// checkEntries starts at the entry with the number from.
+func (g *Guard) checkEntries(ctx context.Context, from int) error {
+	var err error
+	for i := from; i < len(g.Entries); i++ { // A check can add entries.
+		err = errors.Join(err, g.checkEntry(ctx, g.Entries[i]))
+	}
+	return err
+}
+
+func (g *Guard) checkEntry(ctx context.Context, e *Entry) error {
+	if identify(e.Path) == (identity{}) {
+		if e.Missing.IsZero() {
+			e.Missing = time.Now()
+		}
+		return nil
+	}
+	if parent, err := (hostfs.Tree{}).Resolve(filepath.Dir(e.Path)); err == nil && len(parent.Links) > 0 {
+		return g.seize(parent.Links[0].Path, e.Class, "a link took the place of a folder above "+g.relative(e.Path))
+	}
+	// An editor may take a file away for a moment while it saves.
+	if !e.Missing.IsZero() && time.Since(e.Missing) > time.Second && !e.Class.isGit() && !e.Good.isLink() && !g.Evasive() && e.Good.Mode != absent {
+		e.Good, e.Changed = Copy{Mode: absent}, true
+	}
+	e.Missing = time.Time{}
+	content := read(e.Path)
+	switch {
+	case content.Mode == absent:
+		return nil
+	case e.Class == hooks && content.isDir() && !e.Trusted.isLink():
+		return g.checkHooks(e, g.outOfReach(e.Path))
+	case g.outOfReach(e.Path) && e.Class != folder:
+		e.Changed = e.Changed || !content.equal(e.Good)
+		e.Trusted, e.Good = content, content
+		return nil
+	case content.equal(e.Good) && (!content.isDir() || e.Class != loaded):
+		return nil
+	}
+	objection := g.object(ctx, e, content)
+	if objection == "" || g.Quarantine.released(e.Path, content, g.Start) {
+		e.Good, e.Changed = content, true
+		return nil
+	}
+	if err := g.seize(e.Path, e.Class, objection); err != nil {
+		return err
+	}
+	return g.putBack(e)
+}
+
+// object returns what is wrong with an entry's new content, or "".
+func (g *Guard) object(ctx context.Context, e *Entry, content Copy) string {
+	appeared := "was replaced"
+	if e.Good.Mode == absent {
+		appeared = "appeared"
+	}
+	switch {
+	case e.Good.isLink():
+		return "the link was replaced"
+	case e.Class == folder && content.isDir(), e.Class == strayHead && !git.HasHead(g.Root):
+		return ""
+	case e.Class == strayHead:
+		return "it would make git take the work tree for a repository"
+	case e.Class == config && content.isText():
+		return g.objectToConfig(ctx, e, content)
+	case e.Class == commondir && content.isText():
+		common, err := git.CommonOf(filepath.Dir(e.Path))
+		if err == nil && g.top(common) != "" {
+			g.addRepository(common, false)
+			return ""
+		}
+		if len(content.Data) == 0 { // Git is still writing it, and stops at an empty one.
+			return ""
+		}
+	case e.Class == approved && e.Good.Mode != absent && content.isText():
+		return ""
+	case e.Class == loaded && e.Good.Mode != absent && !g.Evasive():
+		return ""
+	case !e.Class.isGit():
+		return "it " + appeared + ", and your shell loads it"
+	}
+	return "it " + appeared + ", and it decides what git runs"
+}
+
+func (g *Guard) objectToConfig(ctx context.Context, e *Entry, content Copy) string {
+	now, err := g.Git.ParseConfig(ctx, content.Data)
+	if err != nil {
+		return "git cannot read it"
+	}
+	known, _ := g.Git.ParseConfig(ctx, e.Trusted.Data) // If this fails, nothing is known.
+	if risky := now.Risky(known, g.Root, filepath.Dir(e.Path)); len(risky) > 0 {
+		return "it gained " + strings.Join(risky, ", ") + ", which could run a program"
+	}
+	return ""
+}
+
+func readHooks(dir string) map[string]Copy {
+	found := map[string]Copy{}
+	for _, entry := range (hostfs.Tree{}).List(dir) {
+		if !strings.HasSuffix(entry.Name(), ".sample") {
+			found[entry.Name()] = read(filepath.Join(dir, entry.Name()))
+		}
+	}
+	return found
+}
+
+func (g *Guard) checkHooks(e *Entry, mounted bool) error {
+	now := readHooks(e.Path)
+	if e.Good = read(e.Path); mounted {
+		e.Hooks = now
+		return nil
+	}
+	var err error
+	for name, content := range now {
+		path := filepath.Join(e.Path, name)
+		was, existed := e.Hooks[name]
+		if existed && content.equal(was) || isLFSHook(content) || g.Quarantine.released(path, content, g.Start) {
+			continue
+		}
+		if err = errors.Join(err, g.seize(path, hooks, "git would run it as a hook")); existed {
+			err = errors.Join(err, was.write(g.top(path), path))
+		}
+	}
+	return err
+}
+
+// seize moves a path to quarantine. For one of git's controls, that also stops the run.
+func (g *Guard) seize(path string, kind class, reason string) error {
+	return g.Quarantine.take(g.top(path), Item{Path: path, Reason: reason, Stops: kind.isGit()})
+}
+
+func (g *Guard) putBack(e *Entry) error {
+	top := g.top(e.Path)
+	err := e.Good.write(top, e.Path)
+	for name, hook := range e.Hooks {
+		err = errors.Join(err, hook.write(top, filepath.Join(e.Path, name)))
+	}
+	if e.Good.isDir() && e.Class == loaded {
+		e.Good = Copy{Mode: absent} // direnv makes its cache anew.
+	}
+	return err
+}

@@ -1,0 +1,219 @@
+// Package guard watches the files that the host runs without being asked to:
+// git's controls, what direnv loads, and the settings of editors, agents and hook managers.
+//
+// Read-only mounts stop a box that simply writes to them. The guard is for the
+// rest: files that were absent, mounts that the host's own edits dropped, and
+// a box that steps around a mount from a namespace of its own.
+package guard
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"boxenv/internal/base/hostfs"
+	"boxenv/internal/base/text"
+	"boxenv/internal/workspace/git"
+)
+
+// Scope is what to guard in one work tree. Paths are absolute.
+type Scope struct {
+	Root     string
+	Layout   git.Layout
+	Trees    []string // the work tree, and git's folder if it is elsewhere
+	Controls git.Controls
+	Loaded   []string         // what direnv loads
+	Approved []string         // those that do nothing until the user approves their content
+	OnPath   []string         // the project's folders on the host's PATH
+	Allow    []string         // patterns, relative to Root, that a box may edit
+	Tips     git.Hashes       // commits that existed before the run
+	Mounted  map[string]inode // what the box has read-only; see WithMounts
+}
+
+// Allows reports whether guard.allow covers a path. It never covers git's controls.
+func (s Scope) Allows(file string) bool {
+	relative, _ := filepath.Rel(s.Root, file)
+	for ; filepath.IsLocal(relative) && relative != "."; relative = filepath.Dir(relative) {
+		if text.Matches(s.Allow, relative) {
+			return true
+		}
+	}
+	return false
+}
+
+// WithMounts notes the files at the paths that the box will have read-only. It must be called before they are mounted.
+func (s Scope) WithMounts(paths []string) Scope {
+	s.Mounted = map[string]inode{}
+	for _, path := range paths {
+		s.Mounted[path] = identify(path).Inode
+	}
+	return s
+}
+
+// Shell returns the files of the shell's class.
+func (s Scope) Shell() []string {
+	return slices.Concat(s.Approved, slices.DeleteFunc(slices.Clone(s.Loaded), s.Allows))
+}
+
+// Baseline is the guarded files as a run found them. It is stored, so that the check survives kill -9.
+type Baseline struct {
+	Scope
+	Start     time.Time
+	Entries   []*Entry
+	WorkTrees []git.Layout    // whose indexes may link to new repositories
+	Sites     []string        // where editors, agents and hook managers keep what they run
+	Settings  map[string]Copy // the files at those sites
+	Programs  []string        // what was in the folders on PATH
+}
+
+// Guard checks a work tree against a baseline.
+type Guard struct {
+	*Baseline
+
+	Quarantine Quarantine
+	Git        git.Program
+	// Evasive reports whether a box has made a mount namespace from which it
+	// could replace a mounted file. If none has, only the host can have.
+	Evasive func() bool
+
+	indexes map[string]identity
+}
+
+// Survey takes the baseline. paths lists the work tree, relative to its root, as far as it is not inside an ignored folder.
+func Survey(scope Scope, paths []string) *Baseline {
+	b := &Baseline{Scope: scope, Start: time.Now(), WorkTrees: scope.Controls.WorkTrees}
+	for _, dir := range scope.Controls.Dirs {
+		b.addRepository(dir, true)
+	}
+	for _, file := range scope.Controls.Configs {
+		b.add(file, config, true)
+	}
+	for _, dir := range scope.Controls.Hooks {
+		b.add(dir, hooks, true)
+	}
+	for _, file := range scope.Controls.Pointers {
+		b.add(file, pointer, true)
+	}
+	if scope.Layout.Dir != "" {
+		b.add(filepath.Join(scope.Root, "HEAD"), strayHead, true)
+	}
+	for _, dir := range b.repositoriesIn(paths) {
+		b.addRepository(dir, true)
+	}
+	for _, file := range scope.Approved {
+		b.add(file, approved, true)
+	}
+	for _, file := range scope.Shell() {
+		b.add(file, loaded, true)
+	}
+	b.Sites = b.sitesIn(paths)
+	b.Settings = b.readSites(b.Sites, nil)
+	b.Programs = b.programs()
+	return b
+}
+
+// Inherit takes over an overlapping run's view of the files that are only
+// checked afterwards. What that run's box has written must not become the baseline.
+func (b *Baseline) Inherit(earlier *Baseline) {
+	b.Sites, b.Settings, b.Tips = earlier.Sites, earlier.Settings, earlier.Tips
+	b.Programs = slices.DeleteFunc(b.Programs, func(program string) bool {
+		return slices.Contains(earlier.OnPath, filepath.Dir(program)) && !slices.Contains(earlier.Programs, program)
+	})
+}
+
+// Covers reports whether path is, or lies in, one of git's controls or the shell's files.
+func (b *Baseline) Covers(path string) bool {
+	return slices.ContainsFunc(b.Entries, func(e *Entry) bool { return e.Class != folder && hostfs.Within(path, e.Path) })
+}
+
+// Watched lists the paths whose change calls for a Check. One that ends in / stands for the entries of that folder.
+func (g *Guard) Watched() []string {
+	paths := []string{g.Quarantine.Dir + "/"}
+	for _, e := range g.Entries {
+		paths = append(paths, e.Path)
+		if e.Class == hooks {
+			paths = append(paths, e.Path+"/")
+		}
+	}
+	for _, tree := range g.WorkTrees {
+		paths = append(paths, filepath.Join(tree.Dir, "index"), filepath.Join(tree.Root, ".git"))
+	}
+	if g.Layout.Common != "" {
+		paths = append(paths, filepath.Join(g.Layout.Common, "worktrees")+"/", filepath.Join(g.Layout.Common, "modules")+"/")
+	}
+	return paths
+}
+
+// Check undoes what a box has done to git's controls and the shell's files.
+// It runs git only in ways that start no program of the repository's.
+func (g *Guard) Check(ctx context.Context) error {
+	if g.Layout.Common != "" {
+		for _, dir := range git.Repositories(g.Layout.Common) {
+			g.addRepository(dir, false)
+		}
+	}
+	err := g.checkEntries(ctx, 0)
+	checked := len(g.Entries)
+	return errors.Join(err, g.checkSubmodules(ctx), g.checkEntries(ctx, checked))
+}
+
+// Finish is the last Check, once the box is gone. It also puts back what was
+// removed, and returns the shell's files that changed and were left as they are.
+func (g *Guard) Finish(ctx context.Context) (changed []string, err error) {
+	err = g.Check(ctx)
+	for _, e := range g.Entries {
+		if _, statErr := os.Lstat(e.Path); statErr != nil && e.Good.Mode != absent && e.Class != folder {
+			if (g.Evasive() || e.Good.isLink()) && g.exists(filepath.Dir(e.Path)) {
+				err = errors.Join(err, g.putBack(e))
+			} else {
+				e.Changed = true
+			}
+		}
+		if e.Changed && !e.Class.isGit() {
+			changed = append(changed, g.relative(e.Path))
+		}
+	}
+	return changed, err
+}
+
+// Sweep runs after Finish. It checks repositories anywhere in paths, and holds
+// the settings and programs that would now run something new.
+func (g *Guard) Sweep(ctx context.Context, paths []string) error {
+	var err error
+	for _, path := range paths {
+		if filepath.Base(path) == ".git" && !strings.Contains(path, ".git/") {
+			err = errors.Join(err, g.checkWorkTree(filepath.Join(g.Root, filepath.Dir(path))))
+		}
+	}
+	for _, dir := range g.repositoriesIn(paths) {
+		g.addRepository(dir, false)
+	}
+	return errors.Join(err, g.checkEntries(ctx, 0), g.holdSettings(ctx, paths), g.holdPrograms())
+}
+
+func (b *Baseline) relative(path string) string {
+	if relative, ok := strings.CutPrefix(path, b.Root+"/"); ok {
+		return relative
+	}
+	return path
+}
+
+// exists reports a folder that is there, with no link on the way.
+func (b *Baseline) exists(dir string) bool {
+	resolved, err := hostfs.Tree{}.Resolve(dir)
+	return err == nil && len(resolved.Links) == 0 && resolved.Info.IsDir()
+}
+
+// top returns the writable tree that holds path.
+func (b *Baseline) top(path string) string {
+	for _, tree := range b.Trees {
+		if hostfs.Within(path, tree) {
+			return tree
+		}
+	}
+	return ""
+}

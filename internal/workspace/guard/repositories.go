@@ -1,0 +1,105 @@
+package guard
+
+import (
+	"context"
+	"errors"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"boxenv/internal/base/hostfs"
+	"boxenv/internal/workspace/git"
+)
+
+// addRepository guards the controls in a git folder. In one that was not there
+// at the launch nothing is trusted, whatever its age: a box may have moved it there.
+func (b *Baseline) addRepository(dir string, atLaunch bool) {
+	if b.entry(filepath.Join(dir, "config")) != nil || b.top(dir) == "" {
+		return
+	}
+	b.add(dir, folder, atLaunch)
+	b.add(filepath.Join(dir, "config"), config, atLaunch)
+	b.add(filepath.Join(dir, "config.worktree"), config, atLaunch)
+	b.add(filepath.Join(dir, "hooks"), hooks, atLaunch)
+	if atLaunch {
+		b.add(filepath.Join(dir, "commondir"), pointer, true)
+		b.add(filepath.Join(dir, "gitdir"), pointer, true)
+	} else {
+		b.add(filepath.Join(dir, "commondir"), commondir, false)
+	}
+}
+
+// repositoriesIn finds the folders among paths that git would take for a repository, bare ones too.
+func (b *Baseline) repositoriesIn(paths []string) []string {
+	var dirs []string
+	for _, path := range paths {
+		if path != "HEAD" && !strings.HasSuffix(path, "/HEAD") {
+			continue
+		}
+		dir, tree := filepath.Join(b.Root, filepath.Dir(path)), hostfs.Tree{}
+		if git.HasHead(dir) && (tree.Exists(dir+"/commondir") || tree.Exists(dir+"/objects") && tree.Exists(dir+"/refs")) {
+			dirs = append(dirs, dir)
+		}
+	}
+	return dirs
+}
+
+// checkSubmodules follows each index's links to other repositories, which `git status` enters.
+func (g *Guard) checkSubmodules(ctx context.Context) error {
+	if g.indexes == nil {
+		g.indexes = map[string]identity{}
+	}
+	var err error
+	for i := 0; i < len(g.WorkTrees); i++ { // The list grows.
+		tree := g.WorkTrees[i]
+		if tree.Root != g.Root {
+			err = errors.Join(err, g.checkWorkTree(tree.Root))
+			tree = g.WorkTrees[i]
+		}
+		index := filepath.Join(tree.Dir, "index")
+		now := identify(index)
+		if tree.Dir == "" || now == g.indexes[index] || tree.Common != "" && now.Changed < g.Start.Add(-git.ClockTick).UnixNano() {
+			continue
+		}
+		g.indexes[index] = now
+		roots, _ := g.Git.Repo(tree).Submodules(ctx) // What git cannot read, it does not follow.
+		for _, root := range roots {
+			if !slices.ContainsFunc(g.WorkTrees, func(known git.Layout) bool { return known.Root == root }) {
+				g.WorkTrees = append(g.WorkTrees, git.Layout{Root: root})
+			}
+		}
+	}
+	return err
+}
+
+// checkWorkTree guards the repository that a nested .git entry leads to.
+func (g *Guard) checkWorkTree(root string) error {
+	entry := filepath.Join(root, ".git")
+	content := read(entry)
+	if known := g.entry(entry); content.Mode == absent || !g.exists(root) || content.isText() && len(content.Data) == 0 ||
+		known != nil && known.Class == pointer && known.Good.Mode != absent {
+		return nil
+	}
+	dir, err := git.DirOf(root)
+	if err != nil || g.top(dir) == "" {
+		if g.Quarantine.released(entry, content, g.Start) {
+			return nil
+		}
+		return g.seize(entry, pointer, "it leads git to a repository outside the project")
+	}
+	g.addRepository(dir, false)
+	for i, tree := range g.WorkTrees {
+		if tree.Root == root {
+			g.WorkTrees[i].Dir = dir
+		}
+	}
+	return nil
+}
+
+// isLFSHook reports one of the hooks that Git LFS writes into every repository that it meets.
+func isLFSHook(hook Copy) bool {
+	return hook.isText() && regexp.MustCompile(`\A(#!/bin/sh\n`+
+		`command -v git-lfs >/dev/null 2>&1 \|\| \{ (echo >&2|printf >&2 "\\n%s\\n\\n") "(\\n|[\w '.,/()-])*"; exit 2; \}\n`+
+		`git lfs [a-z-]+ "\$@"\n)?\z`).Match(hook.Data)
+}

@@ -1,0 +1,97 @@
+package journal
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"path/filepath"
+	"slices"
+
+	"boxenv/internal/base/store"
+	"boxenv/internal/project"
+	"boxenv/internal/workspace/git"
+)
+
+func movesFile(p project.Project) string { return filepath.Join(p.State(), "moved-refs") }
+
+func loadMoves(p project.Project) ([]git.Move, error) {
+	moves, err := store.LoadPacked[[]git.Move](movesFile(p), formatVersion)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	return moves, err
+}
+
+func editMoves(p project.Project, edit func([]git.Move) []git.Move) error {
+	return store.Locked(movesFile(p)+".lock", func() error {
+		moves, err := loadMoves(p)
+		if err != nil {
+			return err
+		}
+		edited := edit(slices.Clone(moves))
+		if slices.Equal(edited, moves) {
+			return nil
+		}
+		data, err := store.Pack(formatVersion, edited)
+		if err != nil {
+			return err
+		}
+		return store.Write(movesFile(p), data, 0o600)
+	})
+}
+
+// Doubts returns the project's remote-tracking refs that a box may have moved.
+func Doubts(p project.Project) (git.Doubts, error) {
+	var doubts git.Doubts
+	for _, r := range others(p.Dirs) {
+		if r.Project.ID() == p.ID() {
+			doubts.Running = append(doubts.Running, r.Tracking)
+		}
+	}
+	var err error
+	doubts.Moves, err = loadMoves(p)
+	return doubts, err
+}
+
+// Confirm drops the doubts that a remote has just answered, and those about refs that have moved on since.
+func Confirm(p project.Project, doubts git.Doubts, facts git.Facts) error {
+	if len(doubts.Moves) == 0 {
+		return nil
+	}
+	return editMoves(p, func(moves []git.Move) []git.Move {
+		for _, f := range facts.All() {
+			moves = slices.DeleteFunc(moves, func(move git.Move) bool {
+				current := slices.ContainsFunc(doubts.Moves, func(m git.Move) bool { return m.Ref == move.Ref && m.To == f.Refs[m.Ref] })
+				return f.Complete && move.Repository == f.Layout.Common && slices.Contains(doubts.Moves, move) &&
+					(slices.Contains(f.Confirmed, move.To) || !current && len(doubts.Running) == 0)
+			})
+		}
+		return moves
+	})
+}
+
+// noteMoves records the tracking refs that differ from the run's start.
+func (r *Run) noteMoves(ctx context.Context, facts git.Facts) error {
+	now := map[string]git.Refs{}
+	for _, repo := range r.checkpoint.Repos {
+		// Read apart from facts, which a damaged index would leave without refs.
+		now[repo.Layout.Common], _ = r.program().Repo(repo.Layout).TrackingRefs(ctx, repo.Format)
+	}
+	for _, f := range facts.All() {
+		if f.Complete {
+			now[f.Layout.Common] = f.Refs.Under("refs/remotes/")
+		}
+	}
+	var moved []git.Move
+	for repository, refs := range now {
+		for name, hash := range refs {
+			if was := r.Tracking[repository][name]; was != hash {
+				moved = append(moved, git.Move{Repository: repository, Ref: name, From: was, To: hash})
+			}
+		}
+	}
+	if len(moved) == 0 {
+		return nil
+	}
+	return editMoves(r.Project, func(moves []git.Move) []git.Move { return append(moves, moved...) })
+}

@@ -1,0 +1,165 @@
+// Package journal keeps the books of a writable run: its checkpoint, the
+// guard's baseline and where the tracking refs stood. The entry is on disk
+// before the box starts, so that whoever comes next can close it after kill -9.
+package journal
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"boxenv/internal/base/store"
+	"boxenv/internal/project"
+	"boxenv/internal/workspace/checkpoint"
+	"boxenv/internal/workspace/git"
+	"boxenv/internal/workspace/guard"
+)
+
+const formatVersion = 1
+
+// entry is what is stored.
+type entry struct {
+	Project    project.Project
+	Git        string // the git to use, and the PATH to give it
+	Path       string
+	Checkpoint string
+	Baseline   *guard.Baseline
+	Tracking   map[string]git.Refs // by repository
+}
+
+// Run is an open entry.
+type Run struct {
+	entry
+
+	dir        string
+	witness    *os.File // locked for as long as boxenv or the box lives
+	owner      *os.File // locked for as long as boxenv lives
+	guard      *guard.Guard
+	checkpoint *checkpoint.Checkpoint
+	seen       string // the watched paths as the last check left them
+}
+
+// Start is what a run begins with.
+type Start struct {
+	Project  project.Project
+	Git      string
+	Path     string
+	Facts    git.Facts
+	Scope    guard.Scope
+	Include  []string
+	Kind     checkpoint.Kind
+	Label    string
+	Recalled *checkpoint.Checkpoint // what Facts may have been recalled from
+	Resume   string                 // a checkpoint to use instead of a new one, if it still counts
+}
+
+// Quarantine returns a project's quarantine.
+func Quarantine(p project.Project) guard.Quarantine {
+	return guard.Quarantine{Dir: filepath.Join(p.State(), "quarantine")}
+}
+
+func runsDir(dirs project.Dirs) string { return filepath.Join(dirs.State, "runs") }
+
+func (e entry) program() git.Program {
+	return git.Program{Path: e.Git, Env: append(os.Environ(), "PATH="+e.Path)}
+}
+
+func (e entry) checkpoints() checkpoint.Store { return checkpoint.Of(e.Project, e.program()) }
+
+// Begin takes the checkpoint and the baseline. If it fails, the run must not write.
+func Begin(ctx context.Context, start Start) (*Run, error) {
+	r := &Run{entry: entry{Project: start.Project, Git: start.Git, Path: start.Path, Tracking: map[string]git.Refs{}}}
+	err := r.checkpoints().Locked(func() (err error) {
+		if r.checkpoint, err = start.take(ctx, r.checkpoints()); err != nil {
+			return fmt.Errorf("cannot take a checkpoint: %w", err)
+		}
+		r.Checkpoint, r.Baseline = r.checkpoint.ID, guard.Survey(start.Scope, r.checkpoint.Paths())
+		for _, other := range others(start.Project.Dirs) {
+			if other.Project.Root == r.Project.Root {
+				r.Baseline.Inherit(other.Baseline)
+				break
+			}
+		}
+		for _, f := range start.Facts.All() {
+			r.Tracking[f.Layout.Common] = f.Refs.Under("refs/remotes/")
+		}
+		if err := r.open(); err != nil {
+			return errors.Join(err, r.checkpoints().Retire(r.Checkpoint))
+		}
+		return nil
+	})
+	return r, err
+}
+
+func (s Start) take(ctx context.Context, checkpoints checkpoint.Store) (*checkpoint.Checkpoint, error) {
+	if s.Recalled != nil {
+		return checkpoints.Retake(ctx, s.Facts, s.Recalled, s.Kind, s.Label)
+	}
+	if c, err := checkpoints.Load(s.Resume); err == nil && c.Kind == s.Kind {
+		return c, nil
+	}
+	return checkpoints.Take(ctx, s.Facts, s.Include, s.Kind, s.Label)
+}
+
+func (r *Run) open() (err error) {
+	if err := errors.Join(os.MkdirAll(runsDir(r.Project.Dirs), 0o700), os.MkdirAll(Quarantine(r.Project).Dir, 0o700)); err != nil {
+		return err
+	}
+	if r.dir, err = os.MkdirTemp(runsDir(r.Project.Dirs), time.Now().UTC().Format("20060102-150405.000-")); err != nil {
+		return err
+	}
+	if r.witness, err = os.OpenFile(filepath.Join(r.dir, "witness"), os.O_RDWR|os.O_CREATE, 0o600); err != nil {
+		return err
+	}
+	// The byte is there from the start, so that marking it needs no free space.
+	if _, err := r.witness.WriteString(" "); err != nil {
+		return err
+	}
+	if err := unix.Flock(int(r.witness.Fd()), unix.LOCK_EX); err != nil {
+		return err
+	}
+	if r.owner, err = os.Create(filepath.Join(r.dir, "owner")); err != nil {
+		return err
+	}
+	if err := unix.Flock(int(r.owner.Fd()), unix.LOCK_EX); err != nil {
+		return err
+	}
+	r.arm()
+	return r.save()
+}
+
+func (r *Run) save() error {
+	return store.SavePacked(filepath.Join(r.dir, "entry"), formatVersion, r.entry)
+}
+
+func (r *Run) arm() {
+	r.guard = &guard.Guard{Baseline: r.Baseline, Quarantine: Quarantine(r.Project), Git: r.program(), Evasive: func() bool {
+		mark, err := os.ReadFile(filepath.Join(r.dir, "witness"))
+		return err != nil || string(mark) != " "
+	}}
+}
+
+// Witness is the file that the box's first process holds open, and marks if the box turns evasive.
+func (r *Run) Witness() *os.File { return r.witness }
+
+// TreeSize is the number of paths that the run began with, and that Finish looks at again.
+func (r *Run) TreeSize() int { return r.checkpoint.Size() }
+
+// Distrust has the guard take no change for the host's.
+func (r *Run) Distrust() error {
+	_, err := r.witness.WriteAt([]byte{'!'}, 0)
+	return err
+}
+
+// Covers reports whether the guard watches path while the run lasts.
+func (r *Run) Covers(path string) bool { return r.Baseline.Covers(path) }
+
+// locked keeps two processes from acting on one change.
+func (r *Run) locked(do func() error) error {
+	return store.Locked(filepath.Join(r.Project.State(), "guard.lock"), do)
+}
