@@ -1,6 +1,9 @@
 package bwrap
 
 import (
+	"errors"
+	"os"
+	"os/exec"
 	"slices"
 	"strings"
 	"testing"
@@ -20,5 +23,27 @@ func TestDataStaysOffTheCommandLine(t *testing.T) {
 	}
 	if _, err := Command("bwrap", Spec{Mounts: []Mount{{Path: "/x"}}}); err == nil {
 		t.Error("a mount with no kind was accepted")
+	}
+}
+
+func TestWaitingTakesItsMountsLater(t *testing.T) {
+	program, err := exec.LookPath("bwrap")
+	if err != nil {
+		t.Fatal(err)
+	}
+	cmd, err := Waiting(program, []string{"/bin/cat", "/given"}, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var out strings.Builder
+	cmd.Stdout, cmd.Stderr = &out, &out
+	spec := Spec{Mounts: []Mount{{Kind: File, Path: "/given", Data: []byte("later")}}}
+	for _, dir := range []string{"/usr", "/bin", "/lib", "/lib64"} {
+		if _, err := os.Stat(dir); err == nil {
+			spec.Mounts = append(spec.Mounts, Mount{Kind: ReadOnly, Path: dir, Source: dir})
+		}
+	}
+	if err := errors.Join(cmd.Start(), cmd.Give(spec), cmd.Close(), cmd.Wait()); err != nil || out.String() != "later" {
+		t.Errorf("%v: %s", err, &out)
 	}
 }

@@ -39,16 +39,16 @@ func (o *options) addSpec(spec Spec) error {
 		o.add("--hostname", spec.Hostname)
 	}
 	o.addData("--seccomp", filter)
-	sealed := []string{"/"}
+	readOnly := []string{"/"}
 	for _, mount := range spec.Mounts {
 		if err := o.addMount(mount); err != nil {
 			return err
 		}
 		if mount.Kind == EmptyDir {
-			sealed = append(sealed, mount.Path)
+			readOnly = append(readOnly, mount.Path)
 		}
 	}
-	for _, path := range sealed {
+	for _, path := range readOnly {
 		o.add("--remount-ro", path)
 	}
 	return nil

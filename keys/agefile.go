@@ -19,7 +19,7 @@ import (
 type ageFiles struct{ dir string }
 
 func (a ageFiles) get(project string) ([]byte, error) {
-	sealed, err := os.ReadFile(a.file(project))
+	encrypted, err := os.ReadFile(a.file(project))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
@@ -30,7 +30,7 @@ func (a ageFiles) get(project string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	plain, err := age.Decrypt(bytes.NewReader(sealed), identity)
+	plain, err := age.Decrypt(bytes.NewReader(encrypted), identity)
 	var item []byte
 	if err == nil {
 		item, err = io.ReadAll(plain)
@@ -49,8 +49,8 @@ func (a ageFiles) set(project string, item []byte) error {
 	if err != nil {
 		return err
 	}
-	var sealed bytes.Buffer
-	writer, err := age.Encrypt(&sealed, identity.Recipient())
+	var encrypted bytes.Buffer
+	writer, err := age.Encrypt(&encrypted, identity.Recipient())
 	if err != nil {
 		return err
 	}
@@ -60,7 +60,7 @@ func (a ageFiles) set(project string, item []byte) error {
 	if err := writer.Close(); err != nil {
 		return err
 	}
-	return store.Write(a.file(project), sealed.Bytes(), 0o600)
+	return store.Write(a.file(project), encrypted.Bytes(), 0o600)
 }
 
 func (a ageFiles) remove(project string) error { return store.Remove(a.file(project)) }

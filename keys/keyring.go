@@ -110,7 +110,8 @@ func readUnlocked(project string) string {
 		Parameters, Value []byte
 		ContentType       string
 	}
-	if secrets.Call("org.freedesktop.Secret.Service.SearchItems", 0, map[string]string{"service": service, "username": project}).Store(&unlocked, &locked) != nil ||
+	wanted := map[string]string{"service": service, "username": project}
+	if secrets.Call("org.freedesktop.Secret.Service.SearchItems", 0, wanted).Store(&unlocked, &locked) != nil ||
 		len(unlocked) != 1 || len(locked) > 0 || (<-opening.Done).Store(new(dbus.Variant), &session) != nil ||
 		bus.Object(secretsName, unlocked[0]).Call("org.freedesktop.Secret.Item.GetSecret", 0, session).Store(&secret) != nil {
 		return ""

@@ -1,10 +1,14 @@
 package main
 
 import (
+	"context"
+
 	"github.com/spf13/cobra"
 
 	"boxenv/internal/policy"
 	"boxenv/internal/project"
+	"boxenv/internal/session"
+	"boxenv/internal/setup"
 )
 
 func allowCommand() *cobra.Command {
@@ -13,22 +17,23 @@ func allowCommand() *cobra.Command {
 		Use:   "allow",
 		Short: "Approve " + policy.FileName + " as it is now, after showing what it grants",
 		Args:  cobra.NoArgs,
-		RunE:  func(*cobra.Command, []string) error { return allow(yes) },
+		RunE: inSession(func(ctx context.Context, s *session.Session, _ []string) error {
+			return allow(ctx, s, yes)
+		}),
 	}
 	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "approve without asking")
 	return cmd
 }
 
-func allow(yes bool) error {
-	h, err := locate(project.Find)
+func allow(ctx context.Context, s *session.Session, yes bool) error {
+	if err := s.Find(ctx, project.Find); err != nil {
+		return err
+	}
+	base, err := policy.User(s.Project.Dirs)
 	if err != nil {
 		return err
 	}
-	base, err := policy.User(h.Project.Dirs)
-	if err != nil {
-		return err
-	}
-	config, err := policy.ReadProjectConfig(h.Project)
+	config, err := policy.ReadProjectConfig(s.Project)
 	if err != nil {
 		return err
 	}
@@ -37,25 +42,25 @@ func allow(yes bool) error {
 	case err != nil:
 		return err
 	case !config.Exists && config.Approved():
-		say("this project has no " + policy.FileName + ", so there is nothing to approve")
+		user.Say("this project has no " + policy.FileName + ", so there is nothing to approve")
 		return nil
 	case !config.Exists:
-		out("Without " + policy.FileName + ", this project's boxes get your own settings.")
+		user.Print("Without " + policy.FileName + ", this project's boxes get your own settings.")
 	case len(grants) == 0:
-		out(policy.FileName + " changes nothing.")
+		user.Print(policy.FileName + " changes nothing.")
 	default:
-		out("With " + policy.FileName + ", this project's boxes will:")
+		user.Print("With " + policy.FileName + ", this project's boxes will:")
 	}
 	for _, grant := range grants {
-		out("  " + grant)
+		user.Print("  " + grant)
 	}
-	if err := confirm("approve?", yes || config.Approved()); err != nil {
+	if err := user.Confirm("approve?", yes || config.Approved()); err != nil {
 		return err
 	}
 	if err := config.Approve(); err != nil {
 		return err
 	}
-	say("approved")
-	_, err = h.refreshWrappers()
+	user.Say("approved")
+	_, err = setup.Of(s).RefreshWrappers()
 	return err
 }

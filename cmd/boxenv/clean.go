@@ -1,22 +1,12 @@
 package main
 
 import (
-	"errors"
-	"fmt"
-	"io/fs"
-	"os"
-	"path/filepath"
-	"syscall"
+	"context"
 
 	"github.com/spf13/cobra"
 
-	"boxenv/internal/base/hostfs"
-	"boxenv/internal/base/store"
-	"boxenv/internal/base/text"
-	"boxenv/internal/broker"
-	"boxenv/internal/project"
-	"boxenv/internal/runlog"
-	"boxenv/internal/wall/cache"
+	"boxenv/internal/session"
+	"boxenv/internal/setup"
 )
 
 func cleanCommand() *cobra.Command {
@@ -29,113 +19,11 @@ func cleanCommand() *cobra.Command {
 folder no longer exists. Keys and drafts are never removed, and a project with
 a running box is left alone.`,
 		Args: cobra.NoArgs,
-		RunE: func(*cobra.Command, []string) error { return clean(yes, gone) },
+		RunE: inSession(func(_ context.Context, s *session.Session, _ []string) error {
+			return setup.Of(s).Clean(yes, gone)
+		}),
 	}
 	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask")
 	cmd.Flags().BoolVar(&gone, "gone", false, "also delete what is kept for projects that no longer exist")
 	return cmd
-}
-
-// homeCaches are the folders of a box's home that its tools fill again by themselves.
-var homeCaches = []string{".cache", ".npm/_cacache", "go/pkg/mod", ".cargo/registry"}
-
-// usage is what one project takes.
-type usage struct {
-	state, root string
-	caches      []string
-	freeable    int64
-	gone        bool
-}
-
-func clean(yes, withGone bool) error {
-	h, err := locate(func(project.Dirs, string) (project.Project, error) { return project.Project{}, nil })
-	if err != nil {
-		return err
-	}
-	const row = "%9s %9s %11s %9s %9s %9s  %s"
-	out(fmt.Sprintf(row, "caches", "home", "checkpoints", "drafts", "held", "log", "project"))
-	var idle []usage
-	var total int64
-	for _, state := range h.Project.Dirs.States() {
-		u := measure(state)
-		size := func(name string) string { return text.Size(diskUse(filepath.Join(state, name))) }
-		home, name := diskUse(filepath.Join(state, "home"))+diskUse(cache.In(state))-u.freeable, u.root
-		if u.gone {
-			name += " (gone)"
-		}
-		out(fmt.Sprintf(row, text.Size(u.freeable), text.Size(home), size("checkpoints"), size("drafts"), size("quarantine"), size("log"), name))
-		if u.gone = u.gone && withGone && len(hostfs.Tree{}.Glob(state, "drafts/*/*/draft")) == 0; u.gone {
-			u.freeable = diskUse(state)
-		}
-		if len(broker.Running(broker.In(state))) == 0 {
-			idle, total = append(idle, u), total+u.freeable
-		}
-	}
-	if total == 0 {
-		say("there is nothing to free")
-		return nil
-	}
-	if err := confirm("free "+text.Size(total)+"?", yes); err != nil {
-		return err
-	}
-	for _, u := range idle {
-		err = errors.Join(err, u.free())
-	}
-	if err == nil {
-		say("freed " + text.Size(total))
-	}
-	return err
-}
-
-func measure(state string) usage {
-	u := usage{state: state, root: filepath.Base(state), freeable: diskUse(cache.In(state))}
-	for _, name := range homeCaches {
-		// A box may have put a link on the way.
-		path := filepath.Join(state, "home", name)
-		if resolved, err := (hostfs.Tree{}).Resolve(path); err == nil && resolved.Path == path {
-			u.caches, u.freeable = append(u.caches, path), u.freeable+diskUse(path)
-		}
-	}
-	if roots := project.Roots(state); len(roots) > 0 {
-		u.root, u.gone = roots[0], true
-		for _, root := range roots {
-			_, err := os.Lstat(root)
-			u.gone = u.gone && errors.Is(err, fs.ErrNotExist)
-		}
-	} else if ids := runlog.Runs(runlog.In(state)); len(ids) > 0 {
-		// This may be only one of its worktrees, so it is never taken for gone.
-		_, _ = runlog.Read(runlog.In(state), ids[len(ids)-1], 0, func(e runlog.Event) {
-			if e.Kind == runlog.Started {
-				u.root = e.Project
-			}
-		})
-	}
-	return u
-}
-
-func (u usage) free() error {
-	if len(broker.Running(broker.In(u.state))) > 0 { // It started while the question waited.
-		return nil
-	}
-	if u.gone {
-		return store.RemoveAll(u.state)
-	}
-	err := cache.Clear(cache.In(u.state))
-	for _, path := range measure(u.state).caches {
-		err = errors.Join(err, store.RemoveAll(path))
-	}
-	return err
-}
-
-func diskUse(dir string) (total int64) {
-	_ = filepath.WalkDir(dir, func(_ string, entry fs.DirEntry, err error) error {
-		if err != nil {
-			return nil //nolint:nilerr // What cannot be read is not counted.
-		}
-		if info, err := entry.Info(); err == nil && !entry.IsDir() {
-			total += info.Sys().(*syscall.Stat_t).Blocks * 512
-		}
-		return nil
-	})
-	return total
 }

@@ -2,16 +2,16 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"io"
 	"os"
-	"strings"
 
 	"github.com/spf13/cobra"
 
 	"boxenv/envrc"
 	"boxenv/internal/base/text"
-	"boxenv/internal/policy"
-	"boxenv/internal/project"
+	"boxenv/internal/session"
+	"boxenv/internal/setup"
 )
 
 func hookCommand() *cobra.Command {
@@ -26,41 +26,31 @@ of your shell's start-up file, put one of:
   eval "$(boxenv hook zsh)"
   boxenv hook fish | source`,
 		Args: cobra.MatchAll(cobra.ExactArgs(1), cobra.OnlyValidArgs), ValidArgs: []string{"bash", "zsh", "fish"},
-		RunE: func(_ *cobra.Command, args []string) error {
-			if inBox() {
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if session.InBox() {
 				return nil
 			}
-			h, agents, err := writeShims()
-			if err == nil {
-				_, err = io.WriteString(os.Stdout, h.install().Hook(args[0], agents))
-			}
-			return err
+			return inSession(printHook)(cmd, args)
 		},
 	}
-	cmd.AddCommand(&cobra.Command{Use: "check", Hidden: true, RunE: func(*cobra.Command, []string) error {
-		h, agents, err := writeShims()
-		definitions, readErr := io.ReadAll(io.LimitReader(os.Stdin, text.MaxFile))
-		for _, bypass := range envrc.Bypasses(string(definitions), agents, h.Project.Dirs.Data) {
-			say("your alias or function `" + bypass.Name + "` runs " + bypass.Agent + " by its path, WITHOUT a box")
-			hint("in your shell's start-up file, have it call plain `" + bypass.Agent + "`, and put that folder on PATH")
-		}
-		return cmp.Or(err, readErr)
-	}})
+	cmd.AddCommand(&cobra.Command{Use: "check", Hidden: true, RunE: inSession(checkAliases)})
 	return cmd
 }
 
-// writeShims works in any folder, and with a config that cannot be read.
-func writeShims() (here, []string, error) {
-	h, err := locateOnly(func(project.Dirs, string) (project.Project, error) { return project.Project{}, nil })
-	if err != nil {
-		return h, nil, err
+func printHook(_ context.Context, s *session.Session, args []string) error {
+	agents, err := setup.Of(s).WriteShims()
+	if err == nil {
+		_, err = io.WriteString(os.Stdout, s.Install().Hook(args[0], agents))
 	}
-	h.Policy, _ = policy.User(h.Project.Dirs)
-	agents, err := h.install().WriteShims(h.Policy.Agents)
-	return h, agents, err
+	return err
 }
 
-// secondLayer reports whether this shell has had `boxenv hook`.
-func (h here) secondLayer() bool {
-	return strings.Contains(":"+h.Host.Env["PATH"]+":", ":"+h.install().Shims()+":")
+func checkAliases(_ context.Context, s *session.Session, _ []string) error {
+	agents, err := setup.Of(s).WriteShims()
+	definitions, readErr := io.ReadAll(io.LimitReader(os.Stdin, text.MaxFile))
+	for _, bypass := range envrc.Bypasses(string(definitions), agents, s.Project.Dirs.Data) {
+		user.Say("your alias or function `" + bypass.Name + "` runs " + bypass.Agent + " by its path, WITHOUT a box")
+		user.Hint("in your shell's start-up file, have it call plain `" + bypass.Agent + "`, and put that folder on PATH")
+	}
+	return cmp.Or(err, readErr)
 }

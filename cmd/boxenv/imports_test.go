@@ -10,15 +10,18 @@ import (
 
 // layers follow a launch. A package may import only those on earlier lines.
 var layers = []string{
-	"hostfs store text seccomp notify netrule relay runlog broker mockapi",
-	"bwrap envrc hooks keys git guest proxy ports",
+	"hostfs store text seccomp notify netrule relay runlog mockapi",
+	"ui bwrap envrc hooks keys git guest proxy ports",
 	"project guard",
 	"policy checkpoint",
-	"gate journal draft limit",
+	"gate journal draft limit patch",
 	"plan",
-	"home cache stage learn",
-	"launch watch",
-	"boxenv e2e",
+	"home cache wall tools githooks",
+	"bubblewrap network",
+	"broker",
+	"session",
+	"setup report learn watch",
+	"boxenv e2e released",
 }
 
 func TestImportsPointOneWay(t *testing.T) {
@@ -37,6 +40,9 @@ func TestImportsPointOneWay(t *testing.T) {
 		for _, imported := range names[1:] {
 			if strings.HasPrefix(imported, "boxenv/") && layer(imported) >= layer(names[0]) {
 				t.Errorf("%s imports %s", names[0], imported)
+			}
+			if imported == "boxenv/bwrap" && !slices.Contains([]string{"bubblewrap", "setup"}, path.Base(names[0])) {
+				t.Errorf("%s knows of bubblewrap, which only its wall and doctor may", names[0])
 			}
 			if strings.Contains(imported, "go-git") && names[0] != "boxenv/internal/workspace/git" {
 				t.Errorf("%s touches git", names[0])

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -11,8 +12,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"boxenv/internal/base/hostfs"
+	"boxenv/internal/base/ui"
 	"boxenv/internal/policy"
 	"boxenv/internal/project"
+	"boxenv/internal/session"
 	"boxenv/keys"
 )
 
@@ -20,7 +23,7 @@ func keysCommand() *cobra.Command {
 	var from string
 	var options sealOptions
 	move := keysSubcommand("move --from DIR", "Take over the keys, and your own settings, from the project that is or was at DIR",
-		func(h here, _ string) error { return moveKeys(h.Project, from) })
+		func(_ context.Context, s *session.Session, _ string) error { return moveKeys(s, from) })
 	move.Args = exactly(0)
 	move.Flags().StringVar(&from, "from", "", "the project's old folder")
 	cmd := &cobra.Command{
@@ -38,33 +41,34 @@ func keysCommand() *cobra.Command {
 	cmd.SetFlagErrorFunc(func(cmd *cobra.Command, _ error) error { return usageError(cmd) })
 	cmd.AddCommand(
 		options.attach(keysSubcommand("set NAME", "Store a key, read from a hidden prompt or from standard input",
-			func(h here, name string) error { return setKey(h, name, options) }), true),
+			func(ctx context.Context, s *session.Session, name string) error { return setKey(ctx, s, name, options) }), true),
 		keysSubcommand("get NAME", "Print a key's value", getKey),
 		keysSubcommand("list", "Print the keys' names", listKeys),
 		keysSubcommand("rm NAME", "Delete a key", removeKey),
 		options.attach(keysSubcommand("import FILE", "Store every key in a .env file, or none of them",
-			func(h here, path string) error { return importKeys(h, path, options) }), false),
+			func(ctx context.Context, s *session.Session, path string) error {
+				return importKeys(ctx, s, path, options)
+			}), false),
 		move,
 	)
 	return cmd
 }
 
-func keysSubcommand(use, short string, do func(h here, argument string) error) *cobra.Command {
+func keysSubcommand(use, short string, do func(ctx context.Context, s *session.Session, argument string) error) *cobra.Command {
 	return &cobra.Command{
 		Use: use, Short: short, Args: exactly(strings.Count(use, " ")),
-		RunE: func(_ *cobra.Command, args []string) error {
+		RunE: inSession(func(ctx context.Context, s *session.Session, args []string) error {
 			argument := strings.Join(args, "")
 			if strings.HasSuffix(use, " NAME") {
 				if err := keys.CheckName(argument); err != nil {
-					return withHint(err, "give only the name; a value never goes on the command line")
+					return ui.WithHint(err, "give only the name; a value never goes on the command line")
 				}
 			}
-			h, err := locate(project.Find)
-			if err != nil {
+			if err := s.Find(ctx, project.Find); err != nil {
 				return err
 			}
-			return do(h, argument)
-		},
+			return do(ctx, s, argument)
+		}),
 	}
 }
 
@@ -79,19 +83,12 @@ func exactly(count int) cobra.PositionalArgs {
 }
 
 func usageError(cmd *cobra.Command) error {
-	return withHint(errors.New("usage: "+strings.TrimSuffix(cmd.UseLine(), " [flags]")),
+	return ui.WithHint(errors.New("usage: "+strings.TrimSuffix(cmd.UseLine(), " [flags]")),
 		"a value never goes on the command line, where others can see it; `boxenv keys set NAME` asks for it")
 }
 
-func storeName(kind keys.Kind) string {
-	if kind == keys.File {
-		return "file store"
-	}
-	return string(kind)
-}
-
-func getKey(h here, name string) error {
-	values, err := vaultOf(h.Project).Load()
+func getKey(_ context.Context, s *session.Session, name string) error {
+	values, err := s.Vault().Load()
 	if err != nil {
 		return err
 	}
@@ -102,26 +99,26 @@ func getKey(h here, name string) error {
 	return err
 }
 
-func listKeys(h here, _ string) error {
-	values, err := vaultOf(h.Project).Load()
+func listKeys(_ context.Context, s *session.Session, _ string) error {
+	values, err := s.Vault().Load()
 	if err == nil && len(values) == 0 {
-		say("this project has no keys; add one with `boxenv keys set NAME`")
+		user.Say("this project has no keys; add one with `boxenv keys set NAME`")
 	}
 	for _, name := range slices.Sorted(maps.Keys(values)) {
-		out(name)
+		user.Print(name)
 	}
 	return err
 }
 
-func removeKey(h here, name string) error {
-	err := vaultOf(h.Project).Remove(name)
+func removeKey(_ context.Context, s *session.Session, name string) error {
+	err := s.Vault().Remove(name)
 	if err == nil {
-		say("removed " + name)
+		user.Say("removed " + name)
 	}
 	return err
 }
 
-func moveKeys(p project.Project, from string) error {
+func moveKeys(s *session.Session, from string) error {
 	if from == "" {
 		return errors.New("name the project's old folder with --from DIR")
 	}
@@ -129,26 +126,26 @@ func moveKeys(p project.Project, from string) error {
 	if err != nil {
 		return err
 	}
-	old, err := project.At(p.Dirs, hostfs.Tree{}.Canonical(from))
+	old, err := project.At(s.Project.Dirs, hostfs.Tree{}.Canonical(from))
 	if err != nil {
 		return err
 	}
-	settings, err := policy.MoveLocal(old, p)
+	settings, err := policy.MoveLocal(old, s.Project)
 	if err != nil {
 		return err
 	}
 	if settings {
-		say("moved your settings for the project from " + from)
+		user.Say("moved your settings for the project from " + from)
 	}
-	names, err := vaultOf(p).MoveFrom(vaultOf(old))
+	names, err := s.Vault().MoveFrom(session.VaultOf(old))
 	switch {
 	case err != nil:
 		return fmt.Errorf("no key was moved from %s: %w", from, err)
 	case len(names) == 0 && settings:
 		return nil
 	case len(names) == 0:
-		return withHint(fmt.Errorf("no keys are stored for %s", from), "name the root folder that the project had")
+		return ui.WithHint(fmt.Errorf("no keys are stored for %s", from), "name the root folder that the project had")
 	}
-	say("moved " + strings.Join(names, ", ") + " from " + from)
+	user.Say("moved " + strings.Join(names, ", ") + " from " + from)
 	return nil
 }

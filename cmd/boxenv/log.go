@@ -11,7 +11,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"boxenv/internal/base/text"
+	"boxenv/internal/project"
 	"boxenv/internal/runlog"
+	"boxenv/internal/session"
 )
 
 func logCommand() *cobra.Command {
@@ -21,7 +23,12 @@ func logCommand() *cobra.Command {
 		Use:   "log",
 		Short: "Show this project's runs and their connections",
 		Args:  cobra.NoArgs,
-		RunE:  func(cmd *cobra.Command, _ []string) error { return showLog(cmd.Context(), int(count), follow, asJSON) },
+		RunE: inSession(func(ctx context.Context, s *session.Session, _ []string) error {
+			if err := s.Find(ctx, project.Find); err != nil {
+				return err
+			}
+			return showLog(runlog.In(s.Project.State()), int(count), follow, asJSON)
+		}),
 	}
 	cmd.Flags().BoolVarP(&follow, "follow", "f", false, "keep printing what happens")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print one JSON object for each event")
@@ -29,14 +36,10 @@ func logCommand() *cobra.Command {
 	return cmd
 }
 
-func showLog(ctx context.Context, count int, follow, asJSON bool) error {
-	h, err := openLoosely()
-	if err != nil {
-		return err
-	}
-	dir, first, current := runlog.In(h.Project.State()), "", ""
+func showLog(dir string, count int, follow, asJSON bool) (err error) {
+	first, current := "", ""
 	if ids := runlog.Runs(dir); len(ids) == 0 && !follow {
-		say("this project has had no run yet")
+		user.Say("this project has had no run yet")
 	} else if count > 0 && count < len(ids) {
 		first = ids[len(ids)-count]
 	}
@@ -47,11 +50,11 @@ func showLog(ctx context.Context, count int, follow, asJSON bool) error {
 		}
 		if e.Run != current {
 			current = e.Run
-			out("run " + e.Run)
+			user.Print("run " + e.Run)
 		}
-		out("  " + e.Time.Local().Format("Jan _2 15:04:05") + "  " + describeEvent(e))
+		user.Print("  " + e.Time.Local().Format("Jan _2 15:04:05") + "  " + describeEvent(e))
 	}
-	for offsets := map[string]int64{}; ctx.Err() == nil; time.Sleep(200 * time.Millisecond) {
+	for offsets := map[string]int64{}; ; time.Sleep(200 * time.Millisecond) {
 		for _, id := range runlog.Runs(dir) {
 			if id < first {
 				continue
@@ -61,10 +64,9 @@ func showLog(ctx context.Context, count int, follow, asJSON bool) error {
 			}
 		}
 		if !follow {
-			break
+			return nil
 		}
 	}
-	return nil
 }
 
 func describeEvent(e runlog.Event) string {

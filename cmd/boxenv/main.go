@@ -2,20 +2,24 @@
 package main
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"os"
 	"path/filepath"
 	"runtime/debug"
 
-	"github.com/spf13/cobra"
+	"boxenv/internal/base/ui"
+	"boxenv/internal/guest/tools"
+	"boxenv/internal/session"
 
-	"boxenv/internal/plan"
+	"github.com/spf13/cobra"
 )
 
 func main() {
 	// A launch allocates a few megabytes, and is over before collecting them would pay.
 	debug.SetGCPercent(400)
-	if tool, ok := map[string]func([]string) error{filepath.Base(plan.Browser): openOnHost, filepath.Base(plan.Tunnel): tunnel}[filepath.Base(os.Args[0])]; ok {
+	if tool, ok := tools.ByName[filepath.Base(os.Args[0])]; ok {
 		os.Exit(finish(&cobra.Command{}, tool(os.Args[1:])))
 	}
 	root := rootCommand()
@@ -39,7 +43,7 @@ in a box whenever you are in that folder.`,
 		SilenceErrors: true,
 	}
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
-		return withHint(err, "see `"+cmd.CommandPath()+" --help`")
+		return ui.WithHint(err, "see `"+cmd.CommandPath()+" --help`")
 	})
 	cobra.EnableCommandSorting = false
 	for _, group := range []struct {
@@ -61,6 +65,22 @@ in a box whenever you are in that folder.`,
 	return root
 }
 
+// action is the work of a command, on the host.
+type action func(ctx context.Context, s *session.Session, args []string) error
+
+func inSession(do action) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		s, err := session.New(user, ".")
+		if err != nil {
+			return err
+		}
+		return do(cmd.Context(), s, args)
+	}
+}
+
+// exitWith passes on the status of a command that ran.
+func exitWith(status int, err error) error { return cmp.Or[error](err, exitError(status)) }
+
 // exitError ends boxenv with a status and no message.
 type exitError int
 
@@ -77,9 +97,9 @@ func finish(cmd *cobra.Command, err error) int {
 	if status, ok := errors.AsType[exitError](err); ok {
 		return int(status)
 	}
-	printError(err)
+	session.Warn(user, err)
 	if _, ok := cmd.Annotations[runsCommand]; ok {
-		return statusOf(err)
+		return session.StatusOf(err)
 	}
 	return 1
 }

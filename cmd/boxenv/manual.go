@@ -5,6 +5,8 @@ package main
 import (
 	"os"
 
+	"boxenv/internal/session"
+
 	"github.com/spf13/cobra/doc"
 )
 
@@ -13,7 +15,7 @@ func init() {
 	root := rootCommand()
 	root.DisableAutoGenTag = true
 	if err := doc.GenManTree(root, &doc.GenManHeader{Section: "1", Source: "boxenv"}, os.Args[1]); err != nil {
-		printError(err)
+		session.Warn(user, err)
 		os.Exit(1)
 	}
 	os.Exit(0)

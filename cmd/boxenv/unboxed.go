@@ -2,20 +2,23 @@ package main
 
 import (
 	"context"
+	"errors"
 
 	"github.com/spf13/cobra"
 
 	"boxenv/internal/project"
+	"boxenv/internal/session"
+	"boxenv/internal/setup"
 )
 
 func unboxedCommand() *cobra.Command {
-	return passThrough("unboxed", "Run an agent WITHOUT a box, this once", func(_ context.Context, args []string) error {
-		h, _ := locate(project.Find)
-		if h.Host.Self == "" {
-			_, err := survey()
-			return err
-		}
-		say("running " + args[0] + " WITHOUT a box, and without this project's keys")
-		return h.replaceWith(args)
-	})
+	return passThrough("unboxed", "Run an agent WITHOUT a box, this once", inSession(unboxed))
+}
+
+func unboxed(ctx context.Context, s *session.Session, args []string) error {
+	if err := s.Find(ctx, project.Find); !errors.Is(err, project.ErrNone) {
+		s.Warn(err)
+	}
+	user.Say("running " + args[0] + " WITHOUT a box, and without this project's keys")
+	return setup.Become(args)
 }

@@ -29,7 +29,7 @@ func versionCommand() *cobra.Command {
 		Short: "Print boxenv's version",
 		Args:  cobra.NoArgs,
 		Run: func(*cobra.Command, []string) {
-			out("boxenv " + commit() + " (" + runtime.Version() + ", " + runtime.GOARCH + ")")
+			user.Print("boxenv " + commit() + " (" + runtime.Version() + ", " + runtime.GOARCH + ")")
 		},
 	}
 }

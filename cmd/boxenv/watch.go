@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"net"
 	"net/http"
@@ -8,6 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"boxenv/internal/base/ui"
+	"boxenv/internal/project"
+	"boxenv/internal/session"
 	"boxenv/internal/watch"
 )
 
@@ -20,29 +24,29 @@ func watchCommand() *cobra.Command {
 		Long: `Serve a page on loopback that shows every project's runs, and from which you can
 answer, stop and undo them. Its address holds a secret: whoever has it can do all that.`,
 		Args: cobra.NoArgs,
-		RunE: func(*cobra.Command, []string) error { return serveWatch(port, !noOpen) },
+		RunE: inSession(func(_ context.Context, s *session.Session, _ []string) error {
+			return serveWatch(s, port, !noOpen)
+		}),
 	}
 	cmd.Flags().Uint16Var(&port, "port", 0, "listen on this port, not on a random one")
 	cmd.Flags().BoolVar(&noOpen, "no-open", false, "do not open the browser")
 	return cmd
 }
 
-func serveWatch(port uint16, openBrowser bool) error {
-	h, err := openLoosely()
-	if h.Host.Self == "" {
-		return err
-	}
+func serveWatch(s *session.Session, port uint16, openBrowser bool) error {
+	_ = s.Locate(project.Find) // If there is one, the browser is not taken from it.
 	listener, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", port))
 	if err != nil {
-		return withHint(err, "choose another --port, or leave it out")
+		return ui.WithHint(err, "choose another --port, or leave it out")
 	}
-	page := watch.New(h.Project.Dirs, h.install().Boxenv, listener.Addr().String())
-	out(page.URL())
-	say("keep that address to yourself; Ctrl-C ends this, and boxes go on without it")
+	page := watch.New(s.Project.Dirs, listener.Addr().String())
+	user.Print(page.URL())
+	user.Say("keep that address to yourself; Ctrl-C ends this, and boxes go on without it")
 	if openBrowser {
-		if err := h.browse(page.Ticket()); err != nil {
-			say("open it yourself: " + err.Error())
+		if err := s.Browse(page.Ticket()); err != nil {
+			user.Say("open it yourself: " + err.Error())
 		}
 	}
-	return (&http.Server{Handler: page, ReadHeaderTimeout: 5 * time.Second, IdleTimeout: time.Minute, MaxHeaderBytes: 32 << 10}).Serve(listener)
+	server := http.Server{Handler: page, ReadHeaderTimeout: 5 * time.Second, IdleTimeout: time.Minute, MaxHeaderBytes: 32 << 10}
+	return server.Serve(listener)
 }

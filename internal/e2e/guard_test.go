@@ -169,7 +169,6 @@ func TestPlantedCodeDoesNotRun(t *testing.T) {
 	}
 }
 
-// A large tree is watched from the start, with no polling.
 func TestGuardStopsARunInALargeTree(t *testing.T) {
 	t.Parallel()
 	shell(t, prelude+`

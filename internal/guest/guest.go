@@ -20,31 +20,30 @@ import (
 
 // A box does not wait for the rest of the program to be initialised.
 func init() {
-	if len(os.Args) == 3 && os.Args[1] == Argument {
-		os.Exit(run(os.Args[2]))
+	if len(os.Args) == 2 && os.Args[1] == Argument {
+		os.Exit(run())
 	}
 }
 
 // run runs the job that arrives on the control socket, and returns the status to exit with.
-func run(folder string) int {
+func run() int {
 	if os.Getpid() != 1 {
 		return StatusRefused
 	}
 	// The signal mask and the Landlock domain belong to the thread that starts the command.
 	runtime.LockOSThread()
 	catching := make(chan chan os.Signal, 1)
-	go func() { catching <- Catch() }() // It takes half a millisecond, as does the talk with the host.
+	go func() { catching <- Catch(make(chan os.Signal, 32)) }() // It takes half a millisecond, as does the talk with the host.
 	if unix.CloseRange(controlFD, math.MaxUint32, unix.CLOSE_RANGE_CLOEXEC) != nil {
 		return StatusRefused
 	}
-	// The host takes the closing of the witness file to mean that nothing runs here any more.
+	// The host takes the closing of the box file to mean that nothing runs here any more.
 	defer func() { _ = syscall.Kill(-1, syscall.SIGKILL) }()
-	if sendHandles(folder) != nil {
+	if sendHandles() != nil {
 		return StatusRefused
 	}
 	control := os.NewFile(controlFD, "control")
-	// The journal is opened while the box is being made, so its file comes only now.
-	witnesses, err := receiveFiles(control, -1)
+	boxFiles, err := receiveFiles(control, -1)
 	if err != nil {
 		return StatusRefused
 	}
@@ -53,7 +52,7 @@ func run(folder string) int {
 	if err != nil {
 		return StatusRefused
 	}
-	err = confine(job, witnesses)
+	err = confine(job, boxFiles)
 	direct := <-catching
 	pid, report := 0, Report{StatusRefused, fmt.Sprint(err)}
 	if err == nil {
@@ -63,35 +62,12 @@ func run(folder string) int {
 		return StatusRefused
 	}
 	exited := make(chan int, 1)
-	go func() {
-		status := reap(pid)
-		// Taking the namespaces down takes a while, in which the host can look at the project.
-		_ = syscall.Kill(-1, syscall.SIGKILL)
-		reap(0)
-		_, _ = control.Write([]byte{0})
-		exited <- status
-	}()
+	go func() { exited <- reap(pid) }()
 	go func() {
 		relay(input, direct, pid)
 		exited <- StatusRefused // The host's boxenv is gone.
 	}()
 	return <-exited
-}
-
-// confine sets up this thread as the command is to inherit it.
-func confine(job Job, witnesses []*os.File) (err error) {
-	for _, file := range witnesses {
-		err = witness(file)
-	}
-	return errors.Join(
-		err,
-		// The command must not be able to borrow this process's socket.
-		os.NewSyscallError("prctl", unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0)),
-		os.NewSyscallError("prctl", unix.Prctl(unix.PR_SET_PDEATHSIG, uintptr(unix.SIGKILL), 0, 0, 0)),
-		scopeAbstractSockets(),
-		Mask(unix.SIG_UNBLOCK, Relayed...),
-		os.Chdir(job.Dir),
-	)
 }
 
 func start(job Job) (int, Report) {
@@ -133,7 +109,7 @@ func spawn(job Job) (int, error) {
 	return pid, err
 }
 
-// reap waits for every child until the command has ended, or until there is none.
+// reap waits for every child until the command has ended.
 func reap(command int) int {
 	for {
 		var status syscall.WaitStatus

@@ -1,30 +1,29 @@
 package guest
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"io"
 	"os"
-	"os/signal"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"syscall"
 
 	"golang.org/x/sys/unix"
 )
 
-// Argument makes boxenv's program act as the box's first process. The folder of Handles follows it.
+// Argument makes boxenv's program act as the box's first process.
 const Argument = "__inside"
 
 // The descriptors that the first process starts with, besides 0 and 1. Its
 // descriptor 2 leads to the host's boxenv, which explains bubblewrap's errors.
 const (
-	controlFD = 3 // a socket: Handles, a Report and a last byte go out; the witness file, a Job and signals come in
+	controlFD = 3 // a socket: Handles and a Report go out; the box file, a Job and signals come in
 	stderrFD  = 4 // the user's standard error
 
-	// Descriptors is how many those are.
-	Descriptors = 2
 )
 
 // Job is the command. It travels over the socket so that no key is ever on a command line.
@@ -40,6 +39,8 @@ type Report struct {
 	Status  int // if it did not, what to exit with
 	Problem string
 }
+
+func (r Report) Error() string { return r.Problem }
 
 // A message is a length, and then words with a zero byte between them, which no argument or variable can hold.
 func writeWords(to io.Writer, words ...string) error {
@@ -64,11 +65,11 @@ func readWords(from io.Reader) (int, []string, error) {
 	return number, words[1:], errors.Join(err, numberErr)
 }
 
-// Start has the box start a job. witness is nil for a run that has no guard.
-func Start(control, witness *os.File, job Job) (Report, error) {
+// Start has the box start a job. boxFile is the journal's, or nil for a run that has none.
+func Start(control, boxFile *os.File, job Job) (Report, error) {
 	var fds []int
-	if witness != nil {
-		fds = append(fds, int(witness.Fd()))
+	if boxFile != nil {
+		fds = append(fds, int(boxFile.Fd()))
 	}
 	if err := sendFiles(int(control.Fd()), fds...); err != nil {
 		return Report{}, err
@@ -95,33 +96,151 @@ const (
 	StatusNotFound      = 127
 )
 
-// Relayed are the signals that reach the command when they are sent to boxenv.
-var Relayed = []syscall.Signal{unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGTERM, unix.SIGUSR1, unix.SIGUSR2}
-
-// Catch starts catching the relayed signals. One that is ignored, as under nohup, stays so for the command.
-func Catch() chan os.Signal {
-	caught := make(chan os.Signal, 32)
-	for _, sig := range Relayed {
-		if !signal.Ignored(sig) {
-			signal.Notify(caught, sig)
-		}
-	}
-	return caught
-}
-
-// Mask blocks or unblocks signals for this thread and the processes it starts.
-func Mask(how int, signals ...syscall.Signal) error {
-	var set unix.Sigset_t
-	for _, sig := range signals {
-		set.Val[0] |= 1 << (sig - 1)
-	}
-	return os.NewSyscallError("pthread_sigmask", unix.PthreadSigmask(how, &set, nil))
-}
-
 // ExitStatus is the status that a shell reports for a process that has ended.
 func ExitStatus(status syscall.WaitStatus) int {
 	if status.Signaled() {
 		return 128 + int(status.Signal())
 	}
 	return status.ExitStatus()
+}
+
+// BrowserSocket takes a URL to open on the host. /dev is the one private folder that no program lists or clears.
+const BrowserSocket = "/dev/.browser"
+
+// errand is what the host asks the first process to do in the box's network.
+// It makes a socket, unless Port is set; then the rest of the packet is a message for the client on that port.
+type errand struct {
+	Domain, Kind, Protocol int32
+	Port                   uint16
+}
+
+// Handles are what the host holds of a box.
+type Handles struct {
+	Mounts *os.File // its mount namespace, in which to renew a mount that the host's own edits have dropped
+
+	pid     int
+	browser *os.File
+	mu      sync.Mutex
+	errands *os.File
+}
+
+// sendHandles starts to run errands.
+func sendHandles() error {
+	mounts, err := unix.Open("/proc/self/ns/mnt", unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return err
+	}
+	defer unix.Close(mounts)
+	browser, err := unix.Socket(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return err
+	}
+	defer unix.Close(browser)
+	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_SEQPACKET|unix.SOCK_CLOEXEC, 0)
+	if err := errors.Join(err, unix.Bind(browser, &unix.SockaddrUnix{Name: BrowserSocket}), unix.Listen(browser, 8)); err != nil {
+		return err
+	}
+	defer unix.Close(pair[1])
+	go runErrands(os.NewFile(uintptr(pair[0]), "errands"))
+	return sendFiles(controlFD, mounts, browser, pair[1])
+}
+
+// ReceiveHandles reads the first message on the control socket.
+func ReceiveHandles(control *os.File) (*Handles, error) {
+	files, err := receiveFiles(control, 3)
+	if err != nil {
+		return nil, err
+	}
+	maker, err := unix.GetsockoptUcred(int(files[2].Fd()), unix.SOL_SOCKET, unix.SO_PEERCRED)
+	if err != nil {
+		return nil, err
+	}
+	return &Handles{pid: int(maker.Pid), Mounts: files[0], browser: files[1], errands: files[2]}, nil
+}
+
+// PID is that of the first process, as the host sees it.
+func (h *Handles) PID() int { return h.pid }
+
+// Browser listens on BrowserSocket.
+func (h *Handles) Browser() *os.File { return h.browser }
+
+// Close releases the handles.
+func (h *Handles) Close() {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	_, _, _ = h.Mounts.Close(), h.browser.Close(), h.errands.Close()
+}
+
+func (h *Handles) send(e errand, message string, answers int) ([]*os.File, error) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	packet, err := binary.Append(nil, binary.NativeEndian, e)
+	if err == nil {
+		_, err = h.errands.Write(append(packet, message...))
+	}
+	if err != nil {
+		return nil, err
+	}
+	return receiveFiles(h.errands, answers)
+}
+
+// Socket makes a socket in the box's network namespace.
+func (h *Handles) Socket(domain, kind, protocol int) (*os.File, error) {
+	files, err := h.send(errand{Domain: int32(domain), Kind: int32(kind), Protocol: int32(protocol)}, "", 1)
+	if err != nil {
+		return nil, errors.New("cannot make a socket in the box")
+	}
+	return files[0], nil
+}
+
+// Tell writes a line to the standard error of the program that has connected from a port, if that is a terse one.
+func (h *Handles) Tell(port uint16, line string) { _, _ = h.send(errand{Port: port}, line+"\n", 0) }
+
+func runErrands(from *os.File) {
+	for packet := make([]byte, 4096); ; {
+		n, err := from.Read(packet)
+		var e errand
+		size, decodeErr := binary.Decode(packet[:max(n, 0)], binary.NativeEndian, &e)
+		if err != nil || decodeErr != nil {
+			return
+		}
+		var fds []int
+		if e.Port != 0 {
+			tell(int(e.Port), bytes.Clone(packet[size:n]))
+		} else if fd, err := unix.Socket(int(e.Domain), int(e.Kind)|unix.SOCK_CLOEXEC, int(e.Protocol)); err == nil {
+			fds = []int{fd}
+		}
+		_ = sendFiles(int(from.Fd()), fds...) // If the host is gone, the next read says so.
+		for _, fd := range fds {
+			unix.Close(fd)
+		}
+	}
+}
+
+func sendFiles(socket int, fds ...int) error {
+	var rights []byte
+	if len(fds) > 0 {
+		rights = unix.UnixRights(fds...)
+	}
+	return unix.Sendmsg(socket, []byte{0}, rights, nil, unix.MSG_NOSIGNAL)
+}
+
+// receiveFiles takes count files, or with -1, one or none.
+func receiveFiles(socket *os.File, count int) ([]*os.File, error) {
+	rights := make([]byte, unix.CmsgSpace(4*max(1, count)))
+	size, err := 0, error(unix.EINTR)
+	for errors.Is(err, unix.EINTR) {
+		_, size, _, _, err = unix.Recvmsg(int(socket.Fd()), make([]byte, 1), rights, unix.MSG_CMSG_CLOEXEC)
+	}
+	var files []*os.File
+	if messages, _ := unix.ParseSocketControlMessage(rights[:max(size, 0)]); len(messages) == 1 {
+		fds, _ := unix.ParseUnixRights(&messages[0])
+		for _, fd := range fds {
+			files = append(files, os.NewFile(uintptr(fd), "box"))
+		}
+	}
+	if len(files) != count && count >= 0 {
+		return nil, errors.Join(io.ErrUnexpectedEOF, err)
+	}
+	return files, err
 }

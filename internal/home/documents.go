@@ -32,14 +32,14 @@ func (h *Home) merge(s *seeds, agent plan.Agent, d plan.Document, keys map[strin
 		return err
 	}
 	before := s.Documents[d.To]
-	data, err := h.read(d.To)
+	data, err := store.Read(h.root.OpenFile, d.To, maxFile)
 	box, decodeErr := decode(d.To, data)
 	if err != nil || decodeErr != nil {
 		box, before = table{}, nil
-		if err := h.makeDir(filepath.Dir(d.To)); err != nil {
+		if err := store.MakeDir(h.root, filepath.Dir(d.To), 0o700); err != nil {
 			return err
 		}
-		if err := h.clear(d.To); err != nil {
+		if err := store.Clear(h.root, d.To); err != nil {
 			return err
 		}
 	}

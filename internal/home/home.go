@@ -15,7 +15,6 @@ import (
 
 	"github.com/google/renameio/v2"
 
-	"boxenv/bwrap"
 	"boxenv/internal/base/store"
 	"boxenv/internal/plan"
 	"boxenv/internal/project"
@@ -51,23 +50,7 @@ func Open(proj project.Project) (*Home, error) {
 // Close releases the home.
 func (h *Home) Close() error { return h.root.Close() }
 
-// MakeMountPoints makes what a plan's mounts need in the home.
-func (h *Home) MakeMountPoints(p plan.Plan) error {
-	return h.locked(func() error { return h.mountPoints(p, func(m plan.Mount) bool { return m.Kind != bwrap.Symlink }) })
-}
-
-func (h *Home) mountPoints(p plan.Plan, wanted func(plan.Mount) bool) error {
-	for _, mount := range p.Mounts {
-		if parent := p.Parent(mount); parent.Source == h.root.Name() && wanted(mount) {
-			if err := h.mountPoint(strings.TrimPrefix(mount.Path, parent.Path+"/"), mount); err != nil {
-				return fmt.Errorf("cannot prepare the project's home %s: %w", h.project.Home(), err)
-			}
-		}
-	}
-	return nil
-}
-
-// Furnish gives the home a plan's settings, logins and links. Keys are given only for a run on a
+// Furnish gives the home a plan's settings, logins, links and mount points. Keys are given only for a run on a
 // terminal, where an agent would otherwise ask whether to use them.
 func (h *Home) Furnish(p plan.Plan, keys map[string]string) error {
 	return h.withSeeds(func(s *seeds) error {
@@ -76,7 +59,14 @@ func (h *Home) Furnish(p plan.Plan, keys map[string]string) error {
 				return fmt.Errorf("cannot bring %s's settings into the box: %w", agent.Profile.Name, err)
 			}
 		}
-		return h.mountPoints(p, func(m plan.Mount) bool { return m.Kind == bwrap.Symlink })
+		for _, mount := range p.Mounts {
+			if parent := p.Parent(mount); parent.Source == h.root.Name() {
+				if err := h.mountPoint(strings.TrimPrefix(mount.Path, parent.Path+"/"), mount); err != nil {
+					return fmt.Errorf("cannot prepare the project's home %s: %w", h.project.Home(), err)
+				}
+			}
+		}
+		return nil
 	})
 }
 
@@ -94,13 +84,9 @@ func (h *Home) furnishAgent(s *seeds, agent plan.Agent, keys map[string]string) 
 	return h.startLogin(s, agent)
 }
 
-// locked holds one lock for all projects, since they share the host's login files.
-func (h *Home) locked(do func() error) error {
-	return store.Locked(filepath.Join(h.project.Dirs.State, "homes.lock"), do)
-}
-
+// withSeeds holds one lock for all projects, since they share the host's login files.
 func (h *Home) withSeeds(do func(*seeds) error) error {
-	return h.locked(func() error {
+	return store.Locked(filepath.Join(h.project.Dirs.State, "homes.lock"), func() error {
 		path := filepath.Join(h.project.State(), "seeds.json")
 		s, err := store.Load[*seeds](path, seedsVersion)
 		if err != nil {
@@ -136,19 +122,19 @@ func (h *Home) copyIn(s *seeds, file plan.Transfer) error {
 // mountPoint makes what a mount needs at path. bubblewrap would make it too,
 // but before 0.12 it follows any link that a box has left on the way.
 func (h *Home) mountPoint(path string, mount plan.Mount) error {
-	if mount.Kind == bwrap.Symlink {
+	if mount.Kind == plan.Link {
 		if target, err := h.root.Readlink(path); err == nil && target == mount.Source {
 			return nil
 		}
-		if err := errors.Join(h.makeDir(filepath.Dir(path)), h.clear(path)); err != nil {
+		if err := errors.Join(store.MakeDir(h.root, filepath.Dir(path), 0o700), store.Clear(h.root, path)); err != nil {
 			return err
 		}
 		return h.root.Symlink(mount.Source, path)
 	}
 	if source, err := os.Stat(mount.Source); err == nil && source.IsDir() {
-		return h.makeDir(path)
+		return store.MakeDir(h.root, path, 0o700)
 	}
-	if err := h.makeDir(filepath.Dir(path)); err != nil {
+	if err := store.MakeDir(h.root, filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
 	if info, err := h.root.Lstat(path); err == nil && info.Mode().IsRegular() {
@@ -157,18 +143,12 @@ func (h *Home) mountPoint(path string, mount plan.Mount) error {
 	return h.write(path, nil, 0o600)
 }
 
-func (h *Home) makeDir(path string) error { return store.MakeDir(h.root, path, 0o700) }
-
-func (h *Home) clear(path string) error { return store.Clear(h.root, path) }
-
-func (h *Home) read(path string) ([]byte, error) { return store.Read(h.root.OpenFile, path, maxFile) }
-
 func (h *Home) write(path string, data []byte, mode fs.FileMode) error {
-	if err := h.makeDir(filepath.Dir(path)); err != nil {
+	if err := store.MakeDir(h.root, filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
 	if info, err := h.root.Lstat(path); err == nil && info.IsDir() {
-		if err := h.clear(path); err != nil {
+		if err := store.Clear(h.root, path); err != nil {
 			return err
 		}
 	}

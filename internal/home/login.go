@@ -1,9 +1,7 @@
 package home
 
 import (
-	"errors"
 	"os"
-	"path/filepath"
 	"slices"
 	"time"
 
@@ -83,7 +81,7 @@ func (h *Home) startLogin(s *seeds, agent plan.Agent) error {
 		return nil
 	}
 	if info, err := h.root.Lstat(path); err == nil && !info.Mode().IsRegular() && !agent.OwnKey {
-		if err := h.clear(path); err != nil { // It led to a key that is gone.
+		if err := store.Clear(h.root, path); err != nil { // It led to a key that is gone.
 			return err
 		}
 	}
@@ -143,53 +141,4 @@ func (h *Home) exchange(agent plan.Agent, host, box login) error {
 		return h.give(agent, host, box)
 	}
 	return nil
-}
-
-// Mirror keeps the host's logins and the box's the same while a run lasts.
-// Refresh tokens are single-use, so whoever keeps an old one is logged out.
-type Mirror struct {
-	home   *Home
-	agents []plan.Agent
-	seen   map[string]string
-}
-
-// Mirror returns the mirror for a plan's agents.
-func (h *Home) Mirror(p plan.Plan) *Mirror {
-	agents := slices.DeleteFunc(slices.Clone(p.Agents), func(a plan.Agent) bool { return a.OwnKey || a.Login.From == "" })
-	return &Mirror{h, agents, map[string]string{}}
-}
-
-// Idle reports that there is nothing to mirror.
-func (m *Mirror) Idle() bool { return len(m.agents) == 0 }
-
-// Paths returns where the logins lie on the host.
-func (m *Mirror) Paths() (paths []string) {
-	for _, agent := range m.agents {
-		paths = append(paths, agent.Login.From, filepath.Join(m.home.root.Name(), agent.Login.To))
-	}
-	return paths
-}
-
-// Step passes on whatever has changed since the last step.
-func (m *Mirror) Step() error {
-	var failures error
-	for _, agent := range m.agents {
-		host, box := m.home.logins(agent)
-		state := string(host.data) + string(box.data)
-		if m.seen[agent.Login.To] == state || host.same(box, host.Tokens...) {
-			m.seen[agent.Login.To] = state
-			continue
-		}
-		err := m.home.withSeeds(func(s *seeds) error {
-			if !s.Logins[agent.Login.To] {
-				return nil
-			}
-			host, box := m.home.logins(agent)
-			return m.home.exchange(agent, host, box)
-		})
-		if failures = errors.Join(failures, err); err == nil {
-			m.seen[agent.Login.To] = state
-		}
-	}
-	return failures
 }

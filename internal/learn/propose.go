@@ -115,7 +115,8 @@ func (l *Learner) fold(box plan.Plan, p *Proposal, grant Grant) {
 		return
 	}
 	folder := Grant{grant.Setting, filepath.Dir(grant.Value)}
-	if isPath && l.safe(box, folder) && slices.ContainsFunc(all, func(g Grant) bool { return g.Setting == grant.Setting && filepath.Dir(g.Value) == folder.Value }) {
+	isSibling := func(g Grant) bool { return g.Setting == grant.Setting && filepath.Dir(g.Value) == folder.Value }
+	if isPath && l.safe(box, folder) && slices.ContainsFunc(all, isSibling) {
 		grant = folder
 	}
 	covered := func(g Grant) bool { return isPath && g.Setting == grant.Setting && hostfs.Within(g.Value, grant.Value) }
@@ -152,7 +153,8 @@ func (l *Learner) safe(box plan.Plan, grant Grant) bool {
 	target, err := l.Host.Tree.Resolve(grant.Value)
 	system := l.Policy.Profiles.System
 	if err != nil || box.Sensitive(target.Path) || l.TooWide(target.Path) || hostfs.Within(l.Project.Root, target.Path) ||
-		l.matches(system.Crowded, target.Path) || hostfs.WithinAny(target.Path, l.AgentDirs()) || l.secretName(filepath.Base(target.Path)) ||
+		l.matches(system.Crowded, target.Path) || hostfs.WithinAny(target.Path, l.AgentDirs()) ||
+		l.secretName(filepath.Base(target.Path)) ||
 		!target.Info.IsDir() && !target.Info.Mode().IsRegular() {
 		return false
 	}

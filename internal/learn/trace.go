@@ -53,7 +53,8 @@ func Read(trace io.Reader, dir string) []Miss {
 		if !filepath.IsAbs(path) {
 			path = filepath.Join(base, path)
 		}
-		write := call[5] == "EROFS" || writes.MatchString(call[1]) || strings.Contains(call[4], "O_WRONLY") || strings.Contains(call[4], "O_RDWR")
+		write := call[5] == "EROFS" || writes.MatchString(call[1]) || strings.Contains(call[4], "O_WRONLY") ||
+			strings.Contains(call[4], "O_RDWR")
 		last[Miss{filepath.Clean(path), write}] = number
 	}
 	var misses []Miss

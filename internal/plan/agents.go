@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"boxenv/bwrap"
 	"boxenv/internal/base/hostfs"
 	"boxenv/internal/policy"
 )
@@ -35,13 +34,6 @@ type Agent struct {
 	Projects  []string // the paths under which it may file this project
 }
 
-// NotFoundError reports an agent that is not installed.
-type NotFoundError struct{ Name string }
-
-func (e *NotFoundError) Error() string {
-	return e.Name + " is not installed: it is nowhere on PATH outside the project"
-}
-
 func (s Setting) agentDir(profile policy.Agent) string {
 	if dir := s.Host.Env[profile.DirVar]; filepath.IsAbs(dir) {
 		return dir
@@ -53,10 +45,9 @@ func (b *builder) addAgents() {
 	command := filepath.Base(b.Command[0])
 	_, hasProfile := b.Policy.Profiles.Agents[command]
 	if command == b.Command[0] && (hasProfile || slices.Contains(b.Policy.Agents, command)) {
-		var ok bool
-		if b.plan.Program, ok = b.AgentSearch().Find(command); !ok {
-			b.fail(&NotFoundError{command})
-		}
+		var err error
+		b.plan.Program, err = b.FindAgent(command)
+		b.fail(err)
 	}
 	names := append(slices.Clone(b.Policy.Agents), command)
 	slices.Sort(names)
@@ -104,7 +95,7 @@ func (b *builder) spareMountPoints() {
 	mounted := func(t Transfer) bool {
 		path := filepath.Join(b.Project.Dirs.Home, t.To)
 		mount := enclosing(b.plan.Mounts, path)
-		return t.To != "" && mount.Path == path && mount.Kind != bwrap.Symlink
+		return t.To != "" && mount.Path == path && mount.Kind != Link
 	}
 	for i := range b.plan.Agents {
 		agent := &b.plan.Agents[i]
@@ -173,9 +164,9 @@ func (a agentPlanner) bring() {
 			continue
 		}
 		if relative, _ := filepath.Rel(a.hostDir, path); !filepath.IsLocal(relative) {
-			a.bind(bwrap.ReadOnly, target, a.rule)
+			a.bind(HostReadOnly, target, a.rule)
 		} else {
-			a.add(bwrap.Mount{Kind: bwrap.ReadOnly, Path: a.inBox(relative), Source: target.Path}, a.rule)
+			a.add(Mount{Kind: HostReadOnly, Path: a.inBox(relative), Source: target.Path}, a.rule)
 			if target.Path != a.inBox(relative) {
 				a.followDotfiles(target.Path, a.inBox(relative))
 			}
@@ -188,9 +179,10 @@ func (a agentPlanner) bring() {
 	}
 	a.Login = Transfer{a.source(filepath.Join(a.hostDir, login.File)), filepath.Join(a.boxDir, login.File)}
 	if a.billed != "" && login.KeyField != "" {
-		inMemory := filepath.Join(Late, a.Profile.Name, login.File)
-		a.addLogin(bwrap.File, inMemory)
-		a.add(bwrap.Mount{Kind: bwrap.Symlink, Path: a.inBox(login.File), Source: inMemory}, a.rule)
+		inMemory := filepath.Join(ownFiles, a.Profile.Name, login.File)
+		a.add(Mount{Kind: Scratch, Path: filepath.Dir(inMemory)}, a.rule)
+		a.addLogin(File, inMemory)
+		a.add(Mount{Kind: Link, Path: a.inBox(login.File), Source: inMemory}, a.rule)
 	}
 }
 
@@ -204,11 +196,11 @@ func (a agentPlanner) followDotfiles(dir, seenAt string) {
 		switch {
 		case !ok:
 		case dir == seenAt:
-			a.bind(bwrap.ReadOnly, target, a.rule)
+			a.bind(HostReadOnly, target, a.rule)
 		case !filepath.IsAbs(target.Links[0].Target):
 			// A relative link leads elsewhere from the folder's place in the box.
 			if at := filepath.Join(seenAt, target.Links[0].Target); hostfs.Within(at, a.Project.Dirs.Home) && !hostfs.Within(at, seenAt) {
-				a.add(bwrap.Mount{Kind: bwrap.ReadOnly, Path: at, Source: target.Path}, a.rule)
+				a.add(Mount{Kind: HostReadOnly, Path: at, Source: target.Path}, a.rule)
 			}
 		}
 	}
@@ -219,7 +211,7 @@ func (a agentPlanner) share() {
 	args := a.Profile.SharedArgs
 	keyInFile := false
 	if dir, ok := a.vet(a.hostDir); ok {
-		a.bind(bwrap.Writable, dir, sharedRule)
+		a.bind(HostWritable, dir, sharedRule)
 		if a.hostDir != a.place(a.Profile.Dir) {
 			a.set(a.Profile.DirVar, a.hostDir, sharedRule)
 			for i := range a.Documents {
@@ -227,7 +219,7 @@ func (a agentPlanner) share() {
 			}
 		}
 		if login := a.source(filepath.Join(dir.Path, a.Profile.Login.File)); a.OwnKey && hostfs.Within(login, dir.Path) {
-			a.addLogin(bwrap.Cover, login)
+			a.addLogin(HiddenFile, login)
 			keyInFile = true
 		}
 	}
@@ -240,8 +232,8 @@ func (a agentPlanner) share() {
 }
 
 // addLogin adds a login file that holds the project's key, or nothing.
-func (a agentPlanner) addLogin(kind bwrap.Kind, path string) {
-	mount := Mount{Mount: bwrap.Mount{Kind: kind, Path: path, Data: []byte("{}"), Mode: 0o600}, Rule: a.rule}
+func (a agentPlanner) addLogin(kind Kind, path string) {
+	mount := Mount{Kind: kind, Path: path, Data: []byte("{}"), Mode: 0o600, Rule: a.rule}
 	if a.Profile.Login.KeyField != "" {
 		mount.Key, mount.KeyField = a.billed, a.Profile.Login.KeyField
 	}

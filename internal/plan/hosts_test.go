@@ -2,13 +2,14 @@ package plan
 
 import (
 	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
+	"testing/fstest"
 
-	"boxenv/bwrap"
 	"boxenv/internal/base/hostfs"
 	"boxenv/internal/policy"
 	"boxenv/internal/project"
@@ -55,14 +56,15 @@ func reaches(t *testing.T, tree hostfs.Tree, p Plan, path string) bool {
 	_, ok := p.Sees(target.Path)
 	return ok && !slices.ContainsFunc(target.Links, func(link hostfs.Link) bool {
 		mount, inherited := p.Sees(link.Path)
-		return !inherited && (mount.Kind != bwrap.Symlink || mount.Path != link.Path || mount.Source != link.Target)
+		return !inherited && (mount.Kind != Link || mount.Path != link.Path || mount.Source != link.Target)
 	})
 }
 
 func loadHost(t *testing.T, file string) (Setting, map[string]bool) {
 	t.Helper()
 	data, err := os.ReadFile(file)
-	tree := hostfs.Tree{Root: t.TempDir()}
+	files := fstest.MapFS{}
+	tree := hostfs.Tree{FS: files}
 	env, expected := map[string]string{"HOME": "/home/user"}, map[string]bool{}
 	for line := range strings.Lines(strings.ReplaceAll(string(data), "~", env["HOME"])) {
 		switch words := strings.Fields(line); {
@@ -75,17 +77,18 @@ func loadHost(t *testing.T, file string) (Setting, map[string]bool) {
 			name, value, _ := strings.Cut(words[0], "=")
 			env[name] = value
 		case len(words) == 3:
-			err = errors.Join(err, os.MkdirAll(filepath.Dir(tree.Root+words[0]), 0o755), os.Symlink(words[2], tree.Root+words[0]))
+			files[words[0][1:]] = &fstest.MapFile{Mode: fs.ModeSymlink, Data: []byte(words[2])}
 		default:
-			err = errors.Join(err, os.MkdirAll(filepath.Dir(tree.Root+words[0]), 0o755), os.WriteFile(tree.Root+words[0], nil, 0o755))
+			files[words[0][1:]] = &fstest.MapFile{Mode: 0o755}
 		}
 	}
 	home := tree.Canonical(env["HOME"])
 	root := home + "/code/app"
 	rules, policyErr := policy.Default()
-	if err := errors.Join(err, policyErr, os.MkdirAll(tree.Root+root, 0o755)); err != nil {
+	if err := errors.Join(err, policyErr); err != nil {
 		t.Fatal(err)
 	}
+	files[root[1:]] = &fstest.MapFile{Mode: fs.ModeDir}
 	dirs := project.Dirs{Home: home, Config: home + "/.config/boxenv", Data: home + "/.local/share/boxenv", State: home + "/.local/state/boxenv"}
 	return Setting{Host{Tree: tree, Env: env, Self: "/usr/bin/boxenv", Dir: root}, project.Project{Root: root, Dirs: dirs}, rules}, expected
 }
@@ -96,10 +99,8 @@ func TestGPUShare(t *testing.T) {
 	if _, err := Build(setting, Run{Command: []string{"true"}}); err == nil || !strings.Contains(err.Error(), "no GPU") {
 		t.Errorf("without a device: %v", err)
 	}
-	dri := setting.Host.Tree.Root + "/dev/dri/"
-	if err := errors.Join(os.MkdirAll(dri, 0o755), os.WriteFile(dri+"renderD128", nil, 0o644), os.WriteFile(dri+"card0", nil, 0o644)); err != nil {
-		t.Fatal(err)
-	}
+	files, _ := setting.Host.Tree.FS.(fstest.MapFS)
+	files["dev/dri/renderD128"], files["dev/dri/card0"] = &fstest.MapFile{}, &fstest.MapFile{}
 	p, err := Build(setting, Run{Command: []string{"true"}})
 	render, _ := p.Access("/dev/dri/renderD128")
 	if screen, _ := p.Access("/dev/dri/card0"); err != nil || render != Writable || screen != Absent {

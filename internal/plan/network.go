@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"boxenv/bwrap"
 	"boxenv/internal/base/hostfs"
 	"boxenv/internal/network/netrule"
 	"boxenv/internal/policy"
@@ -50,7 +49,7 @@ func (b *builder) addNetwork() {
 	if net.Mode == netrule.None {
 		return
 	}
-	b.add(bwrap.Mount{Kind: bwrap.Symlink, Path: Browser, Source: Self}, "boxenv")
+	b.add(Mount{Kind: Link, Path: Browser, Source: Self}, "boxenv")
 	if _, set := b.plan.Env["BROWSER"]; !set {
 		b.set("BROWSER", Browser, "boxenv")
 	}
@@ -107,8 +106,8 @@ func (b *builder) useProxy(rule string, names ...string) {
 	b.set("NO_PROXY", "localhost,127.0.0.1,::1,0.0.0.0,"+Hostname, rule)
 	b.plan.Env["no_proxy"] = b.plan.Env["NO_PROXY"]
 	b.set("NODE_USE_ENV_PROXY", "1", rule)
-	b.addFile(Late+"/fetch.cjs", "", fetchShim, rule)
-	b.extend("NODE_OPTIONS", "--require "+Late+"/fetch.cjs", rule)
+	b.addFile(ownFiles+"/fetch.cjs", "", fetchShim, rule)
+	b.extend("NODE_OPTIONS", "--require "+ownFiles+"/fetch.cjs", rule)
 }
 
 func (b *builder) extend(name, options, rule string) {
@@ -119,7 +118,7 @@ func (b *builder) extend(name, options, rule string) {
 func (b *builder) teachClients(rule string) {
 	b.extend("JAVA_TOOL_OPTIONS", fmt.Sprintf("-Dhttp.proxyHost=127.0.0.1 -Dhttp.proxyPort=%[1]d -Dhttps.proxyHost=127.0.0.1 -Dhttps.proxyPort=%[1]d "+
 		"-Daether.connector.http.useSystemProperties=true", ProxyPort), rule)
-	b.add(bwrap.Mount{Kind: bwrap.Symlink, Path: Tunnel, Source: Self}, rule)
+	b.add(Mount{Kind: Link, Path: Tunnel, Source: Self}, rule)
 	b.addFile("/etc/ssh/ssh_config", "", "Host * !localhost !127.0.0.1 !::1\n\tProxyCommand "+Tunnel+" '%h' %p\n", rule)
 }
 
@@ -144,7 +143,7 @@ func (b *builder) trustAuthority() {
 			}
 		}
 		if bundles[source] == "" {
-			bundles[source] = fmt.Sprintf("%s/ca-%d.pem", Late, len(bundles))
+			bundles[source] = fmt.Sprintf("%s/ca-%d.pem", ownFiles, len(bundles))
 		}
 		defer b.set(name, bundles[source], rule) // Afterwards, so that value gives the user's until then.
 	}

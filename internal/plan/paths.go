@@ -3,10 +3,7 @@ package plan
 import (
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
-
-	"boxenv/internal/base/hostfs"
 )
 
 // xdgDefaults are the XDG folders' places under the home.
@@ -62,42 +59,6 @@ func (s Setting) canonical(base string, patterns ...string) []string {
 		paths[i] = s.Host.Tree.Canonical(path)
 	}
 	return paths
-}
-
-// Writable lists the host's trees that the project's boxes can write when the gate lets them.
-func (s Setting) Writable() []string {
-	trees := s.Project.Trees()
-	for _, rule := range s.Policy.Write {
-		trees = append(trees, s.canonical(s.Project.Root, rule.Value)...)
-	}
-	return trees
-}
-
-// AgentSearch finds agents: never a wrapper, nor a program that a box could have written.
-func (s Setting) AgentSearch() hostfs.Search {
-	return s.Host.Tree.Search(s.Host.Env["PATH"], slices.Concat(s.Writable(), s.Project.Dirs.Own()))
-}
-
-// HostSearch finds the programs that boxenv runs on the host. It also avoids
-// the shared folders, in which only an agent's own install is read-only.
-func (s Setting) HostSearch() hostfs.Search {
-	return s.Host.Tree.Search(s.Host.Env["PATH"], slices.Concat(s.Writable(), s.Project.Dirs.Own(), s.sharedFolders()))
-}
-
-func (s Setting) sharedFolders() []string {
-	if !s.Policy.SharedHome {
-		return nil
-	}
-	return append(s.canonical("/", "$XDG_CACHE_HOME"), s.AgentDirs()...)
-}
-
-// AgentDirs returns the host's folder of every agent that has a profile.
-func (s Setting) AgentDirs() []string {
-	var folders []string
-	for _, agent := range s.Policy.Profiles.Agents {
-		folders = append(folders, s.Host.Tree.Canonical(s.agentDir(agent)))
-	}
-	return folders
 }
 
 // PathRule spells a path as a rule that matches it alone.

@@ -1,27 +1,30 @@
 package plan
 
 import (
+	"fmt"
 	"path/filepath"
 	"slices"
 
-	"boxenv/bwrap"
 	"boxenv/internal/base/hostfs"
+	"boxenv/internal/policy"
 )
 
 // gated returns the kind of mount that the gate allows for the project's files.
-func (b *builder) gated() bwrap.Kind {
+func (b *builder) gated() Kind {
 	if b.Run.Writable && b.Draft == nil {
-		return bwrap.Writable
+		return HostWritable
 	}
-	return bwrap.ReadOnly
+	return HostReadOnly
 }
 
 func (b *builder) addProject() {
 	for _, tree := range b.Project.Trees() {
-		if b.Draft != nil {
-			b.mounts = append(b.mounts, Mount{Mount: b.Draft.Mount(tree), Rule: "the draft", drafted: true})
-		} else {
+		if b.Draft == nil {
 			b.bind(b.gated(), hostfs.Resolved{Path: tree}, "the project")
+		} else if dir, work := b.Draft.Layer(tree); work == "" {
+			b.add(Mount{Kind: HostWritable, Path: tree, Source: dir, drafted: true}, "the draft")
+		} else {
+			b.add(Mount{Kind: HostLayered, Path: tree, Source: tree, Upper: dir, Work: work, drafted: true}, "the draft")
 		}
 	}
 	// The shell may have reached the project through a link, and $PWD keeps that spelling.
@@ -59,10 +62,10 @@ func (b *builder) protectControls() {
 // mounts on an absent path, which would create that path on the host.
 func (b *builder) protect(path, rule string) {
 	target, err := b.Host.Tree.Resolve(path)
-	if around := enclosing(b.mounts, target.Path); err == nil && around.showsHost() && around.Kind == bwrap.Writable &&
+	if around := enclosing(b.mounts, target.Path); err == nil && around.showsHost() && around.Kind == HostWritable &&
 		target.Path != b.Project.Root {
-		b.mounts = slices.DeleteFunc(b.mounts, func(m Mount) bool { return m.Kind == bwrap.Writable && hostfs.Within(m.Path, target.Path) })
-		b.bind(bwrap.ReadOnly, hostfs.Resolved{Path: target.Path}, rule)
+		b.mounts = slices.DeleteFunc(b.mounts, func(m Mount) bool { return m.Kind == HostWritable && hostfs.Within(m.Path, target.Path) })
+		b.bind(HostReadOnly, hostfs.Resolved{Path: target.Path}, rule)
 		if b.Project.Git.Common != "" {
 			b.pinParents(target.Path, b.Project.Git.Common, rule)
 		}
@@ -88,4 +91,63 @@ func (b *builder) hideEnvFiles() {
 // isTemplate reports a file such as .env.example, which a box must be able to write and commit.
 func isTemplate(name string) bool {
 	return slices.Contains([]string{".example", ".sample", ".template", ".dist"}, filepath.Ext(name))
+}
+
+func (b *builder) shown() []string {
+	var paths []string
+	for _, rule := range b.Policy.Show {
+		paths = append(paths, b.canonical(b.Project.Root, rule.Value)...)
+	}
+	return paths
+}
+
+func (b *builder) addUserRules() {
+	b.grant(b.Policy.Read, HostReadOnly)
+	b.grant(b.Policy.Write, b.gated())
+	b.protectControls()
+	for _, rule := range b.Policy.Hide {
+		for _, path := range b.canonical(b.Project.Root, rule.Value) {
+			b.hides = append(b.hides, hide{path, rule.Origin, true})
+		}
+	}
+}
+
+func (b *builder) grant(rules []policy.Rule, kind Kind) {
+	for _, rule := range rules {
+		paths := b.expand(b.Project.Root, rule.Value)
+		if len(paths) == 0 {
+			b.fail(fmt.Errorf("%s names %s, which does not exist; create it or remove the entry", rule.Origin, rule.Value))
+		}
+		for _, path := range paths {
+			target, err := b.Host.Tree.Resolve(path)
+			if err == nil {
+				err = b.checkGrant(target, kind)
+			}
+			if err != nil {
+				b.fail(fmt.Errorf("%s cannot grant %s: %w", rule.Origin, rule.Value, err))
+				continue
+			}
+			b.bind(kind, target, rule.Origin).explicit = true
+			if kind == HostReadOnly {
+				b.pinParents(target.Path, b.Project.Root, rule.Origin)
+			}
+		}
+	}
+}
+
+func (b *builder) checkGrant(target hostfs.Resolved, kind Kind) error {
+	for _, link := range target.Links {
+		if hostfs.WithinAny(link.Path, b.writable) && !hostfs.WithinAny(target.Path, b.Project.Trees()) {
+			return fmt.Errorf("a box could repoint the link %s; name the real path, %s", link.Path, target.Path)
+		}
+	}
+	switch {
+	case b.TooWide(target.Path):
+		return fmt.Errorf("the box has its own %s; name a folder inside it", target.Path)
+	case hostfs.WithinAny(target.Path, b.neverShown()):
+		return fmt.Errorf("%s gives access to every project's keys", target.Path)
+	case kind == HostWritable && slices.ContainsFunc(b.Project.Dirs.Own(), func(own string) bool { return hostfs.Within(own, target.Path) }):
+		return fmt.Errorf("%s holds boxenv's own files; name a folder inside it", target.Path)
+	}
+	return nil
 }

@@ -10,7 +10,6 @@ import (
 	"strconv"
 	"strings"
 
-	"boxenv/bwrap"
 	"boxenv/internal/base/hostfs"
 	"boxenv/internal/policy"
 )
@@ -55,7 +54,7 @@ func (b *builder) addShares() {
 			found = b.addBind(bind, rule) && bind.Proves || found
 		}
 		for _, path := range b.expand("/", share.Devices...) {
-			b.add(bwrap.Mount{Kind: bwrap.Device, Path: path, Source: path}, rule)
+			b.add(Mount{Kind: HostDevice, Path: path, Source: path}, rule)
 			found = true
 		}
 		if !found {
@@ -69,14 +68,15 @@ func (b *builder) addShares() {
 				if rest, inHome := strings.CutPrefix(path, b.Host.Env["HOME"]+"/"); inHome {
 					at = filepath.Join(b.Project.Dirs.Home, rest)
 				}
-				b.mounts = append(b.mounts, Mount{Mount: bwrap.Mount{Kind: bwrap.ReadOnly, Path: at, Source: target.Path}, Rule: rule, explicit: true})
+				b.mounts = append(b.mounts, Mount{Kind: HostReadOnly, Path: at, Source: target.Path, Rule: rule, explicit: true})
 			}
 		}
 		b.pass(rule, share.Env...)
 		for name, value := range share.Set {
 			b.set(name, value, rule)
 		}
-		if port, err := strconv.ParseUint(b.Host.Env[share.PortVar], 10, 16); err == nil && !slices.Contains(b.Policy.HostPorts, uint16(port)) {
+		if port, err := strconv.ParseUint(b.Host.Env[share.PortVar], 10, 16); err == nil &&
+			!slices.Contains(b.Policy.HostPorts, uint16(port)) {
 			b.Policy.HostPorts = append(slices.Clip(b.Policy.HostPorts), uint16(port))
 		}
 	}
@@ -86,13 +86,13 @@ func (b *builder) addBind(bind policy.Bind, rule string) bool {
 	for _, from := range bind.From {
 		target, err := b.Host.Tree.Resolve(b.fill(from))
 		to := b.fill(bind.To)
-		if err != nil || to == "" || target.Info.IsDir() || target.Touches(b.writable) || hostfs.WithinAny(target.Path, b.sealed()) ||
+		if err != nil || to == "" || target.Info.IsDir() || target.Touches(b.writable) || hostfs.WithinAny(target.Path, b.neverShown()) ||
 			bind.Var != "" && !bind.Cookies && target.Info.Mode().Type() != fs.ModeSocket {
 			continue
 		}
-		mount := Mount{Mount: bwrap.Mount{Kind: bwrap.ReadOnly, Path: to, Source: target.Path}, Rule: rule, explicit: true}
+		mount := Mount{Kind: HostReadOnly, Path: to, Source: target.Path, Rule: rule, explicit: true}
 		if bind.Cookies {
-			mount.Kind, mount.Mode, mount.Cookies = bwrap.File, 0o600, ":"+b.displayNumber()
+			mount.Kind, mount.Mode, mount.Cookies = File, 0o600, ":"+b.displayNumber()
 		}
 		if b.mounts = append(b.mounts, mount); bind.Var != "" {
 			b.set(bind.Var, cmp.Or(bind.Value, to), rule)

@@ -3,9 +3,11 @@ package plan
 import (
 	"cmp"
 	"fmt"
+	"net/url"
+	"path/filepath"
+	"slices"
 	"strings"
 
-	"boxenv/bwrap"
 	"boxenv/internal/base/hostfs"
 )
 
@@ -19,21 +21,20 @@ func (b *builder) addSystem() {
 		if !ok {
 			continue
 		}
-		if mount := b.bind(bwrap.ReadOnly, target, rule); !target.Info.IsDir() && !hostfs.Within(target.Path, b.Project.Dirs.Home) {
+		if mount := b.bind(HostReadOnly, target, rule); !target.Info.IsDir() && !hostfs.Within(target.Path, b.Project.Dirs.Home) {
 			// A copy is far cheaper than a mount.
-			mount.Kind, mount.Mode = bwrap.File, 0o644
+			mount.Kind, mount.Mode = File, 0o644
 		}
 	}
-	b.add(bwrap.Mount{Kind: bwrap.Proc, Path: "/proc"}, rule)
-	b.add(bwrap.Mount{Kind: bwrap.Dev, Path: "/dev"}, rule)
-	b.add(bwrap.Mount{Kind: bwrap.Tmpfs, Path: "/tmp"}, rule)
-	b.add(bwrap.Mount{Kind: bwrap.Tmpfs, Path: "/var/tmp"}, rule)
-	b.add(bwrap.Mount{Kind: bwrap.Symlink, Path: "/etc/mtab", Source: "/proc/self/mounts"}, rule)
-	b.add(bwrap.Mount{Kind: bwrap.ReadOnly, Path: Self, Source: b.Host.Self}, "boxenv")
-	b.add(bwrap.Mount{Kind: bwrap.Tmpfs, Path: Late}, "boxenv")
+	b.add(Mount{Kind: Processes, Path: "/proc"}, rule)
+	b.add(Mount{Kind: Devices, Path: "/dev"}, rule)
+	b.add(Mount{Kind: Scratch, Path: "/tmp"}, rule)
+	b.add(Mount{Kind: Scratch, Path: "/var/tmp"}, rule)
+	b.add(Mount{Kind: Link, Path: "/etc/mtab", Source: "/proc/self/mounts"}, rule)
+	b.add(Mount{Kind: HostReadOnly, Path: Self, Source: b.Host.Self}, "boxenv")
 	b.addFile(Secrets, "", "", "boxenv")
 	b.addFile(Empty(false), "", "", "boxenv")
-	b.add(bwrap.Mount{Kind: bwrap.Dir, Path: Empty(true)}, "boxenv")
+	b.add(Mount{Kind: Folder, Path: Empty(true)}, "boxenv")
 
 	// The user may come from a directory service that the box cannot reach.
 	field := strings.NewReplacer(":", "_", "\n", "_").Replace
@@ -47,7 +48,7 @@ func (b *builder) addSystem() {
 }
 
 func (b *builder) addFile(path, source, content, rule string) {
-	b.add(bwrap.Mount{Kind: bwrap.File, Path: path, Source: source, Data: []byte(content), Mode: 0o644}, rule)
+	b.add(Mount{Kind: File, Path: path, Source: source, Data: []byte(content), Mode: 0o644}, rule)
 }
 
 func (b *builder) addHome() {
@@ -57,12 +58,44 @@ func (b *builder) addHome() {
 		b.fail(fmt.Errorf("cannot find your home folder: %w", err))
 		return
 	}
-	b.bind(bwrap.Writable, home, rule).Source = b.Project.Home()
+	b.bind(HostWritable, home, rule).Source = b.Project.Home()
 	if b.Policy.SharedHome {
 		for _, path := range b.expand("/", "$XDG_CACHE_HOME") {
 			if cache, ok := b.vet(path); ok {
-				b.bind(bwrap.Writable, cache, sharedRule)
+				b.bind(HostWritable, cache, sharedRule)
 			}
 		}
 	}
+}
+
+// addSecrets hides the host's secrets, wherever another rule would show them.
+func (b *builder) addSecrets() {
+	shown := b.shown()
+	secrets := b.canonical("/", b.Policy.Profiles.System.Secrets...)
+	for _, path := range secrets {
+		if !slices.Contains(shown, path) {
+			b.secrets = append(b.secrets, path)
+			b.hides = append(b.hides, hide{path, "the list of credential files", false})
+		}
+	}
+	for _, path := range b.canonical("/", "$XDG_RUNTIME_DIR") {
+		b.hides = append(b.hides, hide{path, "the session's sockets", false})
+	}
+	for _, path := range b.neverShown() {
+		b.secrets = append(b.secrets, path)
+		b.hides = append(b.hides, hide{path, "boxenv", true})
+	}
+}
+
+// neverShown lists what no rule can put in a box: boxenv's folders, and the bus that serves every secret.
+func (b *builder) neverShown() []string {
+	paths := append(b.Project.Dirs.Own(), b.canonical("/", "$XDG_RUNTIME_DIR/bus")...)
+	for _, part := range strings.FieldsFunc(b.Host.Env["DBUS_SESSION_BUS_ADDRESS"], func(r rune) bool { return strings.ContainsRune(":,;", r) }) {
+		if escaped, ok := strings.CutPrefix(part, "path="); ok {
+			if path, err := url.PathUnescape(escaped); err == nil && filepath.IsAbs(path) {
+				paths = append(paths, b.Host.Tree.Canonical(path))
+			}
+		}
+	}
+	return paths
 }

@@ -9,7 +9,10 @@ import (
 	"slices"
 	"strings"
 
+	"boxenv/internal/base/text"
+
 	"github.com/pelletier/go-toml/v2"
+	"github.com/pelletier/go-toml/v2/unstable"
 )
 
 // file is config.toml or .boxenv.toml. A nil field is a key that is absent.
@@ -59,6 +62,9 @@ type file struct {
 // parse never quotes a line in its errors: env.set may hold a secret.
 func parse[T any](content string) (T, error) {
 	var f T
+	if err := checkSize(content); err != nil {
+		return f, err
+	}
 	err := toml.NewDecoder(strings.NewReader(content)).DisallowUnknownFields().Decode(&f)
 	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {
 		line, _ := unknown.Errors[0].Position()
@@ -76,6 +82,26 @@ func parse[T any](content string) (T, error) {
 		return f, fmt.Errorf("line %d: %s", line, problem)
 	}
 	return f, err
+}
+
+// checkSize comes first, because decoding takes time with the square of the number of keys.
+func checkSize(content string) error {
+	var parser unstable.Parser
+	var nodes []*unstable.Node
+	keys := 0
+	for parser.Reset([]byte(content)); parser.NextExpression(); {
+		for nodes = append(nodes, parser.Expression()); len(nodes) > 0; nodes = nodes[1:] {
+			if nodes[0].Kind == unstable.Key {
+				if keys++; keys > 2000 || len(nodes[0].Data) > 256 {
+					return fmt.Errorf("line %d: a config takes at most 2,000 keys, of 256 bytes each", parser.Shape(nodes[0].Raw).Start.Line)
+				}
+			}
+			for children := nodes[0].Children(); children.Next(); {
+				nodes = append(nodes, children.Node())
+			}
+		}
+	}
+	return nil // Decoding reports what is not TOML.
 }
 
 // apply lays a file over p. A later value replaces an earlier one, but the
@@ -99,7 +125,7 @@ func (p *Policy) applyAs(content, path, origin string) error {
 		)
 	}
 	if err != nil {
-		return fmt.Errorf("%s: %w", path, err)
+		return fmt.Errorf("%s: %s", path, text.Clip(err.Error()))
 	}
 	if f.Agents != nil {
 		p.Agents = *f.Agents
@@ -160,12 +186,13 @@ func (f file) checkNames() error {
 			return fmt.Errorf("env holds an entry, starting %q, that is not the name of a variable", name)
 		}
 	}
-	for _, value := range slices.Concat(f.Guard.Allow, f.Checkpoint.Include) {
+	for i, value := range slices.Concat(f.Guard.Allow, f.Checkpoint.Include) {
 		clean := path.Clean(value)
-		if _, err := path.Match(value, ""); err != nil || !filepath.IsLocal(value) || clean == "." || value != strings.TrimSpace(value) || value[0] == '~' {
+		if _, err := path.Match(value, ""); err != nil || !filepath.IsLocal(value) || clean == "." ||
+			value != strings.TrimSpace(value) || value[0] == '~' {
 			return fmt.Errorf("%q is not a path inside the project; write it relative to the project's root", value)
 		}
-		if slices.Contains(f.Guard.Allow, value) && slices.Contains([]string{".git", ".envrc", FileName}, strings.Split(clean, "/")[0]) {
+		if i < len(f.Guard.Allow) && slices.Contains([]string{".git", ".envrc", FileName}, strings.Split(clean, "/")[0]) {
 			return fmt.Errorf("guard.allow cannot hold %s, which decides how a box is made or what git runs", value)
 		}
 	}

@@ -1,6 +1,8 @@
 package policy
 
 import (
+	"errors"
+	"fmt"
 	"strings"
 	"testing"
 )
@@ -50,6 +52,33 @@ func TestMistakesAreNamed(t *testing.T) {
 		_, err := applied(t, content)
 		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "SECRET") {
 			t.Errorf("%q: got %v, want %q", content, err, want)
+		}
+	}
+}
+
+func TestAnOutsizedConfigGetsAShortRefusal(t *testing.T) {
+	many := func(format string, count int) string {
+		var text strings.Builder
+		for i := range count {
+			fmt.Fprintf(&text, format, i)
+		}
+		return text.String()
+	}
+	long := strings.Repeat("x", 800_000)
+	for name, test := range map[string]struct{ content, want string }{
+		"many keys":         {many("k%d=1\n", 80_000), "line 2001: a config takes at most 2,000 keys"},
+		"many tables":       {many("[t%d]\n", 80_000), "at most 2,000 keys"},
+		"one inline table":  {"env.set = {" + many("k%d='',", 80_000) + "z=''}", "at most 2,000 keys"},
+		"one dotted key":    {many("k%d.", 80_000) + "z=1", "at most 2,000 keys"},
+		"one long key":      {long + "=1", "of 256 bytes each"},
+		"one long value":    {"home='" + long + "'", "use project or shared"},
+		"many wrong values": {"share=[" + many("'s%d',", 80_000) + "]", "share cannot hold"},
+		"just within":       {"[env.set]\n" + many("K%d=''\n", 1998), ""},
+	} {
+		p, err := Default()
+		err = errors.Join(err, p.apply(test.content, "config"))
+		if got := fmt.Sprint(err); (err == nil) != (test.want == "") || !strings.Contains(got, test.want) || len(got) > 700 {
+			t.Errorf("%s: got %.800s", name, got)
 		}
 	}
 }

@@ -2,6 +2,7 @@ package project
 
 import (
 	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
 
@@ -51,3 +52,35 @@ func (d Dirs) States() []string { return hostfs.Tree{}.Glob(d.State, "projects/*
 
 // Staged is the folder of the copies that boxes have as /etc.
 func (d Dirs) Staged() string { return filepath.Join(d.State, "etc") }
+
+// Exposure is the link that notes, for good, that a box has been able to write dir. What a box left
+// there outlasts the rule that let it, so this is not worked out from the config.
+func (d Dirs) Exposure(dir string) string {
+	return filepath.Join(d.State, "exposed-v1", shortName(dir))
+}
+
+// Expose notes folders before a box can write them.
+func (d Dirs) Expose(dirs []string) error {
+	for _, dir := range dirs {
+		err := errors.Join(os.MkdirAll(filepath.Dir(d.Exposure(dir)), 0o700), os.Symlink(dir, d.Exposure(dir)))
+		if err != nil && !errors.Is(err, fs.ErrExist) {
+			return err
+		}
+	}
+	return nil
+}
+
+// Exposed returns the folders that are noted.
+func (d Dirs) Exposed() (dirs []string, err error) {
+	folder := filepath.Dir(d.Exposure(""))
+	entries, err := os.ReadDir(folder)
+	for _, entry := range entries {
+		if dir, err := os.Readlink(filepath.Join(folder, entry.Name())); err == nil {
+			dirs = append(dirs, dir)
+		}
+	}
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	return dirs, err
+}

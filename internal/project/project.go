@@ -63,6 +63,14 @@ func (p Project) Trees() []string {
 	return []string{p.Root, p.Git.Common}
 }
 
+// Layout is Git, with the root even if there is no repository.
+func (p Project) Layout() git.Layout {
+	return git.Layout{Root: p.Root, Dir: p.Git.Dir, Common: p.Git.Common}
+}
+
+// Relative returns a path from the root, if it lies in the work tree.
+func (p Project) Relative(path string) string { return strings.TrimPrefix(path, p.Root+"/") }
+
 // Find returns the project of dir, a canonical path: the nearest enrolled
 // folder at or above it, or else the nearest repository. So a submodule, or a
 // repository that a box made, stays under the policy of the project around it.

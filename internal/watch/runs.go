@@ -3,7 +3,6 @@ package watch
 import (
 	"cmp"
 	"maps"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -153,7 +152,7 @@ func (rs *runs) refresh() {
 		kept[id] = r
 		if r.Running, r.Waiting, r.tree = live[id] && !r.done, nil, nil; r.Running {
 			asking.Go(func() {
-				reply, err := broker.SendWithin(200*time.Millisecond, broker.In(r.state), id, broker.Request{})
+				reply, err := broker.Send(broker.In(r.state), id, broker.Request{}, 200*time.Millisecond)
 				r.Silent, r.Waiting, r.tree = err != nil, reply.Waiting, processTree(reply.PID)
 				r.CPU, r.Memory = r.usage.update(r.tree)
 			})
@@ -175,41 +174,4 @@ func (rs *runs) list() []summary {
 		}
 	}
 	return list
-}
-
-// detail is all that the page shows of one run, apart from its files.
-type detail struct {
-	summary
-
-	Processes []process      `json:"processes"`
-	Hosts     []host         `json:"hosts"`
-	Ports     []runlog.Event `json:"ports"`
-	Events    []runlog.Event `json:"events"`
-	Total     int            `json:"total"`
-	Held      []held         `json:"held"`
-	HasDraft  bool           `json:"has_draft"`
-
-	state   string
-	present bool // its project is still there
-}
-
-func (rs *runs) detail(id string) (detail, bool) {
-	rs.mu.Lock()
-	defer rs.mu.Unlock()
-	rs.refresh()
-	r := rs.all[id]
-	if r == nil || !filepath.IsAbs(r.Start.Root()) {
-		return detail{}, false
-	}
-	d := detail{summary: r.summary, Processes: r.tree, Total: r.total, Events: slices.Clone(r.events[max(0, len(r.events)-maxEvents):]), state: r.state}
-	for _, h := range r.hosts {
-		d.Hosts = append(d.Hosts, *h)
-	}
-	for _, port := range slices.Sorted(maps.Keys(r.ports)) {
-		if r.Running {
-			d.Ports = append(d.Ports, r.ports[port])
-		}
-	}
-	d.addFromProject(rs.dirs)
-	return d, true
 }

@@ -1,4 +1,4 @@
-// Package watch serves one page that shows every run, and acts on them through boxenv's own commands.
+// Package watch serves one page that shows every run, and acts on them through a session, as the commands do.
 //
 // An open box shares the loopback that it listens on, and a box wrote most of
 // what it shows. So every request needs the secret, and all text stays text.
@@ -35,20 +35,19 @@ type Server struct {
 	started        time.Time
 	ticketUsed     atomic.Bool
 	runs           *runs
-	boxenv         string
 	routes         http.Handler
 }
 
-// New returns the page for host, an address and port. boxenv is the program that carries out its actions.
-func New(dirs project.Dirs, boxenv, host string) *Server {
-	s := &Server{host: host, secret: rand.Text(), ticket: rand.Text(), started: time.Now(), runs: &runs{dirs: dirs, all: map[string]*run{}}, boxenv: boxenv}
+// New returns the page for host, an address and port.
+func New(dirs project.Dirs, host string) *Server {
+	s := &Server{host: host, secret: rand.Text(), ticket: rand.Text(), started: time.Now(), runs: &runs{dirs: dirs, all: map[string]*run{}}}
 	files, _ := fs.Sub(page, "page") // It is embedded.
 	routes := http.NewServeMux()
 	routes.Handle("GET /", http.FileServerFS(files))
 	routes.HandleFunc("GET /runs", func(w http.ResponseWriter, _ *http.Request) { reply(w, s.runs.list()) })
 	routes.HandleFunc("GET /runs/{id}", s.withRun(func(w http.ResponseWriter, _ *http.Request, d detail) { reply(w, d) }))
-	routes.HandleFunc("GET /runs/{id}/{view}", s.withRun(s.view))
-	routes.HandleFunc("POST /runs/{id}/{action}", s.withRun(s.act))
+	routes.HandleFunc("GET /runs/{id}/{view}", s.withRun(view))
+	routes.HandleFunc("POST /runs/{id}/{action}", s.withRun(act))
 	s.routes = http.StripPrefix("/"+s.secret, routes)
 	return s
 }

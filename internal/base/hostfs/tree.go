@@ -11,9 +11,9 @@ import (
 )
 
 // Tree is a file system seen from its root. The zero value is the host's;
-// a test sets Root to a folder that holds another machine's layout.
+// a test sets FS to another machine's layout.
 type Tree struct {
-	Root string
+	FS fs.FS
 
 	// These are nil unless it is a Snapshot.
 	seen   map[string]entry
@@ -29,7 +29,7 @@ type entry struct {
 
 // Snapshot returns a tree that looks at each path only once. It is for one short job, on one goroutine.
 func (t Tree) Snapshot() Tree {
-	return Tree{t.Root, make(map[string]entry, 512), map[string][]fs.DirEntry{}}
+	return Tree{t.FS, make(map[string]entry, 512), map[string][]fs.DirEntry{}}
 }
 
 func (t Tree) look(path string) entry {
@@ -37,8 +37,11 @@ func (t Tree) look(path string) entry {
 	if known {
 		return e
 	}
-	if e.info, e.err = os.Lstat(t.Root + path); e.err == nil && e.info.Mode().Type() == fs.ModeSymlink {
-		e.target, e.err = os.Readlink(t.Root + path)
+	if t.FS != nil {
+		e.info, e.err = fs.Lstat(t.FS, filepath.Join(".", path))
+		e.target, _ = fs.ReadLink(t.FS, filepath.Join(".", path))
+	} else if e.info, e.err = os.Lstat(path); e.err == nil && e.info.Mode().Type() == fs.ModeSymlink {
+		e.target, e.err = os.Readlink(path)
 	}
 	if t.seen != nil {
 		t.seen[path] = e
@@ -113,8 +116,10 @@ func (t Tree) Exists(path string) bool {
 // List returns the entries of a resolved folder, or none if it cannot be read.
 func (t Tree) List(dir string) []fs.DirEntry {
 	entries, known := t.listed[dir]
-	if !known {
-		if entries, _ = os.ReadDir(t.Root + dir); t.listed != nil {
+	if t.FS != nil {
+		entries, _ = fs.ReadDir(t.FS, filepath.Join(".", dir))
+	} else if !known {
+		if entries, _ = os.ReadDir(dir); t.listed != nil {
 			t.listed[dir] = entries
 		}
 	}
@@ -156,4 +161,42 @@ func Within(path, dir string) bool {
 // WithinAny reports whether path is within one of dirs.
 func WithinAny(path string, dirs []string) bool {
 	return slices.ContainsFunc(dirs, func(dir string) bool { return Within(path, dir) })
+}
+
+// Search finds programs on a PATH, but never in the folders it was told to avoid.
+// Like a Snapshot, it is for one short job, on one goroutine.
+type Search struct {
+	Dirs []string // the usable entries of PATH, as it spells them
+
+	tree  Tree
+	avoid []string
+}
+
+// Search prepares to look in path, a value of PATH. Relative entries are left out.
+func (t Tree) Search(path string, avoid []string) Search {
+	if t.seen == nil {
+		t.seen = map[string]entry{}
+	}
+	search := Search{tree: t, avoid: avoid}
+	for _, dir := range filepath.SplitList(path) {
+		if !filepath.IsAbs(dir) || slices.Contains(search.Dirs, dir) {
+			continue
+		}
+		if resolved, err := t.Resolve(dir); err == nil && resolved.Info.IsDir() && !resolved.Touches(avoid) {
+			search.Dirs = append(search.Dirs, dir)
+		}
+	}
+	return search
+}
+
+// Find returns the first program called name.
+func (s Search) Find(name string) (string, bool) {
+	for _, dir := range s.Dirs {
+		path := filepath.Join(dir, name)
+		resolved, err := s.tree.Resolve(path)
+		if err == nil && resolved.Info.Mode().IsRegular() && resolved.Info.Mode()&0o111 != 0 && !resolved.Touches(s.avoid) {
+			return path, true
+		}
+	}
+	return "", false
 }

@@ -3,6 +3,7 @@ package notify
 
 import (
 	"bytes"
+	"context"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -25,7 +26,6 @@ type Watcher struct {
 	file   *os.File
 	dirs   map[int32]string
 	wanted map[string]bool
-	stop   chan struct{}
 }
 
 // New reserves an inotify instance.
@@ -34,25 +34,20 @@ func New() (*Watcher, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot watch the project; raise the sysctl fs.inotify.max_user_instances: %w", err)
 	}
-	return &Watcher{fd: fd, file: os.NewFile(uintptr(fd), "inotify"), dirs: map[int32]string{}, stop: make(chan struct{})}, nil
+	return &Watcher{fd: fd, file: os.NewFile(uintptr(fd), "inotify"), dirs: map[int32]string{}}, nil
 }
 
-// Stop makes Run return.
-func (w *Watcher) Stop() {
-	close(w.stop)
-	_ = w.file.SetReadDeadline(time.Unix(1, 0)) // It fails only if Run has already returned.
-}
-
-// Run calls look until Stop, or until look fails. look returns the paths to
+// Run calls look until ctx ends, or until look fails. look returns the paths to
 // watch; one that ends in / stands for every entry of that folder.
 //
 // Closing an inotify descriptor that has had watches takes about 15 ms. Run
 // polls until pollFor has passed, so a watcher that stops sooner never pays that.
-func (w *Watcher) Run(pollFor time.Duration, look func() ([]string, error)) error {
+func (w *Watcher) Run(ctx context.Context, pollFor time.Duration, look func() ([]string, error)) error {
 	defer func() { go w.file.Close() }() // The caller has the guard's last check to do meanwhile.
+	defer context.AfterFunc(ctx, func() { _ = w.file.SetReadDeadline(time.Unix(1, 0)) })()
 	for start := time.Now(); time.Since(start) < pollFor; {
 		select {
-		case <-w.stop:
+		case <-ctx.Done():
 			return nil
 		case <-time.After(pollEvery):
 		}

@@ -78,22 +78,24 @@ type Opener func(name string, flag int, mode fs.FileMode) (*os.File, error)
 // Read returns a regular file of at most limit bytes. It is for paths that a
 // box can write, where a pipe or a huge file must not stall the host.
 func Read(open Opener, path string, limit int64) ([]byte, error) {
+	data, err := Peek(open, path, limit+1)
+	if int64(len(data)) > limit {
+		return nil, fmt.Errorf("%s is larger than the limit of %d KiB", path, limit>>10)
+	}
+	return data, err
+}
+
+// Peek is Read for the first bytes of a file of any size.
+func Peek(open Opener, path string, count int64) ([]byte, error) {
 	file, err := open(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
-	info, err := file.Stat()
-	if err != nil {
-		return nil, err
-	}
-	if !info.Mode().IsRegular() {
+	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
 		return nil, fmt.Errorf("%s is not a regular file", path)
 	}
-	if info.Size() > limit {
-		return nil, fmt.Errorf("%s is larger than the limit of %d KiB", path, limit>>10)
-	}
-	return io.ReadAll(io.LimitReader(file, limit))
+	return io.ReadAll(io.LimitReader(file, count))
 }
 
 // Remove deletes a file that may already be gone.

@@ -8,37 +8,29 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"time"
 )
 
 // This file writes into trees that a box can write, where any part of a path may be a link.
 
-// Peek returns the first bytes of a regular file.
-func Peek(path string, count int) ([]byte, error) {
-	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
-		return nil, fmt.Errorf("%s is not a regular file", path)
-	}
-	return io.ReadAll(io.LimitReader(file, int64(count)))
-}
-
-// MakeDirs makes every folder from top down to dir a real one that can be written.
-func MakeDirs(top, dir string, mode fs.FileMode) error {
+// Under calls do with the folder top as a root, and with path, which is relative or lies under top, as seen from there.
+func Under(top, path string, do func(root *os.Root, path string) error) error {
 	root, err := os.OpenRoot(top)
 	if err != nil {
 		return err
 	}
 	defer root.Close()
-	relative, err := filepath.Rel(top, dir)
-	if err != nil {
-		return err
-	}
-	return MakeDir(root, relative, mode)
+	return do(root, filepath.Clean(strings.TrimPrefix(path+"/", top+"/")))
+}
+
+// MakeDirs makes every folder from top down to dir a real one that can be written.
+func MakeDirs(top, dir string, mode fs.FileMode) error {
+	return Under(top, dir, func(root *os.Root, dir string) error { return MakeDir(root, dir, mode) })
+}
+
+// Put is PutIn under the folder top.
+func Put(top, path string, mode fs.FileMode, content io.Reader) error {
+	return Under(top, path, func(root *os.Root, path string) error { return PutIn(root, path, mode, content) })
 }
 
 // MakeDir is MakeDirs under a root.
@@ -79,16 +71,6 @@ func Clear(root *os.Root, path string) error {
 // Partial is the name under which PutIn writes a file before it is whole. It is
 // fixed, so that finishing an interrupted job takes the leftover away.
 const Partial = ".boxenv-partial"
-
-// Put is PutIn under the folder top.
-func Put(top, path string, mode fs.FileMode, content io.Reader) error {
-	root, err := os.OpenRoot(top)
-	if err != nil {
-		return err
-	}
-	defer root.Close()
-	return PutIn(root, path, mode, content)
-}
 
 // PutIn replaces the file at path in one step. If mode is a link's, content is its target.
 func PutIn(root *os.Root, path string, mode fs.FileMode, content io.Reader) error {

@@ -74,7 +74,16 @@ func Pack[T any](version int, value T) ([]byte, error) {
 	return data.Bytes(), err
 }
 
-// SavePacked replaces a private file with value. It does not wait for the disk,
+// WritePacked replaces a private file with value.
+func WritePacked[T any](path string, version int, value T) error {
+	data, err := Pack(version, value)
+	if err != nil {
+		return err
+	}
+	return Write(path, data, 0o600)
+}
+
+// SavePacked is WritePacked, but does not wait for the disk,
 // because it is on the way of every launch: the file survives kill -9, but not always a power cut.
 func SavePacked[T any](path string, version int, value T) error {
 	data, err := Pack(version, value)

@@ -77,3 +77,11 @@ func Matches(patterns []string, name string) bool {
 		return ok
 	})
 }
+
+// Clip takes the middle out of a message that quotes too much.
+func Clip(message string) string {
+	if len(message) <= 600 {
+		return message
+	}
+	return strings.ToValidUTF8(message[:200]+"…"+message[len(message)-200:], "")
+}

@@ -93,7 +93,8 @@ func listening(diag *os.File, buffer []byte) (map[uint16]netip.Addr, error) {
 				if message.Header.Type == unix.NLMSG_ERROR {
 					return nil, errors.New("the kernel lacks the module tcp_diag")
 				}
-				if _, err := binary.Decode(message.Data, binary.BigEndian, &m); err == nil && message.Header.Type == unix.SOCK_DIAG_BY_FAMILY {
+				if _, err := binary.Decode(message.Data, binary.BigEndian, &m); err == nil &&
+					message.Header.Type == unix.SOCK_DIAG_BY_FAMILY {
 					servers[m.Port] = m.reachedAt()
 				}
 				done = message.Header.Type == unix.NLMSG_DONE

@@ -20,7 +20,7 @@ import (
 const headStart = 250 * time.Millisecond
 
 // dial connects to an address that was checked, or else through the host's own proxy.
-func (s *session) dial(ctx context.Context) (conn net.Conn, err error) {
+func (s *passage) dial(ctx context.Context) (conn net.Conn, err error) {
 	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
 	if s.upstream == nil {
@@ -73,7 +73,7 @@ func dialFirst(ctx context.Context, addrs []netip.Addr, port uint16) (net.Conn, 
 	return nil, cmp.Or(failure, errors.New("it has no address"))
 }
 
-func (s *session) dialUpstream(ctx context.Context) (net.Conn, error) {
+func (s *passage) dialUpstream(ctx context.Context) (net.Conn, error) {
 	if s.upstream.Scheme != "http" && s.upstream.Scheme != "https" {
 		dialer, err := socks.FromURL(s.upstream, socks.Direct)
 		if with, ok := dialer.(socks.ContextDialer); ok {

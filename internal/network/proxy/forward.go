@@ -12,10 +12,10 @@ import (
 	"sync/atomic"
 )
 
-type sessionKey struct{}
+type passageKey struct{}
 
-func sessionOf(ctx context.Context) *session {
-	s, _ := ctx.Value(sessionKey{}).(*session)
+func passageOf(ctx context.Context) *passage {
+	s, _ := ctx.Value(passageKey{}).(*passage)
 	return s
 }
 
@@ -24,12 +24,12 @@ func (p *Proxy) newTransport() *http.Transport {
 		// Many proxies take a plain request, but refuse a tunnel to port 80.
 		Proxy: func(r *http.Request) (*url.URL, error) {
 			if r.URL.Scheme == "http" {
-				return sessionOf(r.Context()).upstream, nil
+				return passageOf(r.Context()).upstream, nil
 			}
 			return nil, nil
 		},
 		DialContext: func(ctx context.Context, network, address string) (net.Conn, error) {
-			if s := sessionOf(ctx); s.upstream == nil || len(s.seals) > 0 {
+			if s := passageOf(ctx); s.upstream == nil || len(s.seals) > 0 {
 				return s.dial(ctx)
 			}
 			return (&net.Dialer{Timeout: dialTimeout}).DialContext(ctx, network, address)
@@ -39,8 +39,8 @@ func (p *Proxy) newTransport() *http.Transport {
 	}
 }
 
-// forward sends a request to the session's target, whatever host the request names, and follows no redirect.
-func (s *session) forward(w http.ResponseWriter, r *http.Request, scheme string) {
+// forward sends a request to the passage's target, whatever host the request names, and follows no redirect.
+func (s *passage) forward(w http.ResponseWriter, r *http.Request, scheme string) {
 	var sealed *exchange
 	if len(s.seals) > 0 {
 		sealed = newExchange(s.seals, s.proxy.config.Seals)
@@ -85,7 +85,7 @@ func (s *session) forward(w http.ResponseWriter, r *http.Request, scheme string)
 			answerRequest(w, err)
 		},
 	}
-	reverse.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), sessionKey{}, s)))
+	reverse.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), passageKey{}, s)))
 }
 
 type roundTripper func(*http.Request) (*http.Response, error)

@@ -131,7 +131,7 @@ func (p *Proxy) servePlain(w http.ResponseWriter, r *http.Request) {
 	if r.URL.Scheme == "http" {
 		target, err = p.admit(r, HostPort(r.URL))
 	}
-	var s *session
+	var s *passage
 	if err == nil {
 		s, err = p.open(r.Context(), target, "http")
 	}

@@ -53,7 +53,8 @@ func (p *Proxy) Waiting() []string {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	var targets []string
-	for _, target := range slices.SortedFunc(maps.Keys(p.waiting), func(a, b netrule.Target) int { return p.waiting[a].deadline.Compare(p.waiting[b].deadline) }) {
+	byAge := func(a, b netrule.Target) int { return p.waiting[a].deadline.Compare(p.waiting[b].deadline) }
+	for _, target := range slices.SortedFunc(maps.Keys(p.waiting), byAge) {
 		if time.Now().Before(p.waiting[target].deadline) && p.rules.Judge(target).Unknown {
 			targets = append(targets, target.String())
 		}
@@ -77,7 +78,7 @@ func (p *Proxy) Allow(rule netrule.Rule) (err error) {
 func (p *Proxy) Deny(rule netrule.Rule) {
 	p.change(func() {
 		p.rules.Deny = append(slices.Clone(p.rules.Deny), rule)
-		for s := range p.sessions {
+		for s := range p.passages {
 			if s.deniedBy(rule) && (len(s.addrs) > 0 || p.waiting[s.target] == nil) {
 				s.end()
 			}

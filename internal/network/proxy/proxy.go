@@ -57,7 +57,7 @@ type Proxy struct {
 	mu       sync.Mutex
 	rules    netrule.Rules
 	changed  chan struct{} // closed when rules change
-	sessions map[*session]bool
+	passages map[*passage]bool
 	waiting  map[netrule.Target]*question
 	closed   bool
 	active   sync.WaitGroup
@@ -67,7 +67,7 @@ type Proxy struct {
 func New(config Config) (*Proxy, error) {
 	p := &Proxy{
 		config: config, rules: config.Rules, changed: make(chan struct{}),
-		sessions: map[*session]bool{}, waiting: map[netrule.Target]*question{},
+		passages: map[*passage]bool{}, waiting: map[netrule.Target]*question{},
 	}
 	p.transport = p.newTransport()
 	var err error
@@ -84,7 +84,7 @@ func (p *Proxy) Serve(listener net.Listener) { relay.NewServer().Serve(listener,
 func (p *Proxy) Close() {
 	p.mu.Lock()
 	p.closed = true
-	for s := range p.sessions {
+	for s := range p.passages {
 		s.end()
 	}
 	p.mu.Unlock()

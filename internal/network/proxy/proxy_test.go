@@ -91,7 +91,7 @@ func TestAnAllowedNameIsResolvedOnce(t *testing.T) {
 		lookups++
 		return []netip.Addr{netip.MustParseAddr("10.0.0.1"), netip.MustParseAddr("203.0.113.1")}, nil
 	}})
-	s := &session{proxy: p, ctx: t.Context(), target: netrule.Target{Name: "a.test", Port: 443}}
+	s := &passage{proxy: p, ctx: t.Context(), target: netrule.Target{Name: "a.test", Port: 443}}
 	if verdict, err := s.judge("https"); err != nil || !verdict.Allowed || lookups != 1 || len(s.addrs) != 1 || s.addrs[0].IsPrivate() {
 		t.Errorf("got %+v, %v, with %v to dial after %d lookups", verdict, err, s.addrs, lookups)
 	}

@@ -28,7 +28,7 @@ func (s Seal) covers(target netrule.Target) bool {
 }
 
 // intercept ends the client's TLS here, so that its requests can be given the keys.
-func (p *Proxy) intercept(s *session, client net.Conn) {
+func (p *Proxy) intercept(s *passage, client net.Conn) {
 	defer context.AfterFunc(s.ctx, func() { client.Close() })()
 	conn := tls.Server(client, &tls.Config{
 		NextProtos: []string{"http/1.1"}, SessionTicketsDisabled: true,

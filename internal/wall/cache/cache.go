@@ -3,9 +3,7 @@ package cache
 
 import (
 	"errors"
-	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -13,36 +11,34 @@ import (
 	"github.com/gofrs/flock"
 	"golang.org/x/sys/unix"
 
-	"boxenv/bwrap"
 	"boxenv/internal/base/store"
 	"boxenv/internal/plan"
-	"boxenv/internal/project"
 )
 
 // In returns the folder of the layers, given a project's state folder.
 func In(state string) string { return filepath.Join(state, "caches") }
 
-// Attach gives each cache among mounts its layer. Where no overlay mounts, it
-// leaves them out, and the box fills caches of its own. Only one box may have a
+// Attach gives each cache among mounts its layer. Only one box may have a
 // layer at a time, so each takes the first set that is free, until release is called.
-func Attach(p project.Project, program string, mounts []plan.Mount) (_ []plan.Mount, release func(), err error) {
+// If they are not mountable, it leaves them out, and the box fills caches of its own.
+func Attach(state string, mounts []plan.Mount, mountable func([]plan.Mount) bool) (_ []plan.Mount, release func(), err error) {
 	isCache := func(m plan.Mount) bool { return m.Cache != "" }
 	if !slices.ContainsFunc(mounts, isCache) {
 		return mounts, func() {}, nil
 	}
-	dir, lock, err := claim(In(p.State()))
+	dir, lock, err := claim(In(state))
 	if err != nil {
 		return nil, nil, err
 	}
 	mounts = slices.Clone(mounts)
-	var overlays []bwrap.Mount
+	var overlays []plan.Mount
 	for i, m := range mounts {
 		if isCache(m) {
 			mounts[i].Upper, mounts[i].Work = filepath.Join(dir, m.Cache), filepath.Join(dir, m.Cache+"-work")
-			overlays, err = append(overlays, mounts[i].Mount), errors.Join(err, makeLayer(mounts[i]))
+			overlays, err = append(overlays, mounts[i]), errors.Join(err, makeLayer(mounts[i]))
 		}
 	}
-	if err != nil || !mountable(p.Dirs, program, overlays) {
+	if err != nil || !mountable(overlays) {
 		mounts = slices.DeleteFunc(mounts, isCache)
 	}
 	return mounts, func() { lock.Close() }, nil
@@ -75,32 +71,6 @@ func makeLayer(m plan.Mount) error {
 		return err
 	}
 	return os.Mkdir(m.Work, 0o700)
-}
-
-// mountable tries the overlays, once for each bubblewrap, kernel and set of caches.
-func mountable(dirs project.Dirs, program string, overlays []bwrap.Mount) bool {
-	var binary unix.Stat_t
-	var system unix.Utsname
-	if errors.Join(unix.Stat(program, &binary), unix.Uname(&system)) != nil {
-		return false
-	}
-	key := fmt.Sprint(binary.Ino, binary.Ctim.Nano(), unix.ByteSliceToString(system.Release[:]))
-	args := []string{"--unshare-user", "--ro-bind", "/", "/"}
-	for _, m := range overlays {
-		key, args = key+" "+strconv.QuoteToASCII(m.Source), append(args, "--overlay-src", m.Source, "--overlay", m.Upper, m.Work, m.Source)
-	}
-	path := filepath.Join(dirs.State, "overlays.json")
-	known, _ := store.Load[map[string]bool](path, 1) // It only saves time.
-	works, ok := known[key]
-	if !ok {
-		if known == nil || len(known) > 20 {
-			known = map[string]bool{}
-		}
-		works = exec.Command(program, append(args, "/bin/sh", "-c", "")...).Run() == nil
-		known[key] = works
-		_ = store.Save(path, 1, known)
-	}
-	return works
 }
 
 // Clear removes the layers in dir that no box has.

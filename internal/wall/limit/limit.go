@@ -85,7 +85,9 @@ func (g *Group) create(parent string, settings map[string]int64) error {
 	// A run that was killed leaves its cgroup, which is empty by now.
 	left, _ := filepath.Glob(filepath.Join(parent, prefix+"*"))
 	for _, dir := range left {
-		if pid, err := strconv.Atoi(strings.TrimPrefix(filepath.Base(dir), prefix)); err == nil && (pid == os.Getpid() || errors.Is(unix.Kill(pid, 0), unix.ESRCH)) {
+		pid, err := strconv.Atoi(strings.TrimPrefix(filepath.Base(dir), prefix))
+		if err == nil &&
+			(pid == os.Getpid() || errors.Is(unix.Kill(pid, 0), unix.ESRCH)) {
 			_ = os.Remove(dir)
 		}
 	}
@@ -101,7 +103,6 @@ func (g *Group) create(parent string, settings map[string]int64) error {
 		}
 	}
 	if err != nil {
-		g.Close()
 		return fmt.Errorf("cannot set the limits: %w", err)
 	}
 	return nil
@@ -122,15 +123,15 @@ func (g *Group) Admit(pid int) error {
 	return nil
 }
 
-// Close removes the cgroup, and returns the limits that the box ran into, as far as the kernel has counted.
-func (g *Group) Close() (reached []string) {
-	if g.dir == "" {
+// Close removes the cgroup, and reports the limits that the box ran into, as far as the kernel has counted.
+func (g *Group) Close() (reached error) {
+	if g == nil || g.dir == "" {
 		return nil
 	}
 	for _, counter := range []struct{ setting, file, name string }{{"limits.memory", "memory.events", "oom_kill"}, {"limits.processes", "pids.events", "max"}} {
 		events, _ := os.ReadFile(filepath.Join(g.dir, counter.file))
 		if _, count, ok := strings.Cut("\n"+string(events), "\n"+counter.name+" "); ok && count[0] != '0' {
-			reached = append(reached, counter.setting)
+			reached = errors.Join(reached, errors.New("this run reached "+counter.setting))
 		}
 	}
 	for try := 0; errors.Is(os.Remove(g.dir), unix.EBUSY) && try < 100; try++ {

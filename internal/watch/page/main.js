@@ -24,7 +24,7 @@ function draw() {
   else morph(element('run'), [h('p', { class: 'welcome dim' }, shown.problem ?? 'Loading…')]);
 }
 
-// Each view runs a command, so one is asked for again only when it has answered, and a slow one less often.
+// Each view runs git, so one is asked for again only when it has answered, and a slow one less often.
 async function load(of, view) {
   if (of.loading.has(view)) return;
   of.loading.add(view);

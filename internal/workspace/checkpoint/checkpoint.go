@@ -3,7 +3,9 @@ package checkpoint
 
 import (
 	"io/fs"
+	"maps"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"boxenv/internal/base/hostfs"
@@ -62,10 +64,10 @@ type Checkpoint struct {
 	// Unfinished marks the checkpoint before an undo that was cut short.
 	Unfinished bool
 
-	RootStamp uint64
-	Settled   bool       // no file had changed so lately that its stamp could miss another change
-	Proof     string     // git's, if the tree was clean; see git.Memo
-	Config    git.Config // the memo's
+	RootStamp  uint64
+	StampsSure bool       // no file had changed so lately that its stamp could miss another change
+	Proof      string     // git's, if the tree was clean; see git.Memo
+	Config     git.Config // the memo's
 
 	repeats   bool     // an earlier checkpoint holds all that it does
 	ignored   []string // as git listed them
@@ -80,23 +82,17 @@ type body struct {
 	Ignored   []string
 }
 
-// Nodes returns the work tree's files and folders, parents first.
-func (c *Checkpoint) Nodes() []Node { return c.nodes }
-
 // Uncovered returns the ignored paths that the checkpoint does not hold, and that restoring leaves alone.
 func (c *Checkpoint) Uncovered() []string { return c.uncovered }
 
 // Paths lists the nodes and what is uncovered.
 func (c *Checkpoint) Paths() []string {
-	paths := append(make([]string, 0, c.Size()), c.uncovered...)
+	paths := append(make([]string, 0, len(c.uncovered)+len(c.nodes)), c.uncovered...)
 	for _, node := range c.nodes {
 		paths = append(paths, node.Path)
 	}
 	return paths
 }
-
-// Size is the number of its Paths.
-func (c *Checkpoint) Size() int { return len(c.uncovered) + len(c.nodes) }
 
 func (c *Checkpoint) byPath() map[string]Node {
 	nodes := make(map[string]Node, len(c.nodes))
@@ -125,4 +121,65 @@ func (c *Checkpoint) owner(root, path string) Repo {
 		}
 	}
 	return owner
+}
+
+// Change is one path that differs. A side on which it is absent is the zero Node.
+type Change struct {
+	Path     string
+	Old, New Node
+}
+
+// IsFolder reports a change that holds no file's content.
+func (c Change) IsFolder() bool { return c.Old.Hash == "" && c.New.Hash == "" }
+
+// RepoChange is one repository that differs. New is zero if git cannot read it.
+type RepoChange struct {
+	git.Difference
+
+	Old, New git.State
+}
+
+// Changes is how a work tree differs from an earlier checkpoint.
+type Changes struct {
+	Files []Change // parents first
+	Repos []RepoChange
+}
+
+// Empty reports that nothing differs.
+func (c Changes) Empty() bool { return len(c.Files) == 0 && len(c.Repos) == 0 }
+
+// Same reports whether two nodes have the same kind, mode and content.
+func (n Node) Same(other Node) bool {
+	return n.Mode == other.Mode && n.Hash == other.Hash && (n.Path == "") == (other.Path == "")
+}
+
+// Since compares c with an earlier checkpoint, where both cover the path.
+func (c *Checkpoint) Since(base *Checkpoint) Changes {
+	var changes Changes
+	was, now := base.byPath(), c.byPath()
+	paths := slices.Collect(maps.Keys(was))
+	for path := range now {
+		if _, ok := was[path]; !ok {
+			paths = append(paths, path)
+		}
+	}
+	paths = slices.DeleteFunc(paths, func(path string) bool { return was[path].Same(now[path]) })
+	slices.SortFunc(paths, byTreeOrder)
+	for _, path := range paths {
+		changes.Files = append(changes.Files, Change{path, was[path], now[path]})
+	}
+	for _, repo := range base.Repos {
+		state := c.Repo(repo.Layout.Root).State
+		if difference := state.Since(repo.State); !difference.Empty() {
+			changes.Repos = append(changes.Repos, RepoChange{difference, repo.State, state})
+		}
+	}
+	return changes
+}
+
+// Under keeps the files at or under paths, which are relative to the root, and no repository.
+func (c Changes) Under(paths []string) Changes {
+	return Changes{Files: slices.DeleteFunc(slices.Clone(c.Files), func(change Change) bool {
+		return !slices.Contains(paths, ".") && !hostfs.WithinAny(change.Path, paths)
+	})}
 }

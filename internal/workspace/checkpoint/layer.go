@@ -3,7 +3,6 @@ package checkpoint
 import (
 	"context"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"time"
@@ -23,9 +22,8 @@ type Layer struct {
 func (c *Checkpoint) Stamps(source, dir string) map[string]uint64 {
 	stamps := map[string]uint64{}
 	for _, node := range c.nodes {
-		original, err := os.Lstat(filepath.Join(source, node.Path))
-		if copied, copyErr := os.Lstat(filepath.Join(dir, node.Path)); err == nil && copyErr == nil && stamp(original) == node.Stamp {
-			stamps[node.Path] = stamp(copied)
+		if hostfs.StampOf(filepath.Join(source, node.Path)).Sum() == node.Stamp {
+			stamps[node.Path] = hostfs.StampOf(filepath.Join(dir, node.Path)).Sum()
 		}
 	}
 	return stamps
@@ -39,7 +37,7 @@ func (s Store) Merge(ctx context.Context, facts git.Facts, base *Checkpoint, lay
 	for i := range copies {
 		copies[i].Stamp = layer.Stamps[copies[i].Path]
 	}
-	sc.known, sc.unlock = learn(layer.Dir, copies, time.Now()), true
+	sc.known, sc.unlock = stillKnown(layer.Dir, copies, time.Now()), true
 	if err := sc.run(layer.Dir); err != nil {
 		return nil, err
 	}

@@ -159,7 +159,8 @@ func restoreModes(root *os.Root, target *Checkpoint, files []Change) error {
 		if !touched[node.Path] || node.Mode.Type() == fs.ModeSymlink {
 			continue
 		}
-		if info, err := root.Lstat(node.Path); err == nil && info.Mode().Type() == node.Mode.Type() && info.Mode().Perm() != node.Mode.Perm() {
+		if info, err := root.Lstat(node.Path); err == nil && info.Mode().Type() == node.Mode.Type() &&
+			info.Mode().Perm() != node.Mode.Perm() {
 			if err := root.Chmod(node.Path, node.Mode.Perm()); err != nil {
 				return err
 			}

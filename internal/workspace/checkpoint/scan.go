@@ -42,7 +42,7 @@ type scanner struct {
 	unlock  bool // give back permissions that are needed to read
 
 	rootStamp            uint64
-	lastChange           time.Time // but for files that are quiet
+	latest               hostfs.Stamp // of the file that changed last, but for those that are quiet
 	nodes                []Node
 	uncovered            []string
 	bytes, ignoredBytes  int64
@@ -80,7 +80,8 @@ func (sc *scanner) run(top string) error {
 	if err != nil {
 		return err
 	}
-	sc.rootStamp, sc.lastChange, sc.nodes = stamp(info), changedAt(info), make([]Node, 0, len(sc.known.nodes)*9/8)
+	sc.latest = hostfs.StampIn(info)
+	sc.rootStamp, sc.nodes = sc.latest.Sum(), make([]Node, 0, len(sc.known.nodes)*9/8)
 	return sc.walk(root, "", false)
 }
 
@@ -118,7 +119,8 @@ func (sc *scanner) visit(dir *os.Root, name, path string, inIgnored bool) error 
 	if err != nil {
 		return fmt.Errorf("cannot save %s: %w", path, err)
 	}
-	node := Node{Path: path, Mode: info.Mode() & (fs.ModeType | fs.ModePerm), Stamp: stamp(info), Ignored: inIgnored || sc.ignored[path]}
+	stamp := hostfs.StampIn(info)
+	node := Node{Path: path, Mode: info.Mode() & (fs.ModeType | fs.ModePerm), Stamp: stamp.Sum(), Ignored: inIgnored || sc.ignored[path]}
 	covered, leads := sc.included(path)
 	covered = covered || !node.Ignored || sc.lenient && wasKnown && !known.Ignored
 	switch {
@@ -126,7 +128,7 @@ func (sc *scanner) visit(dir *os.Root, name, path string, inIgnored bool) error 
 		if slices.Contains(sc.include, path+"/") { // A nested work tree has ignore rules of its own.
 			node.Ignored = false
 		}
-		sc.add(node, info)
+		sc.add(node, stamp)
 		return sc.visitDir(dir, name, node, node.Ignored && (!sc.lenient || !wasKnown || known.Ignored))
 	case !info.IsDir() && !info.Mode().IsRegular() && info.Mode().Type() != fs.ModeSymlink:
 		return nil // A socket or a pipe holds nothing.
@@ -134,11 +136,11 @@ func (sc *scanner) visit(dir *os.Root, name, path string, inIgnored bool) error 
 		sc.uncovered = append(sc.uncovered, path)
 		return nil
 	case info.IsDir():
-		sc.add(node, info)
+		sc.add(node, stamp)
 		return sc.visitDir(dir, name, node, false)
 	case quiet && known.Stamp == node.Stamp:
 		node.Hash, node.InGit, node.LFS = known.Hash, known.InGit, known.LFS
-	case sc.inGit[path] != "" && changedAt(info).Before(sc.trustedUntil):
+	case sc.inGit[path] != "" && stamp.Before(sc.trustedUntil):
 		node.Hash, node.InGit, sc.assumed[len(sc.nodes)] = sc.inGit[path], true, info
 	default:
 		node.Hash, err = sc.read(dir, name, info)
@@ -152,13 +154,13 @@ func (sc *scanner) visit(dir *os.Root, name, path string, inIgnored bool) error 
 	case err != nil:
 		return fmt.Errorf("cannot save %s: %w", path, err)
 	}
-	sc.add(node, info)
+	sc.add(node, stamp)
 	return nil
 }
 
-func (sc *scanner) add(node Node, info fs.FileInfo) {
-	if sc.nodes = append(sc.nodes, node); changedAt(info).After(sc.lastChange) {
-		sc.lastChange = changedAt(info)
+func (sc *scanner) add(node Node, stamp hostfs.Stamp) {
+	if sc.nodes = append(sc.nodes, node); stamp.Changed > sc.latest.Changed {
+		sc.latest = stamp
 	}
 }
 

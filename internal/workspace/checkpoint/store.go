@@ -8,9 +8,9 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
+	"boxenv/internal/base/hostfs"
 	"boxenv/internal/base/store"
 	"boxenv/internal/project"
 	"boxenv/internal/workspace/git"
@@ -80,18 +80,12 @@ func (s Store) loadHead(id string) (*Checkpoint, error) {
 }
 
 func (s Store) loadBody(c *Checkpoint) error {
-	var indexesErr error
-	var group sync.WaitGroup
-	group.Go(func() {
-		var indexes []git.Index
-		indexes, indexesErr = store.LoadPacked[[]git.Index](s.blobPath(c.Indexes), formatVersion)
-		for i := range min(len(c.Repos), len(indexes)) {
-			c.Repos[i].Index = indexes[i]
-		}
-	})
+	indexes, indexesErr := store.LoadPacked[[]git.Index](s.blobPath(c.Indexes), formatVersion)
+	for i := range min(len(c.Repos), len(indexes)) {
+		c.Repos[i].Index = indexes[i]
+	}
 	b, err := store.LoadPacked[body](s.blobPath(c.Body), formatVersion)
 	c.nodes, c.uncovered, c.ignored = b.Nodes, b.Uncovered, b.Ignored
-	group.Wait()
 	return cmp.Or(err, indexesErr)
 }
 
@@ -162,4 +156,59 @@ func (s Store) Latest(kinds ...Kind) (*Checkpoint, error) {
 		at++
 	}
 	return s.Load(all[at].ID)
+}
+
+// The pruning rule: a work tree keeps its newest checkpoint, and the others among the last 20 for 30 days.
+const (
+	keepCount = 20
+	keepAge   = 30 * 24 * time.Hour
+)
+
+// Retire takes a checkpoint off the list, because its run changed nothing or its draft is gone.
+func (s Store) Retire(id string) error {
+	c, err := s.loadHead(id)
+	if errors.Is(err, os.ErrNotExist) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	c.Kind = spare
+	return s.saveHead(c)
+}
+
+// Prune applies the pruning rule, and frees what no checkpoint needs. Those in inUse stay.
+func (s Store) Prune(now time.Time, inUse []string) error {
+	all, err := s.all()
+	if err != nil {
+		return err
+	}
+	needed := map[string]bool{}
+	listed := 0
+	for i, c := range all {
+		keep := c.Kind == DraftBase || c.Unfinished || slices.Contains(inUse, c.ID) || i == 0
+		if c.Kind != spare && c.Kind != DraftBase {
+			listed++
+			keep = keep || listed == 1 || listed <= keepCount && now.Sub(c.Time) < keepAge
+		}
+		if !keep {
+			if err := store.Remove(s.path(c.ID)); err != nil {
+				return err
+			}
+			continue
+		}
+		for _, name := range c.Saved {
+			needed[name] = true
+		}
+	}
+	for _, partial := range (hostfs.Tree{}).Glob(s.Dir, store.Unplaced+"*") {
+		err = errors.Join(err, store.Remove(partial))
+	}
+	entries, _ := os.ReadDir(s.blobPath(""))
+	for _, entry := range entries {
+		if !needed[entry.Name()] {
+			err = errors.Join(err, store.Remove(s.blobPath(entry.Name())))
+		}
+	}
+	return err
 }

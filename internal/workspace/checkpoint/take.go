@@ -21,14 +21,10 @@ func (s Store) Take(ctx context.Context, facts git.Facts, include []string, kind
 	previous := s.newest()
 	blobs := &blobs{store: s, format: c.Format}
 	sc := s.newScanner(facts, include, blobs)
-	sc.inGit, sc.assumed, sc.trustedUntil = make(map[string]string, len(facts.Index)), map[int]fs.FileInfo{}, facts.At.Add(-git.ClockTick)
+	sc.inGit, sc.assumed, sc.trustedUntil = make(map[string]string, len(facts.Index)), map[int]fs.FileInfo{}, facts.At
 	if previous.Format != c.Format {
 		previous.nodes = nil
 	}
-	learnt := make(chan *earlier, 1)
-	go func() {
-		learnt <- learn(s.Root, previous.nodes, slices.MinFunc([]time.Time{previous.Time, facts.At}, time.Time.Compare))
-	}()
 	for _, f := range append(facts.All(), facts.Nested...) {
 		if !f.Complete {
 			return nil, fmt.Errorf("git cannot read %s: %w", f.Layout.Root, f.Err)
@@ -49,16 +45,16 @@ func (s Store) Take(ctx context.Context, facts git.Facts, include []string, kind
 		}
 		c.Repos = append(c.Repos, repo)
 	}
-	sc.known = <-learnt
+	sc.known = stillKnown(s.Root, previous.nodes, slices.MinFunc([]time.Time{previous.Time, facts.At}, time.Time.Compare))
 	if err := sc.run(s.Root); err != nil {
 		return nil, err
 	}
 	c.nodes, c.uncovered = sc.nodes, sc.uncovered
-	c.RootStamp, c.Settled = sc.rootStamp, sc.lastChange.Before(c.Time.Add(-git.ClockTick))
+	c.RootStamp, c.StampsSure = sc.rootStamp, sc.latest.Before(c.Time)
 	isRules := func(path string) bool {
 		return slices.Contains([]string{".gitignore", ".gitattributes"}, filepath.Base(path))
 	}
-	if sc.lastChange.Before(sc.trustedUntil) && !slices.ContainsFunc(c.uncovered, isRules) {
+	if sc.latest.Before(sc.trustedUntil) && !slices.ContainsFunc(c.uncovered, isRules) {
 		memo := facts.Memo()
 		c.Proof, c.Config, c.ignored = memo.Proof, memo.Config, memo.Ignored
 	}
@@ -126,7 +122,7 @@ func (s Store) keep(ctx context.Context, facts git.Facts, base *Checkpoint, kind
 func (s Store) rescan(ctx context.Context, facts git.Facts, base *Checkpoint, blobs *blobs) (*Checkpoint, error) {
 	c := &Checkpoint{Time: time.Now(), Include: base.Include, Format: base.Format}
 	sc := s.scannerSince(facts, base, blobs)
-	sc.known, sc.unlock = learn(s.Root, base.nodes, base.Time), !blobs.dry
+	sc.known, sc.unlock = stillKnown(s.Root, base.nodes, base.Time), !blobs.dry
 	if err := sc.run(s.Root); err != nil {
 		return nil, err
 	}

@@ -5,23 +5,28 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"time"
 
+	"golang.org/x/sys/unix"
+
+	"boxenv/internal/base/hostfs"
 	"boxenv/internal/workspace/git"
 )
 
 // Untouched reports, without running git or reading a file, that nothing has changed since c.
 func (s Store) Untouched(c *Checkpoint) bool {
-	since := c.Time.Add(-git.ClockTick)
 	for _, repo := range c.Repos {
-		if touched(repo.Layout.Dir, since, false) || touched(filepath.Join(repo.Layout.Common, "refs"), since, true) ||
-			repo.Layout.Linked() && touched(repo.Layout.Common, since, false) {
+		if touched(repo.Layout.Dir, c.Time, false) || touched(filepath.Join(repo.Layout.Common, "refs"), c.Time, true) ||
+			repo.Layout.Linked() && touched(repo.Layout.Common, c.Time, false) {
 			return false
 		}
 	}
-	return c.Settled && s.sameFiles(c)
+	return c.StampsSure && s.sameFiles(c)
 }
 
 // Recall returns the newest checkpoint if the tree was clean then and has not changed since, or else nil.
@@ -35,7 +40,7 @@ func (s Store) Recall(include []string) *Checkpoint {
 		return nil
 	}
 	// The commonest change is a commit, which shows here before the bulk is read.
-	if index, err := os.Lstat(filepath.Join(c.Repos[0].Layout.Dir, "index")); err != nil || !changedAt(index).Before(c.Time) {
+	if !hostfs.StampOf(filepath.Join(c.Repos[0].Layout.Dir, "index")).Before(c.Time) {
 		return nil
 	}
 	if s.loadBody(c) != nil || !s.sameFiles(c) {
@@ -89,19 +94,85 @@ func (s Store) Drop(c *Checkpoint) (traceless bool) {
 
 // touched reports whether dir or an entry in it has changed, and with deep, anything under it.
 func touched(dir string, since time.Time, deep bool) bool {
-	changed := false
-	err := filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
-		if err != nil {
-			return err
-		}
-		if info, err := entry.Info(); err != nil || !changedAt(info).Before(since) {
-			changed = true
+	changed, entered := false, []string{"info", "logs", "objects", "refs", "reftable"}
+	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+		if changed = err != nil || !hostfs.StampOf(path).Before(since); changed {
 			return fs.SkipAll
 		}
-		if entry.IsDir() && !deep && path != dir && !slices.Contains([]string{"info", "logs", "refs", "reftable"}, entry.Name()) {
+		if entry.IsDir() && !deep && path != dir && !slices.Contains(entered, entry.Name()) {
 			return fs.SkipDir
 		}
 		return nil
 	})
-	return changed || err != nil
+	return changed
+}
+
+// restat reports the place of each of nodes and its stamp in tree, on every core, until report returns false.
+func restat(tree string, nodes []Node, report func(at int, now hostfs.Stamp) bool) (finished bool) {
+	root, err := os.Open(tree)
+	if err != nil {
+		return false
+	}
+	defer root.Close()
+	top := int(root.Fd())
+	var stopped atomic.Bool
+	check := func(from, to int) {
+		// Looking a name up in its open folder is quicker than walking its whole path.
+		dir, open := "", -1
+		defer func() { unix.Close(open) }()
+		for at := from; at < to && !stopped.Load(); at++ {
+			path := nodes[at].Path
+			name := strings.LastIndexByte(path, '/') + 1
+			if path[:name] != dir || open < 0 {
+				unix.Close(open)
+				dir = path[:name]
+				open, _ = unix.Openat(top, "./"+dir, unix.O_PATH|unix.O_DIRECTORY|unix.O_CLOEXEC, 0) // The next call then fails.
+			}
+			if !report(at, hostfs.StampAt(open, path[name:], unix.AT_SYMLINK_NOFOLLOW)) {
+				stopped.Store(true)
+			}
+		}
+	}
+	var group sync.WaitGroup
+	for from, share := 0, max(1000, len(nodes)/runtime.GOMAXPROCS(0)+1); from < len(nodes); from += share {
+		group.Go(func() { check(from, min(from+share, len(nodes))) })
+	}
+	group.Wait()
+	return !stopped.Load()
+}
+
+// sameFiles reports, without reading any, that no file or folder of the work tree has changed since c.
+// A new file shows in its folder's stamp.
+func (s Store) sameFiles(c *Checkpoint) bool {
+	return hostfs.StampOf(s.Root).Sum() == c.RootStamp &&
+		restat(s.Root, c.nodes, func(at int, now hostfs.Stamp) bool { return now.Sum() == c.nodes[at].Stamp })
+}
+
+// earlier is what a scan can take over from a checkpoint.
+type earlier struct {
+	nodes  []Node
+	places map[string]int
+	quiet  []bool // by place: it has not changed
+}
+
+// stillKnown finds the nodes that are quiet in tree. None is that changed after, or shortly before,
+// the time read: it could have changed again under the same stamp.
+func stillKnown(tree string, nodes []Node, read time.Time) *earlier {
+	e := &earlier{nodes: nodes, places: make(map[string]int, len(nodes)), quiet: make([]bool, len(nodes))}
+	for at, node := range nodes {
+		e.places[node.Path] = at
+	}
+	restat(tree, nodes, func(at int, now hostfs.Stamp) bool {
+		e.quiet[at] = now != hostfs.Stamp{} && now.Sum() == nodes[at].Stamp && now.Before(read)
+		return true
+	})
+	return e
+}
+
+func (e *earlier) find(path string) (node Node, found, quiet bool) {
+	place, found := e.places[path]
+	if !found {
+		return Node{}, false, false
+	}
+	return e.nodes[place], true, e.quiet[place]
 }

@@ -73,26 +73,11 @@ func (e *ConflictError) Error() string {
 // Merge returns the changes that turn the host's work tree, as now describes it,
 // into one with the draft's work. They are in the form that Revert takes.
 func (w *Work) Merge(now *checkpoint.Checkpoint) (checkpoint.Changes, error) {
-	var merged checkpoint.Changes
-	ours := map[string]checkpoint.Change{}
-	for _, change := range now.Since(w.Base).Files {
-		ours[change.Path] = change
-	}
-	var conflicts []string
-	uncovered := slices.DeleteFunc(slices.Clone(now.Uncovered()), func(path string) bool { return slices.Contains(w.Base.Uncovered(), path) })
-	for _, change := range w.Changes.Files {
-		current := change.Old
-		if own, changed := ours[change.Path]; changed {
-			current = own.New
-		}
-		switch {
-		case current.Same(change.New):
-		case hostfs.WithinAny(change.Path, uncovered) || w.collides(change, current, ours):
-			conflicts = append(conflicts, change.Path)
-		default:
-			merged.Files = append(merged.Files, checkpoint.Change{Path: change.Path, Old: change.New, New: current})
-		}
-	}
+	uncovered := slices.DeleteFunc(slices.Clone(now.Uncovered()), func(path string) bool {
+		return slices.Contains(w.Base.Uncovered(), path)
+	})
+	files, conflicts := mergeFiles(w.Changes.Files, now.Since(w.Base).Files, uncovered, w.draft.Applying != "")
+	merged := checkpoint.Changes{Files: files}
 	for _, repo := range w.Base.Repos {
 		host, theirs := now.Repo(repo.Layout.Root).State, w.Tree.Repo(repo.Layout.Root).State
 		if host.Layout.Dir == "" || theirs.Layout.Dir == "" {
@@ -102,7 +87,7 @@ func (w *Work) Merge(now *checkpoint.Checkpoint) (checkpoint.Changes, error) {
 		if err := w.checkIdle(repo.Layout); err != nil {
 			return merged, err
 		}
-		wanted, both := host.Merge(repo.State, theirs)
+		wanted, both := host.Merge(repo.State, theirs, host.Layout.Movable())
 		if conflicts = append(conflicts, both...); !host.Since(wanted).Empty() {
 			merged.Repos = append(merged.Repos, checkpoint.RepoChange{Old: wanted, New: host})
 		}
@@ -113,10 +98,33 @@ func (w *Work) Merge(now *checkpoint.Checkpoint) (checkpoint.Changes, error) {
 	return merged, nil
 }
 
+// mergeFiles decides what to write, given the draft's and the host's changes since the draft began. uncovered
+// is what the host has newly ignored, so that no checkpoint holds it. resumed is set after an apply that was cut short.
+func mergeFiles(draft, host []checkpoint.Change, uncovered []string, resumed bool) (files []checkpoint.Change, conflicts []string) {
+	ours := map[string]checkpoint.Change{}
+	for _, change := range host {
+		ours[change.Path] = change
+	}
+	for _, change := range draft {
+		current := change.Old
+		if own, changed := ours[change.Path]; changed {
+			current = own.New
+		}
+		switch {
+		case current.Same(change.New):
+		case hostfs.WithinAny(change.Path, uncovered) || collides(change, current, ours, resumed):
+			conflicts = append(conflicts, change.Path)
+		default:
+			files = append(files, checkpoint.Change{Path: change.Path, Old: change.New, New: current})
+		}
+	}
+	return files, conflicts
+}
+
 // collides reports whether writing the draft's change would overwrite something that the host has done.
-func (w *Work) collides(change checkpoint.Change, current checkpoint.Node, ours map[string]checkpoint.Change) bool {
+func collides(change checkpoint.Change, current checkpoint.Node, ours map[string]checkpoint.Change, resumed bool) bool {
 	// An apply that was cut short may have removed one kind of file and not yet made the other.
-	interrupted := w.draft.Applying != "" && current.Path == ""
+	interrupted := resumed && current.Path == ""
 	if !current.Same(change.Old) && !interrupted && (!current.Mode.IsDir() || !change.New.Mode.IsDir()) {
 		return true
 	}

@@ -12,9 +12,11 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/gofrs/flock"
+	"golang.org/x/sys/unix"
 
 	"boxenv/internal/base/hostfs"
 	"boxenv/internal/base/store"
@@ -58,11 +60,7 @@ func draftsDir(p project.Project) string { return filepath.Join(p.State(), "draf
 func (d *Draft) dir() string { return filepath.Join(draftsDir(d.project), d.Name) }
 
 func (d *Draft) save() error {
-	data, err := store.Pack(formatVersion, d.record)
-	if err != nil {
-		return err
-	}
-	return store.Write(filepath.Join(d.dir(), "draft"), data, 0o600)
+	return store.WritePacked(filepath.Join(d.dir(), "draft"), formatVersion, d.record)
 }
 
 // Find returns a draft without locking it.
@@ -125,8 +123,10 @@ func Open(p project.Project, name string) (*Draft, error) {
 // Close releases the lock.
 func (d *Draft) Close() { _ = d.lock.Close() }
 
-// Create starts the draft from the work tree as it is now.
-func (d *Draft) Create(ctx context.Context, checkpoints checkpoint.Store, facts git.Facts, include []string, overlay bool) error {
+// Create starts the draft from the work tree as it is now. It is an overlay if one really mounts here, and a copy otherwise.
+func (d *Draft) Create(ctx context.Context, checkpoints checkpoint.Store, facts git.Facts, include []string,
+	canLayer func(tree, upper, work string) bool,
+) error {
 	if err := store.RemoveAll(d.dir()); err != nil {
 		return err
 	}
@@ -138,11 +138,18 @@ func (d *Draft) Create(ctx context.Context, checkpoints checkpoint.Store, facts 
 	if err != nil {
 		return fmt.Errorf("cannot take a checkpoint: %w", err)
 	}
-	d.record = record{Created: time.Now(), Branch: facts.Branch, Base: base.ID, Overlay: overlay}
+	d.record = record{Created: time.Now(), Branch: facts.Branch, Base: base.ID, Overlay: true}
 	for _, tree := range d.project.Trees() {
-		err = errors.Join(err, d.makeLayer(ctx, tree))
+		upper, work := d.layer(tree), d.layer(tree)+"-work"
+		info, statErr := os.Stat(tree)
+		if err = errors.Join(err, statErr, os.MkdirAll(work, 0o700), os.Mkdir(upper, 0o700)); err == nil {
+			err, d.Overlay = os.Chmod(upper, info.Mode().Perm()), d.Overlay && canLayer(tree, upper, work)
+		}
 	}
-	if !overlay {
+	if err == nil && !d.Overlay {
+		for _, tree := range d.project.Trees() {
+			err = errors.Join(err, d.copy(ctx, tree))
+		}
 		d.Stamps = base.Stamps(d.project.Root, d.layer(d.project.Root))
 	}
 	if err == nil {
@@ -154,14 +161,7 @@ func (d *Draft) Create(ctx context.Context, checkpoints checkpoint.Store, facts 
 	return nil
 }
 
-func (d *Draft) makeLayer(ctx context.Context, tree string) error {
-	info, err := os.Stat(tree)
-	if err := errors.Join(err, os.MkdirAll(d.layer(tree)+"-work", 0o700)); err != nil {
-		return err
-	}
-	if d.Overlay {
-		return errors.Join(os.Mkdir(d.layer(tree), 0o700), os.Chmod(d.layer(tree), info.Mode().Perm()))
-	}
+func (d *Draft) copy(ctx context.Context, tree string) error {
 	// Where the file system can, cp shares the blocks. Its name is not looked up on a PATH that a box may reach.
 	cp := exec.CommandContext(ctx, "/usr/bin/env", "cp", "-a", "--reflink=auto", "--no-preserve=ownership", "-T", "--", tree, d.layer(tree))
 	cp.Env = []string{"PATH=/usr/bin:/bin:/run/current-system/sw/bin"}
@@ -177,4 +177,65 @@ func (d *Draft) Discard(checkpoints checkpoint.Store) error {
 		return err
 	}
 	return errors.Join(checkpoints.Locked(func() error { return checkpoints.Retire(d.Base) }), store.RemoveAll(d.dir()))
+}
+
+// layer returns where the draft keeps a path of one of the project's trees.
+func (d *Draft) layer(path string) string {
+	trees := d.project.Trees()
+	at := max(0, slices.IndexFunc(trees, func(tree string) bool { return hostfs.Within(path, tree) }))
+	return filepath.Join(d.dir(), strconv.Itoa(at), strings.TrimPrefix(path, trees[at]))
+}
+
+// Layer returns the folder that takes the writes to a tree. Unless that is a whole copy, it has a work folder.
+func (d *Draft) Layer(tree string) (dir, work string) {
+	if d.Overlay {
+		work = d.layer(tree) + "-work"
+	}
+	return d.layer(tree), work
+}
+
+// Shadows reports whether the box finds something other than the host's file, or a copy of it, at path.
+func (d *Draft) Shadows(path string) bool {
+	for ; !slices.Contains(d.project.Trees(), path) && path != "/"; path = filepath.Dir(path) {
+		host, hostErr := os.Lstat(path)
+		own, err := os.Lstat(d.layer(path))
+		if hostErr != nil || err != nil && !d.Overlay || err == nil &&
+			(own.Mode().Type() != host.Mode().Type() || isOpaque(d.layer(path))) {
+			return true
+		}
+	}
+	return false
+}
+
+// isOpaque reports a folder of an overlay that hides the one below it.
+func isOpaque(dir string) bool {
+	value := make([]byte, 1)
+	_, err := unix.Lgetxattr(dir, "user.overlay.opaque", value)
+	return err == nil && value[0] == 'y'
+}
+
+// workTree describes the draft's version of the work tree. Folders in skipped are not entered.
+func (d *Draft) workTree(skipped []string) (checkpoint.Layer, error) {
+	layer := checkpoint.Layer{Dir: d.layer(d.project.Root), Stamps: d.Stamps}
+	if !d.Overlay {
+		layer.Removed = []string{"."}
+		return layer, nil
+	}
+	err := filepath.WalkDir(layer.Dir, func(path string, entry fs.DirEntry, err error) error {
+		relative, _ := filepath.Rel(layer.Dir, path)
+		switch {
+		case err != nil:
+			return err
+		case entry.IsDir() && (relative == ".git" || slices.Contains(skipped, relative)):
+			return fs.SkipDir
+		// An overlay marks a deleted file with a device.
+		case entry.Type()&(fs.ModeDevice|fs.ModeNamedPipe|fs.ModeSocket) != 0, entry.IsDir() && relative != "." && isOpaque(path):
+			layer.Removed = append(layer.Removed, relative)
+		}
+		if info, err := entry.Info(); err == nil && entry.IsDir() && info.Mode()&0o500 != 0o500 {
+			return os.Chmod(path, info.Mode()|0o700)
+		}
+		return nil
+	})
+	return layer, err
 }

@@ -121,7 +121,8 @@ func (r Repo) withConfig(c Config) Repo {
 
 // ParseConfig has git itself read the text of a config file, outside any repository and without its includes.
 func (p Program) ParseConfig(ctx context.Context, text []byte) (Config, error) {
-	out, err := p.Repo(Layout{Root: "/"}).with("GIT_DIR=/dev/null").output(ctx, string(text)+"\n", "config", "--file=-", "--no-includes", "--list", "-z")
+	out, err := p.Repo(Layout{Root: "/"}).with("GIT_DIR=/dev/null").
+		output(ctx, string(text)+"\n", "config", "--file=-", "--no-includes", "--list", "-z")
 	var all Config
 	for _, record := range records(out, "\x00") {
 		all = append(all, parseSetting(record, true))

@@ -180,9 +180,3 @@ func (r Repo) setIndex(ctx context.Context, scratch string, index Index) error {
 	}
 	return putFile(r.Dir, "index", File{Data: data, Mode: 0o644})
 }
-
-// Tracks reports whether the index holds path, which is relative to the work tree.
-func (r Repo) Tracks(ctx context.Context, path string) (bool, error) {
-	index, err := r.index(ctx)
-	return Facts{Index: index}.Tracks(path), err
-}

@@ -133,7 +133,7 @@ func (in inspection) inspect(ctx context.Context, r Repo, trusted bool) Facts {
 
 // read asks git for the config, the refs, the index and the changes.
 func (f *Facts) read(ctx context.Context, trusted bool) error {
-	var configErr, refsErr error
+	var configErr, refsErr, indexErr error
 	var group sync.WaitGroup
 	r, start := f.repo, group.Go
 	if len(r.program.Args) > 0 || !trusted {
@@ -150,24 +150,12 @@ func (f *Facts) read(ctx context.Context, trusted bool) error {
 		}
 		r = r.withoutLocalFilters(f.Config)
 	}
-	err := r.changes(ctx, f, start, group.Wait)
-	return cmp.Or(err, configErr, refsErr)
-}
-
-// changes fills in the index, and all that differs from HEAD.
-func (r Repo) changes(ctx context.Context, facts *Facts, start func(func()), wait func()) error {
-	var indexErr error
-	start(func() { facts.Index, indexErr = r.index(ctx) })
-	err := r.status(ctx, facts)
-	if wait(); cmp.Or(err, indexErr) != nil {
-		return cmp.Or(err, indexErr)
+	start(func() { f.Index, indexErr = r.index(ctx) })
+	err := r.status(ctx, f)
+	if group.Wait(); cmp.Or(err, indexErr) == nil {
+		err = r.addUnwatched(ctx, f)
 	}
-	unwatched, err := r.unwatchedChanges(ctx, facts.Index)
-	facts.Changes = append(facts.Changes, unwatched...)
-	for _, change := range unwatched {
-		facts.differing = append(facts.differing, change.Path)
-	}
-	return err
+	return cmp.Or(err, indexErr, configErr, refsErr)
 }
 
 // history works out what the remotes lack.
@@ -192,13 +180,13 @@ func (in inspection) history(ctx context.Context, r Repo, facts *Facts, mayAsk b
 	}
 	if in.verify == ByRemote {
 		held, toAsk = nil, remotes
-	} else if facts.Unpushed, err = r.missing(ctx, []string{facts.Head}, held); err != nil {
+	} else if facts.Unpushed, err = r.Missing(ctx, []string{facts.Head}, held); err != nil {
 		return err
 	} else if len(facts.Unpushed) == 0 || in.verify == Offline {
 		toAsk = nil
 	} else if doubted {
 		// Only if the doubted refs would change the answer is it worth the wait.
-		if rest, err := r.missing(ctx, []string{facts.Head}, facts.Refs.Under("refs/remotes/").Hashes()); err != nil || len(rest) == 0 {
+		if rest, err := r.Missing(ctx, []string{facts.Head}, facts.Refs.Under("refs/remotes/").Hashes()); err != nil || len(rest) == 0 {
 			toAsk = remotes
 		}
 	}

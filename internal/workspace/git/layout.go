@@ -1,8 +1,9 @@
-// Package git is the only code that touches git: go-git reads refs in process,
-// and the git program answers everything else.
+// Package git is the only code that touches git. It reads refs itself, and the git program answers the rest.
 package git
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -10,6 +11,8 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+
+	"github.com/google/renameio/v2"
 
 	"boxenv/internal/base/store"
 )
@@ -104,7 +107,7 @@ func HasHead(dir string) bool {
 	if target, err := os.Readlink(path); err == nil {
 		return strings.HasPrefix(target, "refs/")
 	}
-	start, _ := store.Peek(path, 256)
+	start, _ := store.Peek(os.OpenFile, path, 256)
 	return regexp.MustCompile(`\A(ref:\s*refs/|[0-9a-fA-F]{40})`).Match(start)
 }
 
@@ -118,4 +121,45 @@ func DirOf(root string) (string, error) {
 		return readPointer(entry, "gitdir: ")
 	}
 	return filepath.EvalSymlinks(entry)
+}
+
+// Exclude makes git ignore name at the root of the work tree, without changing a tracked file.
+func (l Layout) Exclude(name string) error {
+	return l.editExcludes(func(old string) string {
+		if strings.Contains(old, exclusion(name)) {
+			return old
+		}
+		return old + exclusion(name)
+	})
+}
+
+// Unexclude undoes Exclude.
+func (l Layout) Unexclude(name string) error {
+	return l.editExcludes(func(old string) string {
+		before, after, _ := strings.Cut(old, exclusion(name))
+		if after != "" && before != "" && !strings.HasSuffix(before, "\n") {
+			before += "\n"
+		}
+		return before + after
+	})
+}
+
+func exclusion(name string) string { return "\n# Added by boxenv init:\n/" + name + "\n" }
+
+func (l Layout) editExcludes(edit func(string) string) error {
+	return store.Under(l.Common, "info/exclude", func(root *os.Root, path string) error {
+		old, err := store.Read(root.OpenFile, path, 16<<20)
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+		if edited := edit(string(old)); edited != string(old) {
+			return cmp.Or(root.MkdirAll("info", 0o755), renameio.WriteFile(path, []byte(edited), 0o644, renameio.WithRoot(root)))
+		}
+		return nil
+	})
+}
+
+// Ignores reports whether git would ignore a file at path.
+func (r Repo) Ignores(ctx context.Context, path string) bool {
+	return r.do(ctx, "", "check-ignore", "--quiet", "--", path) == nil
 }

@@ -8,15 +8,9 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
-
-	"golang.org/x/sys/unix"
 
 	"boxenv/internal/base/hostfs"
 )
-
-// ClockTick is how far a file's time of change may lag behind the clock.
-const ClockTick = 10 * time.Millisecond
 
 // Memo is what `git status` said of a clean work tree. It holds for as long as
 // no file or folder of that tree has changed, and Proof is the same.
@@ -36,7 +30,8 @@ func (r Repo) Remembering(recall func() *Memo) Repo {
 
 // Memo returns what to remember. Its Proof is empty if a later inspection could not rely on it.
 func (f Facts) Memo() Memo {
-	if !f.Complete || len(f.Changes)+len(f.Nested) > 0 || f.Operation != "" || f.Head == "" || len(hostfs.Tree{}.Glob(f.Layout.Dir, "sharedindex.*")) > 0 {
+	if !f.Complete || len(f.Changes)+len(f.Nested) > 0 || f.Operation != "" || f.Head == "" ||
+		len(hostfs.Tree{}.Glob(f.Layout.Dir, "sharedindex.*")) > 0 {
 		return Memo{}
 	}
 	memo := Memo{Proof: f.proof(), Branch: f.Branch, Head: f.Head, Ignored: f.Ignored, Index: f.Index}
@@ -55,7 +50,7 @@ func (f Facts) configIsPlain() bool {
 
 // variables returns the entries of git's environment that start with prefix.
 func (f Facts) variables(prefix string) []string {
-	return slices.DeleteFunc(slices.Clone(f.repo.program.Env), func(entry string) bool { return !strings.HasPrefix(entry, prefix) })
+	return slices.DeleteFunc(slices.Clone(f.repo.env), func(entry string) bool { return !strings.HasPrefix(entry, prefix) })
 }
 
 // proof digests all that `git status` depends on outside the work tree, apart from HEAD's commit.
@@ -79,12 +74,11 @@ func (f Facts) proof() string {
 		"/etc/gitconfig", own + "/git/config", home + "/.gitconfig", f.Layout.Common + "/config", f.Layout.Dir + "/config.worktree",
 		cmp.Or(f.Path("core.excludesfile", home), own+"/git/ignore"), cmp.Or(f.Path("core.attributesfile", home), own+"/git/attributes"),
 	} {
-		var stat unix.Stat_t
-		// A file that changed about when git read it could change again unseen.
-		if err := unix.Stat(path, &stat); err == nil && stat.Ctim.Nano() >= f.At.Add(-ClockTick).UnixNano() {
+		stamp := hostfs.StampBehind(path)
+		if !stamp.Before(f.At) {
 			return ""
 		}
-		fmt.Fprintln(digest, path, stat.Ino, stat.Size, stat.Ctim)
+		fmt.Fprintln(digest, path, stamp)
 	}
 	// Only git can resolve ~user/ and %(prefix)/.
 	for _, key := range []string{"core.excludesfile", "core.attributesfile"} {

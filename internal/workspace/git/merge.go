@@ -29,7 +29,7 @@ func threeWay[V any](base, ours, theirs map[string]V, equal func(a, b V) bool) (
 
 // Merge returns s with the branches, tags, HEAD, index and new stashes of a draft
 // that started from base, and names whatever both have changed. The draft's word is not trusted.
-func (s State) Merge(base, draft State) (State, []string) {
+func (s State) Merge(base, draft State, movable func(ref string) bool) (State, []string) {
 	own := func(state State) map[string]string {
 		refs := state.Refs.Under("refs/heads/")
 		maps.Copy(refs, state.Refs.Under("refs/tags/"))
@@ -43,7 +43,6 @@ func (s State) Merge(base, draft State) (State, []string) {
 	}
 	ours := own(s)
 	refs, conflicts := threeWay(own(base), ours, own(draft), func(a, b string) bool { return a == b })
-	movable := s.Layout.Movable()
 	for name, hash := range ours {
 		if refs[name] != hash && !movable(name) {
 			conflicts = append(conflicts, name+", which another worktree has checked out")

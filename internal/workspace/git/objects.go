@@ -2,19 +2,14 @@ package git
 
 import (
 	"bufio"
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
-
-	"github.com/go-git/go-git/v5/plumbing/format/objfile"
-
-	"boxenv/internal/base/store"
 )
 
 // Visitor gets an object's content, and words that say where it is.
@@ -22,7 +17,9 @@ type Visitor = func(where string, content io.Reader) error
 
 // InHook returns the repository that a hook runs in. It keeps git's variables,
 // because `git commit -a` stages into an index of its own.
-func (p Program) InHook(root string) Repo { return Repo{Layout: Layout{Root: root}, program: p} }
+func (p Program) InHook(root string) Repo {
+	return Repo{Layout: Layout{Root: root}, program: p, env: os.Environ()}
+}
 
 // Staged visits the files that the next commit would add or change.
 func (r Repo) Staged(ctx context.Context, visit Visitor) error {
@@ -30,40 +27,13 @@ func (r Repo) Staged(ctx context.Context, visit Visitor) error {
 	if err != nil {
 		return err
 	}
-	layout, _ := Open(r.Root) // Without one, git reads every object.
 	var hashes, names []string
 	for pair := range slices.Chunk(records(out, "\x00"), 2) {
-		fields := strings.Fields(pair[0])
-		if len(pair) != 2 || len(fields) != 5 || fields[1] == modeSubmodule {
-			continue
-		}
-		if content := layout.smallLoose(fields[3]); content == nil {
+		if fields := strings.Fields(pair[0]); len(pair) == 2 && len(fields) == 5 && fields[1] != modeSubmodule {
 			hashes, names = append(hashes, fields[3]), append(names, pair[1])
-		} else if err := errors.Join(visit(pair[1], content), content.Close()); err != nil {
-			return err
 		}
 	}
 	return r.Each(ctx, hashes, func(i int, _ string, content io.Reader) error { return visit(names[i], content) })
-}
-
-// smallLoose opens an object that has a small file to itself, or returns nil.
-// What was just staged mostly has, which saves starting a second git.
-func (l Layout) smallLoose(hash string) *objfile.Reader {
-	if l.Common == "" || !isHash(hash) {
-		return nil
-	}
-	data, err := store.Read(os.OpenFile, filepath.Join(l.Common, "objects", hash[:2], hash[2:]), 64<<10)
-	if err != nil {
-		return nil
-	}
-	content, err := objfile.NewReader(bytes.NewReader(data))
-	if err != nil {
-		return nil
-	}
-	if _, _, err := content.Header(); err != nil {
-		return nil
-	}
-	return content
 }
 
 // Outgoing visits every commit, tag and file that pushing tips to remote would send. The remote has the commits olds.
@@ -120,4 +90,117 @@ func (r Repo) Each(ctx context.Context, hashes []string, visit func(i int, kind 
 		}
 	}
 	return nil
+}
+
+// Repo returns the repository that f describes.
+func (f Facts) Repo() Repo { return f.repo }
+
+// Needs returns the objects to save for a state: its tips and its staged blobs, less the commits that a remote has.
+func (r Repo) Needs(ctx context.Context, s State) ([]string, error) {
+	needs := s.Tips()
+	if s.Staged {
+		committed := map[string]bool{}
+		if commit := s.Commit(); commit != "" {
+			out, err := r.output(ctx, "", "ls-tree", "-r", "--object-only", commit)
+			if err != nil {
+				return nil, err
+			}
+			for _, hash := range records(out, "\n") {
+				committed[hash] = true
+			}
+		}
+		for _, e := range s.Index {
+			if !committed[e.Hash] && e.Mode != modeSubmodule && !e.Intent {
+				needs = append(needs, e.Hash)
+			}
+		}
+	}
+	slices.Sort(needs)
+	return slices.DeleteFunc(slices.Compact(needs), func(hash string) bool {
+		_, held := slices.BinarySearch(s.Held, hash)
+		return held
+	}), nil
+}
+
+// Pack writes every object that is reachable from wanted and not from known.
+func (r Repo) Pack(ctx context.Context, to io.Writer, wanted, known []string) error {
+	known, err := r.existing(ctx, known)
+	if err != nil {
+		return err
+	}
+	input := strings.Join(wanted, "\n") + "\n--not\n" + strings.Join(known, "\n") + "\n"
+	return r.stream(ctx, strings.NewReader(input), to, "pack-objects", "--quiet", "--revs", "--stdout", "--delta-base-offset", "--missing=allow-promisor")
+}
+
+// existing keeps the hashes of objects that the repository has.
+func (r Repo) existing(ctx context.Context, hashes []string) ([]string, error) {
+	types, err := r.lookUp(ctx, hashes)
+	return slices.DeleteFunc(types, func(hash string) bool { return hash == "" }), err
+}
+
+// lookUp returns the hash of the object that each name means, or "".
+func (r Repo) lookUp(ctx context.Context, names []string) ([]string, error) {
+	if len(names) == 0 {
+		return nil, nil
+	}
+	out, err := r.output(ctx, strings.Join(names, "\n")+"\n", "cat-file", "--batch-check=%(objectname)")
+	hashes := records(out, "\n")
+	for i, hash := range hashes {
+		if !isHash(hash) {
+			hashes[i] = ""
+		}
+	}
+	return hashes, err
+}
+
+// HasVersion reports whether path has this content in one of commits. What git cannot show is no version.
+func (r Repo) HasVersion(ctx context.Context, commits []string, path string, content []byte) bool {
+	var names []string
+	for _, commit := range commits {
+		names = append(names, commit+":"+path)
+	}
+	hash, err := r.output(ctx, string(content), "hash-object", "--stdin")
+	hashes, _ := r.existing(ctx, names)
+	return err == nil && !strings.ContainsAny(path, "\r\n") && slices.Contains(hashes, strings.TrimSpace(hash))
+}
+
+// Sizes returns the size of each object that the repository has.
+func (r Repo) Sizes(ctx context.Context, hashes []string) (map[string]int64, error) {
+	out, err := r.output(ctx, strings.Join(hashes, "\n")+"\n", "cat-file", "--buffer", "--batch-check=%(objectname) %(objectsize)")
+	sizes := map[string]int64{}
+	for _, line := range records(out, "\n") {
+		hash, size, _ := strings.Cut(line, " ")
+		sizes[hash], _ = strconv.ParseInt(size, 10, 64) // One that is missing has no size.
+	}
+	return sizes, err
+}
+
+// Show writes a blob.
+func (r Repo) Show(ctx context.Context, to io.Writer, hash string) error {
+	return r.stream(ctx, nil, to, "cat-file", "blob", hash)
+}
+
+// Import copies from another repository whatever r lacks of objects. r has all that is reachable from known.
+func (r Repo) Import(ctx context.Context, from Repo, objects, known []string) error {
+	found, err := r.lookUp(ctx, objects)
+	var lacking []string
+	for i := range found {
+		if found[i] == "" && isHash(objects[i]) {
+			lacking = append(lacking, objects[i])
+		}
+	}
+	if err != nil || len(lacking) == 0 {
+		return err
+	}
+	pack, writer := io.Pipe()
+	defer pack.Close()
+	go func() { writer.CloseWithError(from.Pack(ctx, writer, lacking, known)) }()
+	// --strict checks each object, and that nothing it refers to is missing.
+	if err := r.stream(ctx, pack, io.Discard, "index-pack", "--stdin", "--strict"); err != nil {
+		return err
+	}
+	if found, err = r.existing(ctx, lacking); err == nil && len(found) != len(lacking) {
+		err = errors.New("the draft did not hand over all of its objects")
+	}
+	return err
 }

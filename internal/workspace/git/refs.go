@@ -10,11 +10,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/go-git/go-billy/v5"
-	"github.com/go-git/go-billy/v5/osfs"
-	"github.com/go-git/go-git/v5/plumbing"
-	"github.com/go-git/go-git/v5/storage/filesystem/dotgit"
-
 	"boxenv/internal/base/hostfs"
 	"boxenv/internal/base/store"
 )
@@ -24,24 +19,19 @@ type Refs map[string]string
 
 const symbolic = "ref: "
 
-// refs lets go-git answer when it knows the repository's format, which saves starting git.
+// refs reads the files itself when it knows their format, which saves starting git. On any doubt git answers.
 func (r Repo) refs(ctx context.Context, config Config) (Refs, error) {
-	all := Refs{}
-	if len(r.program.Args) == 0 && config.Get("extensions.objectformat") == "" && config.Get("extensions.refstorage") == "" {
+	if len(r.program.Args) == 0 && config.Get("extensions.refstorage") == "" {
 		// Loose refs come first, as in git: one that is being packed is then in one list or both.
-		refs, err := dotgit.New(looseOnly{osfs.New(r.Common)}).Refs()
+		loose, err := r.looseRefs()
 		if all, packedErr := r.packedRefs(); err == nil && packedErr == nil {
-			for _, ref := range refs {
-				pair := ref.Strings()
-				broken := ref.Type() == plumbing.HashReference && ref.Hash().IsZero() || strings.HasSuffix(pair[0], ".lock")
-				if delete(all, pair[0]); strings.HasPrefix(pair[0], "refs/") && !broken {
-					all[pair[0]] = pair[1]
-				}
-			}
+			maps.Copy(all, loose)
 			return all, nil
 		}
 	}
-	out, err := r.output(ctx, "", "for-each-ref", "--format=%(refname) %(if)%(symref)%(then)"+symbolic+"%(symref)%(else)%(objectname)%(end)")
+	all := Refs{}
+	out, err := r.output(ctx, "", "for-each-ref",
+		"--format=%(refname) %(if)%(symref)%(then)"+symbolic+"%(symref)%(else)%(objectname)%(end)")
 	for _, line := range records(out, "\n") {
 		name, value, _ := strings.Cut(line, " ")
 		all[name] = value
@@ -49,18 +39,24 @@ func (r Repo) refs(ctx context.Context, config Config) (Refs, error) {
 	return all, err
 }
 
-// looseOnly keeps packed-refs from go-git, which takes eight times as long over it as packedRefs.
-type looseOnly struct{ billy.Filesystem }
-
-func (l looseOnly) Open(name string) (billy.File, error) {
-	if name == "packed-refs" {
-		return nil, os.ErrNotExist
-	}
-	return l.Filesystem.Open(name)
+func (r Repo) looseRefs() (Refs, error) {
+	all := Refs{}
+	return all, filepath.WalkDir(filepath.Join(r.Common, "refs"), func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() || strings.HasSuffix(path, ".lock") {
+			return err
+		}
+		data, err := store.Read(os.OpenFile, path, 8<<10)
+		value := strings.TrimSpace(string(data))
+		if !entry.Type().IsRegular() || !strings.HasPrefix(value, symbolic) && (!isHash(value) || strings.Trim(value, "0") == "") {
+			return errors.New("a ref has an unknown shape")
+		}
+		all[strings.TrimPrefix(path, r.Common+"/")] = value
+		return err
+	})
 }
 
 func (r Repo) packedRefs() (Refs, error) {
-	data, err := store.Read(os.OpenFile, filepath.Join(r.Common, "packed-refs"), 1<<30)
+	data, err := store.Read(os.OpenFile, filepath.Join(r.Common, "packed-refs"), 256<<20)
 	all := make(Refs, len(data)/64)
 	for line := range strings.Lines(string(data)) {
 		hash, name, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " ")
@@ -97,8 +93,8 @@ type Commit struct {
 	Hash, Subject string
 }
 
-// missing lists the commits that are reachable from wanted and not from held, newest first.
-func (r Repo) missing(ctx context.Context, wanted, held []string) ([]Commit, error) {
+// Missing lists the commits that are reachable from wanted and not from held, newest first.
+func (r Repo) Missing(ctx context.Context, wanted, held []string) ([]Commit, error) {
 	if len(wanted) == 1 && slices.Contains(held, wanted[0]) {
 		return nil, nil
 	}
@@ -137,7 +133,7 @@ func (r Repo) unpushedBranches(ctx context.Context, refs Refs, current string) (
 	}
 	var names []string
 	for batch := range slices.Chunk(tips, 5000) {
-		commits, err := r.missing(ctx, batch, refs.Under("refs/remotes/").Hashes())
+		commits, err := r.Missing(ctx, batch, refs.Under("refs/remotes/").Hashes())
 		if err != nil {
 			return nil, err
 		}
@@ -150,10 +146,10 @@ func (r Repo) unpushedBranches(ctx context.Context, refs Refs, current string) (
 }
 
 // TrackingRefs reads the remote-tracking refs of a repository.
-func (r Repo) TrackingRefs(ctx context.Context, format string) (Refs, error) {
+func (r Repo) TrackingRefs(ctx context.Context) (Refs, error) {
 	var config Config
-	if format != "" || (hostfs.Tree{}).Exists(filepath.Join(r.Common, "reftable")) {
-		config = Config{{Key: "extensions.objectformat", Value: "other"}}
+	if (hostfs.Tree{}).Exists(filepath.Join(r.Common, "reftable")) {
+		config = Config{{Key: "extensions.refstorage", Value: "reftable"}}
 	}
 	refs, err := r.refs(ctx, config)
 	return refs.Under("refs/remotes/"), err

@@ -98,7 +98,7 @@ func (c Config) untracked(remotes []string) []string {
 // ask returns the commits of HEAD that are neither reachable from held nor on a branch of remotes.
 // It notes the tips that the remotes report.
 func (r Repo) ask(ctx context.Context, remotes []string, facts *Facts, held []string) ([]Commit, error) {
-	ctx, cancel := context.WithTimeout(ctx, remoteDeadline)
+	ctx, cancel := context.WithTimeoutCause(ctx, remoteDeadline, errNoAnswer)
 	defer cancel()
 	var commits []Commit
 	var failures error
@@ -125,7 +125,7 @@ func (r Repo) ask(ctx context.Context, remotes []string, facts *Facts, held []st
 // missingAfterFetch is missing for a remote that may have moved ahead. Only if
 // what is here leaves doubt does it fetch the remote's tips, and it moves no ref.
 func (r Repo) missingAfterFetch(ctx context.Context, remote, head string, tips, held []string) ([]Commit, error) {
-	commits, err := r.missing(ctx, []string{head}, held)
+	commits, err := r.Missing(ctx, []string{head}, held)
 	if err != nil || len(commits) == 0 || len(tips) == 0 {
 		return commits, err
 	}
@@ -134,5 +134,5 @@ func (r Repo) missingAfterFetch(ctx context.Context, remote, head string, tips, 
 	if err != nil {
 		return nil, err
 	}
-	return r.missing(ctx, []string{head}, held)
+	return r.Missing(ctx, []string{head}, held)
 }

@@ -55,7 +55,7 @@ func (r Repo) repairFolders(s State) error {
 		if !hostfs.Within(path, top) {
 			top = r.Root
 		}
-		if err := putFile(top, strings.TrimPrefix(path, top+"/"), s.Fixtures[path]); err != nil {
+		if err := putFile(top, path, s.Fixtures[path]); err != nil {
 			return err
 		}
 	}
@@ -63,7 +63,7 @@ func (r Repo) repairFolders(s State) error {
 }
 
 // removeLocks clears the locks that a box left, once a git on the host has had time to finish. It also
-// gives back permissions, and removes links, through which git would write outside the repository.
+// gives back permissions, and removes pipes, and links through which git would write outside the repository.
 func (r Repo) removeLocks() error {
 	var locks []string
 	err := filepath.WalkDir(r.Common, func(path string, entry fs.DirEntry, err error) error {
@@ -77,7 +77,8 @@ func (r Repo) removeLocks() error {
 		relative := strings.TrimPrefix(path, r.Common+"/")
 		top, _, _ := strings.Cut(relative, "/")
 		switch {
-		case entry.Type() == fs.ModeSymlink && slices.Contains([]string{"logs", "refs", "objects", "packed-refs"}, top):
+		case entry.Type() == fs.ModeNamedPipe,
+			entry.Type() == fs.ModeSymlink && slices.Contains([]string{"logs", "refs", "objects", "packed-refs"}, top):
 			return os.Remove(path)
 		case entry.IsDir() && (relative == "hooks" || relative == "modules" || relative == "lfs"):
 			return fs.SkipDir

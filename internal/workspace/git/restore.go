@@ -159,7 +159,7 @@ func (r Repo) setFiles(files map[string]File) error {
 		if !hostfs.Within(path, r.Common) {
 			continue
 		}
-		if err := putFile(r.Common, strings.TrimPrefix(path, r.Common+"/"), file); err != nil {
+		if err := putFile(r.Common, path, file); err != nil {
 			return err
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
@@ -17,9 +18,10 @@ import (
 
 // Program is the host's git.
 type Program struct {
-	Path string
-	Args []string // if Path is a program that runs git somewhere else
-	Env  []string // its PATH must lead to nothing that a box can write
+	Path     string
+	Args     []string // if Path is a program that runs git somewhere else
+	Search   string   // its PATH, which must lead to nothing that a box can write
+	Detached bool     // it may never ask on the terminal
 }
 
 // Repo is a work tree and the git that reads it.
@@ -27,6 +29,7 @@ type Repo struct {
 	Layout
 
 	program  Program
+	env      []string
 	settings []string // variables that override its config, or its index
 	recall   func() *Memo
 	attended bool // it may ask for a password
@@ -34,7 +37,7 @@ type Repo struct {
 
 // Elsewhere returns a git that the program at path runs, given args and then git's own command line.
 func (p Program) Elsewhere(path string, args ...string) Program {
-	return Program{Path: path, Args: append(args, p.Path), Env: p.Env}
+	return Program{Path: path, Args: append(args, p.Path), Search: os.Getenv("PATH")}
 }
 
 func (r Repo) with(variables ...string) Repo {
@@ -48,11 +51,11 @@ func (p Program) Repo(layout Layout) Repo {
 		"GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_CONFIG",
 		"GIT_ALTERNATE_OBJECT_DIRECTORIES", "GIT_NAMESPACE", "GIT_GRAFT_FILE", "GIT_SHALLOW_FILE", "GIT_CONFIG_COUNT",
 	}
-	p.Env = slices.DeleteFunc(slices.Clone(p.Env), func(entry string) bool {
+	env := slices.DeleteFunc(os.Environ(), func(entry string) bool {
 		name, _, _ := strings.Cut(entry, "=")
 		return slices.Contains(redirects, name)
 	})
-	return Repo{Layout: layout, program: p}
+	return Repo{Layout: layout, program: p, env: env}
 }
 
 func (r Repo) output(ctx context.Context, input string, args ...string) (string, error) {
@@ -72,6 +75,8 @@ func (r Repo) do(ctx context.Context, input string, args ...string) error {
 	return err
 }
 
+var errNoAnswer = errors.New("gave no answer in time")
+
 // stream runs git so that it refreshes nothing, asks nothing and starts no hook or monitor.
 func (r Repo) stream(ctx context.Context, stdin io.Reader, stdout io.Writer, args ...string) error {
 	options := []string{
@@ -79,14 +84,19 @@ func (r Repo) stream(ctx context.Context, stdin io.Reader, stdout io.Writer, arg
 		"-c", "core.fsmonitor=false", "-c", "core.hooksPath=/dev/null", "-c", "safe.bareRepository=explicit",
 		"-c", "log.showSignature=false", "-c", "core.splitIndex=false",
 	}
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	if len(r.program.Args) > 0 { // In a draft's box, git runs whatever that box has configured.
+		defer time.AfterFunc(2*time.Minute, func() { cancel(errNoAnswer) }).Stop()
+	}
 	cmd := exec.CommandContext(ctx, r.program.Path, slices.Concat(r.program.Args, options, args)...)
 	cmd.Dir = r.Root
-	cmd.Env = slices.Concat(r.program.Env, r.settings, []string{
-		"GIT_CEILING_DIRECTORIES=" + filepath.Dir(r.Root), "GIT_NO_LAZY_FETCH=1", "LC_ALL=C",
+	cmd.Env = slices.Concat(r.env, r.settings, []string{
+		"PATH=" + r.program.Search, "GIT_CEILING_DIRECTORIES=" + filepath.Dir(r.Root), "GIT_NO_LAZY_FETCH=1", "LC_ALL=C",
 	})
 	// On SIGTERM git removes its lock files.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGTERM}
-	if !r.attended {
+	if !r.attended || r.program.Detached {
 		// Without a terminal, ssh cannot stop to ask for a passphrase.
 		cmd.Env, cmd.SysProcAttr.Setsid = append(cmd.Env, "GIT_TERMINAL_PROMPT=0"), true
 		cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
@@ -94,11 +104,15 @@ func (r Repo) stream(ctx context.Context, stdin io.Reader, stdout io.Writer, arg
 	cmd.WaitDelay = time.Second
 	var stderr bytes.Buffer
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = stdin, stdout, &stderr
-	err := cmd.Run()
+	err := cmd.Start()
+	if err == nil {
+		go stopAtPipe(ctx, cmd.Process.Pid, cancel)
+		err = cmd.Wait()
+	}
 	complaint, _, _ := strings.Cut(strings.TrimSpace(stderr.String()), "\n")
 	switch {
 	case ctx.Err() != nil:
-		return fmt.Errorf("git %s gave no answer in time", args[0])
+		return fmt.Errorf("git %s %w", args[0], context.Cause(ctx))
 	// git only warns of a folder that it cannot read, but unsaved work may be in it.
 	case err != nil && complaint != "", strings.Contains(stderr.String(), "could not open directory"):
 		return fmt.Errorf("git %s: %s", args[0], regexp.MustCompile(`://[^/\s]*@`).ReplaceAllString(complaint, "://"))

@@ -102,7 +102,8 @@ func (f Facts) State(ctx context.Context) (State, error) {
 func (s State) otherTips() []string {
 	var texts []string
 	for path, file := range s.Files {
-		if name := filepath.Base(path); strings.HasSuffix(name, "_HEAD") || slices.Contains([]string{"orig-head", "onto", "autostash", "MERGE_AUTOSTASH"}, name) {
+		if name := filepath.Base(path); strings.HasSuffix(name, "_HEAD") ||
+			slices.Contains([]string{"orig-head", "onto", "autostash", "MERGE_AUTOSTASH"}, name) {
 			texts = append(texts, string(file.Data))
 		}
 	}
@@ -124,7 +125,7 @@ func (l Layout) otherHeads() []string {
 	}
 	var heads []string
 	for _, dir := range dirs {
-		if head, err := store.Peek(filepath.Join(dir, "HEAD"), 4096); err == nil && dir != l.Dir {
+		if head, err := store.Peek(os.OpenFile, filepath.Join(dir, "HEAD"), 4096); err == nil && dir != l.Dir {
 			heads = append(heads, strings.TrimSpace(string(head)))
 		}
 	}
@@ -163,7 +164,8 @@ func (s State) Commit() string {
 func (l Layout) Movable() func(ref string) bool {
 	heads := l.otherHeads()
 	return func(ref string) bool {
-		return !strings.HasPrefix(ref, "refs/remotes/") && !strings.HasPrefix(ref, "refs/prefetch/") && !slices.Contains(heads, symbolic+ref)
+		return !strings.HasPrefix(ref, "refs/remotes/") && !strings.HasPrefix(ref, "refs/prefetch/") &&
+			!slices.Contains(heads, symbolic+ref)
 	}
 }
 

@@ -103,11 +103,13 @@ func (l Layout) Operation() string {
 	return ""
 }
 
-// unwatchedChanges compares the files that `git status` has been told to overlook.
-func (r Repo) unwatchedChanges(ctx context.Context, index Index) ([]Change, error) {
-	var changes []Change
+// addUnwatched compares the files that `git status` has been told to overlook.
+func (r Repo) addUnwatched(ctx context.Context, facts *Facts) error {
+	add := func(e Entry, kind ChangeKind) {
+		facts.Changes, facts.differing = append(facts.Changes, Change{e.Path, kind}), append(facts.differing, e.Path)
+	}
 	var files Index
-	for _, e := range index {
+	for _, e := range facts.Index {
 		if !e.unwatched() || e.Mode == modeSubmodule {
 			continue
 		}
@@ -115,26 +117,23 @@ func (r Repo) unwatchedChanges(ctx context.Context, index Index) ([]Change, erro
 		switch {
 		case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ENOTDIR):
 			if !e.skipped() { // A sparse checkout leaves skipped files out.
-				changes = append(changes, Change{e.Path, Deleted})
+				add(e, Deleted)
 			}
 		case err != nil:
-			return nil, err
+			return err
 		case e.Mode != modeSymlink && info.Mode().IsRegular():
 			files = append(files, e)
 		case e.Mode != modeSymlink || !r.sameLink(ctx, e):
-			changes = append(changes, Change{e.Path, Modified})
+			add(e, Modified)
 		}
 	}
 	hashes, err := r.HashFiles(ctx, records(files.paths(Entry.unwatched), "\x00"))
-	if err != nil {
-		return nil, err
-	}
-	for i, e := range files {
-		if hashes[i] != e.Hash {
-			changes = append(changes, Change{e.Path, Modified})
+	for i, hash := range hashes {
+		if hash != files[i].Hash {
+			add(files[i], Modified)
 		}
 	}
-	return changes, nil
+	return err
 }
 
 func (r Repo) sameLink(ctx context.Context, e Entry) bool {

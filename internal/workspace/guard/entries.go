@@ -13,22 +13,6 @@ import (
 	"boxenv/internal/workspace/git"
 )
 
-// class says which changes to an entry are accepted. The values are stored.
-type class string
-
-const (
-	folder    class = "folder"     // a repository: it must stay a folder
-	config    class = "config"     // those that add no setting that runs a program
-	hooks     class = "hooks"      // none, apart from git's samples
-	pointer   class = "pointer"    // none
-	commondir class = "commondir"  // in a new repository, one that leads to a guarded one
-	strayHead class = "stray HEAD" // anything that git would not take for a HEAD
-	loaded    class = "loaded"     // the host's
-	approved  class = "approved"   // any: the new content needs approval
-)
-
-func (c class) isGit() bool { return c != loaded && c != approved }
-
 // Entry is one path that is checked while the run lasts.
 type Entry struct {
 	Path    string
@@ -87,7 +71,7 @@ func (b *Baseline) entry(path string) *Entry {
 // Whatever happens to it is the host's doing.
 func (b *Baseline) outOfReach(path string) bool {
 	for mount, was := range b.Mounted {
-		if hostfs.Within(path, mount) && identify(mount).Inode == was {
+		if hostfs.Within(path, mount) && hostfs.StampOf(mount).Inode == was {
 			return true
 		}
 	}
@@ -104,17 +88,18 @@ func (g *Guard) checkEntries(ctx context.Context, from int) error {
 }
 
 func (g *Guard) checkEntry(ctx context.Context, e *Entry) error {
-	if identify(e.Path) == (identity{}) {
+	if hostfs.StampOf(e.Path) == (hostfs.Stamp{}) {
 		if e.Missing.IsZero() {
 			e.Missing = time.Now()
 		}
 		return nil
 	}
 	if parent, err := (hostfs.Tree{}).Resolve(filepath.Dir(e.Path)); err == nil && len(parent.Links) > 0 {
-		return g.seize(parent.Links[0].Path, e.Class, "a link took the place of a folder above "+g.relative(e.Path))
+		return g.hold(parent.Links[0].Path, e.Class, "a link took the place of a folder above "+g.relative(e.Path))
 	}
 	// An editor may take a file away for a moment while it saves.
-	if !e.Missing.IsZero() && time.Since(e.Missing) > time.Second && !e.Class.isGit() && !e.Good.isLink() && !g.Evasive() && e.Good.Mode != absent {
+	if !e.Missing.IsZero() && time.Since(e.Missing) > time.Second && !e.Class.isGit() && !e.Good.isLink() &&
+		!g.Unmounted() && e.Good.Mode != absent {
 		e.Good, e.Changed = Copy{Mode: absent}, true
 	}
 	e.Missing = time.Time{}
@@ -131,61 +116,35 @@ func (g *Guard) checkEntry(ctx context.Context, e *Entry) error {
 	case content.equal(e.Good) && (!content.isDir() || e.Class != loaded):
 		return nil
 	}
-	objection := g.object(ctx, e, content)
+	objection := g.examine(ctx, e, content).objection()
 	if objection == "" || g.Quarantine.released(e.Path, content, g.Start) {
 		e.Good, e.Changed = content, true
 		return nil
 	}
-	if err := g.seize(e.Path, e.Class, objection); err != nil {
+	if err := g.hold(e.Path, e.Class, objection); err != nil {
 		return err
 	}
 	return g.putBack(e)
 }
 
-// object returns what is wrong with an entry's new content, or "".
-func (g *Guard) object(ctx context.Context, e *Entry, content Copy) string {
-	appeared := "was replaced"
-	if e.Good.Mode == absent {
-		appeared = "appeared"
-	}
+// examine gathers what is needed to judge an entry's new content.
+func (g *Guard) examine(ctx context.Context, e *Entry, content Copy) change {
+	c := change{class: e.Class, was: e.Good, now: content, unmounted: g.Unmounted()}
 	switch {
 	case e.Good.isLink():
-		return "the link was replaced"
-	case e.Class == folder && content.isDir(), e.Class == strayHead && !git.HasHead(g.Root):
-		return ""
 	case e.Class == strayHead:
-		return "it would make git take the work tree for a repository"
+		c.isRepository = git.HasHead(g.Root)
 	case e.Class == config && content.isText():
-		return g.objectToConfig(ctx, e, content)
+		now, err := g.Git.ParseConfig(ctx, content.Data)
+		known, _ := g.Git.ParseConfig(ctx, e.Trusted.Data) // If this fails, nothing is known.
+		c.parsed, c.risky = err == nil, now.Risky(known, g.Root, filepath.Dir(e.Path))
 	case e.Class == commondir && content.isText():
-		common, err := git.CommonOf(filepath.Dir(e.Path))
-		if err == nil && g.top(common) != "" {
+		if common, err := git.CommonOf(filepath.Dir(e.Path)); err == nil && g.top(common) != "" {
 			g.addRepository(common, false)
-			return ""
+			c.leadsToGuarded = true
 		}
-		if len(content.Data) == 0 { // Git is still writing it, and stops at an empty one.
-			return ""
-		}
-	case e.Class == approved && e.Good.Mode != absent && content.isText():
-		return ""
-	case e.Class == loaded && e.Good.Mode != absent && !g.Evasive():
-		return ""
-	case !e.Class.isGit():
-		return "it " + appeared + ", and your shell loads it"
 	}
-	return "it " + appeared + ", and it decides what git runs"
-}
-
-func (g *Guard) objectToConfig(ctx context.Context, e *Entry, content Copy) string {
-	now, err := g.Git.ParseConfig(ctx, content.Data)
-	if err != nil {
-		return "git cannot read it"
-	}
-	known, _ := g.Git.ParseConfig(ctx, e.Trusted.Data) // If this fails, nothing is known.
-	if risky := now.Risky(known, g.Root, filepath.Dir(e.Path)); len(risky) > 0 {
-		return "it gained " + strings.Join(risky, ", ") + ", which could run a program"
-	}
-	return ""
+	return c
 }
 
 func readHooks(dir string) map[string]Copy {
@@ -211,15 +170,15 @@ func (g *Guard) checkHooks(e *Entry, mounted bool) error {
 		if existed && content.equal(was) || isLFSHook(content) || g.Quarantine.released(path, content, g.Start) {
 			continue
 		}
-		if err = errors.Join(err, g.seize(path, hooks, "git would run it as a hook")); existed {
+		if err = errors.Join(err, g.hold(path, hooks, "git would run it as a hook")); existed {
 			err = errors.Join(err, was.write(g.top(path), path))
 		}
 	}
 	return err
 }
 
-// seize moves a path to quarantine. For one of git's controls, that also stops the run.
-func (g *Guard) seize(path string, kind class, reason string) error {
+// hold moves a path to quarantine. For one of git's controls, that also stops the run.
+func (g *Guard) hold(path string, kind class, reason string) error {
 	return g.Quarantine.take(g.top(path), Item{Path: path, Reason: reason, Stops: kind.isGit()})
 }
 

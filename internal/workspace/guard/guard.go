@@ -26,12 +26,12 @@ type Scope struct {
 	Layout   git.Layout
 	Trees    []string // the work tree, and git's folder if it is elsewhere
 	Controls git.Controls
-	Loaded   []string         // what direnv loads
-	Approved []string         // those that do nothing until the user approves their content
-	OnPath   []string         // the project's folders on the host's PATH
-	Allow    []string         // patterns, relative to Root, that a box may edit
-	Tips     git.Hashes       // commits that existed before the run
-	Mounted  map[string]inode // what the box has read-only; see WithMounts
+	Loaded   []string                // what direnv loads
+	Approved []string                // those that do nothing until the user approves their content
+	OnPath   []string                // the project's folders on the host's PATH
+	Allow    []string                // patterns, relative to Root, that a box may edit
+	Tips     git.Hashes              // commits that existed before the run
+	Mounted  map[string]hostfs.Inode // what the box has read-only; see WithMounts
 }
 
 // Allows reports whether guard.allow covers a path. It never covers git's controls.
@@ -47,9 +47,9 @@ func (s Scope) Allows(file string) bool {
 
 // WithMounts notes the files at the paths that the box will have read-only. It must be called before they are mounted.
 func (s Scope) WithMounts(paths []string) Scope {
-	s.Mounted = map[string]inode{}
+	s.Mounted = map[string]hostfs.Inode{}
 	for _, path := range paths {
-		s.Mounted[path] = identify(path).Inode
+		s.Mounted[path] = hostfs.StampOf(path).Inode
 	}
 	return s
 }
@@ -76,11 +76,11 @@ type Guard struct {
 
 	Quarantine Quarantine
 	Git        git.Program
-	// Evasive reports whether a box has made a mount namespace from which it
+	// Unmounted reports whether a box has made a mount namespace from which it
 	// could replace a mounted file. If none has, only the host can have.
-	Evasive func() bool
+	Unmounted func() bool
 
-	indexes map[string]identity
+	indexes map[string]hostfs.Stamp
 }
 
 // Survey takes the baseline. paths lists the work tree, relative to its root, as far as it is not inside an ignored folder.
@@ -167,7 +167,7 @@ func (g *Guard) Finish(ctx context.Context) (changed []string, err error) {
 	err = g.Check(ctx)
 	for _, e := range g.Entries {
 		if _, statErr := os.Lstat(e.Path); statErr != nil && e.Good.Mode != absent && e.Class != folder {
-			if (g.Evasive() || e.Good.isLink()) && g.exists(filepath.Dir(e.Path)) {
+			if (g.Unmounted() || e.Good.isLink()) && g.exists(filepath.Dir(e.Path)) {
 				err = errors.Join(err, g.putBack(e))
 			} else {
 				e.Changed = true

@@ -125,7 +125,7 @@ func copyTree(from *os.Root, path, top, to string) error {
 		return store.Put(top, to, info.Mode(), file)
 	}
 	names, err := file.Readdirnames(-1)
-	err = errors.Join(err, store.MakeDirs(top, filepath.Join(top, to), info.Mode().Perm()))
+	err = errors.Join(err, store.MakeDirs(top, to, info.Mode().Perm()))
 	for _, name := range names {
 		err = errors.Join(err, copyTree(from, filepath.Join(path, name), top, filepath.Join(to, name)))
 	}
@@ -169,7 +169,7 @@ func (q Quarantine) Release(item Item) error {
 			return err
 		}
 	}
-	if err := copyTree(quarantine, filepath.Base(q.Content(item)), item.Top, strings.TrimPrefix(item.Path, item.Top+"/")); err != nil {
+	if err := copyTree(quarantine, filepath.Base(q.Content(item)), item.Top, item.Path); err != nil {
 		return err
 	}
 	return q.Leave(item)

@@ -48,7 +48,7 @@ func (b *Baseline) repositoriesIn(paths []string) []string {
 // checkSubmodules follows each index's links to other repositories, which `git status` enters.
 func (g *Guard) checkSubmodules(ctx context.Context) error {
 	if g.indexes == nil {
-		g.indexes = map[string]identity{}
+		g.indexes = map[string]hostfs.Stamp{}
 	}
 	var err error
 	for i := 0; i < len(g.WorkTrees); i++ { // The list grows.
@@ -58,8 +58,8 @@ func (g *Guard) checkSubmodules(ctx context.Context) error {
 			tree = g.WorkTrees[i]
 		}
 		index := filepath.Join(tree.Dir, "index")
-		now := identify(index)
-		if tree.Dir == "" || now == g.indexes[index] || tree.Common != "" && now.Changed < g.Start.Add(-git.ClockTick).UnixNano() {
+		now := hostfs.StampOf(index)
+		if tree.Dir == "" || now == g.indexes[index] || tree.Common != "" && now.Before(g.Start) {
 			continue
 		}
 		g.indexes[index] = now
@@ -86,7 +86,7 @@ func (g *Guard) checkWorkTree(root string) error {
 		if g.Quarantine.released(entry, content, g.Start) {
 			return nil
 		}
-		return g.seize(entry, pointer, "it leads git to a repository outside the project")
+		return g.hold(entry, pointer, "it leads git to a repository outside the project")
 	}
 	g.addRepository(dir, false)
 	for i, tree := range g.WorkTrees {

@@ -44,7 +44,8 @@ func (b *Baseline) readSites(sites []string, trusted map[string]Copy) map[string
 	visit = func(site, path string, links int) {
 		physical := physicalPath(path)
 		content := read(physical)
-		if content.Mode == absent || b.Covers(physical) && !content.isDir() || readingAt(site, path).never && !content.isDir() && path != site ||
+		if content.Mode == absent || b.Covers(physical) && !content.isDir() || readingAt(site, path).never &&
+			!content.isDir() && path != site ||
 			strings.HasSuffix(path, "/.claude/worktrees") {
 			return
 		}
@@ -106,8 +107,7 @@ func (g *Guard) holdSettings(ctx context.Context, paths []string) error {
 			continue
 		}
 		how := readingAt(sites[slices.IndexFunc(sites, func(site string) bool { return hostfs.Within(path, site) })], path)
-		runs := how.runs(content)
-		if runs == "" || runs == how.runs(was) || g.Quarantine.released(physical, content, g.Start) || g.checkedOut(ctx, physical, content) {
+		if !how.runsAnew(was, content) || g.Quarantine.released(physical, content, g.Start) || g.checkedOut(ctx, physical, content) {
 			continue
 		}
 		reason := "it changes what an editor, agent or hook manager would run"
@@ -127,9 +127,8 @@ func (g *Guard) holdSettings(ctx context.Context, paths []string) error {
 
 // checkedOut reports content that a branch already had before the run, so that switching to it raises no alarm.
 func (g *Guard) checkedOut(ctx context.Context, path string, content Copy) bool {
-	return g.Layout.Dir != "" && slices.ContainsFunc(g.Git.Repo(g.Layout).Versions(ctx, g.Tips, g.relative(path)), func(version []byte) bool {
-		return content.Opaque == identity{} && string(version) == string(content.Data)
-	})
+	return g.Layout.Dir != "" && content.Opaque == hostfs.Stamp{} &&
+		g.Git.Repo(g.Layout).HasVersion(ctx, g.Tips, g.relative(path), content.Data)
 }
 
 // programs lists what the project's folders on PATH hold.

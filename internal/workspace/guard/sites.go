@@ -76,6 +76,9 @@ func readingOf(fromSite string) reading {
 	return reading{}
 }
 
+// runsAnew reports whether a file would now run something that it did not.
+func (r reading) runsAnew(was, now Copy) bool { return r.runs(now) != "" && r.runs(now) != r.runs(was) }
+
 // runs describes what a file would run. It is empty if that is nothing.
 func (r reading) runs(c Copy) string {
 	switch {

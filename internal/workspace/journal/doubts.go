@@ -32,11 +32,7 @@ func editMoves(p project.Project, edit func([]git.Move) []git.Move) error {
 		if slices.Equal(edited, moves) {
 			return nil
 		}
-		data, err := store.Pack(formatVersion, edited)
-		if err != nil {
-			return err
-		}
-		return store.Write(movesFile(p), data, 0o600)
+		return store.WritePacked(movesFile(p), formatVersion, edited)
 	})
 }
 
@@ -58,16 +54,19 @@ func Confirm(p project.Project, doubts git.Doubts, facts git.Facts) error {
 	if len(doubts.Moves) == 0 {
 		return nil
 	}
-	return editMoves(p, func(moves []git.Move) []git.Move {
-		for _, f := range facts.All() {
-			moves = slices.DeleteFunc(moves, func(move git.Move) bool {
-				current := slices.ContainsFunc(doubts.Moves, func(m git.Move) bool { return m.Ref == move.Ref && m.To == f.Refs[m.Ref] })
-				return f.Complete && move.Repository == f.Layout.Common && slices.Contains(doubts.Moves, move) &&
-					(slices.Contains(f.Confirmed, move.To) || !current && len(doubts.Running) == 0)
-			})
-		}
-		return moves
-	})
+	return editMoves(p, func(moves []git.Move) []git.Move { return stillDoubted(moves, doubts, facts) })
+}
+
+// stillDoubted judges only the moves among doubts, which are those that were known when facts were gathered.
+func stillDoubted(moves []git.Move, doubts git.Doubts, facts git.Facts) []git.Move {
+	for _, f := range facts.All() {
+		moves = slices.DeleteFunc(moves, func(move git.Move) bool {
+			current := slices.ContainsFunc(doubts.Moves, func(m git.Move) bool { return m.Ref == move.Ref && m.To == f.Refs[m.Ref] })
+			return f.Complete && move.Repository == f.Layout.Common && slices.Contains(doubts.Moves, move) &&
+				(slices.Contains(f.Confirmed, move.To) || !current && len(doubts.Running) == 0)
+		})
+	}
+	return moves
 }
 
 // noteMoves records the tracking refs that differ from the run's start.
@@ -75,7 +74,7 @@ func (r *Run) noteMoves(ctx context.Context, facts git.Facts) error {
 	now := map[string]git.Refs{}
 	for _, repo := range r.checkpoint.Repos {
 		// Read apart from facts, which a damaged index would leave without refs.
-		now[repo.Layout.Common], _ = r.program().Repo(repo.Layout).TrackingRefs(ctx, repo.Format)
+		now[repo.Layout.Common], _ = r.program().Repo(repo.Layout).TrackingRefs(ctx)
 	}
 	for _, f := range facts.All() {
 		if f.Complete {

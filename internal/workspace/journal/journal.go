@@ -4,6 +4,7 @@
 package journal
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -20,7 +21,10 @@ import (
 	"boxenv/internal/workspace/guard"
 )
 
-const formatVersion = 1
+const (
+	formatVersion = 1
+	boxFileName   = "witness" // as format 1 has it
+)
 
 // entry is what is stored.
 type entry struct {
@@ -37,7 +41,7 @@ type Run struct {
 	entry
 
 	dir        string
-	witness    *os.File // locked for as long as boxenv or the box lives
+	boxFile    *os.File // locked for as long as boxenv or the box lives
 	owner      *os.File // locked for as long as boxenv lives
 	guard      *guard.Guard
 	checkpoint *checkpoint.Checkpoint
@@ -47,8 +51,7 @@ type Run struct {
 // Start is what a run begins with.
 type Start struct {
 	Project  project.Project
-	Git      string
-	Path     string
+	Git      git.Program
 	Facts    git.Facts
 	Scope    guard.Scope
 	Include  []string
@@ -66,14 +69,14 @@ func Quarantine(p project.Project) guard.Quarantine {
 func runsDir(dirs project.Dirs) string { return filepath.Join(dirs.State, "runs") }
 
 func (e entry) program() git.Program {
-	return git.Program{Path: e.Git, Env: append(os.Environ(), "PATH="+e.Path)}
+	return git.Program{Path: e.Git, Search: e.Path}
 }
 
 func (e entry) checkpoints() checkpoint.Store { return checkpoint.Of(e.Project, e.program()) }
 
 // Begin takes the checkpoint and the baseline. If it fails, the run must not write.
 func Begin(ctx context.Context, start Start) (*Run, error) {
-	r := &Run{entry: entry{Project: start.Project, Git: start.Git, Path: start.Path, Tracking: map[string]git.Refs{}}}
+	r := &Run{entry: entry{Project: start.Project, Git: start.Git.Path, Path: start.Git.Search, Tracking: map[string]git.Refs{}}}
 	err := r.checkpoints().Locked(func() (err error) {
 		if r.checkpoint, err = start.take(ctx, r.checkpoints()); err != nil {
 			return fmt.Errorf("cannot take a checkpoint: %w", err)
@@ -93,7 +96,10 @@ func Begin(ctx context.Context, start Start) (*Run, error) {
 		}
 		return nil
 	})
-	return r, err
+	if err != nil {
+		return nil, err
+	}
+	return r, nil
 }
 
 func (s Start) take(ctx context.Context, checkpoints checkpoint.Store) (*checkpoint.Checkpoint, error) {
@@ -110,27 +116,31 @@ func (r *Run) open() (err error) {
 	if err := errors.Join(os.MkdirAll(runsDir(r.Project.Dirs), 0o700), os.MkdirAll(Quarantine(r.Project).Dir, 0o700)); err != nil {
 		return err
 	}
-	if r.dir, err = os.MkdirTemp(runsDir(r.Project.Dirs), time.Now().UTC().Format("20060102-150405.000-")); err != nil {
+	// The name says whose it is, even if the entry is damaged.
+	name := time.Now().UTC().Format("20060102-150405.000-") + r.Project.ID() + "-"
+	if r.dir, err = os.MkdirTemp(runsDir(r.Project.Dirs), name); err != nil {
 		return err
 	}
-	if r.witness, err = os.OpenFile(filepath.Join(r.dir, "witness"), os.O_RDWR|os.O_CREATE, 0o600); err != nil {
+	if r.owner, err = createLocked(filepath.Join(r.dir, "owner")); err != nil {
+		return err
+	}
+	if r.boxFile, err = createLocked(filepath.Join(r.dir, boxFileName)); err != nil {
 		return err
 	}
 	// The byte is there from the start, so that marking it needs no free space.
-	if _, err := r.witness.WriteString(" "); err != nil {
-		return err
-	}
-	if err := unix.Flock(int(r.witness.Fd()), unix.LOCK_EX); err != nil {
-		return err
-	}
-	if r.owner, err = os.Create(filepath.Join(r.dir, "owner")); err != nil {
-		return err
-	}
-	if err := unix.Flock(int(r.owner.Fd()), unix.LOCK_EX); err != nil {
+	if _, err := r.boxFile.WriteString(" "); err != nil {
 		return err
 	}
 	r.arm()
 	return r.save()
+}
+
+func createLocked(path string) (*os.File, error) {
+	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	return file, unix.Flock(int(file.Fd()), unix.LOCK_EX)
 }
 
 func (r *Run) save() error {
@@ -138,21 +148,18 @@ func (r *Run) save() error {
 }
 
 func (r *Run) arm() {
-	r.guard = &guard.Guard{Baseline: r.Baseline, Quarantine: Quarantine(r.Project), Git: r.program(), Evasive: func() bool {
-		mark, err := os.ReadFile(filepath.Join(r.dir, "witness"))
+	r.guard = &guard.Guard{Baseline: r.Baseline, Quarantine: Quarantine(r.Project), Git: r.program(), Unmounted: func() bool {
+		mark, err := os.ReadFile(filepath.Join(r.dir, boxFileName))
 		return err != nil || string(mark) != " "
 	}}
 }
 
-// Witness is the file that the box's first process holds open, and marks if the box turns evasive.
-func (r *Run) Witness() *os.File { return r.witness }
-
-// TreeSize is the number of paths that the run began with, and that Finish looks at again.
-func (r *Run) TreeSize() int { return r.checkpoint.Size() }
+// BoxFile is the file that the box holds open while it lives, and marks before it takes a mount away. r may be nil.
+func (r *Run) BoxFile() *os.File { return cmp.Or(r, &Run{}).boxFile }
 
 // Distrust has the guard take no change for the host's.
 func (r *Run) Distrust() error {
-	_, err := r.witness.WriteAt([]byte{'!'}, 0)
+	_, err := r.boxFile.WriteAt([]byte{'!'}, 0)
 	return err
 }
 

@@ -1,0 +1,139 @@
+package broker
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"path/filepath"
+	"sync"
+	"syscall"
+	"time"
+
+	"boxenv/internal/network/relay"
+)
+
+// Timeout is how long a run may take to reply.
+const Timeout = 3 * time.Second
+
+// Request changes a run. The zero value only asks how it is.
+type Request struct {
+	Allow, Deny []string
+	Stop        bool
+}
+
+// Reply is the state of a run.
+type Reply struct {
+	PID      int // of the box's first process
+	Problem  string
+	Filtered bool     // it has rules to change
+	Open     bool     // its network is open
+	Waiting  []string // the hosts that wait for an answer
+}
+
+// ErrGone reports a run that has ended.
+var ErrGone = errors.New("the run has ended")
+
+// In returns the folder of the sockets, given a project's state folder.
+func In(state string) string { return filepath.Join(state, "live") }
+
+// at calls do with a short path for a socket, whose own may be too long for the kernel.
+func at(dir, id string, do func(*net.UnixAddr) error) error {
+	folder, err := os.Open(dir)
+	if err != nil {
+		return err
+	}
+	defer folder.Close()
+	return do(&net.UnixAddr{Net: "unix", Name: fmt.Sprintf("/proc/self/fd/%d/%s", folder.Fd(), filepath.Base(id))})
+}
+
+// Listen answers requests for a run until stop is called. A request may end the run, so stop waits for its reply.
+func Listen(dir, id string, answer func(Request) Reply) (stop func(), err error) {
+	var listener *net.UnixListener
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, err
+	}
+	Running(dir) // This clears away the sockets of runs that were killed.
+	// It gets its name once it listens, or Send might clear it away as a dead run's.
+	err = at(dir, "."+id, func(addr *net.UnixAddr) (err error) {
+		if listener, err = net.ListenUnix("unix", addr); err == nil {
+			listener.SetUnlinkOnClose(false)
+			err = os.Rename(addr.Name, filepath.Join(dir, id))
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	var replying sync.Mutex
+	go relay.NewServer().Serve(listener, func(conn net.Conn) {
+		var request Request
+		if conn.SetDeadline(time.Now().Add(Timeout)) == nil && json.NewDecoder(io.LimitReader(conn, 1<<20)).Decode(&request) == nil {
+			replying.Lock()
+			defer replying.Unlock()
+			_ = json.NewEncoder(conn).Encode(answer(request)) // The sender reports a missing reply.
+		}
+	})
+	return func() {
+		replying.Lock()
+		defer replying.Unlock()
+		_, _ = os.Remove(filepath.Join(dir, id)), listener.Close()
+	}, nil
+}
+
+// dial removes the socket of a run that was killed.
+func dial(dir, id string) (conn *net.UnixConn, err error) {
+	err = at(dir, id, func(addr *net.UnixAddr) (err error) {
+		conn, err = net.DialUnix("unix", nil, addr)
+		return err
+	})
+	if errors.Is(err, syscall.ECONNREFUSED) {
+		_ = os.Remove(filepath.Join(dir, id))
+		return nil, ErrGone
+	}
+	if errors.Is(err, syscall.ENOENT) {
+		return nil, ErrGone
+	}
+	return conn, err
+}
+
+// Running returns the IDs of the runs under way, oldest first.
+func Running(dir string) []string {
+	entries, _ := os.ReadDir(dir)
+	var ids []string
+	for _, entry := range entries {
+		if entry.Name()[0] == '.' {
+			if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > Timeout {
+				_ = os.Remove(filepath.Join(dir, entry.Name()))
+			}
+			continue
+		}
+		conn, err := dial(dir, entry.Name())
+		if err == nil {
+			conn.Close()
+		}
+		if !errors.Is(err, ErrGone) {
+			ids = append(ids, entry.Name())
+		}
+	}
+	return ids
+}
+
+// Send has one run carry out a request.
+func Send(dir, id string, request Request, timeout time.Duration) (Reply, error) {
+	var reply Reply
+	conn, err := dial(dir, id)
+	if err != nil {
+		return reply, err
+	}
+	defer conn.Close()
+	err = errors.Join(conn.SetDeadline(time.Now().Add(timeout)), json.NewEncoder(conn).Encode(request), json.NewDecoder(conn).Decode(&reply))
+	if errors.Is(err, os.ErrDeadlineExceeded) {
+		return reply, errors.New("it does not answer; it may be suspended")
+	} else if err != nil {
+		return reply, ErrGone
+	}
+	return reply, nil
+}

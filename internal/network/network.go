@@ -1,0 +1,102 @@
+// Package network is what a run keeps on the host for its box's connections: the proxy and the ports.
+package network
+
+import (
+	"cmp"
+	"crypto/rand"
+	"fmt"
+	"net"
+	"net/netip"
+	"net/url"
+	"slices"
+	"time"
+
+	"golang.org/x/net/http/httpproxy"
+
+	"boxenv/internal/network/netrule"
+	"boxenv/internal/network/ports"
+	"boxenv/internal/network/proxy"
+	"boxenv/internal/plan"
+	"boxenv/internal/runlog"
+	"boxenv/internal/wall"
+)
+
+// AskFor is how long an unknown host waits for the user's answer.
+const AskFor = 60 * time.Second
+
+// Network serves one box.
+type Network struct {
+	*proxy.Proxy
+
+	Mode netrule.Mode
+	URL  string // the proxy as the box knows it
+
+	hostPorts []uint16
+	log       func(runlog.Event)
+	box       wall.Box
+	bridge    *ports.Bridge
+	listener  net.Listener
+}
+
+// New serves nothing until Attach. The caller closes it.
+func New(rules plan.Net, seals []proxy.Seal, log func(runlog.Event)) (_ *Network, err error) {
+	n := &Network{Mode: rules.Mode, URL: fmt.Sprint("http://127.0.0.1:", plan.ProxyPort), hostPorts: rules.HostPorts, log: log}
+	config := proxy.Config{
+		Rules: rules.Rules, Seals: seals, Log: log, Tell: n.tell,
+		Upstream: httpproxy.FromEnvironment().ProxyFunc(), Resolve: net.DefaultResolver.LookupNetIP,
+	}
+	if rules.Ask {
+		config.AskFor = AskFor
+	}
+	if rules.Proxied() && !n.Mode.Filtered() {
+		if n.listener, err = net.Listen("tcp", "127.0.0.1:0"); err != nil {
+			return nil, fmt.Errorf("cannot start the proxy that sealed keys need: %w", err)
+		}
+		config.Password = rand.Text() // Every user and every open box shares this loopback.
+		n.URL = (&url.URL{Scheme: "http", User: url.UserPassword(proxy.User, config.Password), Host: n.listener.Addr().String()}).String()
+	}
+	n.Proxy, err = proxy.New(config)
+	return n, err
+}
+
+// Attach starts to serve a box whose command has not started yet.
+func (n *Network) Attach(box wall.Box) (err error) {
+	if n.box = box; n.Mode.Filtered() {
+		address := netip.AddrPortFrom(netip.AddrFrom4([4]byte{127, 0, 0, 1}), plan.ProxyPort)
+		if n.listener, err = ports.Namespace(box.Socket).Listen(address); err != nil {
+			return fmt.Errorf("cannot put the proxy into the box: %w", err)
+		}
+		n.bridge = ports.Open(box.Socket, n.log, append(slices.Clone(n.hostPorts), plan.ProxyPort)...)
+		for _, port := range n.hostPorts {
+			err = cmp.Or(err, n.bridge.BringIn(port))
+		}
+	}
+	if n.listener != nil {
+		go n.Serve(n.listener)
+	}
+	return err
+}
+
+func (n *Network) tell(client net.Addr, message string) {
+	if address, ok := client.(*net.TCPAddr); ok && n.Mode.Filtered() {
+		n.box.Tell(uint16(address.Port), message)
+	}
+}
+
+// SyncPorts brings out at once the servers that the box has started.
+func (n *Network) SyncPorts() {
+	if n.bridge != nil {
+		n.bridge.Sync()
+	}
+}
+
+// Close ends every connection.
+func (n *Network) Close() {
+	if n.listener != nil {
+		n.listener.Close()
+	}
+	if n.bridge != nil {
+		n.bridge.Close()
+	}
+	n.Proxy.Close()
+}

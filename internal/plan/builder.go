@@ -1,0 +1,130 @@
+package plan
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"slices"
+
+	"boxenv/internal/base/hostfs"
+)
+
+// hide takes a canonical path out of the box.
+type hide struct {
+	path, rule string
+	firm       bool // not even the user's own grant below it holds
+}
+
+func (b *builder) add(mount Mount, rule string) {
+	mount.Rule = rule
+	b.mounts = append(b.mounts, mount)
+}
+
+func (b *builder) addLinks(links []hostfs.Link, rule string) {
+	for _, link := range links {
+		b.add(Mount{Kind: Link, Path: link.Path, Source: link.Target}, rule)
+	}
+}
+
+// bind shows a host path where it really is, with the links that lead there.
+// bubblewrap cannot mount on a link, and programs expect to find the same ones.
+func (b *builder) bind(kind Kind, target hostfs.Resolved, rule string) *Mount {
+	b.addLinks(target.Links, rule)
+	b.add(Mount{Kind: kind, Path: target.Path, Source: target.Path}, rule)
+	return &b.mounts[len(b.mounts)-1]
+}
+
+// vet resolves a path that a profile, a variable or a link names. The user has
+// not named it, so it must not be a socket, a secret, or anywhere that a box
+// could have pointed it.
+func (b *builder) vet(path string) (hostfs.Resolved, bool) {
+	target, err := b.Host.Tree.Resolve(path)
+	if err != nil || !target.Info.IsDir() && !target.Info.Mode().IsRegular() {
+		return target, false
+	}
+	return target, !target.Touches(b.writable) && !hostfs.WithinAny(target.Path, b.secrets) && !b.TooWide(target.Path)
+}
+
+// TooWide reports a path whose mount would replace the box's home or one of its private folders.
+func (s Setting) TooWide(path string) bool {
+	return hostfs.Within(s.Project.Dirs.Home, path) || hostfs.Within(runDir, path) || hostfs.Within("/tmp", path) ||
+		hostfs.Within("/var/tmp", path) || hostfs.WithinAny(path, []string{"/proc", "/dev", runDir})
+}
+
+// read makes paths readable, as far as vet allows.
+func (b *builder) read(rule string, paths ...string) {
+	for _, path := range paths {
+		if target, ok := b.vet(path); ok && !hostfs.Within(b.Project.Root, target.Path) {
+			b.bind(HostReadOnly, target, rule)
+		}
+	}
+}
+
+// readable reports whether an earlier rule already shows the host's file at a canonical path.
+func (b *builder) readable(path string) bool { return enclosing(b.mounts, path).showsHost() }
+
+// finalMounts applies the hides and puts the mounts in order, without those that would change nothing.
+func (b *builder) finalMounts() []Mount {
+	for _, h := range b.hides {
+		b.applyHide(h)
+	}
+	slices.SortStableFunc(b.mounts, func(x, y Mount) int { return cmp.Compare(x.Path, y.Path) })
+	var kept []Mount
+	for i, mount := range b.mounts {
+		if i+1 < len(b.mounts) && b.mounts[i+1].Path == mount.Path {
+			continue
+		}
+		parent := enclosing(kept, mount.Path)
+		redundant := parent.showsHost() && (mount.Kind == Link || mount.Kind == File ||
+			mount.showsHost() && mount.Kind == parent.Kind && !mount.pinned)
+		// In a draft only hides are mounted, and never through a link that the draft has made.
+		if parent.drafted {
+			redundant = mount.Kind != HiddenFile && mount.Kind != HiddenFolder || b.Draft.Shadows(mount.Path)
+		}
+		if !redundant {
+			kept = append(kept, mount)
+		}
+	}
+	return kept
+}
+
+func (b *builder) applyHide(h hide) {
+	if slices.ContainsFunc(b.Project.Trees(), func(tree string) bool { return hostfs.Within(tree, h.path) }) {
+		if h.firm {
+			b.fail(fmt.Errorf("%s hides %s, and the project with it", h.rule, h.path))
+		}
+		return
+	}
+	b.mounts = slices.DeleteFunc(b.mounts, func(m Mount) bool {
+		if !hostfs.Within(m.Source, h.path) || m.Source != m.Path {
+			return false
+		}
+		return h.firm || !m.explicit
+	})
+	around := enclosing(b.mounts, h.path)
+	target, err := b.Host.Tree.Resolve(h.path)
+	if err != nil || !around.showsHost() && !around.drafted || around.Path == h.path {
+		return
+	}
+	kind := HiddenFile
+	if target.Info.IsDir() {
+		kind = HiddenFolder
+	}
+	b.add(Mount{Kind: kind, Path: h.path}, h.rule)
+	// Or a box could move the folder above it, and find the file there in its next run.
+	b.pinParents(h.path, around.Path, h.rule)
+}
+
+// pin keeps a writable folder from being renamed or replaced, by making it a mount point.
+func (b *builder) pin(dir, rule string) {
+	if around := enclosing(b.mounts, dir); around.showsHost() && around.Kind == HostWritable && around.Path != dir {
+		b.bind(HostWritable, hostfs.Resolved{Path: dir}, rule).pinned = true
+	}
+}
+
+// pinParents pins the folders between top and path.
+func (b *builder) pinParents(path, top, rule string) {
+	for dir := filepath.Dir(path); dir != top && hostfs.Within(dir, top); dir = filepath.Dir(dir) {
+		b.pin(dir, rule)
+	}
+}

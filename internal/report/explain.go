@@ -1,0 +1,238 @@
+// Package report works out what `status` and `explain` say, from a preview of a run.
+package report
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"net"
+	"net/netip"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"boxenv/internal/base/hostfs"
+	"boxenv/internal/base/ui"
+	"boxenv/internal/network/netrule"
+	"boxenv/internal/network/proxy"
+	"boxenv/internal/plan"
+	"boxenv/internal/policy"
+	"boxenv/internal/session"
+	"boxenv/keys"
+)
+
+// Box is the box that a run would get now.
+type Box struct {
+	*session.Session
+	session.Outlook
+}
+
+// Item is one thing in a box. It never holds a variable's value.
+type Item struct {
+	Name string `json:"name"`
+	Rule string `json:"rule"`
+}
+
+// Explanation is the output of `explain --json`.
+type Explanation struct {
+	Project   string                 `json:"project"`
+	Gate      string                 `json:"gate"`
+	Paths     map[plan.Access][]Item `json:"paths"`
+	Variables []Item                 `json:"variables"`
+	Network   policy.Net             `json:"network"`
+	Reachable []Item                 `json:"reachable"`
+	Denied    []Item                 `json:"denied"`
+	Limits    policy.Limits          `json:"limits"`
+	Bwrap     []string               `json:"bwrap"`
+}
+
+// Explanation lists all that the box would hold.
+func (b Box) Explanation() (e Explanation, err error) {
+	e = Explanation{
+		Project: b.Project.Root, Gate: b.Summary, Network: b.Plan.Net.Mode, Limits: b.Policy.Limits,
+		Paths: map[plan.Access][]Item{}, Reachable: []Item{}, Denied: []Item{},
+	}
+	wall, err := b.Wall()
+	if err != nil {
+		return e, err
+	}
+	if e.Bwrap, b.Plan.Mounts, err = wall.Describe(b.Plan); err != nil {
+		return e, err
+	}
+	for _, mount := range b.Plan.Mounts {
+		if mount.Kind != plan.Link {
+			e.Paths[mount.Access()] = append(e.Paths[mount.Access()], Item{mount.Path, mount.Rule})
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(b.Plan.Env)) {
+		e.Variables = append(e.Variables, Item{name, b.variableRule(name)})
+	}
+	for _, rule := range b.Plan.Net.Allow {
+		e.Reachable = append(e.Reachable, Item{rule.String(), rule.Origin})
+	}
+	for _, port := range b.Plan.Net.HostPorts {
+		e.Reachable = append(e.Reachable, Item{fmt.Sprint("localhost:", port), "net.host_ports"})
+	}
+	for _, rule := range b.Plan.Net.Deny {
+		e.Denied = append(e.Denied, Item{rule.String(), rule.Origin})
+	}
+	return e, nil
+}
+
+func (b Box) variableRule(name string) string {
+	variable := b.Plan.Env[name]
+	if hosts := b.Purpose.Sealed[variable.Key]; len(hosts) > 0 {
+		return variable.Rule + ", as a placeholder; only " + strings.Join(hosts, ", ") + " gets the value"
+	}
+	return variable.Rule
+}
+
+// Answer is the output of `explain --json` with an argument.
+type Answer struct {
+	Kind    string `json:"kind"` // path, variable or host
+	Subject string `json:"subject"`
+	Yes     bool   `json:"yes"`
+	State   string `json:"state"`
+	Reason  string `json:"reason"`
+	Change  string `json:"change"` // a line of config, or a sentence if no line would do
+}
+
+// Answer says whether the box has a path, a variable or a host.
+func (b Box) Answer(subject string) (a Answer, _ error) {
+	path := subject
+	if rest, ok := strings.CutPrefix(subject+"/", "~/"); ok {
+		path = filepath.Join(b.Project.Dirs.Home, rest)
+	} else if !filepath.IsAbs(path) {
+		path = filepath.Join(b.Host.Dir, path)
+	}
+	_, onHost := b.Host.Env[subject]
+	_, inBox := b.Plan.Env[subject]
+	target, hostErr := parseHost(subject)
+	switch {
+	case subject == "":
+		return a, errors.New("name a path, a variable or a host")
+	case b.Host.Tree.Exists(path), strings.ContainsAny(subject[:1], "/.~"), strings.Contains(subject, "/") && !strings.Contains(subject, "://"):
+		a = b.answerPath(b.Host.Tree.Canonical(path))
+	case onHost || inBox || subject == strings.ToUpper(subject) && !errors.Is(keys.CheckName(subject), keys.ErrBadName):
+		a = b.answerVariable(subject)
+	case hostErr != nil:
+		return a, ui.WithHint(errors.New("that is no path, variable or host"),
+			"start a path with ./, and write a host without the rest of its URL")
+	default:
+		a = b.answerHost(target)
+	}
+	return a, nil
+}
+
+func parseHost(text string) (netrule.Target, error) {
+	if target, err := netrule.ParseTarget(text); err == nil {
+		return target, nil
+	}
+	return netrule.ParseTarget(net.JoinHostPort(strings.Trim(text, "[]"), "443"))
+}
+
+// with plans again with one more entry in a list, so that a line is offered only if it works.
+func (b Box) with(list func(*policy.Policy) *[]policy.Rule, value string) (plan.Plan, error) {
+	setting := b.Setting
+	rules := list(&setting.Policy)
+	*rules = append(slices.Clip(*rules), policy.Rule{Value: value, Origin: "the config"})
+	return plan.Build(setting, b.Purpose)
+}
+
+func (b Box) answerPath(path string) Answer {
+	access, rule := b.Plan.Access(path)
+	a := Answer{Kind: "path", Subject: path, Yes: access != plan.Absent && access != plan.Hidden, State: string(access), Reason: rule}
+	value := b.PathRule(path)
+	setting, list := "files.read", func(p *policy.Policy) *[]policy.Rule { return &p.Read }
+	switch {
+	case access == plan.Readable && !b.Purpose.Writable && hostfs.WithinAny(path, b.Writable()):
+		a.Reason, a.Change = "the gate is closed: "+b.Summary, `commit and push, or gate.on_dirty = "write"`
+		return a
+	case access == plan.Readable && slices.Contains(b.Purpose.Shell, path) && !slices.Contains(b.Scope.Approved, path):
+		a.Change = policy.Line("guard.allow", value)
+		return a
+	case access == plan.Readable || access == plan.Layered:
+		b.Purpose.Writable = true
+		setting, list = "files.write", func(p *policy.Policy) *[]policy.Rule { return &p.Write }
+	case access == plan.Hidden && strings.HasPrefix(rule, "files.hide"):
+		a.Change = "take it out of " + rule
+		return a
+	case access == plan.Hidden && hostfs.Within(path, b.Project.Root):
+		setting, list = "files.show", func(p *policy.Policy) *[]policy.Rule { return &p.Show }
+	case access == plan.Absent:
+		a.State = "not in the box"
+	}
+	other, err := b.with(list, value)
+	switch after, _ := other.Access(path); {
+	case err != nil:
+		a.Change = "nothing would: " + err.Error()
+	case after == access:
+		a.Change = "no setting would"
+	default:
+		a.Change = policy.Line(setting, value)
+	}
+	return a
+}
+
+func (b Box) answerVariable(name string) Answer {
+	a := Answer{Kind: "variable", Subject: name, State: "not set in the box", Reason: "no rule passes it"}
+	variable, inBox := b.Plan.Env[name]
+	_, onHost := b.Host.Env[name]
+	_, err := b.with(func(p *policy.Policy) *[]policy.Rule { return &p.Pass }, name)
+	if a.Yes = inBox; inBox {
+		a.State, a.Reason = "set in the box", b.variableRule(name)
+	}
+	switch {
+	case err != nil || variable.Proxy:
+		a.Change = "no setting would"
+	case variable.Key != "":
+		a.Change = "run `boxenv keys rm " + variable.Key + "`"
+	case inBox || !onHost:
+		a.Change = "env.set." + name + ` = "…"`
+	default:
+		a.Change = policy.Line("env.pass", name) + ", or for a secret, run `boxenv keys set " + name + "`"
+	}
+	return a
+}
+
+func (b Box) answerHost(target netrule.Target) Answer {
+	rules := b.Plan.Net.Rules
+	if target.Name == "localhost" {
+		target = netrule.Target{Addr: netip.AddrFrom4([4]byte{127, 0, 0, 1}), Port: target.Port}
+	}
+	verdict := rules.Judge(target)
+	a := Answer{Kind: "host", Subject: target.String(), State: "reachable"}
+	if verdict.Allowed && target.Name == "" {
+		own, _ := proxy.OwnNetworks() // A run reports why it cannot list them.
+		if byAddress := rules.JudgeAddress(netip.AddrPortFrom(target.Addr, target.Port), own); !byAddress.Allowed {
+			verdict = byAddress
+		}
+	} else if verdict.Allowed && rules.Mode.Filtered() {
+		a.State += ", if its address is public or allowed"
+	}
+	if a.Yes, a.Reason = verdict.Allowed, verdict.Reason; !a.Yes {
+		a.State = "not reachable"
+	}
+	switch {
+	case target.Addr.IsLoopback() && slices.Contains(b.Plan.Net.HostPorts, target.Port):
+		a.Yes, a.State, a.Reason, a.Change = true, "reachable", "net.host_ports", "take it out of net.host_ports"
+	case !rules.Mode.Filtered():
+		a.Change = `net.mode = "allowlist"`
+	case a.Yes:
+		a.Change = policy.Line("net.deny", target.Host())
+	case verdict.Fix == "":
+		a.Change = "take it out of net.deny"
+	case target.Addr.IsLoopback():
+		a.Change = fmt.Sprintf("net.host_ports = [%d]", target.Port)
+	default:
+		a.Change = policy.Line("net.allow", verdict.Fix)
+	}
+	for _, name := range slices.Sorted(maps.Keys(b.Policy.Profiles.Agents)) {
+		own, _ := b.Policy.Profiles.Network.Rules("", b.Policy.Profiles.Agents[name].Hosts...)
+		if verdict.Unknown && slices.Contains(b.Policy.Agents, name) &&
+			slices.ContainsFunc(own, func(r netrule.Rule) bool { return r.Matches(target) }) {
+			a.Reason += "; " + name + " does reach it, as its provider"
+		}
+	}
+	return a
+}

@@ -1,0 +1,182 @@
+package session
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"syscall"
+	"time"
+
+	"boxenv/internal/base/notify"
+	"boxenv/internal/broker"
+	"boxenv/internal/gate"
+	"boxenv/internal/guest"
+	"boxenv/internal/home"
+	"boxenv/internal/network"
+	"boxenv/internal/plan"
+	"boxenv/internal/wall"
+)
+
+const (
+	// grace is how long a command that is asked to end may take.
+	grace = 3 * time.Second
+
+	// Closing inotify would add a third to a short run, so a run is polled at first.
+	shortRun = 100 * time.Millisecond
+)
+
+// makeBox returns a box in which nothing runs yet. closeBox follows it, also after an error.
+func (r *run) makeBox(context.Context) (err error) {
+	if err := r.Project.Dirs.Expose(r.plan.Exposed()); err != nil {
+		return fmt.Errorf("cannot note which folders this box can write: %w", err)
+	}
+	if r.net, err = network.New(r.plan.Net, r.splitKeys(), r.logEvent); err != nil {
+		return err
+	}
+	r.atClose(r.net.Close)
+	if err := r.furnishHome(); err != nil {
+		return err
+	}
+	if r.decision.Access == gate.Write || len(r.plan.Overlaid()) > 0 {
+		if r.watcher, err = notify.New(); err != nil {
+			return err
+		}
+	}
+	r.terminal = wall.SaveTerminal()
+	if r.box, err = r.wall.Make(r.withSecrets(), cmp.Or(r.Stderr, os.Stderr)); err != nil {
+		return err
+	}
+	return r.box.Ready()
+}
+
+// start returns once the command runs.
+func (r *run) start() error {
+	// Until here a signal ends boxenv, as it should during a long wait for the keyring or the checkpoint.
+	guest.Catch(r.signals)
+	if err := r.net.Attach(r.box); err != nil {
+		return err
+	}
+	if r.log != nil {
+		stop, err := broker.Run{
+			Box: r.box, Net: r.net, Log: r.logEvent, Redact: r.log.Redact, Browse: r.Browse, Stop: r.requestStop,
+		}.Serve(r.Project.State(), r.log.ID)
+		if err != nil {
+			return err
+		}
+		r.atClose(stop)
+		r.announce()
+	}
+	if len(r.signals) > 0 {
+		number, _ := (<-r.signals).(syscall.Signal)
+		return guest.Report{Status: 128 + int(number), Problem: "interrupted before the command started"}
+	}
+	return r.box.Start(r.job(), r.journal.BoxFile())
+}
+
+func (r *run) furnishHome() error {
+	boxHome, err := home.Open(r.Project)
+	if err != nil {
+		return err
+	}
+	r.atClose(func() { boxHome.Close() })
+	var toApprove map[string]string
+	if r.attended {
+		toApprove = r.values
+	}
+	if err := boxHome.Furnish(r.plan, toApprove); err != nil {
+		return err
+	}
+	stop := boxHome.Mirror(r.plan)
+	r.atClose(func() { r.Warn(stop()) })
+	return nil
+}
+
+// wait passes signals to the box and keeps it protected, until its last process is gone. An error is why boxenv ended it.
+func (r *run) wait(ctx context.Context) (status int, stopped error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	ended, breach := make(chan int, 1), make(chan error, 1)
+	go func() { ended <- r.box.Wait() }()
+	go func() { breach <- r.protect(ctx) }()
+	if limit := r.plan.Limits.Time; limit > 0 {
+		time.AfterFunc(limit, func() { r.requestStop(errors.New("this run reached limits.time, and was stopped")) })
+	}
+	for {
+		select {
+		case sig := <-r.signals:
+			r.box.Signal(sig)
+		case stopped = <-r.stop:
+			r.box.Signal(syscall.SIGTERM)
+			time.AfterFunc(grace, r.box.Kill)
+		case status = <-ended:
+			cancel()
+			if stopped = cmp.Or(<-breach, stopped); stopped != nil {
+				r.terminal.Reset()
+			}
+			return status, stopped
+		}
+	}
+}
+
+func (r *run) requestStop(why error) {
+	select {
+	case r.stop <- why:
+	default: // It has been asked already.
+	}
+}
+
+// protect renews the box's mounts and runs the guard, until ctx ends. If the box must not go on, it kills it and says why.
+func (r *run) protect(ctx context.Context) error {
+	if r.watcher == nil {
+		return nil
+	}
+	defer r.box.Kill()
+	return r.watcher.Run(ctx, shortRun, func() ([]string, error) {
+		// Mounts come first: until then, the box can write what the host has just saved.
+		mounts, unprotected := r.box.Protect()
+		if r.journal == nil {
+			return mounts, unprotected
+		}
+		if unprotected != nil {
+			r.box.Kill()
+		}
+		// If the box itself replaced the path, the guard has the better reason.
+		guarded, err := r.journal.Check(context.WithoutCancel(ctx))
+		return append(guarded, mounts...), cmp.Or(err, unprotected)
+	})
+}
+
+func (r *run) atClose(do func()) { r.closers = append(r.closers, do) }
+
+func (r *run) closeBox() {
+	for _, do := range slices.Backward(r.closers) {
+		do()
+	}
+	if r.box != nil {
+		r.Warn(r.box.Close())
+		r.terminal.TakeBack()
+	}
+}
+
+// RunPlain runs a command for boxenv's own ends: with no gate, keys or log, and printing nothing of its own.
+func (s *Session) RunPlain(ctx context.Context, purpose plan.Run) (status int, err error) {
+	r := s.newRun(Request{})
+	defer r.release()
+	if r.wall, err = s.Wall(); err != nil {
+		return 0, err
+	}
+	if r.plan, err = plan.Build(s.Setting, purpose); err != nil {
+		return 0, err
+	}
+	defer r.closeBox()
+	if err := r.makeBox(ctx); err != nil {
+		return 0, err
+	}
+	if err := r.start(); err != nil {
+		return 0, err
+	}
+	return r.wait(ctx)
+}

@@ -1,0 +1,71 @@
+package session
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"boxenv/internal/plan"
+	"boxenv/internal/policy"
+	"boxenv/internal/project"
+	"boxenv/internal/workspace/checkpoint"
+	"boxenv/internal/workspace/draft"
+	"boxenv/internal/workspace/git"
+	"boxenv/internal/workspace/patch"
+)
+
+// NewDraft stands for a draft that has no name yet.
+const NewDraft = "new"
+
+func (r *run) openDraft(ctx context.Context) error {
+	if r.git.Path == "" {
+		return r.facts.Err
+	}
+	name := r.Draft
+	if name == NewDraft {
+		name = ""
+	}
+	d, err := draft.Open(r.Project, name)
+	if r.draft = d; !errors.Is(err, draft.ErrNotFound) {
+		return err
+	}
+	r.isNewDraft = true
+	return d.Create(ctx, checkpoint.Of(r.Project, r.git), r.facts, r.Included(), func(tree, upper, work string) bool {
+		return r.wall.CanLayer([]plan.Mount{{Source: tree, Upper: upper, Work: work}})
+	})
+}
+
+// reportDraft says what a run has left in its draft, and discards a new one that has nothing.
+func (r *run) reportDraft(ctx context.Context) {
+	job, name := draftJob{r.Session, r.draft, checkpoint.Of(r.Project, r.git)}, r.draft.Name
+	work, err := job.withWork(ctx, func(*draft.Work) error { return nil })
+	if err == nil && r.isNewDraft && work.Changes.Empty() && len(work.LeftBehind) == 0 {
+		r.Warn(r.draft.Discard(job.checkpoints))
+		return
+	}
+	if r.Warn(err); err == nil && !work.Changes.Empty() {
+		r.Say("draft " + name + " has changed " + patch.Summary(work.Changes))
+	}
+	r.Hint(fmt.Sprintf("`boxenv draft diff %[1]s` shows it, `boxenv draft apply %[1]s` takes it, and BOXENV_DRAFT=%[1]s enters it again", name))
+}
+
+// ExecInDraft is how another boxenv, which holds the locks, runs git on a draft's repository: with no network, keys or agents.
+func (s *Session) ExecInDraft(ctx context.Context, name string, command []string) (int, error) {
+	if err := s.Locate(project.Find); err != nil {
+		return 0, err
+	}
+	s.Policy, _ = policy.Load(s.Project, policy.Flags{}) // The other has said what is wrong with it.
+	d, err := draft.Find(s.Project, name)
+	program, gitErr := s.Git()
+	if err := cmp.Or(err, gitErr); err != nil {
+		return 0, err
+	}
+	facts := git.Facts{Layout: s.Project.Layout()}
+	if facts.Config, err = program.Repo(facts.Layout).Config(ctx); err != nil { // The user's ignore rules have to hold there.
+		return 0, err
+	}
+	s.Policy.Net, s.Policy.Agents, s.Policy.SharedHome = policy.NetNone, nil, false
+	s.Policy.Share, s.Policy.Limits, s.Policy.ColdCaches = nil, policy.Limits{}, true
+	return s.RunPlain(ctx, plan.Run{Command: command, Draft: d, Git: facts})
+}

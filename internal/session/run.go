@@ -1,0 +1,271 @@
+package session
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"slices"
+
+	"boxenv/internal/base/notify"
+	"boxenv/internal/base/ui"
+	"boxenv/internal/gate"
+	"boxenv/internal/network"
+	"boxenv/internal/plan"
+	"boxenv/internal/policy"
+	"boxenv/internal/project"
+	"boxenv/internal/runlog"
+	"boxenv/internal/wall"
+	"boxenv/internal/workspace/checkpoint"
+	"boxenv/internal/workspace/draft"
+	"boxenv/internal/workspace/git"
+	"boxenv/internal/workspace/guard"
+	"boxenv/internal/workspace/journal"
+	"boxenv/keys"
+)
+
+// Request is a run as the user has asked for it.
+type Request struct {
+	policy.Flags
+
+	Command     []string
+	Yes         bool     // ask nothing
+	Draft       string   // the draft to work in, or NewDraft
+	ShowProgram bool     // the command is a path of the host's that the box has to see
+	Tracer      []string // goes in front of the command
+	Stderr      *os.File // the command's, if it is not to have the user's
+}
+
+// Result is how a run went.
+type Result struct {
+	Status  int // the command's
+	Access  gate.Access
+	Plan    plan.Plan
+	Refused []runlog.Event // the first for each host
+}
+
+// run is one run. Each step fills in the fields below those of the step before.
+type run struct {
+	*Session
+	Request
+
+	attended bool // somebody is at the terminal
+	wall     wall.Wall
+	git      git.Program
+
+	facts    git.Facts
+	recalled *checkpoint.Checkpoint // what facts may have been recalled from
+	keys     map[string]keys.Key
+
+	decision   gate.Decision
+	draft      *draft.Draft // nil unless it works in one
+	isNewDraft bool
+
+	scope guard.Scope
+	plan  plan.Plan
+
+	journal *journal.Run // nil unless it can write the project
+	log     *runlog.Log  // nil for a box of boxenv's own
+
+	values   map[string]string // of the keys, as the box gets them
+	box      wall.Box
+	net      *network.Network
+	watcher  *notify.Watcher // nil if there is nothing to watch
+	terminal wall.Terminal
+	signals  chan os.Signal
+	stop     chan error // takes a reason to end it
+	closers  []func()
+}
+
+// Run is a run from start to end. With an error, the command did not run, or was stopped.
+func (s *Session) Run(ctx context.Context, request Request) (Result, error) {
+	r := s.newRun(request)
+	defer r.release()
+
+	if err := s.Find(ctx, project.Find); err != nil {
+		return Result{}, err
+	}
+	if err := r.loadPolicy(); err != nil {
+		return Result{}, err
+	}
+	if err := together(ctx, r.readGit, r.readKeys); err != nil {
+		return Result{}, err
+	}
+	if err := r.askGate(ctx); err != nil {
+		return Result{}, err
+	}
+	if err := r.makePlan(ctx); err != nil {
+		return Result{}, err
+	}
+	// From here on there may be a journal or a box, so a failure is checked and recorded too.
+	status, err := 0, together(ctx, r.takeCheckpoint, r.makeBox)
+	if err == nil {
+		err = r.start()
+	}
+	if err == nil {
+		status, err = r.wait(ctx)
+	}
+	r.closeBox()
+	outcome, interruption := r.check(ctx)
+	return r.record(cmp.Or(interruption, status), err, outcome)
+}
+
+// together is the only way in which steps overlap. The second waits for another process, and shares nothing with the first.
+func together(ctx context.Context, first, second func(context.Context) error) error {
+	done := make(chan error)
+	go func() { done <- second(ctx) }()
+	return cmp.Or(first(ctx), <-done)
+}
+
+func (s *Session) newRun(request Request) *run {
+	return &run{Session: s, Request: request, attended: s.Attended(), signals: make(chan os.Signal, 32), stop: make(chan error, 1)}
+}
+
+func (r *run) loadPolicy() (err error) {
+	if r.Policy, err = policy.Load(r.Project, r.Flags); err == nil {
+		r.wall, err = r.Wall()
+	}
+	return cmp.Or(err, r.CheckSelf())
+}
+
+// readGit has no error of its own: what git cannot tell closes the gate.
+func (r *run) readGit(ctx context.Context) error {
+	verify := git.ByTracking
+	if r.Draft != "" || r.decision.Ask { // Whether the work is pushed does not matter, or is known.
+		verify = git.Offline
+	} else if r.Policy.AskRemote {
+		verify = git.ByRemote
+	}
+	r.facts = git.Facts{Layout: r.Project.Layout()}
+	if r.git, r.facts.Err = r.Git(); r.facts.Err == nil {
+		r.facts = r.Inspect(ctx, r.git, verify, func() *git.Memo {
+			r.recalled = checkpoint.Of(r.Project, r.git).Recall(r.Included())
+			return r.recalled.Memo()
+		})
+	}
+	return nil
+}
+
+func (r *run) readKeys(context.Context) (err error) {
+	r.keys, err = r.Vault().Keys()
+	return err
+}
+
+// askGate says what is unsaved, and has the user choose if the gate leaves that to them.
+func (r *run) askGate(ctx context.Context) error {
+	c := gate.Case{Git: r.facts, OnDirty: r.Policy.OnDirty, Draft: r.Draft != "", CanAsk: !r.Yes && !r.isQuick() && r.attended}
+	r.decision = gate.Decide(c)
+	for _, reason := range r.decision.Reasons {
+		if !c.Draft {
+			r.Say(reason.Summary, reason.Items...)
+		}
+		if r.decision.Access == gate.ReadOnly || r.decision.Access == gate.Refuse {
+			r.Hint(reason.Hint)
+		}
+	}
+	if r.decision.Ask {
+		key, _ := r.Ask("[r] read-only (Enter)  [w] write, after a checkpoint  [d] draft  [q] quit", "rwdq")
+		c.Answer = cmp.Or(map[byte]policy.OnDirty{'r': policy.ReadOnly, 'w': policy.Write, 'd': policy.Draft}[key], policy.Refuse)
+		// The question may have waited for hours.
+		if c.Answer != policy.Refuse {
+			if err := together(ctx, r.readGit, r.readKeys); err != nil {
+				return err
+			}
+		}
+		r.decision = gate.Decide(c)
+	}
+	if r.decision.Access == gate.Refuse {
+		return errors.New("not running, because " + r.decision.Why)
+	}
+	return nil
+}
+
+// isQuick reports a call such as `claude --version`, which must never stop to ask.
+func (r *run) isQuick() bool {
+	quick, args := r.Policy.Profiles.Agents[filepath.Base(r.Command[0])].Quick, r.Command[1:]
+	return len(args) > 0 && (slices.Contains(quick, args[0]) || slices.Contains(quick, args[len(args)-1]))
+}
+
+// makePlan first puts in place what the plan has to show: the draft, or the git hooks.
+func (r *run) makePlan(ctx context.Context) (err error) {
+	switch r.decision.Access {
+	case gate.Draft:
+		err = r.openDraft(ctx)
+	case gate.Write:
+		r.Hooks().Renew(ctx, r.facts)
+	case gate.ReadOnly, gate.Refuse:
+	}
+	if err == nil {
+		r.plan, err = plan.Build(r.Setting, r.purpose())
+	}
+	if r.scope = r.scope.WithMounts(r.plan.OverlaidPaths()); err != nil && r.isNewDraft {
+		_ = r.draft.Discard(checkpoint.Of(r.Project, r.git)) // It is empty.
+	}
+	return err
+}
+
+// purpose is the run as a plan needs it.
+func (r *run) purpose() plan.Run {
+	r.scope = r.guardScope(r.facts)
+	purpose := plan.Run{
+		Command: r.Command, ShowProgram: r.ShowProgram, Writable: r.decision.Access == gate.Write,
+		Git: r.facts, Controls: r.scope.Controls, Shell: r.scope.Shell(),
+		Keys: slices.Sorted(maps.Keys(r.keys)), Sealed: sealedHosts(r.keys),
+	}
+	if r.draft != nil {
+		purpose.Draft = r.draft
+	}
+	return purpose
+}
+
+// takeCheckpoint opens the run's books. The checkpoint is in a writable run's journal; a draft has had its own.
+func (r *run) takeCheckpoint(ctx context.Context) (err error) {
+	if r.decision.Access == gate.Write {
+		r.journal, err = journal.Begin(ctx, journal.Start{
+			Project: r.Project, Git: r.git, Facts: r.facts, Recalled: r.recalled, Include: r.Included(),
+			Scope: r.scope, Kind: checkpoint.BeforeRun,
+			Label: filepath.Base(r.Command[0]), // Arguments may hold a secret or a prompt.
+		})
+	}
+	if r.openLog(); err != nil {
+		return ui.WithHint(fmt.Errorf("not running: %w", err),
+			"a run may write only after a checkpoint; fix that, or use --draft or --on-dirty read-only")
+	}
+	return nil
+}
+
+func (r *run) release() {
+	if signal.Stop(r.signals); r.draft != nil {
+		r.draft.Close()
+	}
+}
+
+// Outlook is what a run would be now, if nobody were asked.
+type Outlook struct {
+	gate.Decision
+
+	Purpose plan.Run
+	Plan    plan.Plan
+	Scope   guard.Scope
+}
+
+// Preview takes a run's steps as far as its plan, and changes nothing. With an error, it returns what it could work out.
+func (s *Session) Preview(ctx context.Context, command ...string) (p Outlook, err error) {
+	r := s.newRun(Request{Command: command})
+	if err := s.Find(ctx, project.Find); err != nil {
+		return p, err
+	}
+	if s.Policy, err = policy.Load(s.Project, policy.Flags{}); err != nil {
+		return p, err
+	}
+	keysErr := together(ctx, r.readGit, r.readKeys)
+	r.decision = gate.Decide(gate.Case{Git: r.facts, OnDirty: s.Policy.OnDirty})
+	p.Purpose = r.purpose()
+	p.Decision, p.Scope = r.decision, r.scope
+	p.Plan, err = plan.Build(s.Setting, p.Purpose)
+	return p, cmp.Or(keysErr, err, s.CheckSelf())
+}

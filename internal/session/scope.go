@@ -1,0 +1,68 @@
+package session
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"boxenv/envrc"
+	"boxenv/internal/base/hostfs"
+	"boxenv/internal/policy"
+	"boxenv/internal/workspace/git"
+	"boxenv/internal/workspace/githooks"
+	"boxenv/internal/workspace/guard"
+)
+
+// Included returns the ignored folders that checkpoints cover, relative to the root.
+func (s *Session) Included() []string {
+	var paths []string
+	for _, rule := range s.Policy.Include {
+		if paths = append(paths, filepath.Clean(rule.Value)); strings.ContainsAny(rule.Value, "*?[") {
+			for _, path := range s.Host.Tree.Glob(s.Project.Root, rule.Value) {
+				paths = append(paths, s.Project.Relative(path))
+			}
+		}
+	}
+	return paths
+}
+
+// guardScope gathers what the guard has to watch.
+func (s *Session) guardScope(facts git.Facts) guard.Scope {
+	root := s.Project.Root
+	inputs := envrc.Reads(root, os.Getenv("DIRENV_WATCHES"))
+	scope := guard.Scope{
+		Root: root, Layout: s.Project.Git, Trees: s.Project.Trees(), Controls: facts.Controls(s.Project.Dirs.Home),
+		Approved: []string{filepath.Join(root, envrc.FileName), filepath.Join(root, policy.FileName)},
+		Tips:     facts.Tips(),
+	}
+	// direnv and PATH may spell the project's path through a link, but links inside it are the box's to change.
+	inProject := func(paths []string) (found []string) {
+		for _, path := range paths {
+			if !filepath.IsAbs(path) {
+				path = filepath.Join(root, path)
+			}
+			for dir := filepath.Clean(path); dir != "/"; dir = filepath.Dir(dir) {
+				if dir == root || !hostfs.Within(path, root) && s.Host.Tree.Canonical(dir) == root {
+					found = append(found, filepath.Join(root, strings.TrimPrefix(filepath.Clean(path), dir)))
+					break
+				}
+			}
+		}
+		slices.Sort(found)
+		return slices.Compact(found)
+	}
+	scope.Loaded = slices.DeleteFunc(inProject(inputs.Files), func(path string) bool {
+		return path == root || slices.Contains(scope.Approved, path)
+	})
+	scope.OnPath = inProject(append(filepath.SplitList(s.Host.Env["PATH"]), inputs.Path...))
+	for _, rule := range s.Policy.GuardAllow {
+		scope.Allow = append(scope.Allow, filepath.Clean(rule.Value))
+	}
+	return scope
+}
+
+// Hooks returns boxenv's git hooks in the project.
+func (s *Session) Hooks() githooks.Hooks {
+	return githooks.Hooks{Project: &s.Project, Boxenv: s.Install}
+}

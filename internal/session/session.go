@@ -1,0 +1,198 @@
+// Package session is a run from start to end, and what the user does about it afterwards: diff, undo, apply
+// and review. It asks and prints only through a ui.Console, so the command line, the page and tests share it.
+package session
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"os/user"
+	"path/filepath"
+	"strings"
+	"syscall"
+
+	"boxenv/envrc"
+	"boxenv/internal/base/hostfs"
+	"boxenv/internal/base/ui"
+	"boxenv/internal/plan"
+	"boxenv/internal/policy"
+	"boxenv/internal/project"
+	"boxenv/internal/wall"
+	"boxenv/internal/wall/bubblewrap"
+	"boxenv/internal/workspace/git"
+	"boxenv/internal/workspace/journal"
+	"boxenv/keys"
+)
+
+// Session is one command's view of the host, a project and its policy.
+type Session struct {
+	plan.Setting
+	ui.UI
+
+	Detached bool // nothing that it starts may ask on the terminal
+}
+
+// InBox does not go by the variable BOXENV, which a .env file could set on the host.
+func InBox() bool { return hostfs.Tree{}.Exists(plan.Self) }
+
+// New looks at the host from a folder. It has no project yet.
+func New(console ui.Console, dir string) (_ *Session, err error) {
+	if InBox() {
+		return nil, ui.WithHint(errors.New("this is already a box"), "run boxenv on the host")
+	}
+	s := &Session{UI: ui.UI{Console: console}}
+	if dir, err = filepath.Abs(dir); err != nil {
+		return nil, fmt.Errorf("cannot find the working directory: %w", err)
+	}
+	s.Host = plan.Host{Env: map[string]string{}, UID: os.Getuid(), GID: os.Getgid(), Dir: hostfs.Tree{}.Canonical(dir)}
+	for _, entry := range os.Environ() {
+		name, value, _ := strings.Cut(entry, "=")
+		s.Host.Env[name] = value
+	}
+	s.Host.User = cmp.Or(s.Host.Env["USER"], "user")
+	if current, err := user.Current(); err == nil {
+		s.Host.User = current.Username
+	}
+	if s.Project.Dirs, err = project.UserDirs(); err != nil {
+		return nil, err
+	}
+	if s.Host.Self, err = os.Executable(); err == nil {
+		s.Host.Exposed, err = s.Project.Dirs.Exposed()
+	}
+	return s, err
+}
+
+// Finder is project.Find or project.ToEnrol.
+type Finder func(project.Dirs, string) (project.Project, error)
+
+// Locate finds the project, for a command that runs no git there.
+func (s *Session) Locate(find Finder) (err error) {
+	dirs := s.Project.Dirs
+	s.Project, err = find(dirs, s.Host.Dir)
+	s.Project.Dirs = dirs
+	return err
+}
+
+// Find is Locate, after the guard has finished its work for any of the project's runs that was killed.
+func (s *Session) Find(ctx context.Context, find Finder) error {
+	notFound := s.Locate(find)
+	outcomes, err := journal.Recover(ctx, s.Project, s.Host.Dir)
+	for _, outcome := range outcomes {
+		if !outcome.Changes.Empty() || len(outcome.Held)+len(outcome.Pipes) > 0 {
+			s.Say("an earlier run in " + outcome.Root + " was cut short")
+			s.report(outcome)
+		}
+	}
+	if len(outcomes) > 0 {
+		notFound = s.Locate(find) // The guard may have put .git right.
+	}
+	return cmp.Or(err, notFound)
+}
+
+// Open finds the project and loads its policy, for a command that starts no box.
+// A mistake in the user's own config is an error, but the project's must not keep a run from being undone.
+func (s *Session) Open(ctx context.Context) error {
+	if err := s.Find(ctx, project.Find); err != nil {
+		return err
+	}
+	whole, problem := policy.Load(s.Project, policy.Flags{})
+	if s.Policy = whole; problem == nil {
+		return nil
+	}
+	own, err := policy.Own(s.Project)
+	if s.Policy, s.Policy.SealKeys = own, own.SealKeys || whole.SealKeys; err == nil {
+		s.Say("going on with your own settings alone: " + problem.Error())
+	}
+	return err
+}
+
+// Git returns the host's git. Call it once the policy is loaded.
+func (s *Session) Git() (git.Program, error) {
+	search := s.HostSearch()
+	path, err := s.FindProgram(search, "git")
+	return git.Program{Path: path, Search: strings.Join(search.Dirs, ":"), Detached: s.Detached}, err
+}
+
+// Inspect gathers the facts about the work tree. recall may be nil; see git.Memo.
+func (s *Session) Inspect(ctx context.Context, program git.Program, verify git.Verify, recall func() *git.Memo) git.Facts {
+	repo := program.Repo(s.Project.Layout()).Remembering(recall)
+	doubts, err := journal.Doubts(s.Project)
+	if err != nil {
+		return git.Facts{Layout: repo.Layout, Err: err}
+	}
+	facts := repo.Inspect(ctx, verify, doubts)
+	_ = journal.Confirm(s.Project, doubts, facts) // If this fails, the remote is only asked again.
+	return facts
+}
+
+// Wall returns what makes the project's boxes.
+func (s *Session) Wall() (wall.Wall, error) {
+	program, err := s.FindProgram(s.HostSearch(), "bwrap")
+	return bubblewrap.Wall{Program: program, Project: s.Project}, err
+}
+
+// Vault holds the project's keys.
+func (s *Session) Vault() keys.Vault { return VaultOf(s.Project) }
+
+// VaultOf holds another project's.
+func VaultOf(p project.Project) keys.Vault {
+	prefer := keys.Kind(strings.ToLower(os.Getenv("BOXENV_KEYSTORE")))
+	return keys.Vault{Dir: p.Dirs.Keys(), Project: p.ID(), Prefer: prefer}
+}
+
+// Install names boxenv by its place on PATH if it has one, since that outlasts an upgrade.
+func (s *Session) Install() envrc.Install {
+	self := s.Host.Self
+	if path, ok := s.HostSearch().Find(filepath.Base(self)); ok && s.Host.Tree.Canonical(path) == self {
+		self = path
+	}
+	return envrc.Install{Dir: s.Project.Dirs.Data, Boxenv: self}
+}
+
+// CheckSelf refuses to have the host run a boxenv that a box can write.
+func (s *Session) CheckSelf() error {
+	if hostfs.WithinAny(s.Host.Self, s.Writable()) {
+		return ui.WithHint(fmt.Errorf("a box could rewrite boxenv itself at %s", s.Host.Self), "install it outside the project")
+	}
+	return nil
+}
+
+// abs resolves a path that the user has typed.
+func (s *Session) abs(path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(s.Host.Dir, path)
+}
+
+// Browse opens a page with the user's browser.
+func (s *Session) Browse(url string) error {
+	for _, name := range append(strings.Split(s.Host.Env["BROWSER"], ":"), "xdg-open", "wslview") {
+		words := strings.Fields(strings.ReplaceAll(name, "%s", ""))
+		if len(words) == 0 {
+			continue
+		}
+		search, command := s.HostSearch(), words[0]
+		if at := strings.LastIndex(command, "/"); at >= 0 {
+			search, command = s.Host.Tree.Search(command[:at], s.Untrusted()), command[at+1:]
+		}
+		if program, ok := search.Find(command); ok {
+			return s.startDetached(program, append(words[1:], url)...)
+		}
+	}
+	return errors.New("the host has no xdg-open, and BROWSER names no program there")
+}
+
+func (s *Session) startDetached(program string, args ...string) error {
+	cmd := exec.Command(program, args...)
+	cmd.Env = append(cmd.Environ(), "PATH="+strings.Join(s.HostSearch().Dirs, ":"))
+	cmd.Dir, cmd.SysProcAttr = "/", &syscall.SysProcAttr{Setsid: true}
+	err := cmd.Start()
+	if err == nil {
+		go func() { _ = cmd.Wait() }()
+	}
+	return err
+}

@@ -1,0 +1,213 @@
+package setup
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"time"
+
+	"boxenv/bwrap"
+	"boxenv/envrc"
+	"boxenv/internal/base/ui"
+	"boxenv/internal/guest"
+	"boxenv/internal/plan"
+	"boxenv/internal/policy"
+	"boxenv/internal/project"
+	"boxenv/internal/session"
+	"boxenv/keys"
+)
+
+type doctor struct {
+	Setup
+
+	inProject bool
+	failed    bool
+}
+
+// Whether a failed check keeps boxes from running.
+const (
+	vital    = true
+	advisory = false
+)
+
+// check prints one line, and the fix if the probe failed.
+func (d *doctor) check(name string, isVital bool, found string, err error) {
+	level := "ok"
+	if err != nil {
+		level, found = "warn", strings.Join(strings.Fields(err.Error()), " ")
+		if isVital {
+			level, d.failed = "FAIL", true
+		}
+	}
+	d.Print(fmt.Sprintf("%-4s  %-11s %s", level, name, found))
+	if next := session.HintFor(err); next != "" {
+		d.Print(fmt.Sprintf("%-17s fix: %s", "", next))
+	}
+}
+
+// Doctor tries everything that a box needs, and reports whether boxes can run.
+func (s Setup) Doctor(ctx context.Context) (bool, error) {
+	err := s.Find(ctx, project.Find)
+	d := &doctor{Setup: s, inProject: err == nil}
+	d.check("project", !errors.Is(err, project.ErrNone), s.Project.Root, err)
+	if d.inProject {
+		d.Policy, err = policy.Load(d.Project, policy.Flags{})
+	} else {
+		// An empty folder stands in for the project.
+		root, tempErr := os.MkdirTemp("", "boxenv-doctor-")
+		if tempErr != nil {
+			return false, tempErr
+		}
+		d.Project = project.Project{Root: d.Host.Tree.Canonical(root), Dirs: s.Project.Dirs}
+		d.Host.Dir = d.Project.Root
+		defer os.RemoveAll(root)
+		defer os.RemoveAll(d.Project.State())
+		d.Policy, err = policy.User(d.Project.Dirs)
+	}
+	d.check("config", vital, "valid", err)
+	d.checkBox(ctx)
+	d.checkPrograms(ctx)
+	d.checkKeys()
+	for _, agent := range d.Policy.Agents {
+		d.checkAgent(ctx, agent)
+	}
+	return !d.failed, nil
+}
+
+func (d *doctor) checkBox(ctx context.Context) {
+	program, err := d.FindProgram(d.HostSearch(), "bwrap")
+	found := ""
+	if err == nil {
+		found, err = bwrap.Version(ctx, program)
+	}
+	if d.check("bubblewrap", vital, found, err); err != nil {
+		return
+	}
+	d.check("box", vital, "starts, in its own user namespace", cmp.Or(d.CheckSelf(), d.tryInBox(ctx, "/bin/sh", "-c", "")))
+	if err = nil; !guest.ScopesAbstractSockets() {
+		err = ui.WithHint(errors.New(guest.AbstractSocketsOpen), "use a newer kernel, or set net.mode to public")
+	}
+	d.check("sockets", advisory, "the host's abstract sockets are out of reach", err)
+	if err = nil; !bwrap.HasOverlay(ctx, program) {
+		err = ui.WithHint(errors.New("each project starts with empty package caches, and a draft is a full copy"),
+			"install bubblewrap 0.11 or later")
+	}
+	d.check("overlays", advisory, "caches start warm, and drafts at once", err)
+}
+
+// tryInBox runs a command in a read-only box without keys.
+func (d *doctor) tryInBox(ctx context.Context, command ...string) error {
+	status, err := d.RunPlain(ctx, plan.Run{Command: command})
+	if err == nil && status != 0 {
+		err = fmt.Errorf("it ended with status %d in the box", status)
+	}
+	return err
+}
+
+func (d *doctor) checkPrograms(ctx context.Context) {
+	for _, tool := range []struct {
+		name    string
+		isVital bool
+	}{{"git", vital}, {"direnv", advisory}} {
+		program, err := d.FindProgram(d.HostSearch(), tool.name)
+		var found []byte
+		if err == nil {
+			found, err = exec.CommandContext(ctx, program, "version").Output()
+		}
+		d.check(tool.name, tool.isVital, strings.TrimPrefix(strings.TrimSpace(string(found)), "git version "), err)
+	}
+	var err error
+	if !d.direnvHooked() {
+		err = ui.WithHint(errors.New("direnv is not hooked into your shell"), d.hookFix())
+	}
+	d.check("direnv hook", advisory, "direnv is hooked into your shell", err)
+	if err = nil; !d.secondLayer() {
+		err = ui.WithHint(errors.New("where direnv fails, agents run WITHOUT a box"), "see `boxenv hook --help`")
+	}
+	d.check("boxenv hook", advisory, "agents are boxed even where direnv fails", err)
+}
+
+func (d *doctor) checkKeys() {
+	vault := d.Vault()
+	if kind, err := vault.Store(); err != nil || kind != "" {
+		values, err := vault.Load()
+		d.check("keys", vital, fmt.Sprintf("%d in the %s", len(values), session.StoreName(kind)), err)
+		return
+	}
+	found, err := "the keyring is unlocked", keys.ProbeKeyring()
+	if errors.Is(err, keys.ErrNoKeyring) {
+		found, err = "there is no Secret Service, so keys go in the file store", nil
+	}
+	d.check("keys", advisory, found, err)
+}
+
+func (d *doctor) checkAgent(ctx context.Context, name string) {
+	path, err := d.FindAgent(name)
+	if err != nil {
+		d.check(name, advisory, "", ui.WithHint(err, "install it, or take it out of `agents` in your config"))
+		return
+	}
+	found := path
+	if quick := d.Policy.Profiles.Agents[name].Quick; len(quick) > 0 && !d.failed {
+		found += " starts in the box"
+		if err = d.tryInBox(ctx, "/bin/sh", "-c", `exec "$@" </dev/null >/dev/null 2>&1`, "sh", path, quick[0]); err != nil {
+			err = ui.WithHint(err, "`boxenv run -- "+name+" "+quick[0]+"` shows why")
+		}
+	}
+	d.check(name, advisory, found, err)
+	if d.inProject {
+		d.check(name, advisory, "typing it reaches the wrapper", d.reachesWrapper(ctx, name))
+	}
+}
+
+// reachesWrapper checks PATH as this shell has it, then asks a new shell about aliases and functions.
+func (d *doctor) reachesWrapper(ctx context.Context, name string) error {
+	first, _ := d.Host.Tree.Search(d.Host.Env["PATH"], nil).Find(name)
+	if !d.Install().IsWrapper(d.Host.Tree.Canonical(first)) {
+		return ui.WithHint(fmt.Errorf("typing it runs %s WITHOUT a box", first), d.wrapperFix(ctx))
+	}
+	shell, ok := d.HostSearch().Find(filepath.Base(d.Host.Env["SHELL"]))
+	if !ok {
+		return nil
+	}
+	args := []string{"-ic", `alias "$1" || typeset -f "$1"`, "sh", name}
+	if filepath.Base(shell) == "fish" {
+		args = []string{"-ic", "functions --no-details $argv[1]", name}
+	}
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, shell, args...)
+	// An interactive shell would take over the terminal.
+	cmd.SysProcAttr, cmd.WaitDelay, cmd.Dir = &syscall.SysProcAttr{Setsid: true}, time.Second, d.Project.Dirs.Home
+	definition, _ := cmd.Output() // It fails when there is none.
+	if len(envrc.Bypasses(string(definition), []string{name}, d.Project.Dirs.Data)) > 0 {
+		return ui.WithHint(errors.New("an alias or function runs it by its path, WITHOUT a box"),
+			"in your shell's start-up file, make that alias call plain `"+name+"`")
+	}
+	return nil
+}
+
+func (d *doctor) wrapperFix(ctx context.Context) string {
+	file, err := d.readEnvrc(ctx, d.Project.Root)
+	if err != nil {
+		return cmp.Or(session.HintFor(err), err.Error())
+	}
+	loaded := strings.TrimPrefix(d.Host.Env["DIRENV_DIR"], "-")
+	switch wanted, _ := envrc.Add(file.content); {
+	case wanted != file.content || !d.Project.Record.Enrolled():
+		return "run `boxenv init`, which puts its block last in .envrc"
+	case !file.allowed:
+		return "read .envrc, then run `direnv allow`"
+	case loaded == "":
+		return "direnv has not loaded this shell; " + d.hookFix()
+	case d.Host.Tree.Canonical(loaded) != d.Project.Root:
+		return "direnv loaded the .envrc in " + loaded + " instead; end that file with `source_up`"
+	}
+	return "something changed PATH after direnv, or .envrc ends early; run `direnv reload`"
+}

@@ -1,0 +1,142 @@
+package setup
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"os"
+	"os/exec"
+	"strings"
+	"sync"
+
+	"boxenv/envrc"
+	"boxenv/hooks"
+	"boxenv/internal/base/ui"
+	"boxenv/internal/plan"
+	"boxenv/internal/policy"
+	"boxenv/internal/project"
+	"boxenv/internal/session"
+	"boxenv/internal/workspace/git"
+)
+
+// InstallHooks joins the git hooks that are there.
+func (s Setup) InstallHooks(ctx context.Context) error {
+	program, err := s.Git()
+	if err := cmp.Or(err, s.CheckSelf()); err != nil {
+		return err
+	}
+	return s.Hooks().Install(ctx, s.UI, s.Inspect(ctx, program, git.Offline, nil))
+}
+
+// CheckHook is the work of pre-commit or pre-push, on the host or in a box.
+func CheckHook(ctx context.Context, u ui.UI, name, remote string) error {
+	warn := func(err error) { u.Say("warning: this was not checked for your keys: " + err.Error()) }
+	check, err := hookCheck(ctx, u, warn)
+	if err != nil {
+		if warn(err); !check.InBox {
+			return nil
+		}
+	}
+	if check.Secrets != nil {
+		defer check.Secrets() // Leave no unlock prompt or warning behind.
+	}
+	var reasons []string
+	if name == hooks.PreCommit {
+		reasons, err = check.Commit(ctx)
+	} else {
+		reasons, err = check.Push(ctx, remote, os.Stdin)
+	}
+	if err != nil || len(reasons) == 0 {
+		return err
+	}
+	err = errors.New("refused the " + strings.TrimPrefix(name, "pre-") + ":\n" + strings.Join(ui.Few(reasons), "\n"))
+	if !strings.Contains(err.Error(), "holds the value") {
+		return ui.WithHint(err, "if you mean it, push from the host")
+	}
+	return ui.WithHint(err,
+		"take the value out of every commit, and read it from the environment; if it is no secret, `boxenv keys rm` it")
+}
+
+func hookCheck(ctx context.Context, u ui.UI, warn func(error)) (hooks.Check, error) {
+	if session.InBox() {
+		path, err := exec.LookPath("git")
+		dir, dirErr := os.Getwd()
+		check := hooks.Check{Repository: git.Program{Path: path, Search: os.Getenv("PATH")}.InHook(dir), InBox: true}
+		data, readErr := os.ReadFile(plan.Secrets)
+		var secrets []hooks.Secret
+		if err = errors.Join(err, dirErr, readErr, json.Unmarshal(data, &secrets)); len(secrets) > 0 {
+			check.Secrets = func() []hooks.Secret { return secrets }
+		}
+		return check, err
+	}
+	s, err := session.New(u, ".")
+	if err == nil {
+		err = s.Find(ctx, project.Find)
+	}
+	if err != nil {
+		return hooks.Check{}, err
+	}
+	program, err := s.Git()
+	check, vault := hooks.Check{Repository: program.InHook(s.Host.Dir)}, s.Vault()
+	kind, storeErr := vault.Store()
+	if err = errors.Join(err, storeErr); err != nil || kind == "" {
+		return check, err
+	}
+	check.Secrets = sync.OnceValue(func() []hooks.Secret {
+		values, err := vault.Load()
+		if err != nil {
+			warn(err)
+		}
+		return hooks.Secrets(values)
+	})
+	go check.Secrets()
+	return check, nil
+}
+
+// EnrolWorktree never fails the checkout, but says so when the new worktree is left without wrappers.
+func (s Setup) EnrolWorktree(ctx context.Context) {
+	err := s.Find(ctx, project.ToEnrol)
+	if err != nil || !s.Project.Git.Linked() || !s.Project.Record.Enrolled() {
+		return
+	}
+	if s.Policy, err = policy.User(s.Project.Dirs); err == nil {
+		err = s.enrolLikeSiblings(ctx)
+	}
+	if err != nil {
+		s.Say("agents in " + s.Project.Root + " are NOT boxed: " + err.Error())
+		s.Hint("run `boxenv init` there")
+		return
+	}
+	s.Say("enrolled " + s.Project.Root)
+}
+
+// enrolLikeSiblings trusts a checked-out .envrc only if the user has allowed the same text in another work tree.
+func (s Setup) enrolLikeSiblings(ctx context.Context) error {
+	file, err := s.readEnvrc(ctx, s.Project.Root)
+	if err != nil {
+		return err
+	}
+	if file.exists {
+		if wanted, _ := envrc.Add(file.content); wanted != file.content {
+			return errors.New("its .envrc is tracked, and does not end with boxenv's block")
+		}
+		if !s.allowedElsewhere(ctx, file.content) {
+			return errors.New("its .envrc differs from the one that you have allowed")
+		}
+		if err := file.direnv.Allow(ctx, s.Project.Root); err != nil {
+			return err
+		}
+	}
+	_, err = s.enrolEnvrc(ctx, file)
+	return err
+}
+
+func (s Setup) allowedElsewhere(ctx context.Context, content string) bool {
+	for _, tree := range s.Project.Record.Trees {
+		if other, err := s.readEnvrc(ctx, string(tree.Root)); err == nil && other.allowed && other.content == content {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,149 @@
+package bubblewrap
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"runtime"
+	"strconv"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"boxenv/bwrap"
+	"boxenv/internal/base/hostfs"
+	"boxenv/internal/base/ui"
+	"boxenv/internal/guest"
+	"boxenv/internal/plan"
+	"boxenv/internal/wall"
+	"boxenv/internal/wall/limit"
+)
+
+// box stays in this process's group, so resizing, Ctrl-C, Ctrl-Z and pipelines work as on the host.
+type box struct {
+	*guest.Handles // nil until it is Ready
+
+	cmd        *bwrap.Cmd
+	control    *os.File
+	complaints bytes.Buffer
+	limits     *limit.Group
+	release    func()
+	overlaid   []plan.Mount
+	stamps     map[string]hostfs.Stamp // of the host's files under those
+}
+
+// Make starts bubblewrap.
+func (w Wall) Make(p plan.Plan, stderr *os.File) (_ wall.Box, err error) {
+	if err := cmp.Or(checkBus(p), keepDescriptorsOut()); err != nil {
+		return nil, err
+	}
+	b := &box{overlaid: p.Overlaid(), stamps: map[string]hostfs.Stamp{}}
+	for _, mount := range b.overlaid {
+		b.stamps[mount.Path] = hostfs.StampOf(mount.Path)
+	}
+	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return nil, os.NewSyscallError("socketpair", err)
+	}
+	b.control = os.NewFile(uintptr(pair[0]), "control")
+	theirs := os.NewFile(uintptr(pair[1]), "control")
+	defer theirs.Close()
+	if b.cmd, b.release, err = w.command(&p, []*os.File{theirs, stderr}); err == nil {
+		defer b.cmd.Close()
+		if b.limits, err = limit.New(p.Limits); err == nil {
+			err = b.spawn()
+		}
+	}
+	if err != nil {
+		return nil, errors.Join(err, b.Close())
+	}
+	return b, nil
+}
+
+func (b *box) spawn() error {
+	// With these signals blocked, Ctrl-C does not kill bubblewrap, and the box with it. A mask belongs to one thread.
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	b.cmd.Stdin, b.cmd.Stdout, b.cmd.Stderr = os.Stdin, os.Stdout, &b.complaints
+	err := errors.Join(guest.Mask(unix.SIG_BLOCK, guest.Relayed...), b.cmd.Start(), guest.Mask(unix.SIG_UNBLOCK, guest.Relayed...))
+	if err != nil {
+		return fmt.Errorf("cannot start bubblewrap: %w", err)
+	}
+	return nil
+}
+
+// keepDescriptorsOut stops what the shell left open from reaching the box: an open folder is a way out of it.
+func keepDescriptorsOut() error {
+	open, err := os.ReadDir("/proc/self/fd")
+	if err != nil {
+		return err
+	}
+	for _, entry := range open {
+		var stat unix.Stat_t
+		if fd, _ := strconv.Atoi(entry.Name()); fd > 2 {
+			syscall.CloseOnExec(fd)
+		} else if unix.Fstat(fd, &stat) == nil && stat.Mode&unix.S_IFMT == unix.S_IFDIR {
+			return fmt.Errorf("descriptor %d is a folder, which would lead out of the box", fd)
+		}
+	}
+	return nil
+}
+
+func (b *box) Ready() (err error) {
+	if b.Handles, err = guest.ReceiveHandles(b.control); err != nil {
+		return b.notMade()
+	}
+	return b.limits.Admit(b.PID())
+}
+
+// notMade explains a box that ended before its command could start.
+func (b *box) notMade() error {
+	b.Kill()
+	b.Wait()
+	err := &bwrap.SetupError{Output: b.complaints.String()}
+	return ui.WithHint(err, setupHint(err.Cause()))
+}
+
+func (b *box) Start(job guest.Job, boxFile *os.File) error {
+	report, err := guest.Start(b.control, boxFile, job)
+	if err != nil {
+		return b.notMade()
+	}
+	if report.Status != 0 {
+		return report
+	}
+	return nil
+}
+
+func (b *box) Signal(sig os.Signal) {
+	number, _ := sig.(syscall.Signal)
+	_, _ = b.control.Write([]byte{byte(number)}) // It may have just ended.
+}
+
+// Kill shuts the socket that the guest watches for that.
+func (b *box) Kill() {
+	if socket, err := b.control.SyscallConn(); err == nil {
+		_ = socket.Control(func(fd uintptr) { _ = unix.Shutdown(int(fd), unix.SHUT_RDWR) })
+	}
+}
+
+func (b *box) Wait() int {
+	if _ = b.cmd.Wait(); b.cmd.ProcessState == nil {
+		return guest.StatusRefused
+	}
+	status, _ := b.cmd.ProcessState.Sys().(syscall.WaitStatus)
+	return guest.ExitStatus(status)
+}
+
+func (b *box) Close() error {
+	if b.Kill(); b.cmd != nil {
+		b.Wait()
+	}
+	if b.control.Close(); b.Handles != nil {
+		b.Handles.Close()
+	}
+	b.release()
+	return b.limits.Close()
+}

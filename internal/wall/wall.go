@@ -1,0 +1,44 @@
+// Package wall is the seam between a plan and whatever makes a box of it. Each wall is a package below this one.
+package wall
+
+import (
+	"os"
+
+	"boxenv/internal/guest"
+	"boxenv/internal/plan"
+)
+
+// Wall turns plans into boxes. It gives all that a plan says, or an error; only a cache may be left out.
+type Wall interface {
+	// Make returns while the box is still being made. The plan's files have their secrets by now.
+	Make(p plan.Plan, stderr *os.File) (Box, error)
+	// Describe returns the command that Make would start, and the mounts that the box would have.
+	Describe(p plan.Plan) ([]string, []plan.Mount, error)
+	// CanLayer reports whether these would work as plan.HostLayered mounts.
+	CanLayer(mounts []plan.Mount) bool
+}
+
+// Box is a box whose first process is the guest. It ends when boxenv does.
+type Box interface {
+	// Ready waits until it is made. Of the rest, only Close may come before that.
+	Ready() error
+	// PID is the guest's.
+	PID() int
+	// Socket makes a socket in the box's network.
+	Socket(domain, kind, protocol int) (*os.File, error)
+	// Browser listens for the pages that the box wants opened.
+	Browser() *os.File
+	// Tell shows a line to the program that has connected from a port.
+	Tell(port uint16, line string)
+	// Protect hides and protects again what the host has replaced. It returns the paths whose change calls for that.
+	Protect() ([]string, error)
+
+	// Start returns once the command runs. boxFile is the journal's, or nil.
+	Start(job guest.Job, boxFile *os.File) error
+	Signal(sig os.Signal)
+	Kill()
+	// Wait returns the command's exit status, once no process is left.
+	Wait() int
+	// Close ends the box if need be, and frees what it had. It reports the limits that it ran into.
+	Close() error
+}

@@ -1,0 +1,77 @@
+package git
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+
+	"boxenv/internal/base/hostfs"
+)
+
+// Git waits for good when it opens a named pipe, and a box can leave one wherever git reads.
+
+// Pipes returns those in tree that git would open, with the links in git's folders that lead to a pipe or a device.
+func (l Layout) Pipes(tree string, skipped map[string]bool) (pipes []string) {
+	_ = filepath.WalkDir(tree, func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() && skipped[path] {
+			return fs.SkipDir
+		}
+		inGit := l.Common != "" && hostfs.Within(path, l.Common) || strings.Contains(path[len(tree):], "/.git/")
+		mode := entry.Type()
+		if mode == fs.ModeSymlink && inGit {
+			if target, err := (hostfs.Tree{}).Resolve(path); err == nil && target.Path != os.DevNull {
+				mode = target.Info.Mode()
+			}
+		}
+		if mode&(fs.ModeNamedPipe|fs.ModeDevice) != 0 && (inGit || strings.HasPrefix(entry.Name(), ".git")) {
+			pipes = append(pipes, path)
+		}
+		return nil
+	})
+	return pipes
+}
+
+// stopAtPipe cancels a git that waits on a pipe, however it was led there.
+func stopAtPipe(ctx context.Context, pid int, cancel context.CancelCauseFunc) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(500 * time.Millisecond):
+		}
+		if pipe := awaitedPipe(strconv.Itoa(pid)); pipe != "" {
+			cancel(fmt.Errorf("would wait for good on %s, which is a named pipe; remove it", pipe))
+		}
+	}
+}
+
+// awaitedPipe returns the pipe that a process, or one that it has started, is trying to open.
+func awaitedPipe(pid string) string {
+	for _, task := range (hostfs.Tree{}).Glob("/proc/"+pid+"/task", "*") {
+		call, _ := os.ReadFile(task + "/syscall")
+		words, name := append(strings.Fields(string(call)), "", "", ""), make([]byte, 4096)
+		for _, argument := range words[1:3] { // The path is the first argument of open, and the second of openat.
+			address, _ := strconv.ParseInt(argument, 0, 64)
+			memory, _ := os.Open(task + "/mem") // If it has ended, nothing is read.
+			n, _ := memory.ReadAt(name, address)
+			memory.Close()
+			path, _, _ := strings.Cut(string(name[:n]), "\x00")
+			from := map[bool]string{true: "/root", false: "/cwd/"}[filepath.IsAbs(path)]
+			if info, err := os.Stat(task + from + path); err == nil && info.Mode().Type() == fs.ModeNamedPipe {
+				return path
+			}
+		}
+		children, _ := os.ReadFile(task + "/children")
+		for child := range strings.FieldsSeq(string(children)) {
+			if pipe := awaitedPipe(child); pipe != "" {
+				return pipe
+			}
+		}
+	}
+	return ""
+}

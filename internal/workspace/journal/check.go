@@ -1,0 +1,168 @@
+package journal
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"boxenv/internal/base/hostfs"
+	"boxenv/internal/base/store"
+	"boxenv/internal/workspace/checkpoint"
+	"boxenv/internal/workspace/git"
+	"boxenv/internal/workspace/guard"
+)
+
+// maxHeld is how many files the guard takes from one run before it ends that run.
+const maxHeld = 20
+
+// ErrStopped reports a run that the guard has ended.
+var ErrStopped = errors.New("the guard stopped this run")
+
+// Check is the guard's work while the box runs. It returns the paths to watch, or an error if the run has to end.
+func (r *Run) Check(ctx context.Context) ([]string, error) {
+	// Taken first: what changes during the check gets another one.
+	now := r.fingerprint()
+	if now == r.seen {
+		return r.guard.Watched(), nil
+	}
+	first := r.seen == ""
+	r.seen = now
+	if err := r.locked(func() error { return r.guard.Check(ctx) }); err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrStopped, err)
+	}
+	if !first {
+		_ = r.save() // With an older baseline, the guard only has more to ask about.
+	}
+	items, err := r.guard.Quarantine.Items(r.Baseline.Start)
+	if mustStop(items) {
+		return nil, ErrStopped
+	}
+	return r.guard.Watched(), err
+}
+
+// mustStop takes all that was held since a run began. Any box of the project may have done it, so all of them stop.
+func mustStop(held []guard.Item) bool {
+	return len(held) > maxHeld || slices.ContainsFunc(held, func(item guard.Item) bool { return item.Stops })
+}
+
+func (r *Run) fingerprint() string {
+	var all strings.Builder
+	add := func(path string) {
+		if info, err := os.Lstat(path); err == nil {
+			stamp := hostfs.StampIn(info)
+			if info.IsDir() && !strings.HasSuffix(path, "/") {
+				stamp = hostfs.Stamp{Inode: stamp.Inode} // Only its place matters.
+			}
+			fmt.Fprintln(&all, path, info.Mode(), stamp)
+		}
+	}
+	for _, path := range r.guard.Watched() {
+		if add(path); strings.HasSuffix(path, "/") && path != r.guard.Quarantine.Dir+"/" {
+			for _, entry := range (hostfs.Tree{}).List(path) {
+				add(path + entry.Name())
+			}
+		}
+	}
+	return all.String()
+}
+
+// Outcome is what a run left behind.
+type Outcome struct {
+	Root    string
+	Changes checkpoint.Changes
+	Held    []guard.Item
+	Pipes   []string // removed, because git would have waited on them
+	Edited  []string // files that the shell loads, which were changed and left so
+}
+
+// Finish closes the entry once the box is gone. If it fails, the entry stays for the next command.
+func (r *Run) Finish(ctx context.Context) (Outcome, error) {
+	defer r.owner.Close()
+	defer r.boxFile.Close()
+	outcome := Outcome{Root: r.Project.Root}
+	if !(hostfs.Tree{}).Exists(r.Project.Root) {
+		return outcome, os.RemoveAll(r.dir)
+	}
+	err := r.locked(func() (err error) {
+		outcome.Edited, err = r.guard.Finish(ctx)
+		return err
+	})
+	if err == nil {
+		err = r.checkpoints().Locked(func() error { return r.compare(ctx, &outcome) })
+	}
+	var listErr error
+	outcome.Held, listErr = r.guard.Quarantine.Items(r.Baseline.Start)
+	return outcome, errors.Join(err, listErr)
+}
+
+func (r *Run) compare(ctx context.Context, outcome *Outcome) (err error) {
+	checkpoints := r.checkpoints()
+	if r.checkpoint == nil {
+		if r.checkpoint, err = checkpoints.Load(r.Checkpoint); err != nil {
+			r.checkpoint = &checkpoint.Checkpoint{ID: r.Checkpoint} // The guard's part can still be done.
+		}
+	}
+	if checkpoints.Untouched(r.checkpoint) {
+		err = r.locked(func() error { return r.guard.Sweep(ctx, nil) })
+	} else if outcome.Pipes, err = r.removePipes(); err == nil {
+		outcome.Changes, err = r.sweep(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	traceless := outcome.Changes.Empty() && checkpoints.Drop(r.checkpoint)
+	if err := os.RemoveAll(r.dir); err != nil || traceless {
+		return err
+	}
+	var inUse []string
+	for _, other := range others(r.Project.Dirs) {
+		inUse = append(inUse, other.Checkpoint)
+	}
+	return checkpoints.Prune(time.Now(), inUse)
+}
+
+// removePipes takes away those that the run has left in git's way. A pipe holds nothing.
+func (r *Run) removePipes() (removed []string, err error) {
+	ignored := map[string]bool{}
+	for _, path := range r.checkpoint.Uncovered() {
+		ignored[filepath.Join(r.Project.Root, path)] = true
+	}
+	for _, tree := range r.Project.Trees() {
+		for _, path := range r.Project.Git.Pipes(tree, ignored) {
+			if !hostfs.StampOf(path).Before(r.Baseline.Start) {
+				err = errors.Join(err, store.Under(tree, path, func(root *os.Root, path string) error {
+					return errors.Join(store.MakeDir(root, filepath.Dir(path), 0o755), root.Remove(path)) // Its folder may be locked.
+				}))
+				removed = append(removed, r.Project.Relative(path))
+			}
+		}
+	}
+	return removed, err
+}
+
+// sweep does the guard's last part, and returns what the run changed.
+func (r *Run) sweep(ctx context.Context) (checkpoint.Changes, error) {
+	facts := r.program().Repo(r.Project.Layout()).Inspect(ctx, git.Offline, git.Doubts{})
+	if err := r.noteMoves(ctx, facts); err != nil {
+		return checkpoint.Changes{}, err
+	}
+	now, err := r.checkpoints().Look(ctx, facts, r.checkpoint)
+	if err != nil {
+		return checkpoint.Changes{}, err
+	}
+	before := time.Now()
+	if err := r.locked(func() error { return r.guard.Sweep(ctx, now.Paths()) }); err != nil {
+		return checkpoint.Changes{}, err
+	}
+	if held, _ := r.guard.Quarantine.Items(before); len(held) > 0 {
+		if now, err = r.checkpoints().Look(ctx, facts, r.checkpoint); err != nil {
+			return checkpoint.Changes{}, err
+		}
+	}
+	return now.Since(r.checkpoint), nil
+}

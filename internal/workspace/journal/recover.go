@@ -1,0 +1,128 @@
+package journal
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"boxenv/internal/base/hostfs"
+	"boxenv/internal/base/store"
+	"boxenv/internal/project"
+)
+
+// others returns the open entries that can be read. Recover reports the rest.
+func others(dirs project.Dirs) []*Run {
+	runs, _ := load(dirs)
+	return runs
+}
+
+// load returns every open entry, oldest first, and why it cannot read the rest.
+func load(dirs project.Dirs) (runs []*Run, unreadable map[*Run]error) {
+	unreadable = map[*Run]error{}
+	for _, found := range (hostfs.Tree{}).List(runsDir(dirs)) {
+		r := &Run{dir: filepath.Join(runsDir(dirs), found.Name())}
+		var err error
+		if r.entry, err = store.LoadPacked[entry](filepath.Join(r.dir, "entry"), formatVersion); err == nil {
+			r.arm()
+			runs = append(runs, r)
+		} else {
+			r.entry, unreadable[r] = entry{}, err
+		}
+	}
+	return runs, unreadable
+}
+
+// dismiss deals with an entry that cannot be read.
+func (r *Run) dismiss(why error) error {
+	switch info, err := os.Lstat(r.dir); {
+	case err != nil || !info.IsDir():
+	case errors.Is(why, fs.ErrNotExist):
+		if time.Since(info.ModTime()) > time.Second && r.adopt() {
+			_ = os.RemoveAll(r.dir) // Its box never started.
+		}
+	case errors.Is(why, store.ErrDamaged):
+		return errors.Join(fmt.Errorf("the guard could not finish its check of a run from %s: %w",
+			info.ModTime().Format("Jan 2 15:04"), ErrLost), os.RemoveAll(r.dir))
+	default:
+		return why
+	}
+	return nil
+}
+
+// ErrLost reports, once, an entry that a power cut has damaged.
+var ErrLost = errors.New("its record is damaged, as after a power cut")
+
+// Active reports whether a writable run is under way in a work tree.
+func Active(p project.Project) bool {
+	return slices.ContainsFunc(others(p.Dirs), func(r *Run) bool { return r.Project.Root == p.Root })
+}
+
+// concerns reports whether a command in dir, whose project has the ID id, has to deal with the entry.
+// One whose project cannot be told is everybody's.
+func (r *Run) concerns(dir, id string) bool {
+	if r.Project.Root != "" {
+		return r.Project.ID() == id || hostfs.WithinAny(dir, r.Project.Trees())
+	}
+	parts := strings.Split(filepath.Base(r.dir), "-")
+	return len(parts) != 4 || parts[2] == id
+}
+
+// Recover closes the entries of a project's runs that were killed, and checks git's controls for those under
+// way. It returns an outcome for each. Every command does this before it runs git in dir. p is what dir seems to
+// belong to, which a box may have falsified. Other projects' runs are left alone, so that none can hold this one up.
+func Recover(ctx context.Context, p project.Project, dir string) (outcomes []Outcome, failures error) {
+	runs, unreadable := load(p.Dirs)
+	for r, why := range unreadable {
+		if r.concerns(dir, p.ID()) {
+			failures = errors.Join(failures, r.dismiss(why))
+		}
+	}
+	for _, r := range runs {
+		if !r.concerns(dir, p.ID()) {
+			if !(hostfs.Tree{}).Exists(r.Project.Root) && r.adopt() {
+				_ = os.RemoveAll(r.dir) // No command will run there again.
+			}
+			continue
+		}
+		var outcome Outcome
+		var err error
+		if r.boxFile, err = os.Open(filepath.Join(r.dir, boxFileName)); err != nil {
+			continue // It has just been closed.
+		}
+		if r.adopt() && r.boxIsGone() {
+			outcome, err = r.Finish(ctx)
+		} else {
+			err = errors.Join(r.locked(func() error { return r.guard.Check(ctx) }), r.boxFile.Close())
+			r.owner.Close()
+		}
+		if outcomes = append(outcomes, outcome); err != nil {
+			failures = errors.Join(failures, fmt.Errorf("cannot check %s after a run: %w", r.Project.Root, err))
+		}
+	}
+	return outcomes, failures
+}
+
+// adopt makes this process the run's owner, if its boxenv is gone.
+func (r *Run) adopt() bool {
+	r.owner, _ = os.Open(filepath.Join(r.dir, "owner"))
+	return r.owner == nil || unix.Flock(int(r.owner.Fd()), unix.LOCK_EX|unix.LOCK_NB) == nil
+}
+
+// boxIsGone waits out the moment by which a box outlives its boxenv.
+func (r *Run) boxIsGone() bool {
+	for range 400 {
+		if unix.Flock(int(r.boxFile.Fd()), unix.LOCK_EX|unix.LOCK_NB) == nil {
+			return hostfs.Tree{}.Exists(filepath.Join(r.dir, "entry")) // Or another process has finished it.
+		}
+		time.Sleep(5 * time.Millisecond)
+	}
+	return false
+}

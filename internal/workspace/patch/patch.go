@@ -1,0 +1,146 @@
+// Package patch puts the changes to a work tree into words.
+package patch
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/rogpeppe/go-internal/diff"
+
+	"boxenv/hooks"
+	"boxenv/internal/base/store"
+	"boxenv/internal/base/ui"
+	"boxenv/internal/workspace/checkpoint"
+	"boxenv/internal/workspace/git"
+)
+
+const maxPatchFile = 1 << 20
+
+// Printer prints changes as a unified diff.
+type Printer struct {
+	ui.UI
+
+	Mask *strings.Replacer // of the project's keys; without it no content is shown
+}
+
+// Masking returns the Mask for the values of keys.
+func Masking(values map[string]string) *strings.Replacer {
+	var pairs []string
+	longestFirst := func(a, b string) int { return cmp.Compare(len(values[b]), len(values[a])) }
+	for _, name := range slices.SortedFunc(maps.Keys(values), longestFirst) {
+		if len(values[name]) >= hooks.MinSecret {
+			pairs = append(pairs, values[name], "<the value of "+name+">")
+		}
+	}
+	return strings.NewReplacer(pairs...)
+}
+
+// capped keeps the start of what is written to it.
+type capped struct{ data []byte }
+
+var errTooLarge = errors.New("too large to show")
+
+func (c *capped) Write(data []byte) (int, error) {
+	if len(c.data)+len(data) > maxPatchFile {
+		return 0, errTooLarge
+	}
+	c.data = append(c.data, data...)
+	return len(data), nil
+}
+
+// Side writes one version of a file.
+type Side func(io.Writer) error
+
+// Sides returns the two versions of a change.
+type Sides func(checkpoint.Change) (before, after Side)
+
+// OnDisk is the side for a file or link under top, which a box may have written.
+func OnDisk(top, path string) Side {
+	return func(to io.Writer) error {
+		return store.Under(top, path, func(root *os.Root, path string) error {
+			target, err := root.Readlink(path)
+			data := []byte(target)
+			if err != nil {
+				if data, err = store.Read(root.OpenFile, path, maxPatchFile); err != nil && !errors.Is(err, fs.ErrNotExist) {
+					return err
+				}
+			}
+			_, err = to.Write(data)
+			return err
+		})
+	}
+}
+
+// Stored is the side for a node of a checkpoint.
+func Stored(ctx context.Context, s checkpoint.Store, c *checkpoint.Checkpoint, node checkpoint.Node) Side {
+	return func(to io.Writer) error {
+		if node.Hash == "" {
+			return nil
+		}
+		return s.Content(ctx, to, c, node)
+	}
+}
+
+// File prints how one file has changed.
+func (p Printer) File(path string, before, after Side) {
+	var was, now capped
+	err := cmp.Or(before(&was), after(&now))
+	switch {
+	case p.Mask == nil:
+	case strings.HasPrefix(filepath.Base(path), ".env") && filepath.Base(path) != ".envrc":
+		p.Print("(not shown, because it may hold secrets)")
+	case err != nil:
+		p.Print("(not shown: it is too large, or cannot be read)")
+	case bytes.IndexByte(was.data, 0) >= 0 || bytes.IndexByte(now.data, 0) >= 0:
+		p.Print("(binary)")
+	default:
+		patch := diff.Diff("a", []byte(p.Mask.Replace(string(was.data))), "b", []byte(p.Mask.Replace(string(now.data))))
+		lines := strings.Split(strings.TrimSuffix(string(patch), "\n"), "\n")
+		for _, line := range lines[min(3, len(lines)):] {
+			p.Show(ui.Patch, line)
+		}
+	}
+}
+
+// Changes prints the commits, and then each file. repo opens the repository that has the new commits.
+func (p Printer) Changes(ctx context.Context, changes checkpoint.Changes, repo func(git.Layout) git.Repo, sides Sides) {
+	for _, change := range changes.Repos {
+		for _, part := range repoParts(change) {
+			p.Show(ui.Title, "changed "+part)
+		}
+		if tip := change.New.Commit(); tip != "" && p.Mask != nil {
+			commits, _ := repo(change.Old.Layout).Missing(ctx, []string{tip}, change.Old.Tips()) // The files below say what matters.
+			for _, commit := range commits {
+				p.Print(fmt.Sprintf("  %.7s %s", commit.Hash, p.Mask.Replace(commit.Subject)))
+			}
+		}
+	}
+	for _, change := range changes.Files {
+		if change.IsFolder() {
+			continue
+		}
+		title := verbOf(change) + " " + change.Path
+		if change.Old.Path != "" && change.New.Path != "" && change.Old.Mode != change.New.Mode {
+			title += fmt.Sprintf(" (%v is now %v)", change.Old.Mode, change.New.Mode)
+		} else if (change.Old.Mode|change.New.Mode)&fs.ModeSymlink != 0 {
+			title += " (a link)"
+		}
+		p.Show(ui.Title, title)
+		if change.Old.Ignored || change.New.Ignored {
+			p.Print("(not shown, because git ignores it)")
+		} else if change.Old.Hash != change.New.Hash {
+			before, after := sides(change)
+			p.File(change.Path, before, after)
+		}
+	}
+}

@@ -1,0 +1,124 @@
+package patch
+
+import (
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"boxenv/internal/base/text"
+	"boxenv/internal/base/ui"
+	"boxenv/internal/workspace/checkpoint"
+)
+
+// Summary puts changes in a few words, such as "3 files (1 added, 2 modified) and branch main".
+func Summary(changes checkpoint.Changes) string {
+	counts := map[string]int{}
+	total := 0
+	for _, change := range changes.Files {
+		if !change.IsFolder() {
+			counts[verbOf(change)]++
+			total++
+		}
+	}
+	var parts, kinds []string
+	for _, verb := range []string{"added", "modified", "deleted"} {
+		if counts[verb] > 0 {
+			kinds = append(kinds, fmt.Sprintf("%d %s", counts[verb], verb))
+		}
+	}
+	if total > 0 {
+		parts = append(parts, text.Count(total, "file")+" ("+strings.Join(kinds, ", ")+")")
+	} else if len(changes.Files) > 0 {
+		parts = append(parts, text.Count(len(changes.Files), "folder"))
+	}
+	for i, repo := range changes.Repos {
+		if names := repoParts(repo); i == 0 {
+			parts = append(parts, ui.Few(names)...)
+		} else {
+			parts = append(parts, "the repository in "+filepath.Base(repo.Old.Layout.Root))
+		}
+	}
+	if last := len(parts) - 1; last > 0 {
+		return strings.Join(parts[:last], ", ") + " and " + parts[last]
+	}
+	return strings.Join(parts, "")
+}
+
+func verbOf(change checkpoint.Change) string {
+	switch {
+	case change.Old.Path == "":
+		return "added"
+	case change.New.Path == "":
+		return "deleted"
+	}
+	return "modified"
+}
+
+func repoParts(repo checkpoint.RepoChange) []string {
+	if repo.New.Layout.Dir == "" {
+		return []string{"the repository, which git can no longer read"}
+	}
+	var parts []string
+	for _, ref := range repo.Refs {
+		parts = append(parts, refName(ref))
+	}
+	for _, part := range []struct {
+		changed bool
+		name    string
+	}{{repo.Head, "HEAD"}, {repo.Stash, "the stash"}, {repo.Index && len(repo.Refs) == 0 &&
+		!repo.Head, "the index"}, {repo.Rest, "git's state"}} {
+		if part.changed {
+			parts = append(parts, part.name)
+		}
+	}
+	return parts
+}
+
+func refName(ref string) string {
+	return strings.NewReplacer("refs/heads/", "branch ", "refs/tags/", "tag ").Replace(ref)
+}
+
+// Lines returns a line for each changed file and ref.
+func Lines(changes checkpoint.Changes) []string {
+	var lines []string
+	for _, change := range changes.Files {
+		if !change.IsFolder() {
+			lines = append(lines, fmt.Sprintf("%-9s %s", verbOf(change), change.Path))
+		}
+	}
+	for _, repo := range changes.Repos {
+		for _, part := range repoParts(repo) {
+			lines = append(lines, fmt.Sprintf("%-9s %s", "changed", part))
+		}
+	}
+	return lines
+}
+
+// Listing is the output of `diff --json`.
+type Listing struct {
+	Files []changedFile `json:"files"`
+	More  int           `json:"more"` // how many are left out
+	Git   []string      `json:"git"`
+}
+
+type changedFile struct {
+	Path   string `json:"path"`
+	Bytes  []byte `json:"bytes"` // the path again, which need not be UTF-8
+	Change string `json:"change"`
+}
+
+// List names the first 500 files.
+func List(changes checkpoint.Changes) Listing {
+	list := Listing{Files: []changedFile{}, Git: []string{}}
+	for _, change := range changes.Files {
+		if len(list.Files) == 500 && !change.IsFolder() {
+			list.More++
+		} else if !change.IsFolder() {
+			list.Files = append(list.Files, changedFile{change.Path, []byte(change.Path), verbOf(change)})
+		}
+	}
+	for _, repo := range changes.Repos {
+		list.Git = append(list.Git, repoParts(repo)...)
+	}
+	return list
+}
