@@ -1,0 +1,77 @@
+package journal
+
+import (
+	"slices"
+	"testing"
+
+	"boxenv/internal/project"
+	"boxenv/internal/workspace/git"
+	"boxenv/internal/workspace/guard"
+)
+
+func TestWhoseEntryItIs(t *testing.T) {
+	app := project.Project{Root: "/app", Git: git.Layout{Root: "/app", Dir: "/app/.git", Common: "/app/.git"}}
+	other := project.Project{Root: "/app2"}
+	readable := &Run{entry: entry{Project: app}}
+	damaged := &Run{dir: "/runs/20260101-120000.000-" + app.ID() + "-123"}
+	for name, test := range map[string]struct {
+		run     *Run
+		dir, id string
+		want    bool
+	}{
+		"its own project":                 {readable, "/app/src", app.ID(), true},
+		"another worktree of it":          {readable, "/tree", app.ID(), true},
+		"its folder, with .git falsified": {readable, "/app/src", other.ID(), true},
+		"another project":                 {readable, "/app2", other.ID(), false},
+		"damaged, and its own":            {damaged, "/app", app.ID(), true},
+		"damaged, and another's":          {damaged, "/app2", other.ID(), false},
+		"damaged, and nobody's":           {&Run{dir: "/runs/20260101-120000.000-123"}, "/app2", other.ID(), true},
+	} {
+		if got := test.run.concerns(test.dir, test.id); got != test.want {
+			t.Errorf("%s: got %v", name, got)
+		}
+	}
+}
+
+func TestWhenARunMustStop(t *testing.T) {
+	for name, test := range map[string]struct {
+		held []guard.Item
+		want bool
+	}{
+		"nothing":               {nil, false},
+		"as many as may be":     {make([]guard.Item, maxHeld), false},
+		"one more":              {make([]guard.Item, maxHeld+1), true},
+		"one of git's controls": {[]guard.Item{{}, {Stops: true}}, true},
+	} {
+		if got := mustStop(test.held); got != test.want {
+			t.Errorf("%s: got %v", name, got)
+		}
+	}
+}
+
+func TestWhichMovesStayDoubted(t *testing.T) {
+	const ref = "refs/remotes/origin/main"
+	moves := []git.Move{{Repository: "/app/.git", Ref: ref, From: "old", To: "new"}}
+	for name, test := range map[string]struct {
+		edit func(*git.Doubts, *git.Facts)
+		want bool
+	}{
+		"nothing has happened":   {func(*git.Doubts, *git.Facts) {}, true},
+		"the remote confirms it": {func(_ *git.Doubts, f *git.Facts) { f.Confirmed = []string{"new"} }, false},
+		"it confirms another":    {func(_ *git.Doubts, f *git.Facts) { f.Confirmed = []string{"old"} }, true},
+		"a fetch has moved on":   {func(_ *git.Doubts, f *git.Facts) { f.Refs[ref] = "newer" }, false},
+		"a box may have moved on": {
+			func(d *git.Doubts, f *git.Facts) { f.Refs[ref], d.Running = "newer", make([]map[string]git.Refs, 1) }, true,
+		},
+		"git could not be read":  {func(_ *git.Doubts, f *git.Facts) { f.Refs, f.Complete = nil, false }, true},
+		"another repository":     {func(_ *git.Doubts, f *git.Facts) { f.Refs, f.Layout.Common = nil, "/lib/.git" }, true},
+		"it was noted meanwhile": {func(d *git.Doubts, f *git.Facts) { d.Moves, f.Confirmed = nil, []string{"new"} }, true},
+	} {
+		doubts := git.Doubts{Moves: moves}
+		facts := git.Facts{Layout: git.Layout{Dir: "/app/.git", Common: "/app/.git"}, Complete: true, Refs: git.Refs{ref: "new"}}
+		test.edit(&doubts, &facts)
+		if got := len(stillDoubted(slices.Clone(moves), doubts, facts)) == 1; got != test.want {
+			t.Errorf("%s: doubted is %v", name, got)
+		}
+	}
+}
