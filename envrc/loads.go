@@ -5,11 +5,15 @@ import (
 	"compress/zlib"
 	"encoding/base64"
 	"encoding/json"
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"mvdan.cc/sh/v3/syntax"
+
+	"boxenv/internal/base/hostfs"
 	"boxenv/internal/base/store"
 )
 
@@ -17,6 +21,7 @@ import (
 type Inputs struct {
 	Files []string // it loads these, and asks for no approval
 	Path  []string // it puts these folders on PATH
+	Envs  []string // the virtual environments of `layout python`, in which it loads nothing
 }
 
 // implied are the files behind direnv's own commands.
@@ -58,32 +63,87 @@ func (in *Inputs) scan(dir, script string) {
 	in.read(dir, string(data))
 }
 
+// maxErrors is how often read goes on after a line that it cannot parse, and that bash might.
+const maxErrors = 50
+
+// read visits every command of a script, whether or not it would run.
 func (in *Inputs) read(dir, text string) {
-	plain := strings.NewReplacer(`"`, "", `'`, "", "${PWD}/", "", "$PWD/", "", "$(pwd)/", "", "use_", "use ").Replace(text)
-	for command := range strings.FieldsFuncSeq(plain, func(r rune) bool { return strings.ContainsRune("\r\n;&|", r) }) {
-		words := strings.Fields(command)
-		for len(words) > 0 && slices.Contains([]string{"if", "then", "else", "do", "{"}, words[0]) {
-			words = words[1:]
+	values := map[string]string{}
+	visit := func(node syntax.Node) bool {
+		switch node := node.(type) {
+		case *syntax.Assign:
+			if node.Name != nil && node.Value != nil {
+				values[node.Name.Value] = literal(node.Value.Parts, dir, values)
+			}
+		case *syntax.CallExpr:
+			var words []string
+			for _, word := range node.Args {
+				words = append(words, literal(word.Parts, dir, values))
+			}
+			for len(words) > 0 && (words[0] == "builtin" || words[0] == "command") {
+				words = words[1:]
+			}
+			if len(words) > 0 {
+				name := strings.NewReplacer("use_", "use ", "layout_", "layout ").Replace(words[0])
+				in.command(dir, slices.Concat(strings.SplitN(name, " ", 2), words[1:]))
+			}
 		}
-		if at := slices.IndexFunc(words, func(word string) bool { return word[0] == '#' }); at >= 0 {
-			words = words[:at]
-		}
-		if len(words) > 0 {
-			in.command(dir, words)
-		}
+		return true
 	}
+	text = strings.TrimPrefix(text, "\uFEFF")
+	for range maxErrors {
+		var problem syntax.ParseError
+		for statement, err := range syntax.NewParser().StmtsSeq(strings.NewReader(text)) {
+			if errors.As(err, &problem); err == nil {
+				syntax.Walk(statement, visit)
+			}
+		}
+		if !problem.Pos.IsValid() {
+			return
+		}
+		_, text, _ = strings.Cut(text[min(int(problem.Pos.Offset()), len(text)):], "\n")
+	}
+}
+
+// unknown stands for the part of a word that only running the script would give.
+const unknown = "\x00"
+
+// literal returns a word without its quotes, and with the values that the script itself spells out.
+func literal(parts []syntax.WordPart, dir string, values map[string]string) string {
+	var word strings.Builder
+	for _, part := range parts {
+		var source strings.Builder
+		_ = syntax.NewPrinter().Print(&source, part) // Without it, the part is unknown.
+		text := unknown
+		switch part := part.(type) {
+		case *syntax.Lit:
+			text = strings.NewReplacer(`\\`, `\`, `\`, "", "*", unknown).Replace(part.Value)
+		case *syntax.SglQuoted:
+			text = part.Value
+		case *syntax.DblQuoted:
+			text = literal(part.Parts, dir, values)
+		default:
+			if name := strings.Trim(source.String(), "${}"); name == "PWD" || name == "(pwd)" {
+				text = dir
+			} else if value, ok := values[name]; ok && word.Len()+len(value) < 4096 {
+				text = value
+			}
+		}
+		word.WriteString(text)
+	}
+	return word.String()
 }
 
 func (in *Inputs) command(dir string, words []string) {
 	var paths []string
 	for _, word := range words[1:] {
-		if strings.ContainsAny(word, "$`~<>*") {
+		if word == "" || word[0] == '~' || strings.Contains(word, unknown) {
 			continue
 		}
 		if !filepath.IsAbs(word) {
 			word = filepath.Join(dir, word)
 		}
-		paths = append(paths, word)
+		paths = append(paths, filepath.Clean(word))
 	}
 	for _, name := range implied[strings.Join(words[:min(2, len(words))], " ")] {
 		in.addFile(filepath.Join(dir, name))
@@ -94,6 +154,11 @@ func (in *Inputs) command(dir string, words []string) {
 	case "layout":
 		if slices.Contains(words, "node") {
 			in.Path = append(in.Path, filepath.Join(dir, "node_modules", ".bin"))
+		}
+		if slices.Contains(words, "python") || slices.Contains(words, "python3") {
+			for _, env := range (hostfs.Tree{}).Glob(dir, ".direnv/python-*") {
+				in.Envs, in.Path = append(in.Envs, env), append(in.Path, filepath.Join(env, "bin"))
+			}
 		}
 	case "dotenv", "dotenv_if_exists", "watch_file":
 		for _, path := range paths {

@@ -10,12 +10,20 @@ import (
 
 func TestReads(t *testing.T) {
 	for script, want := range map[string]string{
-		"dotenv\r\nuse flake\r\n":          ".env flake.nix flake.lock",
-		"dotenv .env.dev # not .env.old":   ".env.dev",
-		`[ -f a.sh ] && . "$PWD/a.sh" arg`: "a.sh",
-		"if true; then source_env sub; fi": "sub/.envrc sub/inner",
-		"source_env sub\nsource after.sh":  "sub/.envrc sub/inner after.sh",
-		"source .envrc; source $COMPUTED":  ".envrc",
+		"dotenv\r\nuse flake\r\n":                          ".env flake.nix flake.lock",
+		"dotenv .env.dev # not .env.old":                   ".env.dev",
+		`[ -f a.sh ] && . "$PWD/a.sh" arg`:                 "a.sh",
+		"if true; then source_env sub; fi":                 "sub/.envrc sub/inner",
+		"source_env sub\nsource after.sh":                  "sub/.envrc sub/inner after.sh",
+		"case $x in a) source a.sh;; esac":                 "a.sh",
+		"if false; then :; elif . ./b.sh; then :; fi":      "b.sh",
+		"source_env_if_exists \\\n  c.sh":                  "c.sh",
+		"f() { builtin source 'd;#.sh'; }":                 "d;#.sh",
+		`name=e; . "${PWD}/$name".sh`:                      "e.sh",
+		"\uFEFFuse_flake\nwhile :; do x=$(. f\\.sh); done": "flake.nix flake.lock f.sh",
+		"echo 'source g.sh' # . h.sh\ncat <<E\n. i.sh\nE":  "",
+		"a ) b\nsource j.sh":                               "j.sh",
+		"source .envrc; source $COMPUTED":                  ".envrc",
 	} {
 		root := t.TempDir()
 		for name, content := range map[string]string{FileName: script, "sub/.envrc": "watch_file inner"} {
