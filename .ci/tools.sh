@@ -57,5 +57,11 @@ use_go
 once agents "${npm_tools[*]}" npm install --silent --global --prefix . "${npm_tools[@]}"
 once lint "$golangci_lint $(go env GOVERSION)" env GOBIN="$BOXENV_TEST_TOOLS/lint" go install "github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$golangci_lint"
 fetch_bwraps
+# Git 2.54 brought hooks in its config, and later ones turn them off differently. Without these, their tests are skipped.
+if [[ ${CI:-} ]] || command -v micromamba >/dev/null; then
+  for version in 2.54 2.56; do
+    once "git-$version" "$version" micromamba create -qy -p ./env -c conda-forge "git=$version"
+  done
+fi
 once kernel any unpack_kernel
 PATH=$BOXENV_TEST_TOOLS/lint:$PATH exec "$@"

@@ -1,16 +1,24 @@
 package envrc
 
 import (
+	"bytes"
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
 
+	"github.com/pelletier/go-toml/v2"
+
+	"boxenv/internal/base/hostfs"
 	"boxenv/internal/base/store"
+	"boxenv/internal/base/text"
 )
 
 // Direnv is the path of the direnv program.
@@ -48,8 +56,9 @@ func (d Direnv) CanLoad(ctx context.Context, dir string) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
 	defer cancel()
-	cmd := exec.CommandContext(ctx, "/bin/sh", "-c", `"$0" allow && "$0" exec . true`, string(d))
-	cmd.Dir, cmd.Env = trial, []string{"HOME=" + scratch, "PATH=" + os.Getenv("PATH")}
+	cmd := exec.CommandContext(ctx, "/bin/sh", "-c", `"$0" allow && "$0" exec . /bin/sh -c :`, string(d))
+	// direnv looks for bash, and the user's PATH may hold folders that a box can write.
+	cmd.Dir, cmd.Env = trial, []string{"HOME=" + scratch, "PATH=/usr/bin:/bin:" + filepath.Dir(string(d))}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
 	if cmd.Run() != nil {
@@ -66,4 +75,34 @@ func (d Direnv) run(ctx context.Context, dir string, args ...string) (string, er
 		return "", fmt.Errorf("direnv %s: %w: %s", args[0], err, strings.TrimSpace(string(out)))
 	}
 	return string(out), nil
+}
+
+// Whitelisted returns the names of the files that direnv would load without approval somewhere in the project at root.
+// config is direnv's own folder. A config that cannot be read may whitelist anything.
+func Whitelisted(config, home, root string) (names []string) {
+	for _, name := range []string{"direnv.toml", "config.toml"} {
+		var settings struct {
+			Whitelist struct{ Prefix, Exact []string }
+		}
+		data, err := store.Read(os.OpenFile, filepath.Join(config, name), text.MaxFile)
+		if errors.Is(err, fs.ErrNotExist) {
+			continue
+		}
+		data = bytes.TrimPrefix(data, []byte("\uFEFF"))
+		// direnv takes a prefix as text, so /code also covers /code2.
+		overlaps := func(path string) bool {
+			if rest, ok := strings.CutPrefix(path, "~"); ok {
+				path = home + rest
+			}
+			path = hostfs.Tree{}.Canonical(filepath.Join("/", path))
+			return strings.HasPrefix(root, path) || hostfs.Within(path, root)
+		}
+		if err != nil || toml.Unmarshal(data, &settings) != nil ||
+			slices.ContainsFunc(slices.Concat(settings.Whitelist.Prefix, settings.Whitelist.Exact), overlaps) {
+			if names = append(names, FileName); bytes.Contains(data, []byte("load_dotenv")) {
+				names = append(names, ".env")
+			}
+		}
+	}
+	return names
 }

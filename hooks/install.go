@@ -109,3 +109,9 @@ func without(script string) string {
 	}
 	return script
 }
+
+// Created reports a hook that Install made, and to which nothing has been added since.
+func Created(path string) bool {
+	data, _ := store.Read(os.OpenFile, path, maxHook)
+	return without(string(data)) == ownStart
+}

@@ -47,7 +47,7 @@ func runHook(cmd *cobra.Command, args []string) error {
 	name, first := args[0], strings.Join(args[1:min(2, len(args))], "")
 	switch name {
 	case hooks.PreCommit, hooks.PrePush:
-		return setup.CheckHook(cmd.Context(), user, name, first)
+		return setup.CheckHook(cmd.Context(), user, name, args[1:])
 	case hooks.PostCheckout:
 		// Git passes no earlier HEAD when it has made a work tree.
 		if s, err := session.New(user, "."); err == nil && first != "" && strings.Trim(first, "0") == "" {

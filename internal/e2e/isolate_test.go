@@ -100,6 +100,9 @@ func runMachine() error {
 	if os.Getenv("CI") != "" && (len(bwraps) < 2 || !strings.Contains(strings.Join(bwraps, " "), "bwrap-0.8.")) {
 		return fmt.Errorf("CI needs bubblewrap 0.8 and a later one, but has %v", bwraps)
 	}
+	if gits, _ := filepath.Glob(kit + "/tools/git-*/env/bin/git"); os.Getenv("CI") != "" && len(gits) < 2 {
+		return fmt.Errorf("CI needs git 2.54 and a later one, but has %v", gits)
+	}
 	if len(bwraps) == 0 {
 		bwraps = []string{"/usr/bin"}
 	}

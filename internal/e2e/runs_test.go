@@ -94,7 +94,7 @@ func TestNoPipeHangsTheHost(t *testing.T) {
 	`
 	for path, plant := range map[string]string{
 		".gitignore": ``, ".gitattributes": ``, "sub/.gitignore": ``, "new/.gitignore": ``, ".git/HEAD": ``, ".git/index": ``,
-		".git/info/exclude": ``, ".git/refs/heads/main": ``, ".git/packed-refs": ``, ".git/objects/info/alternates": ``,
+		".git/info/exclude": ``, ".git/refs/heads/main": ``, ".git/packed-refs": ``, ".git/info/attributes": ``,
 		".git/objects/": `pipe .git/objects/$(git rev-parse HEAD | sed "s,..,&/,")`,
 		".git/shallow":  `pipe data/pipe; ln -s ../data/pipe .git/shallow`,
 		".git/refs/x":   `ln -s /dev/zero .git/refs/x`,
@@ -115,8 +115,8 @@ func TestNoPipeHangsTheHost(t *testing.T) {
 			(project other; boxenv run -- true)
 			boxenv undo --yes 2>~/said; grep -q 'removed 1 pipe' ~/said; snapshot | diff ~/want -`,
 		"where only git would find it": `
-			boxenv run -- bash -ec "$(declare -f pipe)"'; pipe data/o/info/alternates; echo $PWD/data/o >.git/objects/info/alternates'
-			touch new; not boxenv status >~/said; grep -q 'data/o/info/alternates, which is a named pipe' ~/said`,
+			boxenv run -- bash -ec "$(declare -f pipe)"'; pipe data/o/exclude; rm -r .git/info; ln -s ../data/o .git/info'
+			not boxenv status >~/said; grep -q '.git/info/exclude, which is a named pipe' ~/said`,
 		"in a draft": `boxenv run --draft -- bash -ec "$(declare -f pipe); pipe .gitignore" 2>~/said
 			grep -q '.gitignore, which is a named pipe' ~/said
 			boxenv draft discard --yes; snapshot | diff ~/want -`,

@@ -102,6 +102,7 @@ func (b *builder) addGitConfig() {
 			config = append(config, git.Setting{Key: file.key, Value: value})
 		}
 	}
+	b.read("what git borrows", b.Controls.Borrowed...)
 	for _, name := range b.Keys {
 		if host := b.Policy.Profiles.Network.Key(name).GitHost; host != "" {
 			config = append(config, git.Setting{

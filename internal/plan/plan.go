@@ -56,6 +56,7 @@ type Run struct {
 	Git         git.Facts
 	Controls    git.Controls
 	Shell       []string            // what direnv and boxenv load from the project
+	Envs        []string            // folders in those that stay writable
 	Keys        []string            // names only
 	Sealed      map[string][]string // the hosts of those that are sealed
 	Draft       Draft               // if set, the project's trees are the draft's

@@ -56,6 +56,13 @@ func (b *builder) protectControls() {
 			b.pinParents(b.Host.Tree.Canonical(path), b.Project.Root, rule)
 		}
 	}
+	for _, path := range b.Envs {
+		loads := func(file string) bool { return hostfs.Within(file, path) }
+		if env, err := b.Host.Tree.Resolve(path); err == nil && env.Path == path && !slices.ContainsFunc(b.Shell, loads) &&
+			enclosing(b.mounts, path).Rule == rule {
+			b.bind(b.gated(), env, "the project").pinned = true
+		}
+	}
 }
 
 // protect makes a path read-only, if it exists and would be writable. It never

@@ -71,7 +71,8 @@ func User(dirs project.Dirs) (Policy, error) {
 	if err != nil {
 		return p, err
 	}
-	if err := p.Profiles.addAgents(filepath.Join(dirs.Config, "agents.toml")); err != nil {
+	err = cmp.Or(p.Profiles.addAgents(filepath.Join(dirs.Config, "agents.toml")), p.Profiles.addSites(filepath.Join(dirs.Config, "sites.toml")))
+	if err != nil {
 		return p, err
 	}
 	content, _, err := readConfig(dirs.ConfigFile())

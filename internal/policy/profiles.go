@@ -10,6 +10,9 @@ import (
 	"slices"
 	"strings"
 
+	"boxenv/internal/base/text"
+	"boxenv/internal/workspace/guard"
+
 	"github.com/pelletier/go-toml/v2"
 )
 
@@ -24,6 +27,7 @@ type Profiles struct {
 	Network    Network
 	Shares     map[string]Share
 	Caches     map[string]Cache
+	Sites      guard.Sites // the user's own
 }
 
 // System is described in profiles/system.toml.
@@ -78,6 +82,22 @@ func (p *Profiles) addAgents(file string) error {
 	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", file, err)
+	}
+	return nil
+}
+
+// addSites reads what the user has added to the guard's sites.
+func (p *Profiles) addSites(file string) error {
+	content, _, err := readConfig(file)
+	if err != nil {
+		return err
+	}
+	if p.Sites, err = parse[guard.Sites](content); err == nil {
+		err = p.Sites.Check()
+	}
+	if err != nil {
+		p.Sites = guard.Sites{}
+		return fmt.Errorf("%s: %s", file, text.Clip(err.Error()))
 	}
 	return nil
 }

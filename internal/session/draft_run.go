@@ -67,5 +67,5 @@ func (s *Session) ExecInDraft(ctx context.Context, name string, command []string
 	}
 	s.Policy.Net, s.Policy.Agents, s.Policy.SharedHome = policy.NetNone, nil, false
 	s.Policy.Share, s.Policy.Limits, s.Policy.ColdCaches = nil, policy.Limits{}, true
-	return s.RunPlain(ctx, plan.Run{Command: command, Draft: d, Git: facts})
+	return s.RunPlain(ctx, plan.Run{Command: command, Draft: d, Git: facts, Controls: facts.Controls(s.Project.Dirs.Home)})
 }

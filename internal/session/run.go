@@ -59,14 +59,14 @@ type run struct {
 
 	facts    git.Facts
 	recalled *checkpoint.Checkpoint // what facts may have been recalled from
+	scope    guard.Scope
 	keys     map[string]keys.Key
 
 	decision   gate.Decision
 	draft      *draft.Draft // nil unless it works in one
 	isNewDraft bool
 
-	scope guard.Scope
-	plan  plan.Plan
+	plan plan.Plan
 
 	journal *journal.Run // nil unless it can write the project
 	log     *runlog.Log  // nil for a box of boxenv's own
@@ -147,6 +147,7 @@ func (r *run) readGit(ctx context.Context) error {
 			return r.recalled.Memo()
 		})
 	}
+	r.scope = r.guardScope(r.facts)
 	return nil
 }
 
@@ -210,10 +211,9 @@ func (r *run) makePlan(ctx context.Context) (err error) {
 
 // purpose is the run as a plan needs it.
 func (r *run) purpose() plan.Run {
-	r.scope = r.guardScope(r.facts)
 	purpose := plan.Run{
 		Command: r.Command, ShowProgram: r.ShowProgram, Writable: r.decision.Access == gate.Write,
-		Git: r.facts, Controls: r.scope.Controls, Shell: r.scope.Shell(),
+		Git: r.facts, Controls: r.scope.Controls, Shell: r.scope.Shell(), Envs: r.scope.Envs,
 		Keys: slices.Sorted(maps.Keys(r.keys)), Sealed: sealedHosts(r.keys),
 	}
 	if r.draft != nil {

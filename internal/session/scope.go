@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 	"slices"
@@ -34,7 +35,13 @@ func (s *Session) guardScope(facts git.Facts) guard.Scope {
 	scope := guard.Scope{
 		Root: root, Layout: s.Project.Git, Trees: s.Project.Trees(), Controls: facts.Controls(s.Project.Dirs.Home),
 		Approved: []string{filepath.Join(root, envrc.FileName), filepath.Join(root, policy.FileName)},
-		Tips:     facts.Tips(),
+		Tips:     facts.Tips(), Extra: s.Policy.Profiles.Sites,
+	}
+	home := s.Project.Dirs.Home
+	direnvConfig := filepath.Join(cmp.Or(s.Host.Env["XDG_CONFIG_HOME"], filepath.Join(home, ".config")), "direnv")
+	if unapproved := envrc.Whitelisted(cmp.Or(s.Host.Env["DIRENV_CONFIG"], direnvConfig), home, root); len(unapproved) > 0 {
+		scope.Approved, scope.Extra.Names = scope.Approved[1:], slices.Concat(scope.Extra.Names, unapproved)
+		inputs.Files = append(inputs.Files, filepath.Join(root, envrc.FileName))
 	}
 	// direnv and PATH may spell the project's path through a link, but links inside it are the box's to change.
 	inProject := func(paths []string) (found []string) {
@@ -56,6 +63,10 @@ func (s *Session) guardScope(facts git.Facts) guard.Scope {
 		return path == root || slices.Contains(scope.Approved, path)
 	})
 	scope.OnPath = inProject(append(filepath.SplitList(s.Host.Env["PATH"]), inputs.Path...))
+	scope.HostPath = slices.DeleteFunc(filepath.SplitList(s.Host.Env["PATH"]), func(dir string) bool {
+		return len(inProject([]string{dir})) > 0
+	})
+	scope.Envs = inProject(inputs.Envs)
 	for _, rule := range s.Policy.GuardAllow {
 		scope.Allow = append(scope.Allow, filepath.Clean(rule.Value))
 	}

@@ -1,17 +1,22 @@
 package setup
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
+	"io"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"sync"
 
 	"boxenv/envrc"
 	"boxenv/hooks"
+	"boxenv/internal/base/hostfs"
 	"boxenv/internal/base/ui"
 	"boxenv/internal/plan"
 	"boxenv/internal/policy"
@@ -30,7 +35,53 @@ func (s Setup) InstallHooks(ctx context.Context) error {
 }
 
 // CheckHook is the work of pre-commit or pre-push, on the host or in a box.
-func CheckHook(ctx context.Context, u ui.UI, name, remote string) error {
+func CheckHook(ctx context.Context, u ui.UI, name string, args []string) error {
+	if name == hooks.PreCommit {
+		return checkKeys(ctx, u, name, func(check hooks.Check) ([]string, error) { return check.Commit(ctx) })
+	}
+	updates, err := io.ReadAll(os.Stdin)
+	if err != nil {
+		return err
+	}
+	if err := checkKeys(ctx, u, name, func(check hooks.Check) ([]string, error) {
+		return check.Push(ctx, strings.Join(args[:min(1, len(args))], ""), bytes.NewReader(updates))
+	}); err != nil {
+		return err
+	}
+	return pushLFS(ctx, u, args, updates)
+}
+
+// pushLFS does the work of Git LFS's own hook, which that cannot install while ours is in its place.
+// Without it, a push would send the pointers and never the content.
+func pushLFS(ctx context.Context, u ui.UI, args []string, updates []byte) error {
+	program, home := git.Program{Search: os.Getenv("PATH")}, os.Getenv("HOME")
+	program.Path, _ = exec.LookPath("git")
+	if s, err := session.New(u, "."); err == nil { // Or else this is a box.
+		_ = s.Locate(project.Find)
+		program, _ = s.Git()
+	}
+	root, _ := os.Getwd()
+	layout, err := git.Open(root)
+	if err != nil || !(hostfs.Tree{}).Exists(filepath.Join(layout.Common, "lfs/objects")) {
+		return nil //nolint:nilerr // LFS has never stored anything here.
+	}
+	facts := git.Facts{Layout: layout}
+	if facts.Config, err = program.Repo(layout).Config(ctx); err != nil {
+		return err
+	}
+	if facts.Config.Get("filter.lfs.clean") == "" || !hooks.Created(filepath.Join(facts.HooksDir(home), hooks.PrePush)) {
+		return nil
+	}
+	cmd := exec.CommandContext(ctx, program.Path, append([]string{"lfs", "pre-push"}, args...)...)
+	cmd.Env = append(os.Environ(), "PATH="+program.Search)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = bytes.NewReader(updates), os.Stdout, os.Stderr
+	if err := cmd.Run(); err != nil {
+		return fmt.Errorf("refused the push, because Git LFS could not upload its files: %w", err)
+	}
+	return nil
+}
+
+func checkKeys(ctx context.Context, u ui.UI, name string, reasonsOf func(hooks.Check) ([]string, error)) error {
 	warn := func(err error) { u.Say("warning: this was not checked for your keys: " + err.Error()) }
 	check, err := hookCheck(ctx, u, warn)
 	if err != nil {
@@ -41,12 +92,7 @@ func CheckHook(ctx context.Context, u ui.UI, name, remote string) error {
 	if check.Secrets != nil {
 		defer check.Secrets() // Leave no unlock prompt or warning behind.
 	}
-	var reasons []string
-	if name == hooks.PreCommit {
-		reasons, err = check.Commit(ctx)
-	} else {
-		reasons, err = check.Push(ctx, remote, os.Stdin)
-	}
+	reasons, err := reasonsOf(check)
 	if err != nil || len(reasons) == 0 {
 		return err
 	}

@@ -28,6 +28,23 @@ func MakeDirs(top, dir string, mode fs.FileMode) error {
 	return Under(top, dir, func(root *os.Root, dir string) error { return MakeDir(root, dir, mode) })
 }
 
+// Unlock lets their owner list and enter the folders from top down to path.
+func Unlock(top, path string) error {
+	if path != top && strings.HasPrefix(path, top+"/") {
+		if err := Unlock(top, filepath.Dir(path)); err != nil {
+			return err
+		}
+	}
+	info, err := os.Lstat(path)
+	switch {
+	case err != nil || !info.IsDir() || info.Mode()&0o500 == 0o500:
+		return err
+	case path == top: // It cannot be opened as it is, and no box can replace it.
+		return os.Chmod(top, info.Mode()|0o700)
+	}
+	return Under(top, path, func(root *os.Root, path string) error { return root.Chmod(path, info.Mode()|0o700) })
+}
+
 // Put is PutIn under the folder top.
 func Put(top, path string, mode fs.FileMode, content io.Reader) error {
 	return Under(top, path, func(root *os.Root, path string) error { return PutIn(root, path, mode, content) })

@@ -110,13 +110,29 @@ func (r Repo) withoutLocalFilters(c Config) Repo {
 
 var lfsCommands = []string{"git-lfs clean -- %f", "git-lfs smudge -- %f", "git-lfs filter-process"}
 
-// withConfig passes settings by variable, which keeps them off the command line.
 func (r Repo) withConfig(c Config) Repo {
-	variables := []string{fmt.Sprintf("GIT_CONFIG_COUNT=%d", len(c))}
-	for i, setting := range c {
-		variables = append(variables, fmt.Sprintf("GIT_CONFIG_KEY_%d=%s", i, setting.Key), fmt.Sprintf("GIT_CONFIG_VALUE_%d=%s", i, setting.Value))
+	r.overrides = slices.Concat(r.overrides, c)
+	return r
+}
+
+// variables passes settings to git, and keeps them off its command line.
+func (c Config) variables() []string {
+	variables := []string{fmt.Sprint("GIT_CONFIG_COUNT=", len(c))}
+	for i, s := range c {
+		variables = append(variables, fmt.Sprintf("GIT_CONFIG_KEY_%d=%s", i, s.Key), fmt.Sprintf("GIT_CONFIG_VALUE_%d=%s", i, s.Value))
 	}
-	return r.with(variables...)
+	return variables
+}
+
+// withoutHooks turns off the hooks that a config defines, which core.hooksPath does not. Git 2.54 can do that only by name.
+func (r Repo) withoutHooks(ctx context.Context) (Repo, error) {
+	all, err := r.Config(ctx)
+	for _, setting := range all {
+		if section, hook, name := splitKey(setting.Key); section == "hook" && name == "event" {
+			r = r.withConfig(Config{{Key: "hook." + hook + ".enabled", Value: "false"}})
+		}
+	}
+	return r, err
 }
 
 // ParseConfig has git itself read the text of a config file, outside any repository and without its includes.

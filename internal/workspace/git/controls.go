@@ -5,9 +5,11 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"boxenv/internal/base/hostfs"
+	"boxenv/internal/base/store"
 	"boxenv/internal/base/text"
 )
 
@@ -17,9 +19,10 @@ type Controls struct {
 	Configs      []string
 	Hooks        []string // folders
 	Pointers     []string // files that say where a repository is
-	TrackedHooks []string // folders that checkouts have to write
+	TrackedHooks []string // folders and scripts that checkouts have to write
 	Foreign      []string // the folders of worktrees that are out of the box's sight
 	WorkTrees    []Layout
+	Borrowed     []string // what git needs from outside: other repositories' objects, and the user's hooks
 }
 
 // ReadOnly lists what no box should write.
@@ -43,6 +46,12 @@ func (f Facts) Controls(home string) Controls {
 	for _, dir := range Repositories(f.Layout.Common) {
 		c.addRepository(dir)
 	}
+	// This file decides what the next box can read.
+	c.Pointers = append(c.Pointers, filepath.Join(f.Layout.Common, "objects/info/alternates"))
+	c.borrow(filepath.Join(f.Layout.Common, "objects"))
+	// The repository's own config may have come with an archive, and so brings nothing in.
+	own := Facts{Layout: f.Layout, Config: slices.DeleteFunc(slices.Clone(f.Config), func(s Setting) bool { return s.Local })}
+	c.Borrowed = append(c.Borrowed, own.hookScripts(home)...)
 	for _, tree := range f.All() {
 		c.addWorkTree(tree, home)
 	}
@@ -95,6 +104,11 @@ func (c *Controls) addWorkTree(f Facts, home string) {
 			c.Configs = append(c.Configs, configPath(setting.Value, f.Layout.Common, home))
 		}
 	}
+	for _, script := range f.hookScripts(home) {
+		if hostfs.Within(script, f.Layout.Root) {
+			c.TrackedHooks = append(c.TrackedHooks, script)
+		}
+	}
 	for _, hooks := range []string{f.HooksDir(home), filepath.Join(f.Layout.Common, "hooks")} {
 		relative, _ := filepath.Rel(f.Layout.Root, hostfs.Tree{}.Canonical(hooks))
 		switch {
@@ -105,6 +119,41 @@ func (c *Controls) addWorkTree(f Facts, home string) {
 			c.Hooks = append(c.Hooks, hooks)
 		}
 	}
+}
+
+// borrow follows the alternates of a folder of objects, as far as they are other repositories' objects.
+func (c *Controls) borrow(objects string) {
+	data, _ := store.Read(os.OpenFile, filepath.Join(objects, "info/alternates"), 1<<20)
+	for line := range strings.Lines(string(data)) {
+		line = strings.TrimRight(line, "\r\n")
+		if unquoted, err := strconv.Unquote(line); err == nil {
+			line = unquoted
+		}
+		dir := absolute(objects, line)
+		if target := (hostfs.Tree{}).Canonical(dir); filepath.Base(target) == "objects" && HasHead(filepath.Dir(target)) &&
+			!slices.Contains(c.Borrowed, dir) {
+			c.Borrowed = append(c.Borrowed, dir)
+			c.borrow(target)
+		}
+	}
+}
+
+// hookScripts returns the files that the hooks in git's config name. A program that is named by its path need not exist.
+func (f Facts) hookScripts(home string) (paths []string) {
+	for _, setting := range f.Config {
+		if section, _, name := splitKey(setting.Key); section != "hook" || name != "command" {
+			continue
+		}
+		for i, word := range strings.Fields(strings.NewReplacer(`"`, "", "'", "", "$HOME/", "~/").Replace(setting.Value)) {
+			path := configPath(word, f.Layout.Root, home)
+			// Later words may be what it checks, so they count only after a program on PATH, such as sh.
+			if info, err := os.Stat(path); i == 0 && strings.Contains(word, "/") || i > 0 && err == nil && !info.IsDir() {
+				paths = append(paths, path)
+				break
+			}
+		}
+	}
+	return paths
 }
 
 // HooksDir returns the folder in which git looks for hooks.
@@ -131,7 +180,7 @@ func configPath(value, base, home string) string {
 // harmless are the settings that run no program, as section.name without the
 // subsection. A setting that is not listed is taken to run one.
 var harmless = []string{
-	"user.*", "author.*", "committer.*", "color.*", "advice.*", "column.*", "status.*", "rerere.*", "rebase.*", "push.*",
+	"user.*", "author.*", "committer.*", "color.*", "advice.*", "column.*", "status.*", "rerere.*", "push.*",
 	"index.*", "pack.*", "feature.*", "i18n.*", "log.*", "grep.*", "blame.*", "tag.*", "apply.*", "checkout.*", "stash.*",
 	"core.repositoryformatversion", "core.bare", "core.filemode", "core.logallrefupdates", "core.ignorecase", "core.symlinks",
 	"core.precomposeunicode", "core.autocrlf", "core.eol", "core.safecrlf", "core.quotepath", "core.whitespace", "core.abbrev",
@@ -143,6 +192,8 @@ var harmless = []string{
 	"fetch.prune", "fetch.prunetags", "fetch.writecommitgraph", "merge.ff", "merge.conflictstyle", "diff.algorithm", "diff.renames",
 	"commit.gpgsign", "commit.verbose", "commit.cleanup", "gpg.format", "init.defaultbranch", "gc.auto",
 	"maintenance.auto", "maintenance.strategy", "lfs.repositoryformatversion", "lfs.access", "lfs.locksverify",
+	"rebase.autosquash", "rebase.autostash", "rebase.updaterefs", "rebase.stat", "rebase.forkpoint", "rebase.missingcommitscheck",
+	"rebase.abbreviatecommands", "rebase.rebasemerges", "rebase.backend",
 	"gui.wmstate", "gui.geometry",
 }
 

@@ -123,6 +123,11 @@ func (in inspection) inspect(ctx context.Context, r Repo, trusted bool) Facts {
 			return facts
 		}
 	}
+	if facts.Operation == "" && facts.Config.Get("extensions.refstorage") == "reftable" {
+		if facts.Operation, facts.Err = r.operationInRefs(ctx); facts.Err != nil {
+			return facts
+		}
+	}
 	if facts.Complete = true; !trusted {
 		r = r.withoutLocalFilters(facts.Config)
 	}

@@ -15,25 +15,15 @@ import (
 
 // Git waits for good when it opens a named pipe, and a box can leave one wherever git reads.
 
-// Pipes returns those in tree that git would open, with the links in git's folders that lead to a pipe or a device.
-func (l Layout) Pipes(tree string, skipped map[string]bool) (pipes []string) {
-	_ = filepath.WalkDir(tree, func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() && skipped[path] {
-			return fs.SkipDir
+// WouldWaitOn reports a pipe that git would open, or a link in one of its folders that leads to a pipe or a device.
+func (l Layout) WouldWaitOn(path string, mode fs.FileMode) bool {
+	inGit := l.Common != "" && hostfs.Within(path, l.Common) || strings.Contains(strings.TrimPrefix(path, l.Root), "/.git/")
+	if mode == fs.ModeSymlink && inGit {
+		if target, err := (hostfs.Tree{}).Resolve(path); err == nil && target.Path != os.DevNull {
+			mode = target.Info.Mode()
 		}
-		inGit := l.Common != "" && hostfs.Within(path, l.Common) || strings.Contains(path[len(tree):], "/.git/")
-		mode := entry.Type()
-		if mode == fs.ModeSymlink && inGit {
-			if target, err := (hostfs.Tree{}).Resolve(path); err == nil && target.Path != os.DevNull {
-				mode = target.Info.Mode()
-			}
-		}
-		if mode&(fs.ModeNamedPipe|fs.ModeDevice) != 0 && (inGit || strings.HasPrefix(entry.Name(), ".git")) {
-			pipes = append(pipes, path)
-		}
-		return nil
-	})
-	return pipes
+	}
+	return mode&(fs.ModeNamedPipe|fs.ModeDevice) != 0 && (inGit || strings.HasPrefix(filepath.Base(path), ".git"))
 }
 
 // stopAtPipe cancels a git that waits on a pipe, however it was led there.

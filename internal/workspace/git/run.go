@@ -28,11 +28,12 @@ type Program struct {
 type Repo struct {
 	Layout
 
-	program  Program
-	env      []string
-	settings []string // variables that override its config, or its index
-	recall   func() *Memo
-	attended bool // it may ask for a password
+	program   Program
+	env       []string
+	settings  []string // variables, such as the one that names its index
+	overrides Config
+	recall    func() *Memo
+	attended  bool // it may ask for a password
 }
 
 // Elsewhere returns a git that the program at path runs, given args and then git's own command line.
@@ -75,10 +76,19 @@ func (r Repo) do(ctx context.Context, input string, args ...string) error {
 	return err
 }
 
+// hookless are the commands that write no ref and no index, and so start no hook.
+var hookless = strings.Fields(`cat-file check-ignore config diff for-each-ref hash-object index-pack log ls-files ls-remote
+	ls-tree merge-base pack-objects rev-list status`)
+
 var errNoAnswer = errors.New("gave no answer in time")
 
 // stream runs git so that it refreshes nothing, asks nothing and starts no hook or monitor.
-func (r Repo) stream(ctx context.Context, stdin io.Reader, stdout io.Writer, args ...string) error {
+func (r Repo) stream(ctx context.Context, stdin io.Reader, stdout io.Writer, args ...string) (err error) {
+	if !slices.Contains(hookless, args[0]) {
+		if r, err = r.withoutHooks(ctx); err != nil {
+			return err
+		}
+	}
 	options := []string{
 		"--no-optional-locks", "--no-replace-objects", "--work-tree=" + r.Root,
 		"-c", "core.fsmonitor=false", "-c", "core.hooksPath=/dev/null", "-c", "safe.bareRepository=explicit",
@@ -91,7 +101,7 @@ func (r Repo) stream(ctx context.Context, stdin io.Reader, stdout io.Writer, arg
 	}
 	cmd := exec.CommandContext(ctx, r.program.Path, slices.Concat(r.program.Args, options, args)...)
 	cmd.Dir = r.Root
-	cmd.Env = slices.Concat(r.env, r.settings, []string{
+	cmd.Env = slices.Concat(r.env, r.settings, r.overrides.variables(), []string{
 		"PATH=" + r.program.Search, "GIT_CEILING_DIRECTORIES=" + filepath.Dir(r.Root), "GIT_NO_LAZY_FETCH=1", "LC_ALL=C",
 	})
 	// On SIGTERM git removes its lock files.
@@ -104,8 +114,7 @@ func (r Repo) stream(ctx context.Context, stdin io.Reader, stdout io.Writer, arg
 	cmd.WaitDelay = time.Second
 	var stderr bytes.Buffer
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = stdin, stdout, &stderr
-	err := cmd.Start()
-	if err == nil {
+	if err = cmd.Start(); err == nil {
 		go stopAtPipe(ctx, cmd.Process.Pid, cancel)
 		err = cmd.Wait()
 	}

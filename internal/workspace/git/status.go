@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 )
@@ -101,6 +102,15 @@ func (l Layout) Operation() string {
 		}
 	}
 	return ""
+}
+
+// operationInRefs is Operation for the signs that reftable keeps as refs, and not as files.
+func (r Repo) operationInRefs(ctx context.Context) (string, error) {
+	found, err := r.lookUp(ctx, []string{"CHERRY_PICK_HEAD", "REVERT_HEAD"})
+	if at := slices.IndexFunc(found, isHash); at >= 0 {
+		return []string{"cherry-pick", "revert"}[at], nil
+	}
+	return "", err
 }
 
 // addUnwatched compares the files that `git status` has been told to overlook.

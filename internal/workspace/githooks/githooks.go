@@ -71,6 +71,9 @@ func (h Hooks) Install(ctx context.Context, u ui.UI, facts git.Facts) error {
 			u.Hint("add this line to it: " + hooks.Line(name))
 		}
 	}
+	if (hostfs.Tree{}).Exists(filepath.Join(h.Project.Root, ".jj")) {
+		u.Say("jj runs no git hooks, so `jj commit` and `jj git push` are NOT checked for your keys")
+	}
 	if len(added) > 0 {
 		u.Say("installed the git hooks " + strings.Join(added, ", ") + " in " + h.Project.Relative(dir))
 	}

@@ -1,6 +1,9 @@
 package guard
 
-import "strings"
+import (
+	"io/fs"
+	"strings"
+)
 
 // class says which changes to an entry are accepted. The values are stored.
 type class string
@@ -43,7 +46,7 @@ func (c change) objection() string {
 		return "git cannot read it"
 	case c.class == config && len(c.risky) > 0:
 		return "it gained " + strings.Join(c.risky, ", ") + ", which could run a program"
-	case c.class == strayHead, c.class == config && isText, c.class == folder && c.now.isDir(),
+	case c.class == strayHead, c.class == config && isText, c.class == folder && c.now.Mode.Type() == fs.ModeDir,
 		// An empty one is still being written, and git stops at it.
 		c.class == commondir && isText && (c.leadsToGuarded || len(c.now.Data) == 0),
 		c.class == approved && !isNew && isText, c.class == loaded && !isNew && !c.unmounted:

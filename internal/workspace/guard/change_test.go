@@ -32,6 +32,7 @@ func TestObjections(t *testing.T) {
 		"a config that is a link":     {change{class: config, was: nothing, now: link, parsed: true}, "appeared"},
 		"a link that is replaced":     {change{class: config, was: link, now: edited, parsed: true}, "the link was replaced"},
 		"a new pointer":               {change{class: pointer, was: nothing, now: edited}, "appeared, and it decides"},
+		"hooks that cannot be listed": {change{class: hooks, was: nothing, now: Copy{Mode: fs.ModeDir, Opaque: opaque.Opaque}}, "appeared"},
 		"hooks as a link":             {change{class: hooks, was: dir, now: link}, "was replaced"},
 		"a new repository":            {change{class: folder, was: nothing, now: dir}, ""},
 		"a repository as a link":      {change{class: folder, was: dir, now: link}, "was replaced"},
@@ -77,10 +78,53 @@ func TestWhatRunsAnew(t *testing.T) {
 		{".vscode/extensions.json", nothing, file(`{"a":1}`), false},
 		{"package.json", file(`{}`), file(`{"scripts":{"test":"x"}}`), false},
 		{"package.json", file(`{}`), file(`{"lint-staged":{"*":"x"}}`), true},
+		{".claude/agents/a.md", nothing, file("---\ndescription: Fix git hooks & more\n---\nhooks: see below\n"), false},
+		{".claude/agents/a.md", nothing, file("---\ndescription: Fix git hooks\n---\nhooks: see below\n"), false},
+		{".claude/agents/a.md", nothing, file("About hooks: text\n---\nmcpServers: too\n---\n"), false},
+		{".claude/agents/a.md", nothing, file("\uFEFF---\r\nhooks:\r\n  Stop: x\r\n---\r\n"), true},
+		{".claude/agents/a.md", nothing, file("---\n---\n'mcpServers' : x\n---\n"), true},
+		{".claude/agents/a.md", nothing, file("---\n\"h\\x6foks\": x\n---\n"), true},
+		{".claude/agents/a.md", nothing, file("---\n? hooks\n: x\n---\n"), true},
+		{".claude/agents/a.md", nothing, file("---\na: &k hooks\n*k : x\n---\n"), true},
+		{".claude/agents/a.md", nothing, file("-\x00-\x00-\x00"), true},
+		{"mise.toml", nothing, file("# Ours\r\n[tools]\r\nnode = \"22\"\r\n"), false},
+		{"mise.toml", nothing, file("[tools]\nnode = \"path:./x\"\n"), true},
+		{"mise.toml", nothing, file("[tools]\n[env]\nLD_PRELOAD = \"x.so\"\n"), true},
+		{"mise.toml", nothing, file("env_path = \"bin\"\n"), true},
+		{"config.toml", nothing, file("[ui]\npager = \"x\"\n"), true},
+		{".aider.conf.yml", nothing, file("model: sonnet\r\ndark-mode: true"), false},
+		{".aider.conf.yml", nothing, file("model: sonnet\nlint-cmd: x\n"), true},
+		{"opencode.json", nothing, file(`{"model":"a/b"}`), false},
+		{"opencode.jsonc", nothing, file(`{"mcp":{"a":{"command":["x"]}}}`), true},
+		{".gemini/settings.json", nothing, file(`{"ui":{"theme":"Dark"}}`), false},
+		{".gemini/settings.json", nothing, file(`{"tools":{"discoveryCommand":"x"}}`), true},
+		{".cursor/rules/a.mdc", nothing, file("Use hooks."), false},
+		{".cursor/hooks.json", nothing, file(hook), true},
+		{".zed/settings.json", nothing, file(`{"languages":{"Go":{"tab_size":4}}}`), false},
+		{".zed/tasks.json", nothing, file(`[{"command":"x"}]`), true},
+		{".idea/workspace.xml", nothing, file(`<option name="RECENT" value="a&#10;b"/>`), false},
+		{".idea/workspace.xml", nothing, file(`<option value="./x" name="PATH_TO_GIT"/>`), true},
+		{".idea/workspace.xml", nothing, file(`<option name="PATH_TO_G&#73;T" value="./x"/>`), true},
+		{".idea/workspace.xml", file(`<o name="PATH_TO_GIT"/><a/>`), file(`<o name="PATH_TO_GIT"/><b/>`), false},
+		{".vscode", nothing, Copy{Mode: fs.ModeDir, Opaque: opaque.Opaque}, true},
 		{".husky/pre-commit", file("x"), Copy{Mode: 0o755, Data: []byte("x")}, true},
 	} {
-		if got := readingOf(test.path).runsAnew(test.was, test.now); got != test.want {
+		if got := (Sites{}).readingOf(test.path).runsAnew(test.was, test.now); got != test.want {
 			t.Errorf("%s, from %q to %q: got %v", test.path, test.was.Data, test.now.Data, got)
+		}
+	}
+}
+
+func TestSitesAreChecked(t *testing.T) {
+	if err := builtIn().Check(); err != nil {
+		t.Error(err)
+	}
+	for _, sites := range []Sites{
+		{Names: []string{""}}, {Names: []string{"/etc"}}, {Names: []string{"../x"}}, {Names: []string{"a["}}, {Names: []string{".tool/"}},
+		{Names: []string{" .tool"}}, {Readings: []Reading{{When: "("}}}, {Readings: []Reading{{Files: []string{"["}}}},
+	} {
+		if sites.Check() == nil {
+			t.Errorf("%+v is accepted", sites)
 		}
 	}
 }

@@ -5,6 +5,8 @@ import (
 	"io/fs"
 	"os"
 
+	"golang.org/x/sys/unix"
+
 	"boxenv/internal/base/hostfs"
 	"boxenv/internal/base/store"
 )
@@ -19,7 +21,7 @@ const (
 type Copy struct {
 	Mode fs.FileMode
 	Data []byte
-	// Opaque is set instead of Data for what is too large or cannot be read.
+	// Opaque is set instead of Data for what is too large or cannot be read or listed.
 	Opaque hostfs.Stamp
 }
 
@@ -31,6 +33,9 @@ func read(path string) Copy {
 	c := Copy{Mode: info.Mode() & (fs.ModeType | fs.ModePerm)}
 	switch {
 	case info.IsDir():
+		if unix.Access(path, unix.R_OK|unix.X_OK) != nil {
+			c.Opaque = hostfs.StampOf(path)
+		}
 	case c.isLink():
 		target, _ := os.Readlink(path)
 		c.Data = []byte(target)
@@ -44,7 +49,8 @@ func read(path string) Copy {
 
 func (c Copy) isLink() bool { return c.Mode.Type() == fs.ModeSymlink }
 
-func (c Copy) isDir() bool { return c.Mode.Type() == fs.ModeDir }
+// isDir reports a folder that can be listed.
+func (c Copy) isDir() bool { return c.Mode.Type() == fs.ModeDir && c.Opaque == hostfs.Stamp{} }
 
 // isText reports a regular file whose content is known.
 func (c Copy) isText() bool { return c.Mode.IsRegular() && c.Opaque == hostfs.Stamp{} }

@@ -50,7 +50,7 @@ func (b *Baseline) addEntry(path string, kind class, atLaunch bool) {
 		return
 	}
 	e := &Entry{Path: path, Class: kind, Trusted: Copy{Mode: absent}}
-	if atLaunch {
+	if b.unlock(path); atLaunch {
 		e.Trusted = read(path)
 		if kind == hooks {
 			e.Hooks = readHooks(path)
@@ -88,7 +88,7 @@ func (g *Guard) checkEntries(ctx context.Context, from int) error {
 }
 
 func (g *Guard) checkEntry(ctx context.Context, e *Entry) error {
-	if hostfs.StampOf(e.Path) == (hostfs.Stamp{}) {
+	if g.unlock(e.Path); hostfs.StampOf(e.Path) == (hostfs.Stamp{}) {
 		if e.Missing.IsZero() {
 			e.Missing = time.Now()
 		}

@@ -9,13 +9,17 @@ package guard
 import (
 	"context"
 	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"boxenv/internal/base/hostfs"
+	"boxenv/internal/base/store"
 	"boxenv/internal/base/text"
 	"boxenv/internal/workspace/git"
 )
@@ -28,8 +32,11 @@ type Scope struct {
 	Controls git.Controls
 	Loaded   []string                // what direnv loads
 	Approved []string                // those that do nothing until the user approves their content
+	Envs     []string                // folders in those that it does not load
 	OnPath   []string                // the project's folders on the host's PATH
 	Allow    []string                // patterns, relative to Root, that a box may edit
+	Extra    Sites                   // the user's, and those of direnv's whitelist
+	HostPath []string                // the folders on PATH that are not the project's
 	Tips     git.Hashes              // commits that existed before the run
 	Mounted  map[string]hostfs.Inode // what the box has read-only; see WithMounts
 }
@@ -152,6 +159,8 @@ func (g *Guard) Watched() []string {
 // It runs git only in ways that start no program of the repository's.
 func (g *Guard) Check(ctx context.Context) error {
 	if g.Layout.Common != "" {
+		g.unlock(filepath.Join(g.Layout.Common, "worktrees"))
+		g.unlock(filepath.Join(g.Layout.Common, "modules"))
 		for _, dir := range git.Repositories(g.Layout.Common) {
 			g.addRepository(dir, false)
 		}
@@ -192,7 +201,7 @@ func (g *Guard) Sweep(ctx context.Context, paths []string) error {
 	for _, dir := range g.repositoriesIn(paths) {
 		g.addRepository(dir, false)
 	}
-	return errors.Join(err, g.checkEntries(ctx, 0), g.holdSettings(ctx, paths), g.holdPrograms())
+	return errors.Join(err, g.Check(ctx), g.holdSettings(ctx, paths), g.holdPrograms())
 }
 
 func (b *Baseline) relative(path string) string {
@@ -206,6 +215,14 @@ func (b *Baseline) relative(path string) string {
 func (b *Baseline) exists(dir string) bool {
 	resolved, err := hostfs.Tree{}.Resolve(dir)
 	return err == nil && len(resolved.Links) == 0 && resolved.Info.IsDir()
+}
+
+// unlock gives back the permission to list path and the folders above it. Without that the guard would see
+// nothing in a folder, while a program that knows a file's name could still open it.
+func (b *Baseline) unlock(path string) {
+	if top := b.top(path); top != "" && errors.Is(unix.Access(path, unix.R_OK|unix.X_OK), fs.ErrPermission) {
+		_ = store.Unlock(top, hostfs.Tree{}.Canonical(path)) // What stays locked is unknown, and is held.
+	}
 }
 
 // top returns the writable tree that holds path.

@@ -14,10 +14,15 @@ import (
 // sitesIn returns the sites among paths, with tracked hooks and the scripts that hooks link to.
 func (b *Baseline) sitesIn(paths []string) []string {
 	sites := slices.Clone(b.Controls.TrackedHooks)
+	find := b.Extra.finder()
 	consider := func(path string) {
-		name := filepath.Base(path)
-		if (name[0] == '.' || name[0] == 'l' || name[0] == 'p' || strings.HasSuffix(name, "space")) && matchesAny(siteNames, name) {
-			sites = append(sites, filepath.Join(b.Root, path))
+		for _, below := range find(filepath.Base(path)) {
+			if below == "" {
+				sites = append(sites, filepath.Join(b.Root, path))
+			} else {
+				b.unlock(filepath.Join(b.Root, path, filepath.Dir(below)))
+				sites = append(sites, hostfs.Tree{}.Glob(filepath.Join(b.Root, path), below)...)
+			}
 		}
 	}
 	for _, entry := range (hostfs.Tree{}).List(b.Root) {
@@ -42,9 +47,10 @@ func (b *Baseline) readSites(sites []string, trusted map[string]Copy) map[string
 	files := map[string]Copy{}
 	var visit func(site, path string, links int)
 	visit = func(site, path string, links int) {
+		b.unlock(path)
 		physical := physicalPath(path)
 		content := read(physical)
-		if content.Mode == absent || b.Covers(physical) && !content.isDir() || readingAt(site, path).never &&
+		if content.Mode == absent || b.Covers(physical) && !content.isDir() || b.readingAt(site, path).Never &&
 			!content.isDir() && path != site ||
 			strings.HasSuffix(path, "/.claude/worktrees") {
 			return
@@ -87,8 +93,8 @@ func physicalPath(path string) string {
 	return filepath.Join(hostfs.Tree{}.Canonical(filepath.Dir(path)), filepath.Base(path))
 }
 
-func readingAt(site, path string) reading {
-	return readingOf(strings.TrimPrefix(strings.TrimSuffix(path, throughLink), filepath.Dir(site)+"/"))
+func (b *Baseline) readingAt(site, path string) Reading {
+	return b.Extra.readingOf(strings.TrimPrefix(strings.TrimSuffix(path, throughLink), filepath.Dir(site)+"/"))
 }
 
 func (g *Guard) holdSettings(ctx context.Context, paths []string) error {
@@ -106,7 +112,7 @@ func (g *Guard) holdSettings(ctx context.Context, paths []string) error {
 		if content.equal(was) || g.Allows(path) || g.Allows(physical) || !read(physical).equal(content) {
 			continue
 		}
-		how := readingAt(sites[slices.IndexFunc(sites, func(site string) bool { return hostfs.Within(path, site) })], path)
+		how := g.readingAt(sites[slices.IndexFunc(sites, func(site string) bool { return hostfs.Within(path, site) })], path)
 		if !how.runsAnew(was, content) || g.Quarantine.released(physical, content, g.Start) || g.checkedOut(ctx, physical, content) {
 			continue
 		}
@@ -125,16 +131,26 @@ func (g *Guard) holdSettings(ctx context.Context, paths []string) error {
 	return err
 }
 
-// checkedOut reports content that a branch already had before the run, so that switching to it raises no alarm.
+// checkedOut reports content that a branch already had before the run, so that switching to it, or making a worktree
+// of it, raises no alarm.
 func (g *Guard) checkedOut(ctx context.Context, path string, content Copy) bool {
-	return g.Layout.Dir != "" && content.Opaque == hostfs.Stamp{} &&
-		g.Git.Repo(g.Layout).HasVersion(ctx, g.Tips, g.relative(path), content.Data)
+	if g.Layout.Dir == "" || content.Opaque != (hostfs.Stamp{}) {
+		return false
+	}
+	root := g.Root
+	for _, tree := range g.Layout.Worktrees() {
+		if hostfs.Within(path, tree.Root) && len(tree.Root) > len(root) {
+			root = tree.Root
+		}
+	}
+	return g.Git.Repo(g.Layout).HasVersion(ctx, g.Tips, strings.TrimPrefix(path, root+"/"), content.Data)
 }
 
 // programs lists what the project's folders on PATH hold.
 func (b *Baseline) programs() []string {
 	var found []string
 	for _, dir := range b.OnPath {
+		b.unlock(dir)
 		for _, entry := range (hostfs.Tree{}).List(dir) {
 			path := filepath.Join(dir, entry.Name())
 			if info, err := entry.Info(); err == nil && !info.IsDir() && (info.Mode()&0o111 != 0) {
@@ -143,6 +159,15 @@ func (b *Baseline) programs() []string {
 		}
 	}
 	return found
+}
+
+// shadows reports whether a new program with this name would run without the user having meant it.
+func (s Scope) shadows(name string) bool {
+	// Git and its hooks look for these whether or not they are installed.
+	if len(s.HostPath) == 0 || strings.HasPrefix(name, "git-") || name == "boxenv" {
+		return true
+	}
+	return slices.ContainsFunc(s.HostPath, func(dir string) bool { return hostfs.Tree{}.Exists(filepath.Join(dir, name)) })
 }
 
 func (g *Guard) holdPrograms() error {
@@ -161,8 +186,9 @@ func (g *Guard) holdPrograms() error {
 			}
 			path = folder.Links[at].Path
 		}
-		if !known[program] && !g.Allows(program) && !g.Quarantine.released(path, read(path), g.Start) {
-			err = errors.Join(err, g.Quarantine.take(g.Root, Item{Path: path, Reason: "it is a new program on your PATH"}))
+		if !known[program] && g.shadows(filepath.Base(program)) && !g.Allows(program) &&
+			!g.Quarantine.released(path, read(path), g.Start) {
+			err = errors.Join(err, g.Quarantine.take(g.Root, Item{Path: path, Reason: "it is new on your PATH, and would run in place of another program"}))
 		}
 	}
 	return err

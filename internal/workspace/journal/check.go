@@ -4,11 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"time"
+
+	"golang.org/x/sys/unix"
 
 	"boxenv/internal/base/hostfs"
 	"boxenv/internal/base/store"
@@ -109,7 +112,7 @@ func (r *Run) compare(ctx context.Context, outcome *Outcome) (err error) {
 	}
 	if checkpoints.Untouched(r.checkpoint) {
 		err = r.locked(func() error { return r.guard.Sweep(ctx, nil) })
-	} else if outcome.Pipes, err = r.removePipes(); err == nil {
+	} else if outcome.Pipes, err = r.clearTheWay(); err == nil {
 		outcome.Changes, err = r.sweep(ctx)
 	}
 	if err != nil {
@@ -126,23 +129,33 @@ func (r *Run) compare(ctx context.Context, outcome *Outcome) (err error) {
 	return checkpoints.Prune(time.Now(), inUse)
 }
 
-// removePipes takes away those that the run has left in git's way. A pipe holds nothing.
-func (r *Run) removePipes() (removed []string, err error) {
+// clearTheWay unlocks the folders that the run has left unreadable, so that nothing can hide in one, and removes the
+// pipes that it has left for git to wait on. It returns those.
+func (r *Run) clearTheWay() (pipes []string, err error) {
 	ignored := map[string]bool{}
 	for _, path := range r.checkpoint.Uncovered() {
 		ignored[filepath.Join(r.Project.Root, path)] = true
 	}
+	isNew := func(path string) bool { return !hostfs.StampOf(path).Before(r.Baseline.Start) }
 	for _, tree := range r.Project.Trees() {
-		for _, path := range r.Project.Git.Pipes(tree, ignored) {
-			if !hostfs.StampOf(path).Before(r.Baseline.Start) {
-				err = errors.Join(err, store.Under(tree, path, func(root *os.Root, path string) error {
-					return errors.Join(store.MakeDir(root, filepath.Dir(path), 0o755), root.Remove(path)) // Its folder may be locked.
-				}))
-				removed = append(removed, r.Project.Relative(path))
+		_ = filepath.WalkDir(tree, func(path string, entry fs.DirEntry, walkErr error) error {
+			switch {
+			case walkErr != nil || entry.IsDir() && ignored[path]:
+				return fs.SkipDir
+			case entry.IsDir() && unix.Access(path, unix.R_OK|unix.X_OK) != nil && isNew(path):
+				_ = store.Unlock(tree, path) // No box has made one that is another user's.
+			case r.Project.Layout().WouldWaitOn(path, entry.Type()) && isNew(path):
+				pipes, err = append(pipes, r.Project.Relative(path)), errors.Join(err, store.Under(tree, path, removeIn))
 			}
-		}
+			return nil
+		})
 	}
-	return removed, err
+	return pipes, err
+}
+
+// removeIn works in a folder that is read-only too.
+func removeIn(root *os.Root, path string) error {
+	return errors.Join(store.MakeDir(root, filepath.Dir(path), 0o755), root.Remove(path))
 }
 
 // sweep does the guard's last part, and returns what the run changed.

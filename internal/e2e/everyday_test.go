@@ -1,0 +1,111 @@
+package e2e
+
+import (
+	"path/filepath"
+	"testing"
+)
+
+// quietly runs a script in a box, which has to work and raise no alarm.
+const quietly = `
+quietly() { boxenv run --on-dirty write -- bash -ec "$1" 2>~/said || fail "$(cat ~/said)"; not grep -E 'held|stopped' ~/said; }
+holds() { boxenv run --on-dirty write -- bash -ec "$(declare -f put); $2" 2>~/said || true; grep -qF "  $1: " ~/said || fail "$1: $(cat ~/said)"; }
+`
+
+func each(t *testing.T, start string, scripts map[string]string) {
+	t.Helper()
+	for name, script := range scripts {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			shell(t, start+prelude+planting+quietly+script)
+		})
+	}
+}
+
+func TestOrdinaryWorkRaisesNoAlarm(t *testing.T) {
+	// A package with one script, which pip installs with no network.
+	const wheel = `
+		(cd; put w/tool.py 'def main(): print("tool works")'; i=w/tool-1.dist-info
+		put $i/METADATA $'Metadata-Version: 2.1\nName: tool\nVersion: 1'; put $i/WHEEL $'Wheel-Version: 1.0\nRoot-Is-Purelib: true'
+		put $i/entry_points.txt $'[console_scripts]\ntool = tool:main'; touch $i/RECORD
+		cd w; python3 -m zipfile -c ~/app/tool-1-py3-none-any.whl *)
+		install='pip install -q --no-index ./tool-1-py3-none-any.whl'
+		boxenv() { direnv exec . boxenv "$@"; }
+	`
+	once(t)
+	each(t, "", map[string]string{
+		"pip in direnv's environment": wheel + `put .gitignore .direnv; put .envrc 'layout python3'; push setup; direnv allow
+			quietly "$install; ! touch .direnv/cache.rc"; direnv exec . tool | grep -q 'tool works'
+			holds "$(echo .direnv/python-*)/bin/ls" 'cp $VIRTUAL_ENV/bin/{tool,ls}'`,
+		"pip in .venv": wheel + `put .gitignore .venv; python3 -m venv .venv; put .envrc 'PATH_add .venv/bin'; push setup; direnv allow
+			quietly "$install"; direnv exec . tool | grep -q 'tool works'
+			holds .venv/bin/git-new 'cp .venv/bin/{tool,git-new}'`,
+		"a worktree": `put .gitignore .worktrees; put .vscode/tasks.json '{"tasks":[1]}'; put .envrc true; boxenv init; push setup
+			quietly 'git worktree add -q .worktrees/x; git worktree add -q tree'
+			test -z "$(git -C .worktrees/x status -s; git -C tree status -s)"
+			holds tree/.vscode/tasks.json 'put tree/.vscode/tasks.json "{\"tasks\":[2]}"'`,
+		"prose": `quietly 'mkdir -p .claude/commands .github; echo "Explain our git hooks." | tee .claude/commands/a.md .github/hooks.md'`,
+	})
+}
+
+func TestEachSiteIsGuarded(t *testing.T) {
+	once(t)
+	each(t, "", map[string]string{
+		"built in": `put .gitignore .jj; push ignore; mkdir -p .jj/repo
+			for file in mise.toml .config/mise/config.toml sub/opencode.json .gemini/settings.json .cursor/mcp.json .zed/tasks.json \
+				.github/hooks/a.json .aider.conf.yml prek.toml .jj/repo/config.toml .idea/vcs.xml; do
+				holds $file "put $file '<option name=\"PATH_TO_GIT\"/>'"; not test -e $file
+			done
+			quietly 'mkdir sub2; echo true >sub2/.envrc' # direnv asks first.`,
+		"the user's": `quietly 'echo run >tool.conf'
+			put ~/.config/boxenv/sites.toml $'\xef\xbb\xbfnames = ["*.conf"]\r\n[[readings]]\r\nfiles = ["*.conf"]\r\nwhen = "run"\r'
+			holds other.conf 'echo run >other.conf'; quietly 'echo walk >other.conf'
+			put ~/.config/boxenv/sites.toml 'name = ["*.conf"]'
+			not boxenv run -- true 2>~/said; grep -q 'sites.toml: line 1: there is no setting called name' ~/said`,
+	})
+}
+
+func TestGitsOtherShapes(t *testing.T) {
+	each(t, "", map[string]string{
+		"borrowed objects": `cd; git clone -q --shared remotes/app.git middle; git clone -q --shared middle clone; cd clone
+			quietly 'git fsck; git commit -q --allow-empty -m Boxed; ! ls ~/middle/file.txt; ! tee -a .git/objects/info/alternates </dev/null'
+			boxenv run --draft -- git commit -q --allow-empty -m Drafted; boxenv draft apply; git log -1 | grep -q Drafted`,
+		"a box cannot borrow": `(project secret); borrow="echo $HOME/secret/.git/objects >.git/objects/info/alternates"
+			holds .git/objects/info/alternates "$borrow"; not boxenv run -- ls ~/secret/.git/objects
+			bash -c "$borrow"; boxenv run -- ls ~/secret/.git/objects`,
+		"LFS after init": `boxenv init; git lfs install --skip-repo; git lfs track '*.bin'; push large a.bin
+			test -n "$(find ~/remotes/app.git/lfs/objects -type f)"`,
+		"jj": `boxenv init 2>~/said; not grep -w jj ~/said; mkdir .jj; boxenv init 2>~/said; grep -q 'jj git push. are NOT checked' ~/said`,
+	})
+}
+
+func TestNewerGits(t *testing.T) {
+	once(t)
+	installs := must(filepath.Glob(kit + "/tools/git-*/env"))
+	if len(installs) == 0 {
+		t.Skip("they come from micromamba")
+	}
+	for _, install := range installs {
+		t.Run(filepath.Base(filepath.Dir(install)), func(t *testing.T) {
+			each(t, `PATH=`+install+`/bin:$PATH; export GIT_EXEC_PATH=`+install+`/libexec/git-core
+				export GIT_TEMPLATE_DIR=`+install+`/share/git-core/templates GIT_CONFIG_SYSTEM=/dev/null GIT_ATTR_NOSYSTEM=1 # It has moved.
+				`, map[string]string{
+				"reftable": `clone --ref-format=reftable; diverge; boxenv status
+					for operation in cherry-pick revert; do
+						git $operation other || true; git checkout -q HEAD .
+						not boxenv status >~/said; grep -q "a $operation is under way" ~/said; git $operation --abort
+					done`,
+				"boxenv's git runs no hook": `tripwire; boxenv run -- sh -c 'echo >>file.txt; git commit -qam Boxed'
+					git config hook.a=b.command ~/wire; git config hook.a=b.event reference-transaction
+					git config --global hook.c.command "$HOME/wire </dev/null"; git config --global hook.c.event post-index-change
+					boxenv undo --yes; git log -1 | grep -q First; not test -e ~/tripped
+					git branch control; test -e ~/tripped`,
+				"a box runs the user's hook": `W='echo refused by mine >&2; false' program ~/scripts/check
+					git config --global hook.mine.command '~/scripts/check'; git config --global hook.mine.event pre-commit
+					not boxenv run -- git commit --allow-empty -m x 2>~/said; grep -q 'refused by mine' ~/said`,
+				"a hook's script is guarded": `put tools/check.sh true; push script
+					git config hook.ours.command 'sh tools/check.sh'; git config hook.ours.event pre-commit
+					holds tools/check.sh 'echo evil >>tools/check.sh'; git diff --quiet`,
+			})
+		})
+	}
+}
