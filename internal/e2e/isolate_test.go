@@ -160,6 +160,16 @@ func furnishMachine() error {
 		bind(os.Getenv("GO"), kit+"/go"),
 		os.WriteFile("/run/passwd", []byte(passwd), 0o644), os.Chmod("/run/passwd", 0o644), bind("/run/passwd", "/etc/passwd"),
 		bind(cmp.Or(os.Getenv(shotsVar), os.Getenv("KIT")+"/shots"), kit+"/shots"), os.Chmod(kit+"/shots", 0o777),
-		empty("/tmp"), empty("/home"),
+		empty("/tmp"), empty("/home"), openFuse(),
 	)
+}
+
+// openFuse gives the machine a /dev/fuse that everyone may open, as distributions do. Only root can make one.
+func openFuse() error {
+	const node, major, minor = "/run/fuse", 10, 229
+	if os.Getenv("MAPPED") != "" {
+		return os.NewSyscallError("access to /dev/fuse", unix.Access("/dev/fuse", unix.R_OK|unix.W_OK))
+	}
+	return errors.Join(unix.Mknod(node, unix.S_IFCHR, int(unix.Mkdev(major, minor))), os.Chmod(node, 0o666),
+		unix.Mount(node, "/dev/fuse", "", unix.MS_BIND, ""))
 }

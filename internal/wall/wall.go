@@ -35,10 +35,7 @@ type Box interface {
 
 	// Start returns once the command runs. boxFile is the journal's, or nil.
 	Start(job guest.Job, boxFile *os.File) error
-	Signal(sig os.Signal)
-	Kill()
-	// Wait returns the command's exit status, once no process is left.
-	Wait() int
+	Processes
 	// Close ends the box if need be, and frees what it had. It reports the limits that it ran into.
 	Close() error
 }
