@@ -12,7 +12,7 @@ import (
 var layers = []string{
 	"hostfs store text seccomp notify netrule relay runlog mockapi",
 	"ui bwrap envrc hooks keys git guest proxy ports",
-	"project guard",
+	"project guard gitfs",
 	"policy checkpoint",
 	"gate journal draft limit patch",
 	"plan",

@@ -76,7 +76,7 @@ func (b *builder) finalMounts() []Mount {
 		}
 		parent := enclosing(kept, mount.Path)
 		redundant := parent.showsHost() && (mount.Kind == Link || mount.Kind == File ||
-			mount.showsHost() && mount.Kind == parent.Kind && !mount.pinned)
+			mount.showsHost() && mount.Kind == parent.Kind)
 		// In a draft only hides are mounted, and never through a link that the draft has made.
 		if parent.drafted {
 			redundant = mount.Kind != HiddenFile && mount.Kind != HiddenFolder || b.Draft.Shadows(mount.Path)
@@ -112,19 +112,12 @@ func (b *builder) applyHide(h hide) {
 	}
 	b.add(Mount{Kind: kind, Path: h.path}, h.rule)
 	// Or a box could move the folder above it, and find the file there in its next run.
-	b.pinParents(h.path, around.Path, h.rule)
+	b.pin(filepath.Dir(h.path))
 }
 
-// pin keeps a writable folder from being renamed or replaced, by making it a mount point.
-func (b *builder) pin(dir, rule string) {
-	if around := enclosing(b.mounts, dir); around.showsHost() && around.Kind == HostWritable && around.Path != dir {
-		b.bind(HostWritable, hostfs.Resolved{Path: dir}, rule).pinned = true
-	}
-}
-
-// pinParents pins the folders between top and path.
-func (b *builder) pinParents(path, top, rule string) {
-	for dir := filepath.Dir(path); dir != top && hostfs.Within(dir, top); dir = filepath.Dir(dir) {
-		b.pin(dir, rule)
+// pin keeps a writable folder, and those above it, from being renamed or replaced.
+func (b *builder) pin(dir string) {
+	for ; dir != "/"; dir = filepath.Dir(dir) {
+		b.plan.Pins = append(b.plan.Pins, dir)
 	}
 }

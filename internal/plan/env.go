@@ -110,8 +110,9 @@ func (b *builder) addGitConfig() {
 			})
 		}
 	}
-	// Switching to a remote branch would try to write .git/config, which is read-only.
-	config = append(config, git.Setting{Key: "branch.autosetupmerge", Value: "false"})
+	if b.Filter == nil { // Switching to a remote branch would try to write .git/config, which is read-only.
+		config = append(config, git.Setting{Key: "branch.autosetupmerge", Value: "false"})
+	}
 	// Git reads the variable; libraries that read git's config know only the usual path.
 	b.addFile(ownFiles+"/gitconfig", "", string(config.Encode()), rule)
 	b.add(Mount{Kind: Link, Path: "/etc/gitconfig", Source: ownFiles + "/gitconfig"}, rule)

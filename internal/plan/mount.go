@@ -47,7 +47,6 @@ type Mount struct {
 
 	explicit bool // the user's config names it
 	drafted  bool // it stands in for the host's tree
-	pinned   bool // it is there so that its path cannot be renamed
 }
 
 // showsHost reports whether the mount shows the host's own files at its path.
@@ -129,7 +128,7 @@ func (m Mount) Access() Access {
 
 // Access returns what a box can do with the host's file at a canonical path, and the rule that says so.
 func (p Plan) Access(path string) (Access, string) {
-	mount := enclosing(p.Mounts, path)
+	mount := enclosing(slices.Concat(p.Mounts, p.InFilter), path)
 	access := mount.Access()
 	if access != Hidden && access != Private && access != Absent && mount.Source == mount.Path {
 		return access, mount.Rule
@@ -154,7 +153,7 @@ func (p Plan) Sensitive(path string) bool {
 // Exposed returns the host's folders that a box with this plan can write.
 func (p Plan) Exposed() (folders []string) {
 	for _, mount := range p.Mounts {
-		if mount.Kind == HostWritable && mount.showsHost() && !mount.pinned {
+		if mount.Kind == HostWritable && mount.showsHost() {
 			folders = append(folders, mount.Path)
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"boxenv/internal/policy"
 	"boxenv/internal/project"
 	"boxenv/internal/workspace/git"
+	"boxenv/internal/workspace/gitfs"
 )
 
 // Paths that exist only in a box.
@@ -55,6 +56,7 @@ type Run struct {
 	Writable    bool
 	Git         git.Facts
 	Controls    git.Controls
+	Filter      *gitfs.Rules        // nil if git's controls are only read-only and watched
 	Shell       []string            // what direnv and boxenv load from the project
 	Envs        []string            // folders in those that stay writable
 	Keys        []string            // names only
@@ -82,9 +84,13 @@ type Var struct {
 
 // Plan is everything that a box holds.
 type Plan struct {
-	Mounts []Mount // parents first
-	Env    map[string]Var
-	Net    Net
+	Mounts []Mount  // parents first
+	Pins   []string // folders that a box cannot rename or remove
+	// A box sees these folders through git's filter, which also keeps the paths in them that are read-only or hidden.
+	Filtered []string
+	InFilter []Mount
+	Env      map[string]Var
+	Net      Net
 
 	Program string // empty if the box's PATH is to find it
 	Args    []string
@@ -129,6 +135,7 @@ func Build(setting Setting, run Run) (Plan, error) {
 	b.addEnvironment()
 	b.addNetwork()
 	b.plan.Mounts, b.plan.hides = b.finalMounts(), b.hides
+	b.handOverToFilter()
 	b.spareMountPoints()
 	if _, ok := b.plan.Sees(b.Host.Dir); !ok {
 		b.fail(errors.New("the working directory is hidden from the box; change to another one"))

@@ -41,26 +41,29 @@ func (b *builder) protectControls() {
 	if b.Policy.GitReadOnly && common != "" {
 		b.protect(common, "files.git")
 	}
-	for _, dir := range b.Controls.Dirs {
-		b.pin(dir, rule)
-		b.pinParents(dir, common, rule)
-	}
-	for _, path := range b.Controls.ReadOnly() {
-		if !hostfs.WithinAny(b.Host.Tree.Canonical(path), b.Controls.TrackedHooks) {
+	var served []string
+	if b.Filter != nil {
+		served = b.Filter.Served
+		for _, path := range b.Filter.Fixed {
 			b.protect(path, rule)
 		}
 	}
-	// The guard takes a change to one of these for the host's, so a box must not be able to move its folder.
-	for _, path := range b.Shell {
-		if b.protect(path, rule); b.Host.Tree.Exists(path) {
-			b.pinParents(b.Host.Tree.Canonical(path), b.Project.Root, rule)
+	for _, dir := range slices.Concat(b.Controls.Dirs, served) {
+		b.pin(dir)
+	}
+	for _, path := range b.Controls.ReadOnly() {
+		if !hostfs.WithinAny(b.Host.Tree.Canonical(path), slices.Concat(b.Controls.TrackedHooks, served)) {
+			b.protect(path, rule)
 		}
+	}
+	for _, path := range b.Shell {
+		b.protect(path, rule)
 	}
 	for _, path := range b.Envs {
 		loads := func(file string) bool { return hostfs.Within(file, path) }
 		if env, err := b.Host.Tree.Resolve(path); err == nil && env.Path == path && !slices.ContainsFunc(b.Shell, loads) &&
 			enclosing(b.mounts, path).Rule == rule {
-			b.bind(b.gated(), env, "the project").pinned = true
+			b.bind(b.gated(), env, "the project")
 		}
 	}
 }
@@ -73,10 +76,29 @@ func (b *builder) protect(path, rule string) {
 		target.Path != b.Project.Root {
 		b.mounts = slices.DeleteFunc(b.mounts, func(m Mount) bool { return m.Kind == HostWritable && hostfs.Within(m.Path, target.Path) })
 		b.bind(HostReadOnly, hostfs.Resolved{Path: target.Path}, rule)
-		if b.Project.Git.Common != "" {
-			b.pinParents(target.Path, b.Project.Git.Common, rule)
-		}
+		b.pin(filepath.Dir(target.Path))
 	}
+}
+
+// handOverToFilter takes the mounts out of the filtered folders, and keeps the pins that a box could rename.
+func (b *builder) handOverToFilter() {
+	p := &b.plan
+	isWritable := func(m Mount) bool { return m.Kind == HostWritable && m.showsHost() }
+	if b.Filter != nil {
+		p.Filtered = slices.DeleteFunc(slices.Clone(b.Filter.Served), func(dir string) bool { return !isWritable(enclosing(p.Mounts, dir)) })
+	}
+	p.Mounts = slices.DeleteFunc(p.Mounts, func(m Mount) bool {
+		inside := hostfs.WithinAny(filepath.Dir(m.Path), p.Filtered)
+		if inside {
+			p.InFilter = append(p.InFilter, m)
+		}
+		return inside
+	})
+	slices.Sort(p.Pins)
+	p.Pins = slices.DeleteFunc(slices.Compact(p.Pins), func(dir string) bool {
+		around := enclosing(p.Mounts, dir)
+		return !isWritable(around) || around.Path == dir || hostfs.WithinAny(dir, p.Filtered)
+	})
 }
 
 func (b *builder) hideEnvFiles() {
@@ -136,7 +158,7 @@ func (b *builder) grant(rules []policy.Rule, kind Kind) {
 			}
 			b.bind(kind, target, rule.Origin).explicit = true
 			if kind == HostReadOnly {
-				b.pinParents(target.Path, b.Project.Root, rule.Origin)
+				b.pin(filepath.Dir(target.Path))
 			}
 		}
 	}

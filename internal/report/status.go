@@ -75,5 +75,8 @@ func Gather(ctx context.Context, s *session.Session) (Status, error) {
 		"git's pre-commit hook does not check for your keys; run `boxenv hooks install`")
 	warn(s.Policy.Missing, session.MissingConfig)
 	warn(st.Network == policy.NetOpen && !guest.ScopesAbstractSockets(), guest.AbstractSocketsOpen)
+	for _, weakness := range outlook.Weaker {
+		warn(true, weakness.Long+"; "+weakness.Fix)
+	}
 	return st, err
 }

@@ -46,6 +46,9 @@ func (r *run) makeBox(context.Context) (err error) {
 func (r *run) start() error {
 	// Until here a signal ends boxenv, as it should during a long wait for the keyring or the checkpoint.
 	guest.Catch(r.signals)
+	if err := r.enclose(); err != nil {
+		return err
+	}
 	if err := r.net.Attach(r.box); err != nil {
 		return err
 	}

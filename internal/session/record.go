@@ -63,6 +63,9 @@ func (r *run) announce() {
 	}
 	if r.decision.Access == gate.Write {
 		parts = append(parts, r.decision.Notes...)
+		for _, weakness := range r.weaker() {
+			parts = append(parts, weakness.Short+" (see `boxenv status`)")
+		}
 	}
 	for _, agent := range p.Agents {
 		for _, name := range agent.Profile.BilledKeys {

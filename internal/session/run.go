@@ -23,6 +23,7 @@ import (
 	"boxenv/internal/workspace/checkpoint"
 	"boxenv/internal/workspace/draft"
 	"boxenv/internal/workspace/git"
+	"boxenv/internal/workspace/gitfs"
 	"boxenv/internal/workspace/guard"
 	"boxenv/internal/workspace/journal"
 	"boxenv/keys"
@@ -66,7 +67,9 @@ type run struct {
 	draft      *draft.Draft // nil unless it works in one
 	isNewDraft bool
 
-	plan plan.Plan
+	filter   *gitfs.Rules // nil unless git's controls are filtered
+	noFilter error        // why this machine cannot do that
+	plan     plan.Plan
 
 	journal *journal.Run // nil unless it can write the project
 	log     *runlog.Log  // nil for a box of boxenv's own
@@ -200,8 +203,11 @@ func (r *run) makePlan(ctx context.Context) (err error) {
 		r.Hooks().Renew(ctx, r.facts)
 	case gate.ReadOnly, gate.Refuse:
 	}
-	if err == nil {
+	if r.chooseFilter(); err == nil {
 		r.plan, err = plan.Build(r.Setting, r.purpose())
+	}
+	if r.filter != nil {
+		r.scope.Filtered = r.filter.Covered()
 	}
 	if r.scope = r.scope.WithMounts(r.plan.OverlaidPaths()); err != nil && r.isNewDraft {
 		_ = r.draft.Discard(checkpoint.Of(r.Project, r.git)) // It is empty.
@@ -213,7 +219,7 @@ func (r *run) makePlan(ctx context.Context) (err error) {
 func (r *run) purpose() plan.Run {
 	purpose := plan.Run{
 		Command: r.Command, ShowProgram: r.ShowProgram, Writable: r.decision.Access == gate.Write,
-		Git: r.facts, Controls: r.scope.Controls, Shell: r.scope.Shell(), Envs: r.scope.Envs,
+		Git: r.facts, Controls: r.scope.Controls, Filter: r.filter, Shell: r.scope.Shell(), Envs: r.scope.Envs,
 		Keys: slices.Sorted(maps.Keys(r.keys)), Sealed: sealedHosts(r.keys),
 	}
 	if r.draft != nil {
@@ -251,6 +257,7 @@ type Outlook struct {
 	Purpose plan.Run
 	Plan    plan.Plan
 	Scope   guard.Scope
+	Weaker  []Weakness
 }
 
 // Preview takes a run's steps as far as its plan, and changes nothing. With an error, it returns what it could work out.
@@ -264,8 +271,9 @@ func (s *Session) Preview(ctx context.Context, command ...string) (p Outlook, er
 	}
 	keysErr := together(ctx, r.readGit, r.readKeys)
 	r.decision = gate.Decide(gate.Case{Git: r.facts, OnDirty: s.Policy.OnDirty})
+	r.chooseFilter()
 	p.Purpose = r.purpose()
-	p.Decision, p.Scope = r.decision, r.scope
+	p.Decision, p.Scope, p.Weaker = r.decision, r.scope, r.weaker()
 	p.Plan, err = plan.Build(s.Setting, p.Purpose)
 	return p, cmp.Or(keysErr, err, s.CheckSelf())
 }

@@ -20,6 +20,7 @@ import (
 	"boxenv/internal/policy"
 	"boxenv/internal/project"
 	"boxenv/internal/session"
+	"boxenv/internal/workspace/gitfs"
 	"boxenv/keys"
 )
 
@@ -94,6 +95,11 @@ func (d *doctor) checkBox(ctx context.Context) {
 		err = ui.WithHint(errors.New(guest.AbstractSocketsOpen), "use a newer kernel, or set net.mode to public")
 	}
 	d.check("sockets", advisory, "the host's abstract sockets are out of reach", err)
+	if err = gitfs.Unavailable(); err != nil {
+		weakness := session.NoFilter(err)
+		err = ui.WithHint(errors.New(weakness.Long), weakness.Fix)
+	}
+	d.check("git filter", advisory, "a box writes .git only through boxenv", err)
 	if err = nil; !bwrap.HasOverlay(ctx, program) {
 		err = ui.WithHint(errors.New("each project starts with empty package caches, and a draft is a full copy"),
 			"install bubblewrap 0.11 or later")

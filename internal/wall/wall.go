@@ -22,6 +22,8 @@ type Wall interface {
 type Box interface {
 	// Ready waits until it is made. Of the rest, only Close may come before that.
 	Ready() error
+	// Enclose comes next. It mounts the plan's Filtered folders, and holds its Pins. filter is nil if there are none.
+	Enclose(filter Filter) error
 	// PID is the guest's.
 	PID() int
 	// Socket makes a socket in the box's network.
@@ -38,4 +40,10 @@ type Box interface {
 	Processes
 	// Close ends the box if need be, and frees what it had. It reports the limits that it ran into.
 	Close() error
+}
+
+// Filter answers for the folders of a plan's Filtered.
+type Filter interface {
+	// Serve takes over the descriptor of a FUSE mount.
+	Serve(dir string, device int) error
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strconv"
 	"syscall"
 
@@ -31,6 +32,10 @@ type box struct {
 	release    func()
 	overlaid   []plan.Mount
 	stamps     map[string]hostfs.Stamp // of the host's files under those
+	hides      bool
+	filtered   []string
+	pins       []string
+	below      *os.File // the root of the mounts that the box's own cover
 }
 
 // Make starts bubblewrap.
@@ -38,7 +43,8 @@ func (w Wall) Make(p plan.Plan, stderr *os.File) (_ wall.Box, err error) {
 	if err := cmp.Or(checkBus(p), keepDescriptorsOut()); err != nil {
 		return nil, err
 	}
-	b := &box{overlaid: p.Overlaid(), stamps: map[string]hostfs.Stamp{}}
+	b := &box{overlaid: p.Overlaid(), stamps: map[string]hostfs.Stamp{}, filtered: p.Filtered, pins: p.Pins}
+	b.hides = slices.ContainsFunc(p.Mounts, func(m plan.Mount) bool { return m.Access() == plan.Hidden })
 	for _, mount := range b.overlaid {
 		b.stamps[mount.Path] = hostfs.StampOf(mount.Path)
 	}
@@ -111,6 +117,7 @@ func (b *box) Close() error {
 	if b.control.Close(); b.Handles != nil {
 		b.Handles.Close()
 	}
+	b.below.Close()
 	b.release()
 	return b.limits.Close()
 }

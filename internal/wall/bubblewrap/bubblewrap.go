@@ -5,9 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -63,7 +65,13 @@ func (w Wall) command(p *plan.Plan, files []*os.File) (_ *bwrap.Cmd, release fun
 		}
 	}
 	cmd, err := bwrap.Command(w.Program, spec)
-	return cmd, release, err
+	if err != nil {
+		return nil, release, err
+	}
+	for _, name := range slices.Sorted(maps.Keys(guest.Capabilities)) {
+		cmd.Args = slices.Insert(cmd.Args, len(cmd.Args)-len(spec.Command)-1, "--cap-add", name)
+	}
+	return cmd, release, nil
 }
 
 // Describe returns bubblewrap's command line, and the mounts that a box would really have.

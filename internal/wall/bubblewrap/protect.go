@@ -4,15 +4,59 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"runtime"
-	"syscall"
-	"unsafe"
 
 	"golang.org/x/sys/unix"
 
 	"boxenv/internal/base/hostfs"
 	"boxenv/internal/plan"
+	"boxenv/internal/wall"
 )
+
+// Linux refuses to rename or remove a mount point only for a process whose own namespace has that mount. A box can
+// make a namespace, swap its root, and drop them all. So the box gets a copy of its mounts, on top of the first set.
+// Every namespace that it makes inherits those below, and can neither reach nor drop them.
+
+// Enclose mounts the filtered folders, and covers the box's mounts with their copy.
+func (b *box) Enclose(filter wall.Filter) (err error) {
+	if len(b.overlaid)+len(b.filtered)+len(b.pins) == 0 && !b.hides {
+		return nil
+	}
+	if b.below, err = os.OpenFile(fmt.Sprintf("/proc/%d/root", b.PID()), unix.O_PATH, 0); err != nil {
+		return err
+	}
+	s, err := enter(b.Mounts)
+	if err != nil {
+		return err
+	}
+	defer s.close()
+	devices := make([]int, len(b.filtered))
+	for i := range devices {
+		if devices[i], err = s.openFuse(); err != nil {
+			return err
+		}
+	}
+	s.joinMounts()
+	for i, dir := range b.filtered {
+		s.mountFuse(devices[i], dir)
+	}
+	s.bind("/", "/", false)
+	// These are below only, so that moving a file into or out of one is still a rename.
+	for _, dir := range b.pins {
+		s.bind(dir, dir, false)
+	}
+	err = s.run()
+	for i, dir := range b.filtered {
+		if err == nil {
+			err = filter.Serve(dir, devices[i])
+		} else {
+			unix.Close(devices[i])
+		}
+	}
+	if err != nil {
+		return fmt.Errorf("cannot protect the project's files in the box: %w", err)
+	}
+	return nil
+}
 
 // Protect puts back the mounts that protect or hide a path. Linux drops one when the host replaces the file under it.
 func (b *box) Protect() (paths []string, _ error) {
@@ -28,86 +72,23 @@ func (b *box) Protect() (paths []string, _ error) {
 		if mount.Kind != plan.HostReadOnly {
 			source = plan.Empty(info.IsDir())
 		}
-		if err := bindReadOnly(b.Mounts, source, mount.Path); err != nil && !errors.Is(err, unix.ENOENT) {
+		if err := b.renew(source, mount.Path); err != nil && !errors.Is(err, unix.ENOENT) {
 			return paths, fmt.Errorf("%s was replaced, and cannot be protected again: %w", mount.Path, err)
 		}
 	}
 	return paths, nil
 }
 
-// call is a system call and its arguments.
-type call [6]uintptr
-
-// opened stands, as a first argument, for the descriptor that open_tree has returned.
-const opened = ^uintptr(0)
-
-// bindReadOnly mounts in another mount namespace. Whoever owns a user namespace
-// may enter it, but only with a single thread, so a bare fork makes the calls.
-// The mount is read-only before it is attached: a box could open a file in between, and so keep it writable.
-func bindReadOnly(namespace *os.File, source, target string) error {
-	owner, err := unix.IoctlRetInt(int(namespace.Fd()), unix.NS_GET_USERNS)
+// renew makes a read-only mount in the box's view, and in the mounts below that.
+func (b *box) renew(source, target string) error {
+	s, err := enter(b.Mounts)
 	if err != nil {
 		return err
 	}
-	defer unix.Close(owner)
-	var pinner runtime.Pinner
-	defer pinner.Unpin()
-	text := func(s string) uintptr {
-		data := append([]byte(s), 0)
-		pinner.Pin(&data[0])
-		return uintptr(unsafe.Pointer(&data[0]))
-	}
-	attr := &unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY | unix.MOUNT_ATTR_NOSUID | unix.MOUNT_ATTR_NODEV}
-	pinner.Pin(attr)
-	calls := []call{ // The paths are absolute, so they need no folder to start from.
-		{unix.SYS_SETNS, uintptr(owner), unix.CLONE_NEWUSER},
-		{unix.SYS_SETNS, namespace.Fd(), unix.CLONE_NEWNS},
-		{unix.SYS_OPEN_TREE, 0, text(source), unix.OPEN_TREE_CLONE | unix.AT_RECURSIVE},
-		{unix.SYS_MOUNT_SETATTR, opened, text(""), unix.AT_EMPTY_PATH | unix.AT_RECURSIVE, uintptr(unsafe.Pointer(attr)), unsafe.Sizeof(*attr)},
-		{unix.SYS_MOVE_MOUNT, opened, text(""), 0, text(target), unix.MOVE_MOUNT_F_EMPTY_PATH},
-	}
-
-	runtime.LockOSThread()
-	defer runtime.UnlockOSThread()
-	all, saved := unix.Sigset_t{Val: [16]uint64{^uint64(0)}}, unix.Sigset_t{}
-	if err := unix.PthreadSigmask(unix.SIG_SETMASK, &all, &saved); err != nil {
-		return err
-	}
-	pid, errno := forkAndCall(calls)
-	if err := unix.PthreadSigmask(unix.SIG_SETMASK, &saved, nil); errno != 0 || err != nil {
-		return errors.Join(errno, err)
-	}
-	var status syscall.WaitStatus
-	for err = unix.EINTR; errors.Is(err, unix.EINTR); {
-		_, err = syscall.Wait4(int(pid), &status, 0, nil)
-	}
-	if err == nil && status != 0 {
-		err = syscall.Errno(status.ExitStatus())
-	}
-	return err
-}
-
-// forkAndCall makes calls in a child, which exits with the first errno. The
-// child has no working Go runtime: it must not allocate, grow its stack or take a signal.
-//
-//go:nosplit
-//go:norace
-func forkAndCall(calls []call) (uintptr, syscall.Errno) {
-	pid, _, errno := syscall.RawSyscall6(unix.SYS_CLONE, uintptr(unix.SIGCHLD), 0, 0, 0, 0, 0)
-	if errno != 0 || pid != 0 {
-		return pid, errno
-	}
-	var tree, result uintptr
-	for i := 0; i < len(calls) && errno == 0; i++ {
-		c := &calls[i]
-		if c[1] == opened {
-			c[1] = tree
-		}
-		if result, _, errno = syscall.RawSyscall6(c[0], c[1], c[2], c[3], c[4], c[5], 0); c[0] == unix.SYS_OPEN_TREE {
-			tree = result
-		}
-	}
-	for {
-		_, _, _ = syscall.RawSyscall6(unix.SYS_EXIT_GROUP, uintptr(errno), 0, 0, 0, 0, 0)
-	}
+	defer s.close()
+	s.joinMounts()
+	s.bind(source, target, true)
+	s.add(unix.SYS_FCHDIR, b.below.Fd())
+	s.bind("."+source, "."+target, true)
+	return s.run()
 }

@@ -11,14 +11,16 @@ import (
 // decide runs the filter on one call. The machine loads big-endian words, where the kernel loads native ones.
 func decide(t *testing.T, goarch string, arch, number, request uint32) uint32 {
 	t.Helper()
-	machine, err := bpf.NewVM(program(abis[goarch], abi.refusals))
+	machine, err := bpf.NewVM(program(abis[goarch]))
 	if err != nil {
 		t.Fatal(err)
 	}
 	data := make([]byte, 64)
 	binary.BigEndian.PutUint32(data[offsetNumber:], number)
 	binary.BigEndian.PutUint32(data[offsetArch:], arch)
-	binary.BigEndian.PutUint32(data[offsetRequest:], request)
+	for _, offset := range []int{offsetFirst, offsetSecond, offsetThird} {
+		binary.BigEndian.PutUint32(data[offset:], request)
+	}
 	result, err := machine.Run(data)
 	if err != nil {
 		t.Fatal(err)
@@ -28,18 +30,21 @@ func decide(t *testing.T, goarch string, arch, number, request uint32) uint32 {
 
 func TestFilterCoversEveryABI(t *testing.T) {
 	for _, c := range []struct {
-		goarch                                        string
-		arch, ioctl, keyctl, bpf, finitModule, ptrace uint32
+		goarch                                                 string
+		arch, ioctl, keyctl, bpf, finitModule, ptrace, unshare uint32
 	}{
-		{"amd64", unix.AUDIT_ARCH_X86_64, 16, 250, 321, 313, 101},
-		{"amd64", unix.AUDIT_ARCH_I386, 54, 288, 357, 350, 26},
-		{"arm64", unix.AUDIT_ARCH_AARCH64, 29, 219, 280, 273, 117},
-		{"arm64", unix.AUDIT_ARCH_ARM, 54, 311, 386, 379, 26},
+		{"amd64", unix.AUDIT_ARCH_X86_64, 16, 250, 321, 313, 101, 272},
+		{"amd64", unix.AUDIT_ARCH_I386, 54, 288, 357, 350, 26, 310},
+		{"arm64", unix.AUDIT_ARCH_AARCH64, 29, 219, 280, 273, 117, 97},
+		{"arm64", unix.AUDIT_ARCH_ARM, 54, 311, 386, 379, 26, 337},
 	} {
 		for _, call := range []struct{ number, request, want uint32 }{
 			{c.keyctl, 0, refuse}, {c.bpf, 0, refuse}, {c.finitModule, 0, refuse},
 			{c.ioctl, unix.TIOCSTI, refuse}, {c.ioctl, unix.TIOCLINUX, refuse},
 			{c.ioctl, unix.TIOCGWINSZ, allow}, {c.ptrace, unix.TIOCSTI, allow},
+			{c.unshare, unix.CLONE_NEWNS, allow}, {c.unshare, unix.CLONE_NEWNS | unshareEmpty, invalid}, {unix.SYS_CLONE3, 0, unknown},
+			{unix.SYS_OPEN_TREE, unix.OPEN_TREE_CLONE, allow}, {unix.SYS_OPEN_TREE, openTreeNamespace, invalid},
+			{unix.SYS_OPEN_TREE_ATTR, openTreeNamespace, invalid}, {unix.SYS_FSMOUNT, fsmountNamespace, invalid},
 			{x32Bit | 514, unix.TIOCSTI, unknown},
 		} {
 			if got := decide(t, c.goarch, c.arch, call.number, call.request); got != call.want {

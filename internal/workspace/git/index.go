@@ -30,10 +30,11 @@ const (
 
 func (e Entry) skipped() bool { return e.Tag == 'S' || e.Tag == 's' }
 
-func (e Entry) assumed() bool { return e.Tag == 'h' || e.Tag == 's' }
+// Assumed reports an entry that is marked assume-unchanged.
+func (e Entry) Assumed() bool { return e.Tag == 'h' || e.Tag == 's' }
 
 // unwatched reports a file that is marked assume-unchanged or skip-worktree.
-func (e Entry) unwatched() bool { return e.skipped() || e.assumed() }
+func (e Entry) unwatched() bool { return e.skipped() || e.Assumed() }
 
 // Blob returns the entry for a file that git holds.
 func Blob(path, hash string) Entry { return Entry{Stage: '0', Mode: modeFile, Hash: hash, Path: path} }
@@ -50,10 +51,8 @@ func (r Repo) index(ctx context.Context) (Index, error) {
 func (r Repo) Submodules(ctx context.Context) ([]string, error) {
 	index, err := r.index(ctx)
 	var roots []string
-	for _, e := range index {
-		if e.Mode == modeSubmodule && filepath.IsLocal(e.Path) {
-			roots = append(roots, filepath.Join(r.Root, e.Path))
-		}
+	for _, e := range index.Links() {
+		roots = append(roots, filepath.Join(r.Root, e.Path))
 	}
 	return roots, err
 }
@@ -162,7 +161,7 @@ func (r Repo) setIndex(ctx context.Context, scratch string, index Index) error {
 		args  []string
 	}{
 		{index.paths(func(e Entry) bool { return e.Intent }), []string{"add", "--force", "--intent-to-add", "--pathspec-file-nul", "--pathspec-from-file=-"}},
-		{index.paths(Entry.assumed), []string{"update-index", "--assume-unchanged", "-z", "--stdin"}},
+		{index.paths(Entry.Assumed), []string{"update-index", "--assume-unchanged", "-z", "--stdin"}},
 		{index.paths(Entry.skipped), []string{"update-index", "--skip-worktree", "-z", "--stdin"}},
 	} {
 		if step.paths != "" {

@@ -26,7 +26,7 @@ type Entry struct {
 
 // add guards a path and the links that lead to it. With atLaunch, what is there now is trusted.
 func (b *Baseline) add(path string, kind class, atLaunch bool) {
-	for range 8 {
+	for i := 0; i < 8 && !hostfs.WithinAny(path, b.Filtered); i++ {
 		if parent, err := (hostfs.Tree{}).Resolve(filepath.Dir(path)); err == nil && atLaunch {
 			for _, link := range parent.Links {
 				b.addEntry(link.Path, kind, true)
@@ -46,7 +46,8 @@ func (b *Baseline) add(path string, kind class, atLaunch bool) {
 }
 
 func (b *Baseline) addEntry(path string, kind class, atLaunch bool) {
-	if top := b.top(path); top == "" || path == b.Root || b.entry(path) != nil || slices.Contains(b.Controls.TrackedHooks, path) {
+	if b.top(path) == "" || path == b.Root || b.entry(path) != nil || slices.Contains(b.Controls.TrackedHooks, path) ||
+		hostfs.WithinAny(path, b.Filtered) {
 		return
 	}
 	e := &Entry{Path: path, Class: kind, Trusted: Copy{Mode: absent}}
@@ -167,7 +168,8 @@ func (g *Guard) checkHooks(e *Entry, mounted bool) error {
 	for name, content := range now {
 		path := filepath.Join(e.Path, name)
 		was, existed := e.Hooks[name]
-		if existed && content.equal(was) || isLFSHook(content) || g.Quarantine.released(path, content, g.Start) {
+		if existed && content.equal(was) || content.isText() && git.IsLFSHook(content.Data) ||
+			g.Quarantine.released(path, content, g.Start) {
 			continue
 		}
 		if err = errors.Join(err, g.hold(path, hooks, "git would run it as a hook")); existed {

@@ -1,9 +1,8 @@
 // Package guard watches the files that the host runs without being asked to:
 // git's controls, what direnv loads, and the settings of editors, agents and hook managers.
 //
-// Read-only mounts stop a box that simply writes to them. The guard is for the
-// rest: files that were absent, mounts that the host's own edits dropped, and
-// a box that steps around a mount from a namespace of its own.
+// Git's filter and read-only mounts stop a box that writes to them. The guard is for the rest: files that were
+// absent, mounts that the host's own edits dropped, new repositories, and git's controls where there is no filter.
 package guard
 
 import (
@@ -38,6 +37,7 @@ type Scope struct {
 	Extra    Sites                   // the user's, and those of direnv's whitelist
 	HostPath []string                // the folders on PATH that are not the project's
 	Tips     git.Hashes              // commits that existed before the run
+	Filtered []string                // what only the host can change, or a box through git's filter
 	Mounted  map[string]hostfs.Inode // what the box has read-only; see WithMounts
 }
 
@@ -83,8 +83,7 @@ type Guard struct {
 
 	Quarantine Quarantine
 	Git        git.Program
-	// Unmounted reports whether a box has made a mount namespace from which it
-	// could replace a mounted file. If none has, only the host can have.
+	// Unmounted reports that a file which was read-only may have been replaced by a box, as when a draft is applied.
 	Unmounted func() bool
 
 	indexes map[string]hostfs.Stamp
@@ -105,7 +104,7 @@ func Survey(scope Scope, paths []string) *Baseline {
 	for _, file := range scope.Controls.Pointers {
 		b.add(file, pointer, true)
 	}
-	if scope.Layout.Dir != "" {
+	if scope.Layout.Dir != "" && !b.isFiltered() {
 		b.add(filepath.Join(scope.Root, "HEAD"), strayHead, true)
 	}
 	for _, dir := range b.repositoriesIn(paths) {
@@ -134,7 +133,8 @@ func (b *Baseline) Inherit(earlier *Baseline) {
 
 // Covers reports whether path is, or lies in, one of git's controls or the shell's files.
 func (b *Baseline) Covers(path string) bool {
-	return slices.ContainsFunc(b.Entries, func(e *Entry) bool { return e.Class != folder && hostfs.Within(path, e.Path) })
+	return hostfs.WithinAny(path, b.Filtered) ||
+		slices.ContainsFunc(b.Entries, func(e *Entry) bool { return e.Class != folder && hostfs.Within(path, e.Path) })
 }
 
 // Watched lists the paths whose change calls for a Check. One that ends in / stands for the entries of that folder.
@@ -149,7 +149,7 @@ func (g *Guard) Watched() []string {
 	for _, tree := range g.WorkTrees {
 		paths = append(paths, filepath.Join(tree.Dir, "index"), filepath.Join(tree.Root, ".git"))
 	}
-	if g.Layout.Common != "" {
+	if g.Layout.Common != "" && !g.isFiltered() {
 		paths = append(paths, filepath.Join(g.Layout.Common, "worktrees")+"/", filepath.Join(g.Layout.Common, "modules")+"/")
 	}
 	return paths
@@ -158,7 +158,7 @@ func (g *Guard) Watched() []string {
 // Check undoes what a box has done to git's controls and the shell's files.
 // It runs git only in ways that start no program of the repository's.
 func (g *Guard) Check(ctx context.Context) error {
-	if g.Layout.Common != "" {
+	if g.Layout.Common != "" && !g.isFiltered() {
 		g.unlock(filepath.Join(g.Layout.Common, "worktrees"))
 		g.unlock(filepath.Join(g.Layout.Common, "modules"))
 		for _, dir := range git.Repositories(g.Layout.Common) {
@@ -234,3 +234,5 @@ func (b *Baseline) top(path string) string {
 	}
 	return ""
 }
+
+func (s Scope) isFiltered() bool { return hostfs.WithinAny(s.Layout.Common, s.Filtered) }

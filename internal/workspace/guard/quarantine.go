@@ -185,3 +185,12 @@ func (q Quarantine) released(path string, content Copy, since time.Time) bool {
 	info, err := os.Stat(q.releaseMarker(path, content))
 	return err == nil && info.ModTime().After(since)
 }
+
+// Adopt holds what a box wrote for a path, and never reached it. content lies in boxenv's own folders.
+func (q Quarantine) Adopt(top string, item Item, content string) error {
+	item, err := q.record(top, item)
+	if err != nil {
+		return err
+	}
+	return os.Rename(content, q.Content(item))
+}

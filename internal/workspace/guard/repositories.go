@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -15,7 +14,7 @@ import (
 // addRepository guards the controls in a git folder. In one that was not there
 // at the launch nothing is trusted, whatever its age: a box may have moved it there.
 func (b *Baseline) addRepository(dir string, atLaunch bool) {
-	if b.entry(filepath.Join(dir, "config")) != nil || b.top(dir) == "" {
+	if b.entry(filepath.Join(dir, "config")) != nil || b.top(dir) == "" || hostfs.WithinAny(dir, b.Filtered) {
 		return
 	}
 	b.add(dir, folder, atLaunch)
@@ -95,11 +94,4 @@ func (g *Guard) checkWorkTree(root string) error {
 		}
 	}
 	return nil
-}
-
-// isLFSHook reports one of the hooks that Git LFS writes into every repository that it meets.
-func isLFSHook(hook Copy) bool {
-	return hook.isText() && regexp.MustCompile(`\A(#!/bin/sh\n`+
-		`command -v git-lfs >/dev/null 2>&1 \|\| \{ (echo >&2|printf >&2 "\\n%s\\n\\n") "(\\n|[\w '.,/()-])*"; exit 2; \}\n`+
-		`git lfs [a-z-]+ "\$@"\n)?\z`).Match(hook.Data)
 }

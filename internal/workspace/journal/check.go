@@ -93,7 +93,7 @@ func (r *Run) Finish(ctx context.Context) (Outcome, error) {
 	}
 	err := r.locked(func() (err error) {
 		outcome.Edited, err = r.guard.Finish(ctx)
-		return err
+		return errors.Join(err, r.holdAside(ctx))
 	})
 	if err == nil {
 		err = r.checkpoints().Locked(func() error { return r.compare(ctx, &outcome) })
@@ -114,6 +114,9 @@ func (r *Run) compare(ctx context.Context, outcome *Outcome) (err error) {
 		err = r.locked(func() error { return r.guard.Sweep(ctx, nil) })
 	} else if outcome.Pipes, err = r.clearTheWay(); err == nil {
 		outcome.Changes, err = r.sweep(ctx)
+	}
+	if err == nil {
+		err = r.clearMarks()
 	}
 	if err != nil {
 		return err

@@ -154,7 +154,7 @@ func (r *Run) arm() {
 	}}
 }
 
-// BoxFile is the file that the box holds open while it lives, and marks before it takes a mount away. r may be nil.
+// BoxFile is the file that the box holds open while it lives. r may be nil.
 func (r *Run) BoxFile() *os.File { return cmp.Or(r, &Run{}).boxFile }
 
 // Distrust has the guard take no change for the host's.

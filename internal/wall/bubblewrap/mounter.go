@@ -1,0 +1,131 @@
+package bubblewrap
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"runtime"
+	"syscall"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"boxenv/internal/workspace/gitfs"
+)
+
+// mounter mounts in a box's namespace. Whoever owns a user namespace may enter it, but only with a single thread,
+// so the calls are gathered and a bare fork makes them. That shares this process's descriptors.
+type mounter struct {
+	mounts *os.File
+	owner  int
+	calls  []call
+	pinner runtime.Pinner
+}
+
+// call is a system call and its arguments.
+type call [6]uintptr
+
+const (
+	// opened stands, as a first argument, for the descriptor that was last opened.
+	opened = ^uintptr(0)
+	here   = ^uintptr(-unix.AT_FDCWD - 1)
+)
+
+func enter(mounts *os.File) (*mounter, error) {
+	owner, err := unix.IoctlRetInt(int(mounts.Fd()), unix.NS_GET_USERNS)
+	m := &mounter{mounts: mounts, owner: owner}
+	m.add(unix.SYS_SETNS, uintptr(owner), unix.CLONE_NEWUSER)
+	return m, err
+}
+
+func (m *mounter) close() {
+	m.pinner.Unpin()
+	unix.Close(m.owner)
+}
+
+func (m *mounter) add(words ...uintptr) {
+	m.calls = append(m.calls, call(append(words, 0, 0, 0, 0, 0)))
+}
+
+func (m *mounter) text(s string) uintptr {
+	data := append([]byte(s), 0)
+	m.pinner.Pin(&data[0])
+	return uintptr(unsafe.Pointer(&data[0]))
+}
+
+// openFuse returns the descriptor that the device will have. It has to be opened in the box's user namespace, and
+// comes before joinMounts, since a box lacks it.
+func (m *mounter) openFuse() (int, error) {
+	fd, err := unix.FcntlInt(uintptr(m.owner), unix.F_DUPFD_CLOEXEC, 0)
+	m.add(unix.SYS_OPENAT, here, m.text(gitfs.Device), unix.O_RDWR|unix.O_CLOEXEC)
+	m.add(unix.SYS_DUP3, opened, uintptr(fd), unix.O_CLOEXEC)
+	m.add(unix.SYS_CLOSE, opened)
+	return fd, err
+}
+
+func (m *mounter) joinMounts() { m.add(unix.SYS_SETNS, m.mounts.Fd(), unix.CLONE_NEWNS) }
+
+// mountFuse gives the mount to user 0, which the user is in the namespace where bubblewrap mounts.
+func (m *mounter) mountFuse(device int, dir string) {
+	m.add(unix.SYS_MOUNT, m.text("boxenv"), m.text(dir), m.text("fuse"), unix.MS_NOSUID|unix.MS_NODEV,
+		m.text(fmt.Sprintf("fd=%d,rootmode=40000,user_id=0,group_id=0,max_read=131072", device)))
+}
+
+// bind makes a mount read-only before it is attached: a box could open a file in between, and so keep it writable.
+func (m *mounter) bind(source, target string, readOnly bool) {
+	m.add(unix.SYS_OPEN_TREE, here, m.text(source), unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC|unix.AT_RECURSIVE)
+	if readOnly {
+		attr := &unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY | unix.MOUNT_ATTR_NOSUID | unix.MOUNT_ATTR_NODEV}
+		m.pinner.Pin(attr)
+		m.add(unix.SYS_MOUNT_SETATTR, opened, m.text(""), unix.AT_EMPTY_PATH|unix.AT_RECURSIVE, uintptr(unsafe.Pointer(attr)), unsafe.Sizeof(*attr))
+	}
+	m.add(unix.SYS_MOVE_MOUNT, opened, m.text(""), here, m.text(target), unix.MOVE_MOUNT_F_EMPTY_PATH)
+	m.add(unix.SYS_CLOSE, opened)
+}
+
+// run stops at the first call that fails.
+func (m *mounter) run() (err error) {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	all, saved := unix.Sigset_t{Val: [16]uint64{^uint64(0)}}, unix.Sigset_t{}
+	if err := unix.PthreadSigmask(unix.SIG_SETMASK, &all, &saved); err != nil {
+		return err
+	}
+	pid, errno := forkAndCall(m.calls)
+	if err := unix.PthreadSigmask(unix.SIG_SETMASK, &saved, nil); errno != 0 || err != nil {
+		return errors.Join(errno, err)
+	}
+	var status syscall.WaitStatus
+	for err = unix.EINTR; errors.Is(err, unix.EINTR); {
+		_, err = syscall.Wait4(int(pid), &status, 0, nil)
+	}
+	if err == nil && status != 0 {
+		err = syscall.Errno(status.ExitStatus())
+	}
+	return err
+}
+
+// forkAndCall makes calls in a child, which exits with the first errno. The
+// child has no working Go runtime: it must not allocate, grow its stack or take a signal.
+//
+//go:nosplit
+//go:norace
+func forkAndCall(calls []call) (uintptr, syscall.Errno) {
+	pid, _, errno := syscall.RawSyscall6(unix.SYS_CLONE, unix.CLONE_FILES|uintptr(unix.SIGCHLD), 0, 0, 0, 0, 0)
+	if errno != 0 || pid != 0 {
+		return pid, errno
+	}
+	var last, result uintptr
+	for i := 0; i < len(calls) && errno == 0; i++ {
+		c := &calls[i]
+		if c[1] == opened {
+			c[1] = last
+		}
+		if result, _, errno = syscall.RawSyscall6(c[0], c[1], c[2], c[3], c[4], c[5], 0); c[0] == unix.SYS_OPEN_TREE || c[0] == unix.SYS_OPENAT {
+			last = result
+		}
+	}
+	for {
+		_, _, _ = syscall.RawSyscall6(unix.SYS_EXIT_GROUP, uintptr(errno), 0, 0, 0, 0, 0)
+	}
+}

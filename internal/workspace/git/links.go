@@ -1,0 +1,120 @@
+package git
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha1" //nolint:gosec // It is the checksum of git's index.
+	"crypto/sha256"
+	"encoding/binary"
+	"errors"
+	"path/filepath"
+)
+
+// This file reads the bytes of an index, as gitformat-index(5) describes them, to find its links to other repositories.
+
+// ErrNotPlain reports an index of which git would see more than its list of entries: a split or sparse one, or one
+// with a table of offsets.
+var ErrNotPlain = errors.New("the index is not a plain list")
+
+var errBadIndex = errors.New("the index is damaged")
+
+const (
+	assumedFlag  = 0x8000
+	extendedFlag = 0x4000
+	longestName  = 0xfff
+	statSize     = 40
+)
+
+// MarkLinks sets, in place, the assume-unchanged flag of each link in an index to what mark returns for it.
+// `git status` does not enter a repository whose link has that flag. format is the value of extensions.objectFormat.
+func MarkLinks(index []byte, format string, mark func(path string, marked bool) bool) error {
+	sum := sha1.New() //nolint:gosec // See the import.
+	if format == "sha256" {
+		sum = sha256.New()
+	}
+	if len(index) < 12+sum.Size() || string(index[:7]) != "DIRC\x00\x00\x00" || index[7] < 2 || index[7] > 4 {
+		return errBadIndex
+	}
+	body := index[:len(index)-sum.Size()]
+	rest, changed, hasEmptyName := body[12:], false, false
+	var name []byte
+	for range binary.BigEndian.Uint32(index[8:]) {
+		entry, ok := rest, false
+		if name, rest, ok = nextEntry(rest, name, sum.Size(), index[7] == 4); !ok {
+			return errBadIndex
+		}
+		flags := entry[statSize+sum.Size():]
+		hasEmptyName = hasEmptyName || len(name) == 0
+		if marked := flags[0]&(assumedFlag>>8) != 0; entry[26]>>4 == 0o16 && len(name) > 0 && mark(string(name), marked) != marked {
+			flags[0], changed = flags[0]^(assumedFlag>>8), true
+		}
+	}
+	// Git looks for the table of offsets from the end.
+	if tail := len(body) - 12 - sum.Size(); hasEmptyName || !plainExtensions(rest) || tail > 0 && bytes.HasPrefix(body[tail:], []byte("EOIE")) {
+		return ErrNotPlain
+	}
+	if changed {
+		sum.Write(body)
+		sum.Sum(body)
+	}
+	return nil
+}
+
+// nextEntry returns the first entry's name, and what follows that entry. It refuses whatever git could read otherwise.
+func nextEntry(data, previous []byte, hashSize int, compressed bool) (name, rest []byte, ok bool) {
+	at := statSize + hashSize + 2
+	if len(data) < at+2 {
+		return nil, nil, false
+	}
+	flags := binary.BigEndian.Uint16(data[at-2:])
+	if flags&extendedFlag != 0 {
+		at += 2
+	}
+	strip := len(previous)
+	if compressed {
+		strip = -1
+		for more := true; more; at++ {
+			if at >= len(data) || strip > len(previous) {
+				return nil, nil, false
+			}
+			strip, more = (strip+1)<<7|int(data[at]&0x7f), data[at]&0x80 != 0
+		}
+	}
+	size := bytes.IndexByte(data[at:], 0)
+	if size < 0 || strip > len(previous) {
+		return nil, nil, false
+	}
+	name, end := append(previous[:len(previous)-strip], data[at:at+size]...), at+size+1
+	if !compressed {
+		end = (end + 7) &^ 7
+	}
+	return name, data[min(end, len(data)):], end <= len(data) && min(len(name), longestName) == int(flags&longestName)
+}
+
+// plainExtensions reports whether these are all caches, or notes on conflicts.
+func plainExtensions(data []byte) bool {
+	for len(data) >= 8 {
+		size := 8 + int(binary.BigEndian.Uint32(data[4:]))
+		if name := string(data[:4]); size > len(data) || name != "TREE" && name != "REUC" && name != "UNTR" && name != "FSMN" {
+			return false
+		}
+		data = data[size:]
+	}
+	return len(data) == 0
+}
+
+// MakePlain has git rewrite an index file as a plain list. It enters no other repository.
+func (r Repo) MakePlain(ctx context.Context, file string) error {
+	plain := Config{{Key: "index.sparse"}, {Key: "index.recordEndOfIndexEntries"}, {Key: "index.recordOffsetTable"}}
+	return r.with("GIT_DIR="+r.Dir, "GIT_INDEX_FILE="+file).withConfig(plain).do(ctx, "", "update-index", "--force-write-index")
+}
+
+// Links returns the entries that are other repositories.
+func (index Index) Links() (links Index) {
+	for _, e := range index {
+		if e.Mode == modeSubmodule && filepath.IsLocal(e.Path) {
+			links = append(links, e)
+		}
+	}
+	return links
+}

@@ -1,0 +1,175 @@
+package gitfs
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"boxenv/internal/base/hostfs"
+	"boxenv/internal/workspace/git"
+)
+
+// verdict is what the host gets of a file that a box has written. With the zero value, it gets nothing.
+type verdict struct {
+	passes  bool
+	content []byte
+	differs bool // the box must go on seeing its own
+}
+
+// judge decides on a checked file. was is the host's, or nil if that has none.
+func (f *Filter) judge(path string, kind class, was, now []byte) verdict {
+	switch kind { //nolint:exhaustive // The rest is judged whole.
+	case config:
+		return f.judgeConfig(path, was, now)
+	case index:
+		return f.judgeIndex(path, now)
+	case program:
+		return verdict{passes: was != nil && bytes.Equal(was, now) || f.isKnown(path, was, now), content: now}
+	}
+	return verdict{passes: f.accepts(path, kind, was, now), content: now}
+}
+
+// accepts judges the files for which git need not be asked.
+func (r Rules) accepts(path string, kind class, was, now []byte) bool {
+	switch kind { //nolint:exhaustive // Nothing else passes.
+	case simple:
+		return regexp.MustCompile(`\A(` + patterns[filepath.Base(path)] + `)\z`).Match(now)
+	case shared:
+		return was == nil || bytes.Equal(was, now)
+	case todo:
+		return addsNoCommand(was, now)
+	case pointer:
+		target, ok := strings.CutPrefix(strings.TrimSuffix(string(now), "\n"), "gitdir: ")
+		dir := leadsTo(path, now)
+		return ok && target == filepath.Clean(target) && !strings.ContainsAny(target, "\r\n\x00") && r.repository(dir) != "" &&
+			strings.Contains(dir, "/modules/") && hostfs.WithinAny(dir, r.Served) && r.classify(dir+"/config") == config
+	}
+	return false
+}
+
+// leadsTo returns the folder that a .git file names.
+func leadsTo(path string, content []byte) string {
+	target := strings.TrimPrefix(strings.TrimSuffix(string(content), "\n"), "gitdir: ")
+	if filepath.IsAbs(target) {
+		return target
+	}
+	return filepath.Join(filepath.Dir(path), target)
+}
+
+// addsNoCommand reports whether each line of a todo list is a comment, a step that runs nothing, or was there.
+func addsNoCommand(was, now []byte) bool {
+	step := regexp.MustCompile(`\A[ \t]*([^a-z \t]|\z|(p|pick|r|reword|e|edit|s|squash|f|fixup|d|drop|l|label|t|reset|m|merge|` +
+		`u|update-ref|b|break|noop|revert)\b)`)
+	known := map[string]bool{}
+	for line := range strings.Lines(string(was)) {
+		known[line] = true
+	}
+	for line := range strings.Lines(string(now)) {
+		if !known[line] && !step.MatchString(line) {
+			return false
+		}
+	}
+	return true
+}
+
+// isKnown reports a program that the host had at this path, in a file or in a commit from before the run.
+func (f *Filter) isKnown(path string, was, now []byte) bool {
+	if f.had[version{path, sha256.Sum256(now)}] {
+		return true
+	}
+	if f.repository(path) != "" {
+		return len(was) == 0 && len(now) > 0 && git.IsLFSHook(now)
+	}
+	return f.git.Repo(f.Project).HasVersion(context.Background(), f.Tips, strings.TrimPrefix(path, f.Project.Root+"/"), now)
+}
+
+type version struct {
+	path string
+	sum  [sha256.Size]byte
+}
+
+// waiting is the part of a config that only the box has.
+type waiting struct {
+	keys     []string
+	settings git.Config
+	base     hostfs.Stamp // of the host's file, when the box's was made from it
+}
+
+func (f *Filter) parse(text []byte) (git.Config, error) {
+	return f.git.ParseConfig(context.Background(), text)
+}
+
+func (f *Filter) rewrite(path string, was, now []byte) (r git.Rewrite, ok bool) {
+	dir := filepath.Dir(path)
+	r = git.Rewrite{
+		Project: f.Project.Root, Dir: dir, Root: f.rootOf(dir), InUse: slices.Contains(f.Repositories, dir),
+		HasIndex: hostfs.Tree{}.Exists(filepath.Join(dir, "index")),
+	}
+	var wasErr, nowErr error
+	r.Was, wasErr = f.parse(was)
+	r.Now, nowErr = f.parse(now)
+	if _, seen := f.first[path]; !seen && r.InUse {
+		f.first[path] = r.Was
+	}
+	r.First = f.first[path]
+	return r, wasErr == nil && nowErr == nil
+}
+
+func (f *Filter) judgeConfig(path string, was, now []byte) verdict {
+	delete(f.waiting, path)
+	r, ok := f.rewrite(path, was, now)
+	keys := r.Unsafe()
+	if !ok || len(keys) == 0 {
+		return verdict{passes: ok, content: now}
+	}
+	wanted, rest := r.Now, r.Was.Replace(now, keys)
+	var err error
+	if r.Now, err = f.parse(rest); err != nil || len(r.Unsafe()) > 0 {
+		return verdict{}
+	}
+	f.waiting[path] = &waiting{keys: keys, settings: wanted}
+	if len(r.Now.Differing(r.Was)) == 0 {
+		rest = was
+	}
+	return verdict{passes: true, content: rest, differs: true}
+}
+
+// judgeIndex marks each link to a repository whose controls a box can write.
+func (f *Filter) judgeIndex(path string, now []byte) verdict {
+	dir := filepath.Dir(path)
+	format, err := f.format(dir)
+	if err != nil {
+		return verdict{}
+	}
+	var marked []string
+	mark := func(link string, was bool) bool {
+		if was || slices.Contains(f.Links[dir], link) {
+			return was
+		}
+		marked = append(marked, link)
+		return true
+	}
+	if err = git.MarkLinks(now, format, mark); err != nil {
+		if now, err = f.plainIndex(path, err); err == nil {
+			err = git.MarkLinks(now, format, mark)
+		}
+	}
+	return verdict{passes: err == nil && f.marks.add(path, format, marked) == nil, content: now}
+}
+
+// format returns a repository's extensions.objectFormat, which cannot change while it has an index.
+func (f *Filter) format(dir string) (string, error) {
+	if format, ok := f.Formats[dir]; ok {
+		return format, nil
+	}
+	if isWorktree(dir) {
+		return f.format(filepath.Dir(filepath.Dir(dir)))
+	}
+	text, _, _ := read(filepath.Join(dir, "config"), config) // Git takes an absent one for an empty one.
+	settings, err := f.parse(text)
+	return settings.Get("extensions.objectformat"), err
+}

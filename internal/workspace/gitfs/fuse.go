@@ -1,0 +1,228 @@
+package gitfs
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"log"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"github.com/hanwen/go-fuse/v2/fs"
+	"github.com/hanwen/go-fuse/v2/fuse"
+	"golang.org/x/sys/unix"
+)
+
+// The kernel asks about a file's name every time, so a box sees the host's commits at once. It may remember a folder,
+// and the size of an open file, for this long.
+const remembered = 100 * time.Millisecond
+
+// Serve answers for one of the served folders, until that is unmounted. It takes over the descriptor of the mount.
+func (f *Filter) Serve(dir string, device int) error {
+	options := fs.Options{NullPermissions: true, MountOptions: fuse.MountOptions{
+		Logger: log.New(io.Discard, "", 0), DisableXAttrs: true, DisableReadDirPlus: true, DisableSplice: true,
+		ExplicitDataCacheControl: true, ExtraCapabilities: fuse.CAP_ATOMIC_O_TRUNC,
+	}}
+	options.Logger = options.MountOptions.Logger
+	server, err := fuse.NewServer(fs.NewNodeFS(&node{filter: f, top: dir}, &options), "/dev/fd/"+strconv.Itoa(device), &options.MountOptions)
+	if err == nil {
+		go server.Serve()
+	}
+	return err
+}
+
+// node is one name. It is replaced when the file behind that name is.
+type node struct {
+	fs.Inode
+
+	filter *Filter
+	top    string
+	cached atomic.Pointer[contents] // what the kernel has read of it
+}
+
+// with calls do for the node's path, or for that of its child name.
+func (n *node) with(name string, do func(path string, kind class) error) syscall.Errno {
+	path := filepath.Join(n.top, n.Path(n.Root()), name)
+	kind := n.filter.classify(path)
+	if kind.direct() {
+		return errno(do(path, kind))
+	}
+	return n.filter.alone(func() error { return do(path, kind) })
+}
+
+func (f *Filter) alone(do func() error) syscall.Errno {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.closed {
+		return unix.ENOTCONN
+	}
+	return errno(do())
+}
+
+func errno(err error) (number syscall.Errno) {
+	if err != nil && !errors.As(err, &number) {
+		return unix.EIO
+	}
+	return number
+}
+
+// describe leaves the owner at 0, which is the user in the namespace that has the mount.
+func describe(stat unix.Stat_t, out *fuse.Attr) {
+	*out = fuse.Attr{Ino: stat.Ino, Size: uint64(stat.Size), Blocks: uint64(stat.Blocks), Mode: stat.Mode, Nlink: uint32(stat.Nlink)}
+	accessed, modified, changed := time.Unix(stat.Atim.Unix()), time.Unix(stat.Mtim.Unix()), time.Unix(stat.Ctim.Unix())
+	out.SetTimes(&accessed, &modified, &changed)
+}
+
+var generation atomic.Uint64
+
+func (n *node) child(ctx context.Context, name string, stat unix.Stat_t, out *fuse.EntryOut) *fs.Inode {
+	describe(stat, &out.Attr)
+	if out.SetAttrTimeout(remembered); isDir(stat) {
+		out.SetEntryTimeout(remembered)
+	}
+	id := fs.StableAttr{Mode: stat.Mode & unix.S_IFMT, Ino: stat.Ino}
+	if known := n.GetChild(name); known != nil && known.Mode() == id.Mode && known.StableAttr().Ino == id.Ino {
+		return known
+	}
+	id.Gen = generation.Add(1)
+	return n.NewInode(ctx, &node{filter: n.filter, top: n.top}, id)
+}
+
+// entry has do make the child name, and returns what is there then.
+func (n *node) entry(ctx context.Context, name string, out *fuse.EntryOut, do func(string, class) error) (made *fs.Inode, _ syscall.Errno) {
+	number := n.with(name, func(path string, kind class) error {
+		if err := do(path, kind); err != nil {
+			return err
+		}
+		_, stat, err := n.filter.locate(path, kind)
+		if err == nil {
+			made = n.child(ctx, name, stat, out)
+		}
+		return err
+	})
+	return made, number
+}
+
+func (n *node) Lookup(ctx context.Context, name string, out *fuse.EntryOut) (*fs.Inode, syscall.Errno) {
+	return n.entry(ctx, name, out, func(string, class) error { return nil })
+}
+
+func (n *node) Mkdir(ctx context.Context, name string, mode uint32, out *fuse.EntryOut) (*fs.Inode, syscall.Errno) {
+	return n.entry(ctx, name, out, func(path string, kind class) error { return n.filter.makeFolder(path, kind, mode) })
+}
+
+func (n *node) Symlink(ctx context.Context, target, name string, out *fuse.EntryOut) (*fs.Inode, syscall.Errno) {
+	return n.entry(ctx, name, out, func(path string, kind class) error { return n.filter.symlink(target, path, kind) })
+}
+
+// Link fails unless both names are direct. Git then renames.
+func (n *node) Link(ctx context.Context, target fs.InodeEmbedder, name string, out *fuse.EntryOut) (*fs.Inode, syscall.Errno) {
+	from := filepath.Join(n.top, target.EmbeddedInode().Path(n.Root()))
+	return n.entry(ctx, name, out, func(path string, kind class) error {
+		if !kind.direct() || n.filter.classify(from) != kind || kind == inert && target.EmbeddedInode().Mode() != unix.S_IFREG {
+			return unix.EPERM
+		}
+		return between(from, path, func(fromDir int, from string, toDir int, to string) error {
+			return unix.Linkat(fromDir, from, toDir, to, 0)
+		})
+	})
+}
+
+func (n *node) Unlink(_ context.Context, name string) syscall.Errno {
+	return n.with(name, n.filter.remove)
+}
+
+func (n *node) Rmdir(_ context.Context, name string) syscall.Errno {
+	return n.with(name, n.filter.removeFolder)
+}
+
+func (n *node) Rename(_ context.Context, name string, parent fs.InodeEmbedder, newName string, flags uint32) syscall.Errno {
+	from, to := filepath.Join(n.top, n.Path(n.Root()), name), filepath.Join(n.top, parent.EmbeddedInode().Path(n.Root()), newName)
+	return n.filter.alone(func() error { return n.filter.rename(from, to, uint(flags)) })
+}
+
+func (n *node) Readlink(context.Context) (target []byte, _ syscall.Errno) {
+	number := n.with("", func(path string, kind class) error {
+		place, _, err := n.filter.locate(path, kind)
+		return cmp.Or(err, using(place, func(fd int) error {
+			buffer := make([]byte, unix.PathMax)
+			size, err := unix.Readlinkat(fd, "", buffer)
+			target = buffer[:max(size, 0)]
+			return err
+		}))
+	})
+	return target, number
+}
+
+func (n *node) Readdir(context.Context) (stream fs.DirStream, _ syscall.Errno) {
+	number := n.with("", func(path string, _ class) error {
+		types, err := n.filter.list(path)
+		entries := []fuse.DirEntry{{Name: ".", Mode: unix.S_IFDIR}, {Name: "..", Mode: unix.S_IFDIR}}
+		modes := map[os.FileMode]uint32{0: unix.S_IFREG, os.ModeDir: unix.S_IFDIR, os.ModeSymlink: unix.S_IFLNK}
+		for _, name := range slices.Sorted(maps.Keys(types)) {
+			entries = append(entries, fuse.DirEntry{Name: name, Mode: modes[types[name]]})
+		}
+		stream = fs.NewListDirStream(entries)
+		return err
+	})
+	return stream, number
+}
+
+func (n *node) Getattr(_ context.Context, file fs.FileHandle, out *fuse.AttrOut) syscall.Errno {
+	var stat unix.Stat_t
+	defer func() { describe(stat, &out.Attr) }()
+	out.SetTimeout(remembered)
+	if h, ok := file.(*handle); ok {
+		return errno(unix.Fstat(h.fd, &stat))
+	}
+	return n.with("", func(path string, kind class) (err error) {
+		_, stat, err = n.filter.locate(path, kind)
+		return err
+	})
+}
+
+// Access lets the call that follows find out, unless that would run a file which is no program.
+func (n *node) Access(ctx context.Context, mask uint32) syscall.Errno {
+	var out fuse.AttrOut
+	if number := n.Getattr(ctx, nil, &out); number != 0 || out.Mode>>6&mask == mask {
+		return number
+	}
+	return unix.EACCES
+}
+
+func (n *node) Setattr(ctx context.Context, file fs.FileHandle, in *fuse.SetAttrIn, out *fuse.AttrOut) syscall.Errno {
+	size, resize := in.GetSize()
+	if h, ok := file.(*handle); ok && resize {
+		h.written.Store(true)
+		return cmp.Or(errno(unix.Ftruncate(h.fd, int64(size))), n.Getattr(ctx, file, out))
+	}
+	return cmp.Or(n.with("", func(path string, kind class) error {
+		return n.filter.change(path, kind, func(name string, stat unix.Stat_t) (err error) {
+			if mode, ok := in.GetMode(); ok && isDir(stat) && kind != free {
+				err = unix.Chmod(name, mode&0o2777|0o700) // Git passes over a .git that it cannot enter.
+			} else if ok {
+				err = unix.Chmod(name, mode&0o777)
+			}
+			if resize {
+				err = cmp.Or(err, unix.Truncate(name, int64(size)))
+			}
+			if modified, ok := in.GetMTime(); ok {
+				err = cmp.Or(err, os.Chtimes(name, time.Time{}, modified))
+			}
+			return err
+		})
+	}), n.Getattr(ctx, file, out))
+}
+
+func (n *node) Statfs(_ context.Context, out *fuse.StatfsOut) syscall.Errno {
+	var stat syscall.Statfs_t
+	defer out.FromStatfsT(&stat)
+	return errno(syscall.Statfs(n.top, &stat))
+}

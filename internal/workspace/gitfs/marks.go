@@ -1,0 +1,90 @@
+package gitfs
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"golang.org/x/sys/unix"
+
+	"boxenv/internal/base/store"
+	"boxenv/internal/workspace/git"
+)
+
+// Marks is the file that lists the links which the filter has marked in a project's indexes. A box can write the .git
+// of a repository that it has added, so the host's git must stay out of that until the guard has checked it.
+type Marks string
+
+const marksVersion = 1
+
+// marked is one index's part.
+type marked struct {
+	Format string
+	Links  []string
+}
+
+// unmark makes index what the box wrote.
+func (m marked) unmark(index []byte) error {
+	return git.MarkLinks(index, m.Format, func(link string, was bool) bool { return was && !slices.Contains(m.Links, link) })
+}
+
+func (m Marks) load() (map[string]marked, error) {
+	all, err := store.LoadPacked[map[string]marked](string(m), marksVersion)
+	if errors.Is(err, fs.ErrNotExist) {
+		return map[string]marked{}, nil
+	}
+	return all, err
+}
+
+func (m Marks) add(index, format string, links []string) error {
+	if len(links) == 0 {
+		return nil
+	}
+	return store.Locked(string(m)+".lock", func() error {
+		all, err := m.load()
+		merged := slices.Compact(slices.Sorted(slices.Values(append(links, all[index].Links...))))
+		if err != nil || len(merged) == len(all[index].Links) {
+			return err
+		}
+		all[index] = marked{format, merged}
+		return store.WritePacked(string(m), marksVersion, all)
+	})
+}
+
+// Clear takes the marks off again. No box of the project may be running.
+func (m Marks) Clear(program git.Program) error {
+	all, err := m.load()
+	if err != nil || len(all) == 0 {
+		return err
+	}
+	for path, marks := range all {
+		err = errors.Join(err, marks.clear(program, path, filepath.Dir(string(m))))
+	}
+	if err != nil {
+		return err
+	}
+	return os.Remove(string(m))
+}
+
+func (m marked) clear(program git.Program, path, scratch string) error {
+	held, err := takeLock(path, 0o666)
+	if errors.Is(err, unix.ENOENT) {
+		return nil
+	} else if err != nil {
+		return &fs.PathError{Op: "create", Path: path + ".lock", Err: err}
+	}
+	content, stat, err := read(path, index)
+	if err == nil {
+		if err = m.unmark(content); errors.Is(err, git.ErrNotPlain) {
+			if content, err = makePlain(program, git.Layout{Root: "/", Dir: filepath.Dir(path)}, path, scratch); err == nil {
+				err = m.unmark(content)
+			}
+		}
+	}
+	if err != nil { // It is gone, or git cannot read it either.
+		return held.drop()
+	}
+	return held.commit(content, stat)
+}

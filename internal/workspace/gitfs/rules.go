@@ -1,0 +1,172 @@
+// Package gitfs stands between a box and git's controls. It serves .git, and the few folders of the work tree from
+// which git runs things, over FUSE. What is known to be inert reaches the host at once. The rest stays aside, where
+// the box still sees it. While boxenv is stopped or dead, nothing is written at all.
+package gitfs
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+
+	"boxenv/internal/base/hostfs"
+	"boxenv/internal/workspace/git"
+)
+
+// Device is what a FUSE mount is made with.
+const Device = "/dev/fuse"
+
+// Unavailable returns why this machine cannot have the filter, or nil.
+func Unavailable() error {
+	device, err := os.OpenFile(Device, os.O_RDWR, 0)
+	if err != nil {
+		return err
+	}
+	return device.Close()
+}
+
+// Rules are what the filter knows from the launch. Paths are canonical.
+type Rules struct {
+	Project git.Layout
+	Served  []string // the folders that a box sees through the filter
+	Watched []string // controls that neither the filter nor a read-only mount can cover
+
+	Repositories []string
+	WorkTrees    []git.Layout
+	Formats      map[string]string   // each work tree's extensions.objectFormat, by its repository
+	Links        map[string][]string // the submodules whose .git is out of a box's reach, by the repository that links to them
+	Empty        []string            // those that are not checked out
+	Programs     []string            // hooks and their folders, scripts, and included configs
+	Fixed        []string
+	Hidden       []string
+	Tips         []string // the commits that there were
+}
+
+// NewRules covers a work tree's controls. It sees the host only through tree.
+func NewRules(tree hostfs.Tree, facts git.Facts, controls git.Controls) Rules {
+	own := facts.Layout
+	r := Rules{
+		Project: own, Repositories: controls.Dirs, WorkTrees: controls.WorkTrees, Tips: facts.Tips(),
+		Formats: map[string]string{}, Links: map[string][]string{}, Fixed: slices.Clone(controls.Foreign),
+	}
+	if own.Linked() {
+		r.Fixed = append(r.Fixed, filepath.Join(own.Dir, "gitdir"), filepath.Join(own.Dir, "commondir"))
+	}
+	for _, dir := range controls.Dirs {
+		if r.inProject(dir) {
+			r.Served = append(r.Served, dir)
+		}
+	}
+	for _, f := range facts.All() {
+		r.Formats[f.Layout.Dir] = f.Config.Get("extensions.objectformat")
+		for _, link := range f.Index.Links() {
+			r.addSubmodule(tree, f.Layout, link)
+		}
+	}
+	for _, path := range slices.Concat(controls.Configs, controls.Hooks, controls.TrackedHooks) {
+		if r.classify(path) != config {
+			r.addProgram(tree, path, true)
+		}
+	}
+	r.Served = outermost(r.Served)
+	r.Watched = slices.DeleteFunc(outermost(r.Watched), func(path string) bool { return hostfs.WithinAny(path, r.Served) })
+	return r
+}
+
+func (r Rules) inProject(path string) bool {
+	return hostfs.Within(path, r.Project.Root) || hostfs.Within(path, r.Project.Common)
+}
+
+func (r *Rules) addSubmodule(tree hostfs.Tree, parent git.Layout, link git.Entry) {
+	root := filepath.Join(parent.Root, link.Path)
+	found, err := tree.Resolve(root)
+	switch {
+	case link.Assumed():
+		return
+	case slices.ContainsFunc(r.WorkTrees, func(known git.Layout) bool { return known.Root == root }):
+	case err == nil && found.Path == root && found.Info.IsDir():
+		r.Empty, r.Served = append(r.Empty, root), append(r.Served, root)
+	default:
+		r.Watched = append(r.Watched, root)
+	}
+	r.Links[parent.Dir] = append(r.Links[parent.Dir], link.Path)
+}
+
+// addProgram covers a path, the links on the way to it, and with deep, where the links in that folder lead.
+func (r *Rules) addProgram(tree hostfs.Tree, path string, deep bool) {
+	if filepath.Base(path) == "_" { // husky's hooks run the scripts of the folder above.
+		path = filepath.Dir(path)
+	}
+	existing := path
+	for !tree.Exists(existing) {
+		existing = filepath.Dir(existing)
+	}
+	found, err := tree.Resolve(existing)
+	for _, link := range found.Links {
+		r.cover(link.Path, filepath.Dir(link.Path), false)
+	}
+	if err != nil { // A link that leads nowhere yet.
+		r.cover(path, r.Project.Root, false)
+		return
+	}
+	target := found.Path + path[len(existing):]
+	if !found.Info.IsDir() {
+		r.cover(target, filepath.Dir(found.Path), existing == path)
+		return
+	}
+	r.cover(target, found.Path, false)
+	for _, entry := range tree.List(target) {
+		if deep && entry.Type() == os.ModeSymlink {
+			r.addProgram(tree, filepath.Join(target, entry.Name()), false)
+		}
+	}
+}
+
+// cover serves the folder dir for the sake of path. The whole work tree would be too slow, so a file at its root is
+// made read-only, and anything else there is left to the guard.
+func (r *Rules) cover(path, dir string, isFile bool) {
+	switch {
+	case !r.inProject(path):
+	case dir != r.Project.Root:
+		r.Programs, r.Served = append(r.Programs, path), append(r.Served, dir)
+	case isFile:
+		r.Fixed = append(r.Fixed, path)
+	default:
+		r.Watched = append(r.Watched, path)
+	}
+}
+
+func outermost(paths []string) (outer []string) {
+	for _, path := range slices.Sorted(slices.Values(paths)) {
+		if !hostfs.WithinAny(path, outer) {
+			outer = append(outer, path)
+		}
+	}
+	return outer
+}
+
+// Covered returns the paths whose every change is either the host's or has passed the filter.
+func (r Rules) Covered() []string {
+	return slices.DeleteFunc(slices.Concat(r.Repositories, r.Programs), func(path string) bool { return !hostfs.WithinAny(path, r.Served) })
+}
+
+// mustStay reports what a box may not remove. Without the first three, git would look for another repository.
+func (r Rules) mustStay(path string) bool {
+	for _, dir := range []string{r.Project.Dir, r.Project.Common} {
+		name, _ := filepath.Rel(dir, path)
+		if slices.Contains([]string{"HEAD", "objects", "refs", "config", "objects/info/alternates"}, name) ||
+			hostfs.Within(name, "hooks") && r.classify(path) != inert {
+			return true
+		}
+	}
+	return r.classify(path) == shared || slices.Contains(r.Programs, path) && r.repository(path) == r.Project.Common
+}
+
+// rootOf returns the work tree that a repository had at the launch, if that lies in the project.
+func (r Rules) rootOf(repository string) string {
+	for _, tree := range r.WorkTrees {
+		if tree.Dir == repository {
+			return tree.Root
+		}
+	}
+	return ""
+}

@@ -1,0 +1,68 @@
+package journal
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"boxenv/internal/base/hostfs"
+	"boxenv/internal/base/store"
+	"boxenv/internal/workspace/git"
+	"boxenv/internal/workspace/gitfs"
+	"boxenv/internal/workspace/guard"
+)
+
+// Filter returns git's filter for this run. What it keeps aside lies with the entry, and so survives kill -9.
+func (r *Run) Filter(rules gitfs.Rules) *gitfs.Filter {
+	return gitfs.New(rules, r.program(), r.aside(), r.marks())
+}
+
+func (r *Run) aside() gitfs.Aside { return gitfs.Aside(hostfs.Tree{}.Canonical(r.dir) + "/aside") }
+
+func (r *Run) marks() gitfs.Marks {
+	return gitfs.Marks(hostfs.Tree{}.Canonical(r.Project.State()) + "/marked-links")
+}
+
+// holdAside moves to quarantine what the filter did not pass.
+func (r *Run) holdAside(ctx context.Context) (err error) {
+	for _, left := range r.aside().Leftovers() {
+		at := slices.IndexFunc(r.Project.Trees(), func(tree string) bool { return hostfs.Within(left.Path, tree) })
+		if reason := r.whyAside(ctx, left); at >= 0 && reason != "" {
+			err = errors.Join(err, r.guard.Quarantine.Adopt(r.Project.Trees()[at], guard.Item{Path: left.Path, Reason: reason}, left.Content))
+		}
+	}
+	return err
+}
+
+// whyAside is empty if the host has the same by now.
+func (r *Run) whyAside(ctx context.Context, left gitfs.Leftover) string {
+	const limit, reason = 4 << 20, "git could run it, or be led by it to something that runs"
+	if info, err := os.Lstat(left.Content); err != nil || !info.Mode().IsRegular() {
+		return reason
+	}
+	boxes, boxErr := store.Read(os.OpenFile, left.Content, limit)
+	hosts, hostErr := store.Read(os.OpenFile, left.Path, limit)
+	if boxErr == nil && hostErr == nil && slices.Equal(boxes, hosts) {
+		return ""
+	}
+	if name := filepath.Base(left.Path); name == "config" || name == "config.worktree" {
+		now, _ := r.program().ParseConfig(ctx, boxes) // Then it is held for the usual reason.
+		was, _ := r.program().ParseConfig(ctx, hosts)
+		if keys := now.Differing(was); len(now) > 0 && len(keys) > 0 {
+			return "the box changed " + strings.Join(git.Names(keys), ", ") + ", which could run a program or send git elsewhere"
+		}
+	}
+	return reason
+}
+
+// clearMarks lets git into the submodules that boxes have added, once the last of those is gone and checked.
+func (r *Run) clearMarks() error {
+	if !(hostfs.Tree{}).Exists(string(r.marks())) ||
+		slices.ContainsFunc(others(r.Project.Dirs), func(other *Run) bool { return other.dir != r.dir && other.Project.ID() == r.Project.ID() }) {
+		return nil
+	}
+	return r.marks().Clear(r.program())
+}
