@@ -35,11 +35,17 @@ const (
 // ErrForeign reports a hook that Install leaves alone: a link, a disabled one, or one that is not a shell script.
 var ErrForeign = errors.New("it is not a shell script that boxenv can join")
 
+// lfsNote is for whoever runs `git lfs install`, which prints the hook that is in its way and suggests --force.
+const lfsNote = `# Git LFS reports that this hook already exists. Do not use --force, which removes boxenv's checks.
+# Its filters are set up all the same, and unless other lines are added here, pushing uploads its files.
+`
+
 // block runs the first of programs that exists. It leaves the arguments and the input for the lines after it.
 func block(name string, programs []string) string {
-	call := `"$boxenv_program" hooks run ` + name + ` "$@"`
+	start, call := begin, `"$boxenv_program" hooks run `+name+` "$@"`
 	switch name {
 	case PrePush:
+		start += lfsNote
 		call = `boxenv_refs=$(cat)
     printf '%s\n' "$boxenv_refs" | ` + call + ` || exit
     if [ -n "$boxenv_refs" ]; then exec <<EOF
@@ -52,7 +58,7 @@ EOF
 		call += " || exit"
 	}
 	return fmt.Sprintf("%sfor boxenv_program in %s; do\n  if [ -x \"$boxenv_program\" ]; then\n    %s\n    break\n  fi\ndone\n%s",
-		begin, shellescape.QuoteCommand(programs), call, end)
+		start, shellescape.QuoteCommand(programs), call, end)
 }
 
 // Line is what to add by hand to a hook that Install leaves alone.

@@ -12,6 +12,7 @@ import (
 	"boxenv/envrc"
 	"boxenv/hooks"
 	"boxenv/internal/base/hostfs"
+	"boxenv/internal/base/store"
 	"boxenv/internal/base/ui"
 	"boxenv/internal/plan"
 	"boxenv/internal/project"
@@ -102,9 +103,18 @@ func (h Hooks) Renew(ctx context.Context, facts git.Facts) {
 	}
 }
 
-// Uninstall undoes Install.
+// lfsHook is a text that Git LFS knows as an earlier one of its own, and so replaces with its current one.
+const lfsHook = "#!/bin/sh\ngit lfs pre-push \"$@\"\n"
+
+// Uninstall undoes Install. Where our pre-push has stood in for that of Git LFS, it leaves that one.
 func (h Hooks) Uninstall() error {
+	usesLFS := len(hostfs.Tree{}.List(filepath.Join(h.Project.Git.Common, "lfs/objects"))) > 0
 	for _, folder := range h.Project.Record.Hooks {
+		if path := filepath.Join(string(folder.Path), hooks.PrePush); usesLFS && hooks.Created(path) {
+			if err := store.Write(path, []byte(lfsHook), 0o755); err != nil {
+				return err
+			}
+		}
 		for _, name := range hooks.Names() {
 			// lefthook and pre-commit keep the hook that they replace under these names.
 			for _, suffix := range []string{"", ".old", ".legacy"} {
