@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"boxenv/internal/base/hostfs"
+	"boxenv/internal/base/text"
 	"boxenv/internal/base/ui"
 	"boxenv/internal/workspace/checkpoint"
 	"boxenv/internal/workspace/git"
@@ -24,7 +25,7 @@ type UndoRequest struct {
 	Redo, Yes  bool
 }
 
-const tryAgain = "nothing is lost; fix that, and run the same command again"
+const tryAgain = "fix that, and run the same command again"
 
 var (
 	errActive       = ui.WithHint(errors.New("a run is still writing to this project"), "end it first")
@@ -113,10 +114,15 @@ func (s *Session) confirmUndo(ctx context.Context, u checkpoint.Undo, yes bool) 
 }
 
 func (s *Session) restore(ctx context.Context, u checkpoint.Undo, redo bool) error {
+	objects, lfsErr := u.Store.RepairLFS(u.Target)
+	if objects > 0 {
+		s.Say("put back " + text.Count(objects, "object") + " of Git LFS")
+	}
 	reverted, lost, err := u.Run(ctx)
-	switch {
+	switch err = errors.Join(err, lfsErr); {
 	case err != nil:
 		return ui.WithHint(fmt.Errorf("undo is not finished: %w", err), tryAgain)
+	case reverted.Empty() && objects > 0:
 	case reverted.Empty() && len(u.Paths) > 0:
 		s.Say("nothing at those paths differs from " + describe(u.Target))
 	case reverted.Empty():

@@ -45,8 +45,12 @@ type Repo struct {
 	git.State
 
 	Needs  git.Hashes // the objects that Packs were made for
-	Packs  []string   // blobs
+	Packs  []string   // blobs: git's packs, and the objects of Git LFS
 	Packed bool       // they hold all of Needs
+
+	LFS       string // the folder of those objects
+	LFSListed bool   // Packs has all that were in it
+	lostLFS   bool   // some that an earlier checkpoint holds have been removed or overwritten
 }
 
 // Checkpoint is a work tree at one moment.
@@ -169,9 +173,10 @@ func (c *Checkpoint) Since(base *Checkpoint) Changes {
 		changes.Files = append(changes.Files, Change{path, was[path], now[path]})
 	}
 	for _, repo := range base.Repos {
-		state := c.Repo(repo.Layout.Root).State
-		if difference := state.Since(repo.State); !difference.Empty() {
-			changes.Repos = append(changes.Repos, RepoChange{difference, repo.State, state})
+		current := c.Repo(repo.Layout.Root)
+		difference := current.Since(repo.State)
+		if difference.Rest = difference.Rest || current.lostLFS; !difference.Empty() {
+			changes.Repos = append(changes.Repos, RepoChange{difference, repo.State, current.State})
 		}
 	}
 	return changes

@@ -6,6 +6,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+
+	"boxenv/internal/base/store"
 )
 
 // saveConverted saves the files that git calls unchanged but does not hold byte
@@ -22,34 +24,65 @@ func (s Store) saveConverted(ctx context.Context, c *Checkpoint, sc *scanner) er
 	}
 	defer root.Close()
 	for owner, places := range byOwner {
-		repo := s.Git.Repo(c.Repo(owner).Layout)
-		var hashes []string
-		for _, at := range places {
-			hashes = append(hashes, c.nodes[at].Hash)
-		}
-		sizes, err := repo.Sizes(ctx, hashes)
+		unheld, err := s.notInGit(ctx, c, c.Repo(owner), places, sc)
 		if err != nil {
 			return err
 		}
-		places = slices.DeleteFunc(places, func(at int) bool { return sizes[c.nodes[at].Hash] == sc.assumed[at].Size() })
-		if len(places) == 0 {
-			continue
-		}
-		inLFS, err := repo.InLFS(ctx)
-		if err != nil {
-			return err
-		}
-		for _, at := range places {
+		for _, at := range unheld {
 			node := &c.nodes[at]
-			if node.LFS = inLFS[filepath.Join(s.Root, node.Path)]; !node.LFS {
-				if node.Hash, err = sc.read(root, node.Path, sc.assumed[at]); err != nil {
-					return fmt.Errorf("cannot save %s: %w", node.Path, err)
-				}
-				node.InGit = false
+			if node.Hash, err = sc.read(root, node.Path, sc.assumed[at]); err != nil {
+				return fmt.Errorf("cannot save %s: %w", node.Path, err)
 			}
+			node.InGit = false
 		}
 	}
 	return nil
+}
+
+// notInGit keeps the places of the files that neither git nor Git LFS can bring back, and marks those that LFS can.
+func (s Store) notInGit(ctx context.Context, c *Checkpoint, owner Repo, places []int, sc *scanner) ([]int, error) {
+	repo := s.Git.Repo(owner.Layout)
+	var hashes []string
+	for _, at := range places {
+		hashes = append(hashes, c.nodes[at].Hash)
+	}
+	sizes, err := repo.Sizes(ctx, hashes)
+	if err != nil {
+		return nil, err
+	}
+	sameSize := func(at int) bool { return sizes[c.nodes[at].Hash] == sc.assumed[at].Size() }
+	if !slices.ContainsFunc(owner.Packs, isLFS) {
+		if places = slices.DeleteFunc(places, sameSize); len(places) == 0 {
+			return nil, nil
+		}
+	}
+	inLFS, err := repo.InLFS(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var pointers []Node
+	places = slices.DeleteFunc(places, func(at int) bool {
+		node := c.nodes[at]
+		path := filepath.Join(s.Root, node.Path)
+		if !inLFS[path] || !node.Mode.IsRegular() {
+			return sameSize(at)
+		}
+		if sameSize(at) { // It is the pointer itself, or content that happens to be as long.
+			data, _ := store.Peek(os.OpenFile, path, 1024)
+			if hash, _ := (&blobs{format: c.Format, dry: true}).addBytes(data); hash == node.Hash || len(data) == 1024 {
+				return true
+			}
+		}
+		pointers = append(pointers, node)
+		return false
+	})
+	backed, err := s.backedByLFS(ctx, owner, pointers)
+	return slices.DeleteFunc(places, func(at int) bool {
+		node := &c.nodes[at]
+		_, ok := backed[node.Hash]
+		node.LFS = ok && inLFS[filepath.Join(s.Root, node.Path)]
+		return node.LFS
+	}), err
 }
 
 // matchLFS finds the files that are what base's LFS pointers stand for.

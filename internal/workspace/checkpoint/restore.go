@@ -30,7 +30,7 @@ func (s Store) Repair(ctx context.Context, c *Checkpoint) error {
 	defer os.RemoveAll(scratch)
 	for _, repo := range c.Repos {
 		var packs []string
-		for _, name := range repo.Packs {
+		for _, name := range repo.gitPacks() {
 			packs = append(packs, s.blobPath(name))
 		}
 		// A submodule's folder may be gone too.
@@ -105,19 +105,28 @@ func (s Store) revertFiles(ctx context.Context, scratch string, target *Checkpoi
 	return restoreModes(root, target, files)
 }
 
-// putFromGit writes blobs as they are, since a checkout might convert them. Only LFS files need one.
+// putFromGit writes blobs as they are, since a checkout might convert them. Only an LFS file that is not held needs one.
 func (s Store) putFromGit(ctx context.Context, scratch string, root *os.Root, repo Repo, nodes []Node) error {
 	var plain []Node
 	var hashes []string
 	var pointers git.Index
+	held, err := s.backedByLFS(ctx, repo, slices.DeleteFunc(slices.Clone(nodes), func(n Node) bool { return !n.LFS }))
+	if err != nil {
+		return err
+	}
 	for _, node := range nodes {
-		if path, _ := filepath.Rel(repo.Layout.Root, filepath.Join(s.Root, node.Path)); node.LFS {
-			pointers = append(pointers, git.Blob(path, node.Hash))
-		} else {
+		switch path, _ := filepath.Rel(repo.Layout.Root, filepath.Join(s.Root, node.Path)); {
+		case !node.LFS:
 			plain, hashes = append(plain, node), append(hashes, node.Hash)
+		case held[node.Hash] == "":
+			pointers = append(pointers, git.Blob(path, node.Hash))
+		default:
+			if err := s.put(root, Node{Path: node.Path, Mode: node.Mode, Hash: held[node.Hash]}); err != nil {
+				return fmt.Errorf("cannot restore %s: %w", node.Path, err)
+			}
 		}
 	}
-	err := s.Git.Repo(repo.Layout).Each(ctx, hashes, func(i int, _ string, content io.Reader) error {
+	err = s.Git.Repo(repo.Layout).Each(ctx, hashes, func(i int, _ string, content io.Reader) error {
 		return store.PutIn(root, plain[i].Path, plain[i].Mode, content)
 	})
 	if err != nil {

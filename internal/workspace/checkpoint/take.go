@@ -45,6 +45,9 @@ func (s Store) Take(ctx context.Context, facts git.Facts, include []string, kind
 		}
 		c.Repos = append(c.Repos, repo)
 	}
+	if !c.sameLFS(previous) { // Then a file may have lost its object, so each is checked again.
+		previous.nodes = slices.DeleteFunc(previous.nodes, func(n Node) bool { return n.LFS })
+	}
 	sc.known = stillKnown(s.Root, previous.nodes, slices.MinFunc([]time.Time{previous.Time, facts.At}, time.Time.Compare))
 	if err := sc.run(s.Root); err != nil {
 		return nil, err
@@ -76,15 +79,31 @@ func (s Store) newest() *Checkpoint {
 
 const maxChain = 16
 
-// saveRepo packs what the remotes lack. While they have not moved, it adds to the previous packs.
+// saveRepo saves what the remotes lack, or may lack.
 func saveRepo(ctx context.Context, f git.Facts, previous Repo, blobs *blobs) (Repo, error) {
+	repo, err := packRepo(ctx, f, previous, blobs)
+	if err != nil {
+		return repo, err
+	}
+	// While no ref moves and nothing is staged, no new LFS object is needed.
+	if repo.SameObjects(previous.State) && previous.Packed && previous.LFSListed {
+		previous.State = repo.State
+		return previous, nil
+	}
+	err = blobs.saveLFS(ctx, f, &repo)
+	return repo, err
+}
+
+// packRepo packs the git objects that the remotes lack. While they have not moved, it adds to the previous packs.
+func packRepo(ctx context.Context, f git.Facts, previous Repo, blobs *blobs) (Repo, error) {
 	state, err := f.State(ctx)
 	if err != nil {
 		return Repo{}, err
 	}
 	repo := Repo{State: state}
+	previous.Packs = previous.gitPacks()
 	if state.SameObjects(previous.State) && previous.Packed {
-		return Repo{state, previous.Needs, previous.Packs, true}, nil
+		return Repo{State: state, Needs: previous.Needs, Packs: previous.Packs, Packed: true}, nil
 	}
 	repo.Packed = true
 	if repo.Needs, err = f.Repo().Needs(ctx, state); err != nil || len(repo.Needs) == 0 {
@@ -130,16 +149,19 @@ func (s Store) rescan(ctx context.Context, facts git.Facts, base *Checkpoint, bl
 	for _, f := range facts.All() {
 		// A repository that git cannot read has nothing to save but its files.
 		if state, err := f.State(ctx); err == nil && f.Complete {
-			repo := Repo{State: state}
-			if !blobs.dry {
-				if repo, err = saveRepo(ctx, f, base.Repo(f.Layout.Root), blobs); err != nil {
+			repo, was := Repo{State: state}, base.Repo(f.Layout.Root)
+			if blobs.dry {
+				repo.lostLFS = len(s.damagedLFS(was, base.Time)) > 0
+			} else {
+				// An undo removes no LFS object, so those of base are enough.
+				if repo, err = packRepo(ctx, f, was, blobs); err != nil {
 					// The same goes for one that has lost objects, but not for a full disk.
 					if f.Repo().Pack(ctx, io.Discard, repo.Needs, state.Held) == nil && repo.Needs != nil {
 						return nil, err
 					}
 					repo = Repo{State: state}
 				}
-				repo.Packs = slices.Compact(slices.Concat(base.Repo(f.Layout.Root).Packs, repo.Packs))
+				repo.Packs, repo.LFS = slices.Compact(slices.Concat(was.Packs, repo.Packs)), was.LFS
 			}
 			c.Repos = append(c.Repos, repo)
 		}

@@ -1,0 +1,38 @@
+package git
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"path/filepath"
+	"regexp"
+	"sync"
+)
+
+// LFSObjects returns the folder in which Git LFS keeps content, whether or not it exists.
+func (f Facts) LFSObjects() string {
+	return filepath.Join(absolute(f.Layout.Common, cmp.Or(f.Config.Get("lfs.storage"), "lfs")), "objects")
+}
+
+// LFSPath returns where an object lies in that folder.
+func LFSPath(objects, oid string) string { return filepath.Join(objects, oid[:2], oid[2:4], oid) }
+
+// IsLFSObject reports a name that an object can have: the SHA-256 of its content.
+func IsLFSObject(name string) bool { return len(name) == 64 && isHash(name) }
+
+// lfsPointer leaves out pointers with extensions, whose object is not the file as it is.
+var lfsPointer = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`\Aversion \S+\noid sha256:([0-9a-f]{64})\nsize \d+\n\z`)
+})
+
+// LFSPointers returns the object that each of blobs points to, for those that are pointers.
+func (r Repo) LFSPointers(ctx context.Context, blobs []string) (map[string]string, error) {
+	oids := map[string]string{}
+	return oids, r.Each(ctx, blobs, func(i int, _ string, content io.Reader) error {
+		data, err := io.ReadAll(io.LimitReader(content, 1024))
+		if match := lfsPointer().FindSubmatch(data); match != nil {
+			oids[blobs[i]] = string(match[1])
+		}
+		return err
+	})
+}
