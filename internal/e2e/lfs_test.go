@@ -60,13 +60,15 @@ func TestLFSInCheckpoints(t *testing.T) {
 			box 'rm a.bin'; boxenv undo --yes; cmp a.bin ~/a.bin`,
 		"losing only objects is a change": `unsent a.bin; unsent a.bin; objects >~/good; box 'rm -r .git/lfs'
 			boxenv undo --yes 2>&1 | grep 'put back . objects\? of Git LFS'; objects | diff ~/good -`,
+		"losing their files alone is a change": `unsent a.bin; unsent a.bin; objects >~/good; sleep 1.1; git status; sleep .1
+			box 'rm .git/lfs/objects/*/*/*'; boxenv undo --yes; objects | diff ~/good -`,
 		"undo and redo": `unsent a.bin; cp a.bin ~/a.bin; box 'echo new >a.bin; rm -r .git/lfs; git commit -qam New'
 			boxenv undo --yes; cmp a.bin ~/a.bin; boxenv undo --redo --yes; grep -x new a.bin; boxenv undo --yes; cmp a.bin ~/a.bin`,
 		"stored once": `unsent a.bin; sleep .1; box 'echo x >>file.txt'; push more; box true
 			git worktree add -q ~/tree; cd ~/tree; sleep .1; box 'rm a.bin'; test "$(copies)" = 1
 			test "$(find ~/.local/state/boxenv -size 100000c -printf '%i\n' | sort -u | wc -l)" = 1`,
 		"an unchanged project's objects are not read": `unsent a.bin; sleep 1.1; git status; box true; sleep .1; box true
-			strace -f -o ~/trace -e trace=file boxenv run -- true
+			strace -f -o ~/trace -e trace=openat boxenv run -- true
 			test "$(copies)" = 1; not grep 'lfs/objects/' ~/trace`,
 		"a failed undo promises nothing": `rm -r ~/remotes/app.git; box ` + shellescape.Quote(wipe) + `
 			not boxenv undo --yes 2>~/said; grep 'not finished' ~/said; not grep 'nothing is lost' ~/said`,

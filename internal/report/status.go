@@ -73,6 +73,8 @@ func Gather(ctx context.Context, s *session.Session) (Status, error) {
 	warn(!st.Enrolled, "the project is not enrolled; run `boxenv init` so that typing an agent's name boxes it")
 	warn(len(s.Project.Record.Hooks) > 0 && !hooks.Installed(filepath.Join(facts.HooksDir(s.Project.Dirs.Home), hooks.PreCommit)),
 		"git's pre-commit hook does not check for your keys; run `boxenv hooks install`")
+	warn(len(s.Project.Record.Hooks) > 0 && !hooks.Installed(filepath.Join(facts.HooksDir(s.Project.Dirs.Home), hooks.PrePush)),
+		"git's pre-push hook does not check your pushes; run `boxenv hooks install`")
 	warn(s.Policy.Missing, session.MissingConfig)
 	warn(st.Network == policy.NetOpen && !guest.ScopesAbstractSockets(), guest.AbstractSocketsOpen)
 	for _, weakness := range outlook.Weaker {

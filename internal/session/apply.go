@@ -169,7 +169,7 @@ func (job draftJob) begin(ctx context.Context) (*journal.Run, error) {
 		return nil, err
 	}
 	facts := job.Inspect(ctx, job.checkpoints.Git, git.Offline, nil)
-	scope := job.guardScope(facts)
+	scope := job.guardScope(ctx, facts)
 	// After an interrupted apply, the branches may already hold the draft's commits.
 	scope.Tips = base.Repo(job.Project.Root).Tips()
 	record, err := journal.Begin(ctx, journal.Start{

@@ -150,7 +150,7 @@ func (r *run) readGit(ctx context.Context) error {
 			return r.recalled.Memo()
 		})
 	}
-	r.scope = r.guardScope(r.facts)
+	r.scope = r.guardScope(ctx, r.facts)
 	return nil
 }
 

@@ -2,6 +2,7 @@ package session
 
 import (
 	"cmp"
+	"context"
 	"os"
 	"path/filepath"
 	"slices"
@@ -29,7 +30,7 @@ func (s *Session) Included() []string {
 }
 
 // guardScope gathers what the guard has to watch.
-func (s *Session) guardScope(facts git.Facts) guard.Scope {
+func (s *Session) guardScope(ctx context.Context, facts git.Facts) guard.Scope {
 	root := s.Project.Root
 	inputs := envrc.Reads(root, os.Getenv("DIRENV_WATCHES"))
 	scope := guard.Scope{
@@ -42,6 +43,8 @@ func (s *Session) guardScope(facts git.Facts) guard.Scope {
 	if unapproved := envrc.Whitelisted(cmp.Or(s.Host.Env["DIRENV_CONFIG"], direnvConfig), home, root); len(unapproved) > 0 {
 		scope.Approved, scope.Extra.Names = scope.Approved[1:], slices.Concat(scope.Extra.Names, unapproved)
 		inputs.Files = append(inputs.Files, filepath.Join(root, envrc.FileName))
+	} else {
+		scope.Allowed = filepath.Join(cmp.Or(s.Host.Env["XDG_DATA_HOME"], filepath.Join(home, ".local/share")), "direnv/allow")
 	}
 	// direnv and PATH may spell the project's path through a link, but links inside it are the box's to change.
 	inProject := func(paths []string) (found []string) {
@@ -69,6 +72,15 @@ func (s *Session) guardScope(facts git.Facts) guard.Scope {
 	scope.Envs = inProject(inputs.Envs)
 	for _, rule := range s.Policy.GuardAllow {
 		scope.Allow = append(scope.Allow, filepath.Clean(rule.Value))
+	}
+	if scope.Allowed != "" {
+		var names []string
+		for _, path := range scope.Shell() {
+			names = append(names, s.Project.Relative(path))
+		}
+		for _, name := range facts.Varying(ctx, names) {
+			scope.Switched = append(scope.Switched, filepath.Join(root, name))
+		}
 	}
 	return scope
 }

@@ -62,14 +62,15 @@ func pushLFS(ctx context.Context, u ui.UI, args []string, updates []byte) error 
 	}
 	root, _ := os.Getwd()
 	layout, err := git.Open(root)
-	if err != nil || !(hostfs.Tree{}).Exists(filepath.Join(layout.Common, "lfs/objects")) {
-		return nil //nolint:nilerr // LFS has never stored anything here.
+	if err != nil {
+		return nil //nolint:nilerr // A bare repository has no files for LFS.
 	}
 	facts := git.Facts{Layout: layout}
 	if facts.Config, err = program.Repo(layout).Config(ctx); err != nil {
 		return err
 	}
-	if facts.Config.Get("filter.lfs.clean") == "" || !hooks.Created(filepath.Join(facts.HooksDir(home), hooks.PrePush)) {
+	if facts.Config.Get("filter.lfs.clean") == "" || !(hostfs.Tree{}).Exists(facts.LFSObjects()) ||
+		!hooks.Created(filepath.Join(facts.HooksDir(home), hooks.PrePush)) {
 		return nil
 	}
 	cmd := exec.CommandContext(ctx, program.Path, append([]string{"lfs", "pre-push"}, args...)...)

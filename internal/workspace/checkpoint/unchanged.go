@@ -21,7 +21,7 @@ import (
 // Untouched reports, without running git or reading a file, that nothing has changed since c.
 func (s Store) Untouched(c *Checkpoint) bool {
 	for _, repo := range c.Repos {
-		if touched(repo.Layout.Dir, c.Time, false) || touched(filepath.Join(repo.Layout.Common, "refs"), c.Time, true) ||
+		if len(s.damagedLFS(repo, c.Time)) > 0 || touched(repo.Layout.Dir, c.Time, false) || touched(filepath.Join(repo.Layout.Common, "refs"), c.Time, true) ||
 			repo.Layout.Linked() && touched(repo.Layout.Common, c.Time, false) {
 			return false
 		}

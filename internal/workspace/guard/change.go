@@ -16,10 +16,11 @@ const (
 	commondir class = "commondir"  // in a new repository, one that leads to a guarded one
 	strayHead class = "stray HEAD" // anything that git would not take for a HEAD
 	loaded    class = "loaded"     // the host's
+	switched  class = "switched"   // to what a branch had; direnv asks again
 	approved  class = "approved"   // any: the new content needs approval
 )
 
-func (c class) isGit() bool { return c != loaded && c != approved }
+func (c class) isGit() bool { return c != loaded && c != switched && c != approved }
 
 // change is a guarded path that no longer has the content that was last accepted.
 type change struct {

@@ -89,6 +89,12 @@ func (g *Guard) checkEntries(ctx context.Context, from int) error {
 }
 
 func (g *Guard) checkEntry(ctx context.Context, e *Entry) error {
+	if !e.Class.isGit() && e.Good.Mode == absent && g.isBeingCheckedOut(ctx, e.Path) {
+		e.Class = switched
+	}
+	if e.Class == switched {
+		return g.checkSwitched(e)
+	}
 	if g.unlock(e.Path); hostfs.StampOf(e.Path) == (hostfs.Stamp{}) {
 		if e.Missing.IsZero() {
 			e.Missing = time.Now()
@@ -100,7 +106,7 @@ func (g *Guard) checkEntry(ctx context.Context, e *Entry) error {
 	}
 	// An editor may take a file away for a moment while it saves.
 	if !e.Missing.IsZero() && time.Since(e.Missing) > time.Second && !e.Class.isGit() && !e.Good.isLink() &&
-		!g.Unmounted() && e.Good.Mode != absent {
+		!g.Unmounted() && e.Good.Mode != absent && !slices.Contains(g.Switched, e.Path) {
 		e.Good, e.Changed = Copy{Mode: absent}, true
 	}
 	e.Missing = time.Time{}

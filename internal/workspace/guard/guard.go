@@ -31,6 +31,8 @@ type Scope struct {
 	Controls git.Controls
 	Loaded   []string                // what direnv loads
 	Approved []string                // those that do nothing until the user approves their content
+	Switched []string                // those of both that differ between branches, and so stay writable
+	Allowed  string                  // the folder of direnv's approvals; empty if it asks for none
 	Envs     []string                // folders in those that it does not load
 	OnPath   []string                // the project's folders on the host's PATH
 	Allow    []string                // patterns, relative to Root, that a box may edit
@@ -61,9 +63,10 @@ func (s Scope) WithMounts(paths []string) Scope {
 	return s
 }
 
-// Shell returns the files of the shell's class.
+// Shell returns the shell's files that are to be read-only.
 func (s Scope) Shell() []string {
-	return slices.Concat(s.Approved, slices.DeleteFunc(slices.Clone(s.Loaded), s.Allows))
+	all := slices.Concat(s.Approved, slices.DeleteFunc(slices.Clone(s.Loaded), s.Allows))
+	return slices.DeleteFunc(all, func(file string) bool { return slices.Contains(s.Switched, file) })
 }
 
 // Baseline is the guarded files as a run found them. It is stored, so that the check survives kill -9.
@@ -85,6 +88,7 @@ type Guard struct {
 	Git        git.Program
 	// Unmounted reports that a file which was read-only may have been replaced by a box, as when a draft is applied.
 	Unmounted func() bool
+	Withdrawn string // the folder that keeps the approvals which were taken from direnv
 
 	indexes map[string]hostfs.Stamp
 }
@@ -112,6 +116,9 @@ func Survey(scope Scope, paths []string) *Baseline {
 	}
 	for _, file := range scope.Approved {
 		b.add(file, approved, true)
+	}
+	for _, file := range scope.Switched {
+		b.add(file, switched, true)
 	}
 	for _, file := range scope.Shell() {
 		b.add(file, loaded, true)
@@ -173,9 +180,9 @@ func (g *Guard) Check(ctx context.Context) error {
 // Finish is the last Check, once the box is gone. It also puts back what was
 // removed, and returns the shell's files that changed and were left as they are.
 func (g *Guard) Finish(ctx context.Context) (changed []string, err error) {
-	err = g.Check(ctx)
+	err = errors.Join(g.Check(ctx), g.finishSwitched(ctx))
 	for _, e := range g.Entries {
-		if _, statErr := os.Lstat(e.Path); statErr != nil && e.Good.Mode != absent && e.Class != folder {
+		if _, statErr := os.Lstat(e.Path); statErr != nil && e.Good.Mode != absent && e.Class != folder && e.Class != switched {
 			if (g.Unmounted() || e.Good.isLink()) && g.exists(filepath.Dir(e.Path)) {
 				err = errors.Join(err, g.putBack(e))
 			} else {

@@ -152,6 +152,7 @@ func (r *Run) arm() {
 		mark, err := os.ReadFile(filepath.Join(r.dir, boxFileName))
 		return err != nil || string(mark) != " "
 	}}
+	r.guard.Withdrawn = filepath.Join(r.dir, "approvals")
 }
 
 // BoxFile is the file that the box holds open while it lives. r may be nil.
