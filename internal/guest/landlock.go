@@ -18,13 +18,13 @@ func ScopesAbstractSockets() bool {
 	return errno == 0 && version >= 6
 }
 
-// scope restricts this thread alone. It handles no file access,
-// so the agents' own sandboxes can still mount.
+// scope restricts this thread alone. It handles no file access, so the agents' own sandboxes can still mount.
+// It keeps signals in the box, where `kill -STOP 0` would otherwise reach boxenv through their common group.
 func scope() error {
 	if !ScopesAbstractSockets() {
 		return nil
 	}
-	attr := unix.LandlockRulesetAttr{Scoped: unix.LANDLOCK_SCOPE_ABSTRACT_UNIX_SOCKET}
+	attr := unix.LandlockRulesetAttr{Scoped: unix.LANDLOCK_SCOPE_ABSTRACT_UNIX_SOCKET | unix.LANDLOCK_SCOPE_SIGNAL}
 	ruleset, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, uintptr(unsafe.Pointer(&attr)), unsafe.Sizeof(attr), 0)
 	if errno != 0 {
 		return os.NewSyscallError("landlock_create_ruleset", errno)
