@@ -1,5 +1,6 @@
 // Package guest is the first process in a box. It starts the command, passes
-// signals to it, reaps orphans, and takes every process with it when it ends.
+// signals to it, reaps orphans, stops every process when the command stops,
+// and takes them all with it when it ends.
 package guest
 
 import (
@@ -52,7 +53,7 @@ func run() int {
 	if err != nil {
 		return StatusRefused
 	}
-	err = confine(job, boxFiles)
+	err = errors.Join(confine(job, boxFiles), Mask(unix.SIG_UNBLOCK, Stops...))
 	direct := <-catching
 	pid, report := 0, Report{StatusRefused, fmt.Sprint(err)}
 	if err == nil {
@@ -61,10 +62,10 @@ func run() int {
 	if err := writeWords(control, strconv.Itoa(report.Status), report.Problem); err != nil || pid == 0 {
 		return StatusRefused
 	}
-	exited := make(chan int, 1)
-	go func() { exited <- reap(pid) }()
+	exited, thaw := make(chan int, 1), make(chan struct{})
+	go func() { exited <- reap(pid, func(by syscall.Signal) { freeze(pid, by, control, thaw) }) }()
 	go func() {
-		relay(input, direct, pid)
+		relay(input, direct, pid, thaw)
 		exited <- StatusRefused // The host's boxenv is gone.
 	}()
 	return <-exited
@@ -110,12 +111,15 @@ func spawn(job Job) (int, error) {
 }
 
 // reap waits for every child until the command has ended.
-func reap(command int) int {
+func reap(command int, onStop func(syscall.Signal)) int {
 	for {
 		var status syscall.WaitStatus
-		pid, err := syscall.Wait4(-1, &status, 0, nil)
+		pid, err := syscall.Wait4(-1, &status, syscall.WUNTRACED, nil)
 		if pid == command && err == nil {
-			return ExitStatus(status)
+			if status.Exited() || status.Signaled() {
+				return ExitStatus(status)
+			}
+			onStop(syscall.Signal(status >> 8 & 0xff))
 		}
 		if err != nil && !errors.Is(err, syscall.EINTR) {
 			return StatusRefused

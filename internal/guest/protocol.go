@@ -21,10 +21,12 @@ const Argument = "__inside"
 // The descriptors that the first process starts with, besides 0 and 1. Its
 // descriptor 2 leads to the host's boxenv, which explains bubblewrap's errors.
 const (
-	controlFD = 3 // a socket: Handles and a Report go out; the box file, a Job and signals come in
+	controlFD = 3 // a socket: Handles, a Report and stops go out; the box file, a Job and signals come in
 	stderrFD  = 4 // the user's standard error
-
 )
+
+// After the Report, each byte on the socket is a signal's number, or this one: something has run in a frozen box.
+const stirred = 0
 
 // Job is the command. It travels over the socket so that no key is ever on a command line.
 type Job struct {
@@ -66,7 +68,9 @@ func readWords(from io.Reader) (int, []string, error) {
 }
 
 // Start has the box start a job. boxFile is the journal's, or nil for a run that has none.
+// From here until AllowStops, boxenv stops only by Suspend.
 func Start(control, boxFile *os.File, job Job) (Report, error) {
+	ignoreStops()
 	var fds []int
 	if boxFile != nil {
 		fds = append(fds, int(boxFile.Fd()))

@@ -4,6 +4,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"slices"
 	"syscall"
 	"time"
 
@@ -17,34 +18,54 @@ const (
 	echo = time.Second
 )
 
-// relay sends the command each signal that boxenv passes on, until boxenv is gone.
+// relay sends the command each signal that boxenv passes on, until boxenv is gone. SIGCONT is its answer to a freeze.
 //
 // The box shares boxenv's process group, so Ctrl-C reaches the command by
 // itself, and must not reach it twice. This process is in that group too: a
 // signal that came both ways was sent to the group, and is dropped.
-func relay(input io.ByteReader, direct <-chan os.Signal, command int) {
+func relay(input io.ByteReader, direct chan os.Signal, command int, thaw chan<- struct{}) {
+	signal.Notify(direct, unix.SIGTSTP) // Only now, so that the command has inherited it as it was.
+	passed := make(chan syscall.Signal)
+	go func() {
+		defer close(passed)
+		for number, err := input.ReadByte(); err == nil; number, err = input.ReadByte() {
+			if syscall.Signal(number) != unix.SIGCONT {
+				time.Sleep(arrival)
+			}
+			passed <- syscall.Signal(number)
+		}
+	}()
 	seen := map[os.Signal][]time.Time{}
+	// What the box sends to its own group comes here too, and boxenv never echoes that.
+	recent := func(sig os.Signal) []time.Time {
+		return slices.DeleteFunc(seen[sig], func(at time.Time) bool { return time.Since(at) > echo })
+	}
+	note := func(sig os.Signal) { seen[sig] = append(recent(sig), time.Now()) }
 	for {
-		number, err := input.ReadByte()
-		if err != nil {
-			return
-		}
-		time.Sleep(arrival)
-		for len(direct) > 0 {
-			sig := <-direct
-			seen[sig] = append(seen[sig], time.Now())
-		}
-		sig := syscall.Signal(number)
-		for len(seen[sig]) > 0 && time.Since(seen[sig][0]) > echo {
-			seen[sig] = seen[sig][1:]
-		}
-		toGroup := len(seen[sig]) > 0
-		if toGroup {
-			seen[sig] = seen[sig][1:]
-		}
-		// An interactive shell leaves the group.
-		if group, _ := syscall.Getpgid(command); !toGroup || group != syscall.Getpgrp() {
-			_ = syscall.Kill(command, sig) // It may have just ended.
+		select {
+		case sig := <-direct:
+			note(sig)
+		case sig, ok := <-passed:
+			if !ok {
+				return
+			}
+			for len(direct) > 0 {
+				note(<-direct)
+			}
+			if sig == unix.SIGCONT {
+				delete(seen, unix.SIGTSTP)
+				thaw <- struct{}{}
+				continue
+			}
+			seen[sig] = recent(sig)
+			toGroup := len(seen[sig]) > 0
+			if toGroup {
+				seen[sig] = seen[sig][1:]
+			}
+			// An interactive shell leaves the group.
+			if group, _ := syscall.Getpgid(command); !toGroup || group != syscall.Getpgrp() {
+				_ = syscall.Kill(command, sig) // It may have just ended.
+			}
 		}
 	}
 }

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"os/signal"
+	"sync"
 	"syscall"
 	"time"
 )
@@ -20,9 +22,14 @@ const (
 func (r *run) wait(ctx context.Context) (status int, stopped error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	ended, breach := make(chan int, 1), make(chan error, 1)
-	go func() { ended <- r.box.Wait() }()
-	go func() { breach <- r.protect(ctx) }()
+	var looking sync.Mutex
+	ended, breach := make(chan int, 1), make(chan error, 2)
+	go func() {
+		breach <- r.follow(ctx, &looking)
+		ended <- r.box.Wait()
+	}()
+	go func() { breach <- r.protect(ctx, &looking) }()
+	signal.Notify(r.signals, syscall.SIGTSTP) // Whether the job stops is up to the command.
 	if limit := r.plan.Limits.Time; limit > 0 {
 		time.AfterFunc(limit, func() { r.requestStop(errors.New("this run reached limits.time, and was stopped")) })
 	}
@@ -35,7 +42,7 @@ func (r *run) wait(ctx context.Context) (status int, stopped error) {
 			time.AfterFunc(grace, r.box.Kill)
 		case status = <-ended:
 			cancel()
-			if stopped = cmp.Or(<-breach, stopped); stopped != nil {
+			if stopped = cmp.Or(<-breach, <-breach, stopped); stopped != nil {
 				r.terminal.Reset()
 			}
 			return status, stopped
@@ -50,23 +57,53 @@ func (r *run) requestStop(why error) {
 	}
 }
 
-// protect renews the box's mounts and runs the guard, until ctx ends. If the box must not go on, it kills it and says why.
-func (r *run) protect(ctx context.Context) error {
+// follow suspends boxenv each time that the box freezes, until the box ends. An error is why it killed the box.
+func (r *run) follow(ctx context.Context, looking *sync.Mutex) (err error) {
+	for err == nil {
+		by := r.box.Frozen()
+		if by == 0 {
+			break
+		}
+		// The first look is the last word on what the box has done, and the second sees what the host did meanwhile.
+		// No other is under way in between, to keep the project's lock.
+		looking.Lock()
+		if _, err = r.look(ctx); err == nil {
+			r.box.Suspend(by)
+			_, err = r.look(ctx)
+		}
+		looking.Unlock()
+		r.box.Signal(syscall.SIGCONT)
+	}
+	return err
+}
+
+// protect looks whenever there is cause, until ctx ends. If the box must not go on, it kills it and says why.
+func (r *run) protect(ctx context.Context, looking *sync.Mutex) error {
 	if r.watcher == nil {
 		return nil
 	}
 	defer r.box.Kill()
 	return r.watcher.Run(ctx, shortRun, func() ([]string, error) {
-		// Mounts come first: until then, the box can write what the host has just saved.
-		mounts, unprotected := r.box.Protect()
-		if r.journal == nil {
-			return mounts, unprotected
-		}
-		if unprotected != nil {
-			r.box.Kill()
-		}
-		// If the box itself replaced the path, the guard has the better reason.
-		guarded, err := r.journal.Check(context.WithoutCancel(ctx))
-		return append(guarded, mounts...), cmp.Or(err, unprotected)
+		looking.Lock()
+		defer looking.Unlock()
+		return r.look(ctx)
 	})
+}
+
+// look renews the box's mounts and runs the guard. It returns the paths to watch, or why it has killed the box.
+func (r *run) look(ctx context.Context) ([]string, error) {
+	// Mounts come first: until then, the box can write what the host has just saved.
+	mounts, unprotected := r.box.Protect()
+	if unprotected != nil {
+		r.box.Kill()
+	}
+	if r.journal == nil {
+		return mounts, unprotected
+	}
+	// If the box itself replaced the path, the guard has the better reason.
+	guarded, err := r.journal.Check(context.WithoutCancel(ctx))
+	if err != nil {
+		r.box.Kill()
+	}
+	return append(guarded, mounts...), cmp.Or(err, unprotected)
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"runtime"
+	"slices"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -13,11 +14,13 @@ import (
 )
 
 func (b *box) spawn() error {
-	// With these signals blocked, Ctrl-C does not kill bubblewrap, and the box with it. A mask belongs to one thread.
+	// With these signals blocked, Ctrl-C does not kill bubblewrap, and the box with it, nor does Ctrl-Z stop it.
+	// A mask belongs to one thread.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	b.cmd.Stdin, b.cmd.Stdout, b.cmd.Stderr = os.Stdin, os.Stdout, &b.complaints
-	err := errors.Join(guest.Mask(unix.SIG_BLOCK, guest.Relayed...), b.cmd.Start(), guest.Mask(unix.SIG_UNBLOCK, guest.Relayed...))
+	blocked := slices.Concat(guest.Relayed, guest.Stops)
+	err := errors.Join(guest.Mask(unix.SIG_BLOCK, blocked...), b.cmd.Start(), guest.Mask(unix.SIG_UNBLOCK, blocked...))
 	if err != nil {
 		return fmt.Errorf("cannot start bubblewrap: %w", err)
 	}
@@ -28,6 +31,10 @@ func (b *box) Signal(sig os.Signal) {
 	number, _ := sig.(syscall.Signal)
 	_, _ = b.control.Write([]byte{byte(number)}) // It may have just ended.
 }
+
+func (b *box) Frozen() syscall.Signal { return guest.Frozen(b.control) }
+
+func (b *box) Suspend(by syscall.Signal) { guest.Suspend(b.control, by) }
 
 // Kill shuts the socket that the guest watches for that.
 func (b *box) Kill() {
