@@ -70,7 +70,7 @@ func TestAStoppedJobIsFrozen(t *testing.T) {
 			start 'setsid sh -c "touch .git/ready; kill -STOP \$\$; touch .git/woken" & sleep 600'
 			soon test -e .git/ready; sleep 0.5
 			kill -TSTP -$job; frozen; kill -CONT -$job; ticks; sleep 0.5; not test -e .git/woken`,
-		"no shell could continue it": `timeout -s KILL 30 setsid -w boxenv run -- sh -c 'kill -STOP $$; echo on' | grep -qx on`,
+		"no shell could continue it": `timeout -s KILL 30 setsid -w boxenv run -- sh -c 'kill -STOP $$; echo on' >~/said 2>&1; grep -qx on ~/said`,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
