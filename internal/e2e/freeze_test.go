@@ -35,7 +35,8 @@ func alarmClock() {
 const jobControl = `
 set -m
 trap 'kill -KILL $(jobs -p) 2>/dev/null || true' EXIT
-soon() { local end=$((SECONDS + 30)); until "$@"; do ((SECONDS < end)) || fail "never: $*"; sleep 0.02; done; }
+# bash leaves every loop when one of its jobs stops, so this one is in a subshell.
+soon() (end=$((SECONDS + 30)); until "$@"; do ((SECONDS < end)) || fail "never: $*"; sleep 0.02; done)
 stopped() { grep -qs '^State:.T' /proc/$1/status; }
 gone() { ! test -e /proc/$1; }
 ends() { soon gone $job; local status=0; wait $job || status=$?; test $status = $1; }
@@ -53,8 +54,8 @@ plant='echo x >.git/commondir'
 
 func TestAStoppedJobIsFrozen(t *testing.T) {
 	const twice = `
-		for round in 1 2; do stop; frozen; kill -CONT $whom$job; ticks; sleep 0.3; not stopped $job; done
-		kill $job; ends 143`
+		round() { stop; frozen; kill -CONT $whom$job; ticks; sleep 0.3; not stopped $job; }
+		round; round; kill $job; ends 143`
 	for name, script := range map[string]string{
 		"Ctrl-Z":                   `start 'sleep 600'; stop() { kill -TSTP -$job; }; whom=-` + twice,
 		"signals to boxenv alone":  `start 'sleep 600'; stop() { kill -TSTP $job; }` + twice,
