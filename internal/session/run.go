@@ -14,6 +14,7 @@ import (
 	"boxenv/internal/base/notify"
 	"boxenv/internal/base/ui"
 	"boxenv/internal/gate"
+	"boxenv/internal/guest"
 	"boxenv/internal/network"
 	"boxenv/internal/plan"
 	"boxenv/internal/policy"
@@ -245,6 +246,7 @@ func (r *run) takeCheckpoint(ctx context.Context) (err error) {
 }
 
 func (r *run) release() {
+	guest.AllowStops()
 	if signal.Stop(r.signals); r.draft != nil {
 		r.draft.Close()
 	}
