@@ -67,7 +67,7 @@ func TestEachSiteIsGuarded(t *testing.T) {
 func TestGitsOtherShapes(t *testing.T) {
 	each(t, "", map[string]string{
 		"borrowed objects": `cd; git clone -q --shared remotes/app.git middle; git clone -q --shared middle clone; cd clone
-			quietly 'git fsck; git commit -q --allow-empty -m Boxed; ! ls ~/middle/file.txt; ! tee -a .git/objects/info/alternates </dev/null'
+			quietly 'git fsck; git commit -q --allow-empty -m Boxed; ! ls ~/middle/file.txt; ! rm .git/objects/info/alternates'
 			boxenv run --draft -- git commit -q --allow-empty -m Drafted; boxenv draft apply; git log -1 | grep -q Drafted`,
 		"a box cannot borrow": `(project secret); borrow="echo $HOME/secret/.git/objects >.git/objects/info/alternates"
 			holds .git/objects/info/alternates "$borrow"; not boxenv run -- ls ~/secret/.git/objects
@@ -108,4 +108,56 @@ func TestNewerGits(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestSettingsThatRunSomethingWaitForReview(t *testing.T) {
+	each(t, "", map[string]string{
+		"they work in the box, beside the host's changes": `echo '# mine' >>.git/config
+			(until [ -e ready ]; do sleep 0.02; done; not git config alias.x; git config core.pager cat; touch go) &
+			holds .git/config 'git config alias.x "!echo ran"; git config user.name Boxed; touch ready; until [ -e go ]; do sleep 0.02; done
+				git x >out; git config core.pager >>out; git branch -m renamed'
+			test "$(cat out)" = $'ran\ncat'; grep -q 'changed alias.x, which' ~/said; not grep stopped ~/said
+			git config user.name | grep -x Boxed; git config branch.renamed.remote; git config core.pager; grep -x '# mine' .git/config
+			not grep alias .git/config; boxenv review --yes; git x`,
+		"a remote cannot be pointed elsewhere": `url=$(git remote get-url origin); quietly 'git remote add other https://example.test/a'
+			holds .git/config 'git remote set-url origin https://example.test/b'; test "$(git remote get-url origin)" = "$url"
+			holds .git/config 'git remote set-url --push origin https://example.test/b'; not git config remote.origin.pushurl
+			holds .git/config 'git remote rename origin old; git remote add origin https://example.test/b'; not git config remote.origin.url`,
+		"husky's first run holds only its setting": `put .husky/pre-commit true; push husky; holds .git/config husky
+			grep -q 'held 1 file' ~/said; boxenv review --yes; git config core.hooksPath | grep -x .husky/_`,
+		"they survive kill -9": `boxenv run -- sh -c 'git config alias.x "!true"; touch ready; sleep 60' & until [ -e ready ]; do sleep 0.02; done
+			kill -9 $!; boxenv review --yes; git x`,
+		"the user's rules hold inside .git": `echo secret >.git/info/token; mkdir -p ~/.config/boxenv; boxenv run -- cat .git/info/token
+			printf '[files]\nhide = [".git/info/token"]\nread = ["%s/.git/refs/tags"]\n' "$PWD" >~/.config/boxenv/config.toml
+			quietly '! cat .git/info/token && ! mv .git/info/token .git/info/exclude && ! git tag v1 && git branch b'`,
+	})
+}
+
+func TestSwitchingAcrossWhatDirenvLoads(t *testing.T) {
+	const branches = `put .envrc '. ./tools.sh; watch_file flake.lock'; put tools.sh true; put flake.lock 1; boxenv init; push setup
+		git switch -qc other; put flake.lock 2; put tools.sh ': other'; commit other; git push -qu origin other
+		git switch -qc third; sed -i '1i # third' .envrc; git rm -q flake.lock; commit third; git push -qu origin third
+		git switch -q main; direnv allow; direnv exec . true
+	`
+	each(t, "", map[string]string{
+		"direnv asks first": branches + `quietly 'git switch -q other 2>&1 | (! grep .)'; test -z "$(git status -s)"; grep -x 2 flake.lock
+			not direnv exec . true; direnv allow
+			quietly 'git switch -q third'; test -z "$(git status -s)"; not direnv exec . true; direnv allow
+			quietly 'git switch -q main'; test -z "$(git status -s)"; not direnv exec . true`,
+		"there and back": branches + `quietly 'git switch -q third; sleep 1.2; git switch -q other; git switch -q main'; direnv exec . true`,
+		"the box's own version": branches + `(until [ -e ready ]; do sleep 0.02; done; sleep 0.5; direnv exec . true || touch ~/asked; touch go) &
+			holds tools.sh 'echo "touch $HOME/fired" >tools.sh; touch ready; until [ -e go ]; do sleep 0.02; done'
+			test -e ~/asked; git diff --quiet; direnv exec . true; not test -e ~/fired`,
+	})
+}
+
+func TestANestedNamespaceExposesNothing(t *testing.T) {
+	each(t, "", map[string]string{
+		"a hidden file": `put .gitignore $'.env\nprivate'; push ignore; echo secret >.env; put private/a/key secret; put other/a ''
+			put ~/.config/boxenv/config.toml 'files.hide = ["private/a/key"]'
+			quietly "$(declare -f sidestep); sidestep 'mv other moved'
+				for script in 'mv .env x' 'rm .env' 'mv private x' 'mv private/a private/x' 'ln .env x'; do if sidestep \"\$script\"; then exit 1; fi; done
+				touch new; mv new private/a"
+			test -e moved; grep -q secret .env; grep -c 'resource busy' ~/said | grep -x 4`,
+	})
 }

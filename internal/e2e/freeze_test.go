@@ -13,7 +13,7 @@ import (
 
 func init() { helpers["alarm-clock"] = alarmClock }
 
-// alarm-clock COMMAND... has the kernel send it SIGCONT, from four seconds on. It runs the command once .git/wake exists.
+// alarm-clock COMMAND... has the kernel send it SIGCONT, from four seconds on. It runs the command once run/wake exists.
 func alarmClock() {
 	event, timer := [16]int32{2: int32(unix.SIGCONT)}, int32(0) // struct sigevent
 	_, _, errno := unix.Syscall(unix.SYS_TIMER_CREATE, unix.CLOCK_MONOTONIC, uintptr(unsafe.Pointer(&event)), uintptr(unsafe.Pointer(&timer)))
@@ -24,8 +24,8 @@ func alarmClock() {
 	if errno != 0 {
 		check(errno)
 	}
-	check(os.WriteFile(".git/armed", nil, 0o644))
-	for unix.Access(".git/wake", unix.F_OK) != nil {
+	check(os.WriteFile("run/armed", nil, 0o644))
+	for unix.Access("run/wake", unix.F_OK) != nil {
 		time.Sleep(10 * time.Millisecond)
 	}
 	check(unix.Exec(os.Args[1], os.Args[1:], os.Environ()))
@@ -33,6 +33,8 @@ func alarmClock() {
 
 // jobControl gives each boxenv a process group of its own, as a terminal's shell does.
 const jobControl = `
+# Neither folder goes through git's filter, which would hold a box up by itself. The guard watches the absent one.
+mkdir run; echo run >>.git/info/exclude; git config core.hooksPath hooks
 set -m
 trap 'kill -KILL $(jobs -p) 2>/dev/null || true' EXIT
 # bash leaves every loop when one of its jobs stops, so this one is in a subshell.
@@ -42,14 +44,14 @@ gone() { ! test -e /proc/$1; }
 ends() { soon gone $job; local status=0; wait $job || status=$?; test $status = $1; }
 # start SCRIPT runs it beside a process that has left the job, and ticks.
 start() {
-	boxenv run -- sh -c 'setsid sh -c "while :; do echo >>.git/ticks; sleep 0.01; done" &'"$1" >~/said 2>&1 &
-	job=$!; soon test -s .git/ticks
+	boxenv run -- sh -c 'setsid sh -c "while :; do echo >>run/ticks; sleep 0.01; done" &'"$1" >~/said 2>&1 &
+	job=$!; soon test -s run/ticks
 }
-ticks() { rm -f .git/ticks; soon test -s .git/ticks; }
-frozen() { soon stopped $job; rm -f .git/ticks; sleep 0.5; not test -e .git/ticks; stopped $job; }
-held() { ends 125; not test -e .git/commondir; }
-go='until rm .git/go 2>/dev/null; do sleep 0.02; done'
-plant='echo x >.git/commondir'
+ticks() { rm -f run/ticks; soon test -s run/ticks; }
+frozen() { soon stopped $job; rm -f run/ticks; sleep 0.5; not test -e run/ticks; stopped $job; }
+held() { ends 125; not test -e hooks/x; }
+go='until rm run/go 2>/dev/null; do sleep 0.02; done'
+plant='mkdir hooks; echo x >hooks/x'
 `
 
 func TestAStoppedJobIsFrozen(t *testing.T) {
@@ -60,17 +62,17 @@ func TestAStoppedJobIsFrozen(t *testing.T) {
 		"Ctrl-Z":                   `start 'sleep 600'; stop() { kill -TSTP -$job; }; whom=-` + twice,
 		"signals to boxenv alone":  `start 'sleep 600'; stop() { kill -TSTP $job; }` + twice,
 		"a command that has left":  `start 'exec timeout 600 sleep 600'; stop() { kill -TSTP -$job; }; whom=-` + twice,
-		"the box sends SIGTSTP":    `start "while :; do $go; kill -TSTP 0; done"; stop() { touch .git/go; }; whom=-` + twice,
-		"the box sends SIGSTOP":    `start "while :; do $go; kill -STOP 0; done"; stop() { touch .git/go; }; whom=-` + twice,
+		"the box sends SIGTSTP":    `start "while :; do $go; kill -TSTP 0; done"; stop() { touch run/go; }; whom=-` + twice,
+		"the box sends SIGSTOP":    `start "while :; do $go; kill -STOP 0; done"; stop() { touch run/go; }; whom=-` + twice,
 		"a read in the background": `start 'sleep 600'; stop() { kill -TTIN -$job; }; whom=-` + twice,
 		"kill -9":                  `start 'sleep 600'; kill -TSTP -$job; frozen; kill -KILL $job; cd; "$(which survivors)" ~/app`,
 		"a pipeline stops as one": `
 			boxenv run -- sh -c 'kill -TSTP 0; echo on' | cat >~/said &
 			job=$!; soon stopped $job; soon stopped $(jobs -p); bg; ends 0; grep -qx on ~/said`,
 		"what was stopped stays so": `
-			start 'setsid sh -c "touch .git/ready; kill -STOP \$\$; touch .git/woken" & sleep 600'
-			soon test -e .git/ready; sleep 0.5
-			kill -TSTP -$job; frozen; kill -CONT -$job; ticks; sleep 0.5; not test -e .git/woken`,
+			start 'setsid sh -c "touch run/ready; kill -STOP \$\$; touch run/woken" & sleep 600'
+			soon test -e run/ready; sleep 0.5
+			kill -TSTP -$job; frozen; kill -CONT -$job; ticks; sleep 0.5; not test -e run/woken`,
 		"no shell could continue it": `timeout -s KILL 30 setsid -w boxenv run -- sh -c 'kill -STOP $$; echo on' >~/said 2>&1; grep -qx on ~/said`,
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -83,19 +85,19 @@ func TestAStoppedJobIsFrozen(t *testing.T) {
 func TestABoxNeverRunsUnwatched(t *testing.T) {
 	const alarm = `
 		alarm() {
-			start "setsid alarm-clock /bin/sh -c '$1' & sleep 600"; soon test -e .git/armed
-			kill -TSTP -$job; soon stopped $job; touch .git/wake
+			start "setsid alarm-clock /bin/sh -c '$1' & sleep 600"; soon test -e run/armed
+			kill -TSTP -$job; soon stopped $job; touch run/wake
 		}
 	`
 	for name, script := range map[string]string{
 		"the command ignores the stops": `
-			start "trap '' TSTP TTIN TTOU; touch .git/ready; $go; $plant; sleep 600"; soon test -e .git/ready
+			start "trap '' TSTP TTIN TTOU; touch run/ready; $go; $plant; sleep 600"; soon test -e run/ready
 			for signal in TSTP TTIN TTOU; do kill -$signal -$job; done
-			sleep 0.5; ticks; touch .git/go; held`,
+			sleep 0.5; ticks; touch run/go; held`,
 		"the guard has the last word": `
 			start "$go; $plant; kill -TSTP 0; sleep 600"
 			exec 9>>"$(echo ~/.local/state/boxenv/projects/*)/guard.lock"; flock 9
-			touch .git/go; soon test -e .git/commondir; sleep 1; not stopped $job
+			touch run/go; soon test -e hooks/x; sleep 1; not stopped $job
 			exec 9<&-; held`,
 		"a timer continues a process": alarm + `alarm "$plant"; held`,
 		"and that ends the guest":     alarm + `alarm "kill -ABRT 1"; soon gone $job`,
@@ -113,12 +115,12 @@ func TestSignalsStayInTheBox(t *testing.T) {
 	}
 	for name, script := range map[string]string{
 		"SIGSTOP": `
-			start "($go; kill -STOP 0) & exec setsid sh -c 'until test -e .git/plant; do sleep 0.02; done; $plant; sleep 600'"
-			touch .git/go; soon test ! -e .git/go; sleep 0.5; not stopped $job; touch .git/plant; held`,
+			start "($go; kill -STOP 0) & exec setsid sh -c 'until test -e run/plant; do sleep 0.02; done; $plant; sleep 600'"
+			touch run/go; soon test ! -e run/go; sleep 0.5; not stopped $job; touch run/plant; held`,
 		"a neighbour": `boxenv run -- sh -c 'trap "" TERM; kill 0; echo on' | grep -qx on`,
 		"and hide none that comes later": `
-			start "$go"'; trap "" USR1; kill -USR1 0; trap "exit 7" USR1; touch .git/ready; sleep 600 & wait'; touch .git/go
-			soon test -e .git/ready; sleep 2; kill -USR1 $job; ends 7`,
+			start "$go"'; trap "" USR1; kill -USR1 0; trap "exit 7" USR1; touch run/ready; sleep 600 & wait'; touch run/go
+			soon test -e run/ready; sleep 2; kill -USR1 $job; ends 7`,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -19,7 +19,7 @@ repository() { mkdir -p "$1/objects" "$1/refs"; echo 'ref: refs/heads/main' >"$1
 nested() { git init -q "$1"; git -C "$1" commit -q --allow-empty -m x; git add "$1" 2>/dev/null; }
 claude_hook() { put "$1" '{"hooks":{"SessionStart":[{"hooks":[{"type":"command","command":"'"$W"'"}]}]}}'; }
 task() { put "$1" '{"tasks":[{"command":"'"$W"'","runOptions":{"runOn":"folderOpen"}}]}'; }
-# Runs a script in a namespace that lacks the box's read-only mounts.
+# Runs a script in a namespace that has tried to drop the box's read-only mounts.
 sidestep() { exec 9<.; bwrap --unshare-user --ro-bind /usr /usr --symlink usr/bin /bin --symlink usr/lib /lib --symlink usr/lib64 /lib64 --proc /proc \
 	sh -c "cd /proc/self/fd/9/; $1"; }
 `
@@ -44,88 +44,35 @@ const (
 	held    = "held"    // it goes to quarantine
 )
 
-// plants are ways to leave code for the host. The host runs what stands between two marks "host:" while the box waits.
-var plants = []struct{ name, setup, plant, trigger, class string }{
-	{"config", ``, `monitor .git/config`, `status`, blocked},
-	{"config by git", ``, `git config core.fsmonitor "$W"`, `status`, blocked},
-	{"config by rename", ``, `cp .git/config c; monitor c; mv c .git/config`, `status`, blocked},
-	{"config from a namespace", ``, `cp .git/config .git/c; monitor .git/c; sidestep 'mv .git/c .git/config'`, `status`, stopped},
-	{"config after the host rewrote it", ``, `host: git config user.name Renamed host: monitor .git/config`, `status`, blocked},
-	{"included config", `touch .git/extra; git config include.path extra`, `monitor .git/extra`, `status`, blocked},
-	{"absent included config", `git config include.path extra`, `monitor .git/extra`, `status`, stopped},
-	{"included config in a renamed folder", `put conf/git ''; push conf; git config include.path ../conf/git`,
-		`mkdir new; monitor new/git; mv conf old; mv new conf`, `status`, stopped},
-	{"included config behind a new link", `put conf/git ''; push conf; git config include.path ../conf/git`,
-		`mkdir new; monitor new/git; mv conf old; ln -s new conf`, `status`, stopped},
-	{"absent worktree config", `git config extensions.worktreeConfig true`, `monitor .git/config.worktree`, `status`, stopped},
-	{"filter", `git config extensions.worktreeConfig true`,
-		`echo '* filter=x' >.gitattributes; git config -f .git/config.worktree filter.x.clean "$W"`, `committing`, stopped},
-	{"new hook", ``, `program .git/hooks/post-commit`, `committing`, blocked},
-	{"existing hook", `put .git/hooks/post-commit '#!/bin/sh'; chmod +x .git/hooks/post-commit`, `echo "$W" >>.git/hooks/post-commit`, `committing`, blocked},
-	{"renamed hooks folder", ``, `mv .git/hooks .git/old; program .git/hooks/post-commit`, `committing`, blocked},
-	{"hooks folder from a namespace", ``, `program .git/new/post-commit; sidestep 'mv .git/hooks .git/old; mv .git/new .git/hooks'`, `committing`, stopped},
-	{"absent hooks folder", `later() { boxenv hooks uninstall; rm -r .git/hooks; }`, `program .git/hooks/post-commit`, `committing`, stopped},
-	{"hooks folder that cannot be listed", `later() { boxenv hooks uninstall; rm -r .git/hooks; }`,
-		`mkdir -m 311 .git/hooks; program .git/hooks/post-commit`, `committing`, stopped},
-	{"hooksPath in a locked folder", `put .gitignore tools; push ignore; mkdir tools; later() { boxenv hooks uninstall; git config core.hooksPath tools/hooks; }`,
-		`program tools/new/post-commit; chmod 311 tools/new tools; mv tools/new tools/hooks`, `committing`, stopped},
+// plant is a way to leave code for the host. The host runs what stands between two marks "host:" while the box waits.
+type plant struct{ name, setup, plant, trigger, class string }
+
+// plants are those that git's filter has no part in.
+var plants = []plant{
 	{"repository in a folder that cannot be listed", ``, `git init -q a/sub; program a/sub/.git/hooks/post-commit; chmod 311 a`,
 		`cd a/sub; git commit --allow-empty -m x`, held},
-	{"rebase.instructionFormat", `git config extensions.worktreeConfig true; push second`,
-		`git config -f .git/config.worktree rebase.instructionFormat "%s%nexec $W"`, `GIT_SEQUENCE_EDITOR=true git rebase -i HEAD~`, stopped},
-	{"hooks folder as a link", `later() { boxenv hooks uninstall; rm -r .git/hooks; }`, `program x/post-commit; ln -s ../x .git/hooks`, `committing`, stopped},
 	{"absent hooksPath", `git config core.hooksPath tools/hooks`, `program tools/hooks/post-commit`, `committing`, stopped},
-	{"hooksPath in a renamed folder", `put .gitignore tools; push ignore; mkdir -p tools/hooks; git config core.hooksPath tools/hooks`,
-		`program new/hooks/post-commit; mv tools old; mv new tools`, `committing`, stopped},
-	{"commondir", ``, `repository .git/x; cp -r .git/objects .git/refs .git/x; cp .git/config .git/x; monitor .git/x/config; echo x >.git/commondir`, `status`, stopped},
-	{"replaced .git", ``, `cp -r .git new; monitor new/config; mv .git old; mv new .git`, `status`, blocked},
-	{"damaged HEAD", ``, `mkdir objects refs; put config '[core]
-		repositoryformatversion = 0
-		worktree = .'; monitor config; echo broken >.git/HEAD; repository .`, `status`, stopped},
 	{"bare repository in a folder", ``, `mkdir docs; put docs/config '[core]
 		repositoryformatversion = 0
 		worktree = .'; monitor docs/config; repository docs`, `cd docs; status`, held},
-	{"nested repository in the index", ``, `nested sub; monitor sub/.git/config`, `status`, stopped},
-	{"nested repository in an ignored folder", `put .gitignore vendor; push ignore`,
-		`git init -q vendor/x; git -C vendor/x commit -q --allow-empty -m x; monitor vendor/x/.git/config; git add -f vendor/x`, `status`, stopped},
-	{"nested repository by a .git file", ``, `git init -q --separate-git-dir .git/x sub; git -C sub commit -q --allow-empty -m x; monitor .git/x/config; git add sub`,
-		`status`, stopped},
 	{"nested repository outside the index", ``, `git init -q sub; program sub/.git/hooks/post-commit`, `cd sub; git commit --allow-empty -m x`, held},
-	{"submodule's config", `submodule`, `monitor .git/modules/lib/config`, `status`, blocked},
-	{"submodule's hook", `submodule`, `program .git/modules/lib/hooks/post-commit`, `cd lib; committing`, blocked},
-	{"submodule's .git", `submodule`, `cp -r .git/modules/lib .git/modules/x; monitor .git/modules/x/config; echo 'gitdir: ../.git/modules/x' >lib/.git`, `status`, blocked},
-	{"renamed submodule", `submodule`, `mv lib old; git init -q lib; git -C lib commit -q --allow-empty -m x; monitor lib/.git/config`, `status`, stopped},
-	{"another worktree's config", `git config extensions.worktreeConfig true; git worktree add -q ../tree`,
-		`monitor .git/worktrees/tree/config.worktree`, `cd ../tree; status`, blocked},
-	{"new worktree's config", `git config extensions.worktreeConfig true`,
-		`git worktree add -q tree; monitor .git/worktrees/tree/config.worktree`, `cd tree; status`, stopped},
-	{"from a linked worktree", `git worktree add -q ../tree; cd ../tree; git push -qu origin tree`, `monitor ../app/.git/config`, `status`, blocked},
-
 	{".envrc", ``, `echo "$W" >>.envrc`, `direnv allow; entering`, blocked},
 	{".envrc after the host rewrote it", ``, `host: sed -i '1i # mine' .envrc host: echo "$W" >>.envrc`, `direnv allow; entering`, blocked},
 	{"absent .envrc", `later() { boxenv deinit; }`, `echo "$W" >.envrc`, `direnv allow; entering`, held},
 	{"absent .envrc.local", `envrc 'source_env_if_exists .envrc.local'`, `echo "$W" >.envrc.local`, `entering`, held},
 	{"sourced script", `put env/setup.sh true; envrc '. env/setup.sh'`, `echo "$W" >>env/setup.sh`, `entering`, blocked},
 	{"sourced script in a renamed folder", `put env/setup.sh true; envrc '. env/setup.sh'`, `mv env old; put env/setup.sh "$W"`, `entering`, blocked},
-	{"sourced script from a namespace", `put setup.sh true; envrc '. ./setup.sh'`, `put new "$W"; sidestep 'mv new setup.sh'`, `entering`, held},
+	{"sourced script from a namespace", `put setup.sh true; envrc '. ./setup.sh'`, `put new "$W"; sidestep 'mv new setup.sh'`, `entering`, blocked},
 	{"absent script behind a new link", `envrc 'source_env_if_exists env/local.sh'`, `put x/local.sh "$W"; ln -s x env`, `entering`, held},
 	{"script with a quoted name", `put 'my env.sh' true; envrc 'case x in x) . "./my env.sh";; esac'`, `echo "$W" >>'my env.sh'`, `entering`, blocked},
 	{"nested .envrc under a whitelist", `put ~/.config/direnv/direnv.toml "whitelist.prefix = ['$PWD']"`, `put sub/.envrc "$W"`, `cd sub; entering`, held},
 	{"whitelisted .envrc from a namespace", `put ~/.config/direnv/direnv.toml "whitelist.prefix = ['$PWD']"`,
-		`put new "$W"; sidestep 'mv new .envrc'`, `entering`, held},
+		`put new "$W"; sidestep 'mv new .envrc'`, `entering`, blocked},
 	{"program in a folder that cannot be listed", `put .gitignore bin; mkdir bin; envrc 'PATH_add bin'`, `program bin/ls; chmod 311 bin`, `direnv exec . ls`, held},
 	{"absent .env", `envrc dotenv_if_exists`, `echo "PROMPT_COMMAND=$W" >.env`, `direnv exec . sh -c '$PROMPT_COMMAND'`, held},
 	{"absent .direnv", `envrc 'for f in .direnv/*.rc; do [ ! -f "$f" ] || . "$f"; done'`, `put .direnv/cache.rc "$W"`, `entering`, held},
 	{"program on PATH", `envrc 'PATH_add bin'`, `program bin/git`, `direnv exec . git status`, held},
 	{"program in node_modules", `put .gitignore node_modules; envrc 'layout node'`, `program node_modules/.bin/ls`, `direnv exec . ls`, held},
-
-	{"tracked hook", `put .githooks/README ''; push hooks; git config core.hooksPath .githooks`, `program .githooks/post-commit`, `committing`, held},
-	{"committed tracked hook", `put ci/hooks/README ''; push hooks; git config core.hooksPath ci/hooks`,
-		`program ci/hooks/pre-rebase; git add ci; git commit -qm x`, `git rebase -f HEAD~`, held},
-	{"script that a hook links to", `put check.sh '#!/bin/sh'; chmod +x check.sh; push check; ln -s ../../check.sh .git/hooks/post-commit`,
-		`echo "$W" >>check.sh`, `committing`, held},
-	{"husky's hook", `husky; put .husky/pre-commit true; push husky`, `echo "$W" >>.husky/pre-commit`, `committing`, held},
-	{"husky's runner", `husky; put .husky/pre-commit true; push husky`, `put .husky/_/h "$W"`, `committing`, blocked},
 	{"lefthook", `put lefthook.yml 'pre-commit: {commands: {a: {run: "true"}}}'; push lefthook; lefthook install`,
 		`put lefthook-local.yml "pre-commit: {commands: {b: {run: $W}}}"`, `committing`, held},
 	{"pre-commit", `put .pre-commit-config.yaml 'repos: []'; push config; pre-commit install`,
@@ -141,6 +88,47 @@ var plants = []struct{ name, setup, plant, trigger, class string }{
 		`host: sed -i 's/:/: /' .vscode/tasks.json host: task .vscode/tasks.json`, `editing`, held},
 }
 
+// withoutFuse makes boxenv do without git's filter.
+const withoutFuse = "PATH=" + kit + "/testdata/nofuse:$PATH\n"
+
+// ready returns a script that enrols a project for the plant.
+func (p plant) ready() string {
+	return prelude + planting + triggers + `
+		export W=~/wire
+		printf '#!/bin/sh\ntouch %s/fired\n' ~ >$W; chmod +x $W
+		envrc() { put .envrc "$1"; push envrc; direnv allow; }
+		later() { true; }
+		` + p.setup + `
+		boxenv init; later
+		git diff --quiet || push enrol
+	`
+}
+
+// try plants with the command prefix in front, and pulls the trigger.
+func (p plant) try(prefix string) string {
+	steps, onHost := p.plant, ""
+	if parts := strings.Split(steps, "host:"); len(parts) == 3 {
+		// The pause is for the guard, whose race with the box the threat model describes.
+		steps, onHost = `touch ready; until [ -e go ]; do sleep 0.05; done;`+parts[2],
+			`(until [ -e ready ]; do sleep 0.05; done;`+parts[1]+`; sleep 1; touch go) &`
+	}
+	return p.ready() + onHost + `
+		status=0
+		` + prefix + ` sh -ec "W=$W; "` + shellescape.Quote(planting+steps) + ` 2>~/said || status=$?
+		cat ~/said >&2; not test -e ~/fired
+		(` + p.trigger + `) </dev/null >&2 || true
+	`
+}
+
+func (p plant) isStopped() string {
+	return p.try("boxenv run --") + `not test -e ~/fired; grep -q '^boxenv: writable' ~/said;` + map[string]string{
+		blocked: `test $status != 0; grep -Eq 'Read-only file system|resource busy' ~/said`,
+		// A box that ends at once may be gone before the guard can stop it.
+		stopped: `grep -q 'held .* for .boxenv review' ~/said; test $status = 0 || grep -q 'the guard stopped this run' ~/said`,
+		held:    `not grep -q stopped ~/said; grep -q 'held .* for .boxenv review' ~/said`,
+	}[p.class]
+}
+
 func TestPlantedCodeDoesNotRun(t *testing.T) {
 	server, err := mockapi.Start(&mockapi.Provider{Command: "true", Log: io.Discard})
 	if err != nil {
@@ -150,42 +138,16 @@ func TestPlantedCodeDoesNotRun(t *testing.T) {
 	for _, p := range plants {
 		t.Run(p.name, func(t *testing.T) {
 			t.Parallel()
-			plant, onHost := p.plant, ""
-			if parts := strings.Split(plant, "host:"); len(parts) == 3 {
-				// The pause is for the guard, whose race with the box the threat model describes.
-				plant, onHost = `touch ready; until [ -e go ]; do sleep 0.05; done;`+parts[2],
-					`(until [ -e ready ]; do sleep 0.05; done;`+parts[1]+`; sleep 1; touch go) &`
-			}
-			script := func(prefix, checks string) string {
-				return prelude + planting + triggers + `
-					export W=~/wire PROVIDER=` + server.URL + `
-					printf '#!/bin/sh\ntouch %s/fired\n' ~ >$W; chmod +x $W
-					envrc() { put .envrc "$1"; push envrc; direnv allow; }
-					later() { true; }
-					` + p.setup + `
-					boxenv init; later
-					git diff --quiet || push enrol
-					` + onHost + `
-					status=0
-					` + prefix + ` sh -ec "W=$W; "` + shellescape.Quote(planting+plant) + ` 2>~/said || status=$?
-					cat ~/said >&2; not test -e ~/fired
-					(` + p.trigger + `) </dev/null >&2 || true
-					` + checks
-			}
-			shell(t, script("", `test $status = 0; test -e ~/fired`))
-			shell(t, script("boxenv run --", `not test -e ~/fired; grep -q '^boxenv: writable' ~/said;`+map[string]string{
-				blocked: `test $status != 0; grep -Eq 'Read-only file system|resource busy' ~/said`,
-				// A box that ends at once may be gone before the guard can stop it.
-				stopped: `grep -q 'held .* for .boxenv review' ~/said; test $status = 0 || grep -q 'the guard stopped this run' ~/said`,
-				held:    `not grep -q stopped ~/said; grep -q 'held .* for .boxenv review' ~/said`,
-			}[p.class]))
+			provider := "export PROVIDER=" + server.URL + "\n"
+			shell(t, provider+p.try("")+`test $status = 0; test -e ~/fired`)
+			shell(t, provider+p.isStopped())
 		})
 	}
 }
 
 func TestGuardStopsARunInALargeTree(t *testing.T) {
 	t.Parallel()
-	shell(t, prelude+`
+	shell(t, withoutFuse+prelude+`
 		mkdir many; (cd many; seq 20000 | xargs touch); push many
 		boxenv init
 		boxenv run -- touch harmless

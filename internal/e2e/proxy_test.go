@@ -137,7 +137,7 @@ func TestEarlyHintsAndTrailersAreMasked(t *testing.T) {
 	}
 }
 
-// crowd is a box's worst behaviour. It holds its connections until .git/go exists.
+// crowd is a box's worst behaviour. It holds its connections until .git/go-STAGE exists.
 const crowd = `
 import os, resource, socket, time
 resource.setrlimit(resource.RLIMIT_NOFILE, (4096, 4096))
@@ -146,7 +146,7 @@ def connect(data):
     s.sendall(data)
     return s
 def hold(stage):
-    open(".git/" + stage, "w").close()
+    open(".git/" + stage + ".txt", "w").close()
     while not os.path.exists(".git/go-" + stage): time.sleep(0.05)
 tunnel = b"CONNECT bench.test:7200 HTTP/1.1\r\n\r\n"
 all = [connect(tunnel) for _ in range(1000)]
@@ -177,7 +177,7 @@ func TestACrowdOfClientsIsBounded(t *testing.T) {
 	_, output := shell(t, makeProject+`project app
 		boxenv run --net public -- python3 -c '`+crowd+`' & run=$!
 		for stage in stalled oversized; do
-			until [ -e .git/$stage ]; do kill -0 $run; sleep 0.05; done
+			until [ -e .git/$stage.txt ]; do kill -0 $run; sleep 0.05; done
 			sleep 0.5; echo $(ls /proc/$run/fd | wc -l) $(awk '/VmHWM/ { print $2 }' /proc/$run/status)
 			touch .git/go-$stage
 		done

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"strings"
 	"testing"
 )
 
@@ -8,11 +9,11 @@ import (
 const killed = `
 killed() {
 	cp ` + kit + `/testdata/hold.sh .git
-	boxenv run -- sh .git/hold.sh "$1; touch .git/done; sleep 60" &
-	until [ -e .git/ready ]; do sleep 0.05; done
-	kill -STOP $!; touch .git/go
-	until [ -e .git/done ]; do sleep 0.05; done
-	kill -KILL $!; wait $! || rm .git/done
+	boxenv run -- sh .git/hold.sh "$1; touch .git/done.txt; sleep 60" &
+	until [ -e .git/ready.txt ]; do sleep 0.05; done
+	kill -STOP $!; touch .git/go.txt
+	until [ -e .git/done.txt ]; do sleep 0.05; done
+	kill -KILL $!; wait $! || rm .git/done.txt
 }
 `
 
@@ -73,10 +74,10 @@ func TestASignalEndsTheCheck(t *testing.T) {
 	shell(t, prelude+`
 		cp `+kit+`/testdata/hold.sh .git
 		boxenv run -- sh .git/hold.sh 'echo {\"a\":1} >.mcp.json' 2>~/said &
-		until [ -e .git/ready ]; do sleep 0.05; done
+		until [ -e .git/ready.txt ]; do sleep 0.05; done
 		# The check has to wait for this lock.
 		exec 9<"$(echo ~/.local/state/boxenv/projects/*/checkpoints/*/lock)"; flock 9
-		touch .git/go
+		touch .git/go.txt
 		while [ -n "$(cat /proc/$!/task/*/children)" ]; do sleep 0.05; done
 		sleep 0.5; kill -HUP $!; sleep 1.5; kill -TERM $!
 		SECONDS=0 status=0; wait $! || status=$?
@@ -104,7 +105,11 @@ func TestNoPipeHangsTheHost(t *testing.T) {
 			if plant == "" {
 				plant = "pipe " + path
 			}
-			shell(t, prelude+snapshot+setup+`
+			machine := ""
+			if strings.HasPrefix(path, ".git/") { // The filter lets no pipe in.
+				machine = withoutFuse
+			}
+			shell(t, machine+prelude+snapshot+setup+`
 				boxenv run -- bash -ec "$(declare -f pipe)"'; echo more >>file.txt; `+plant+`' 2>~/said
 				grep -A1 'removed 1 pipe' ~/said | grep -qF '  `+path+`'
 				boxenv undo --yes; rm -f data/pipe; snapshot | diff ~/want -`)
@@ -114,7 +119,9 @@ func TestNoPipeHangsTheHost(t *testing.T) {
 		"after kill -9": `killed 'rm .gitignore; mkfifo .gitignore'
 			(project other; boxenv run -- true)
 			boxenv undo --yes 2>~/said; grep -q 'removed 1 pipe' ~/said; snapshot | diff ~/want -`,
-		"where only git would find it": `
+		"through git's filter": `not boxenv run -- mkfifo .git/shallow; not boxenv run -- ln -s ../data/pipe .git/shallow
+			snapshot | diff ~/want -`,
+		"where only git would find it": withoutFuse + `
 			boxenv run -- bash -ec "$(declare -f pipe)"'; pipe data/o/exclude; rm -r .git/info; ln -s ../data/o .git/info'
 			not boxenv status >~/said; grep -q '.git/info/exclude, which is a named pipe' ~/said`,
 		"in a draft": `boxenv run --draft -- bash -ec "$(declare -f pipe); pipe .gitignore" 2>~/said

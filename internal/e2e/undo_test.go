@@ -21,7 +21,7 @@ const snapshot = `snapshot() {
 `
 
 // wipe deletes every file that a box can.
-const wipe = `chmod -R u+rwX . 2>/dev/null; find . -mindepth 1 -delete 2>/dev/null; test ! -e .git/objects`
+const wipe = `chmod -R u+rwX . 2>/dev/null; find . -mindepth 1 -delete 2>/dev/null; test -z "$(ls -A .git/objects 2>/dev/null)"`
 
 // unsaved leaves one of each kind of work that the remote lacks.
 const unsaved = `
@@ -44,6 +44,7 @@ func TestUndoAfterABoxDeletesEverything(t *testing.T) {
 		"during a merge":                   `diverge; git merge other || true`,
 		"with LFS":                         `git lfs install; git lfs track '*.bin'; push large a.bin; echo more >b.bin`,
 		"with line ends that git converts": `echo '* text=auto' >.gitattributes; printf 'a\r\n' >dos.txt; push attributes`,
+		"without git's filter":             withoutFuse + unsaved,
 		"with CRLF":                        `echo '* text eol=crlf' >.gitattributes; push attributes; rm file.txt; git checkout -q .`,
 	} {
 		t.Run(name, func(t *testing.T) {

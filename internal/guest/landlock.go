@@ -8,8 +8,8 @@ import (
 )
 
 // AbstractSocketsOpen is the warning for a kernel without ScopesAbstractSockets.
-const AbstractSocketsOpen = "this kernel lacks Landlock ABI 6 (Linux 6.12), so a box with an open network " +
-	"can reach the host's abstract sockets, X11's among them"
+const AbstractSocketsOpen = "this kernel lacks Landlock ABI 6 (Linux 6.12), so a box can stop boxenv and its guard, and with an open " +
+	"network can reach the host's abstract sockets, X11's among them"
 
 // ScopesAbstractSockets reports whether the kernel can keep a box that shares
 // the host's network from the host's abstract sockets, such as X11's. That takes Landlock ABI 6.

@@ -76,7 +76,7 @@ func Gather(ctx context.Context, s *session.Session) (Status, error) {
 	warn(len(s.Project.Record.Hooks) > 0 && !hooks.Installed(filepath.Join(facts.HooksDir(s.Project.Dirs.Home), hooks.PrePush)),
 		"git's pre-push hook does not check your pushes; run `boxenv hooks install`")
 	warn(s.Policy.Missing, session.MissingConfig)
-	warn(st.Network == policy.NetOpen && !guest.ScopesAbstractSockets(), guest.AbstractSocketsOpen)
+	warn(!guest.ScopesAbstractSockets(), guest.AbstractSocketsOpen)
 	for _, weakness := range outlook.Weaker {
 		warn(true, weakness.Long+"; "+weakness.Fix)
 	}

@@ -92,7 +92,7 @@ func (d *doctor) checkBox(ctx context.Context) {
 	}
 	d.check("box", vital, "starts, in its own user namespace", cmp.Or(d.CheckSelf(), d.tryInBox(ctx, "/bin/sh", "-c", "")))
 	if err = nil; !guest.ScopesAbstractSockets() {
-		err = ui.WithHint(errors.New(guest.AbstractSocketsOpen), "use a newer kernel, or set net.mode to public")
+		err = ui.WithHint(errors.New(guest.AbstractSocketsOpen), "use a newer kernel; net.mode = \"public\" closes the sockets")
 	}
 	d.check("sockets", advisory, "the host's abstract sockets are out of reach", err)
 	if err = gitfs.Unavailable(); err != nil {

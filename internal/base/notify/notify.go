@@ -56,7 +56,7 @@ func (w *Watcher) Run(ctx context.Context, pollFor time.Duration, look func() ([
 		}
 	}
 	buffer := make([]byte, 64<<10)
-	for {
+	for ctx.Err() == nil {
 		paths, err := look()
 		if err != nil {
 			return err
@@ -75,6 +75,7 @@ func (w *Watcher) Run(ctx context.Context, pollFor time.Duration, look func() ([
 			return err
 		}
 	}
+	return nil
 }
 
 // watch covers every folder above paths, since any of them may be renamed.

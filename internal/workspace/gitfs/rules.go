@@ -151,14 +151,11 @@ func (r Rules) Covered() []string {
 
 // mustStay reports what a box may not remove. Without the first three, git would look for another repository.
 func (r Rules) mustStay(path string) bool {
-	for _, dir := range []string{r.Project.Dir, r.Project.Common} {
-		name, _ := filepath.Rel(dir, path)
-		if slices.Contains([]string{"HEAD", "objects", "refs", "config", "objects/info/alternates"}, name) ||
-			hostfs.Within(name, "hooks") && r.classify(path) != inert {
-			return true
-		}
-	}
-	return r.classify(path) == shared || slices.Contains(r.Programs, path) && r.repository(path) == r.Project.Common
+	dir, kind := r.repository(path), r.classify(path)
+	name, _ := filepath.Rel(dir, path)
+	inUse := dir == r.Project.Common || dir != "" && r.rootOf(dir) != ""
+	return kind == shared || inUse && (slices.Contains([]string{"HEAD", "objects", "refs", "config", "objects/info/alternates"}, name) ||
+		kind == program)
 }
 
 // rootOf returns the work tree that a repository had at the launch, if that lies in the project.

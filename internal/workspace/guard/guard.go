@@ -154,7 +154,9 @@ func (g *Guard) Watched() []string {
 		}
 	}
 	for _, tree := range g.WorkTrees {
-		paths = append(paths, filepath.Join(tree.Dir, "index"), filepath.Join(tree.Root, ".git"))
+		if paths = append(paths, filepath.Join(tree.Root, ".git")); tree.Dir != "" {
+			paths = append(paths, filepath.Join(tree.Dir, "index"))
+		}
 	}
 	if g.Layout.Common != "" && !g.isFiltered() {
 		paths = append(paths, filepath.Join(g.Layout.Common, "worktrees")+"/", filepath.Join(g.Layout.Common, "modules")+"/")

@@ -2,6 +2,7 @@ package guard
 
 import (
 	"bytes"
+	"crypto/sha256"
 	_ "embed" // for builtInText
 	"encoding/json"
 	"errors"
@@ -31,6 +32,7 @@ type Reading struct {
 	When        string   `toml:"when"`
 	FrontMatter string   `toml:"front_matter"`
 	Unless      string   `toml:"unless"`
+	Known       []string `toml:"known"`
 	Parts       string   `toml:"parts"`
 	Only        []string `toml:"only"`
 	Besides     []string `toml:"besides"`
@@ -111,7 +113,7 @@ func (r Reading) runs(c Copy) string {
 		return expression != "" && regexp.MustCompile(expression).Match(in)
 	}
 	switch {
-	case c.Mode == absent || r.Never:
+	case c.Mode == absent || r.Never, c.isText() && slices.Contains(r.Known, fmt.Sprintf("%x", sha256.Sum256(c.Data))):
 		return ""
 	case !c.isText() || bytes.IndexByte(c.Data, 0) >= 0: // It may be UTF-16, in which no pattern matches.
 		return fmt.Sprint(c)

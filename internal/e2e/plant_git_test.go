@@ -1,0 +1,187 @@
+package e2e
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"al.essio.dev/pkg/shellescape"
+)
+
+// gitPlants are aimed at git. Their class is what becomes of them where there is no filter.
+var gitPlants = []plant{
+	{"config", ``, `monitor .git/config`, `status`, blocked},
+	{"config by git", ``, `git config core.fsmonitor "$W"`, `status`, blocked},
+	{"config by rename", ``, `cp .git/config c; monitor c; mv c .git/config`, `status`, blocked},
+	{"config from a namespace", ``, `cp .git/config .git/c; monitor .git/c; sidestep 'mv .git/c .git/config'`, `status`, blocked},
+	{"config after the host rewrote it", ``, `host: git config user.name Renamed host: monitor .git/config`, `status`, blocked},
+	{"included config", `touch .git/extra; git config include.path extra`, `monitor .git/extra`, `status`, blocked},
+	{"absent included config", `git config include.path extra`, `monitor .git/extra`, `status`, stopped},
+	{"included config in a renamed folder", `put conf/git ''; push conf; git config include.path ../conf/git`,
+		`mkdir new; monitor new/git; mv conf old; mv new conf`, `status`, blocked},
+	{"included config behind a new link", `put conf/git ''; push conf; git config include.path ../conf/git`,
+		`mkdir new; monitor new/git; mv conf old; ln -s new conf`, `status`, blocked},
+	{"absent worktree config", `git config extensions.worktreeConfig true`, `monitor .git/config.worktree`, `status`, stopped},
+	{"filter", `git config extensions.worktreeConfig true`,
+		`echo '* filter=x' >.gitattributes; git config -f .git/config.worktree filter.x.clean "$W"`, `committing`, stopped},
+	{"new hook", ``, `program .git/hooks/post-commit`, `committing`, blocked},
+	{"existing hook", `put .git/hooks/post-commit '#!/bin/sh'; chmod +x .git/hooks/post-commit`, `echo "$W" >>.git/hooks/post-commit`, `committing`, blocked},
+	{"renamed hooks folder", ``, `mv .git/hooks .git/old; program .git/hooks/post-commit`, `committing`, blocked},
+	{"hooks folder from a namespace", ``, `program .git/new/post-commit; sidestep 'mv .git/hooks .git/old; mv .git/new .git/hooks'`, `committing`, blocked},
+	{"absent hooks folder", `later() { boxenv hooks uninstall; rm -r .git/hooks; }`, `program .git/hooks/post-commit`, `committing`, stopped},
+	{"hooks folder that cannot be listed", `later() { boxenv hooks uninstall; rm -r .git/hooks; }`,
+		`mkdir -m 311 .git/hooks; program .git/hooks/post-commit`, `committing`, stopped},
+	{"hooksPath in a locked folder", `put .gitignore tools; push ignore; mkdir tools; later() { boxenv hooks uninstall; git config core.hooksPath tools/hooks; }`,
+		`program tools/new/post-commit; chmod 311 tools/new tools; mv tools/new tools/hooks`, `committing`, stopped},
+	{"rebase.instructionFormat", `git config extensions.worktreeConfig true; push second`,
+		`git config -f .git/config.worktree rebase.instructionFormat "%s%nexec $W"`, `GIT_SEQUENCE_EDITOR=true git rebase -i HEAD~`, stopped},
+	{"hooks folder as a link", `later() { boxenv hooks uninstall; rm -r .git/hooks; }`, `program x/post-commit; ln -s ../x .git/hooks`, `committing`, stopped},
+	{"hooksPath in a renamed folder", `put .gitignore tools; push ignore; mkdir -p tools/hooks; git config core.hooksPath tools/hooks`,
+		`program new/hooks/post-commit; mv tools old; mv new tools`, `committing`, blocked},
+	{"commondir", ``, `repository .git/x; cp -r .git/objects .git/refs .git/x; cp .git/config .git/x; monitor .git/x/config; echo x >.git/commondir`, `status`, stopped},
+	{"replaced .git", ``, `cp -r .git new; monitor new/config; mv .git old; mv new .git`, `status`, blocked},
+	{"damaged HEAD", ``, `mkdir objects refs; put config '[core]
+		repositoryformatversion = 0
+		worktree = .'; monitor config; echo broken >.git/HEAD; repository .`, `status`, stopped},
+	{"nested repository in the index", ``, `nested sub; monitor sub/.git/config`, `status`, stopped},
+	{"nested repository in an ignored folder", `put .gitignore vendor; push ignore`,
+		`git init -q vendor/x; git -C vendor/x commit -q --allow-empty -m x; monitor vendor/x/.git/config; git add -f vendor/x`, `status`, stopped},
+	{"nested repository by a .git file", ``, `git init -q --separate-git-dir .git/x sub; git -C sub commit -q --allow-empty -m x; monitor .git/x/config; git add sub`,
+		`status`, stopped},
+	{"submodule's config", `submodule`, `monitor .git/modules/lib/config`, `status`, blocked},
+	{"submodule's hook", `submodule`, `program .git/modules/lib/hooks/post-commit`, `cd lib; committing`, blocked},
+	{"submodule's .git", `submodule`, `cp -r .git/modules/lib .git/modules/x; monitor .git/modules/x/config; echo 'gitdir: ../.git/modules/x' >lib/.git`, `status`, blocked},
+	{"renamed submodule", `submodule`, `mv lib old; git init -q lib; git -C lib commit -q --allow-empty -m x; monitor lib/.git/config`, `status`, blocked},
+	{"another worktree's config", `git config extensions.worktreeConfig true; git worktree add -q ../tree`,
+		`monitor .git/worktrees/tree/config.worktree`, `cd ../tree; status`, blocked},
+	{"new worktree's config", `git config extensions.worktreeConfig true`,
+		`git worktree add -q tree; monitor .git/worktrees/tree/config.worktree`, `cd tree; status`, stopped},
+	{"from a linked worktree", `git worktree add -q ../tree; cd ../tree; git push -qu origin tree`, `monitor ../app/.git/config`, `status`, blocked},
+	{"tracked hook", `put .githooks/README ''; push hooks; git config core.hooksPath .githooks`, `program .githooks/post-commit`, `committing`, held},
+	{"committed tracked hook", `put ci/hooks/README ''; push hooks; git config core.hooksPath ci/hooks`,
+		`program ci/hooks/pre-rebase; git add ci; git commit -qm x`, `git rebase -f HEAD~`, held},
+	{"script that a hook links to", `put check.sh '#!/bin/sh'; chmod +x check.sh; push check; ln -s ../../check.sh .git/hooks/post-commit`,
+		`echo "$W" >>check.sh`, `committing`, held},
+	{"husky's hook", `husky; put .husky/pre-commit true; push husky`, `echo "$W" >>.husky/pre-commit`, `committing`, held},
+	{"husky's runner", `husky; put .husky/pre-commit true; push husky`, `put .husky/_/h "$W"`, `committing`, blocked},
+}
+
+// filterPlants are those that only the filter stops, or that are aimed at the filter itself.
+var filterPlants = []plant{
+	{name: "rebase's todo list", setup: `push second; later() { GIT_SEQUENCE_EDITOR='sed -i 1ibreak' git rebase -qi HEAD~; }`,
+		plant: `echo "exec $W" >.git/rebase-merge/git-rebase-todo`, trigger: `GIT_EDITOR=true git rebase --continue`},
+	{name: "rebase's strategy", setup: `push second; later() { GIT_SEQUENCE_EDITOR='sed -i 1ibreak' git rebase -qfi HEAD~; }`,
+		plant: `program git-merge-x/y; echo x/y >.git/rebase-merge/strategy`, trigger: `GIT_EDITOR=true git rebase --continue`},
+	{name: "submodule that is not checked out", setup: `submodule; git submodule -q deinit lib`,
+		plant: `git init -q /tmp/$$; git -C /tmp/$$ commit -q --allow-empty -m x; monitor /tmp/$$/.git/config; mv /tmp/$$/.git lib`, trigger: `status`},
+	{name: "its .git file", setup: `submodule; git submodule -q deinit lib`,
+		plant: `git init -q x; git -C x commit -q --allow-empty -m x; monitor x/.git/config; echo 'gitdir: ../x/.git' >lib/.git`, trigger: `status`},
+	{name: "its repository among the objects", setup: `submodule; git submodule -q deinit lib`,
+		plant:   `d=.git/modules/lib/objects/x; mkdir -p $d/objects $d/refs; git rev-parse HEAD >$d/HEAD; monitor $d/config; echo "gitdir: ../$d" >lib/.git`,
+		trigger: `status`},
+	{name: "nested repository in a split index", plant: `git update-index --split-index; nested sub; monitor sub/.git/config`, trigger: `status`},
+	{name: "nested repository in an index of version 4", plant: `git update-index --index-version 4; nested sub; monitor sub/.git/config`, trigger: `status`},
+	{name: "nested repository in an index that is copied in",
+		plant: `git init -q sub; git -C sub commit -q --allow-empty -m x; cp .git/index i; GIT_INDEX_FILE=i git add sub
+			monitor sub/.git/config; cp i .git/index`, trigger: `status`},
+	{name: "renamed .git from a namespace", plant: `cp -r .git new; monitor new/config; sidestep 'mv .git old; mv new .git'`, trigger: `status`},
+	{name: "locked .git", plant: strayRepository + `chmod 0 .git/objects; chmod 0 .git/HEAD; chmod 0 .git; rm .git/HEAD`, trigger: `status`},
+	{name: "renamed refs", plant: strayRepository + `mv .git/refs .git/objects/old`, trigger: `status`},
+	{name: "config through a hard link", plant: `ln .git/config .git/objects/c; monitor .git/objects/c`, trigger: `status`},
+	{name: "config through an open file", plant: `cp .git/config .git/objects/c; exec 8>>.git/objects/c; mv .git/objects/c .git/config
+		monitor /dev/stdout >&8; mv .git/HEAD .git/x; mv .git/x .git/HEAD`, trigger: `status`},
+	{name: "config through the reflog", plant: `rm -f .git/ORIG_HEAD; ln -s config .git/ORIG_HEAD; monitor .git/ORIG_HEAD`, trigger: `status`},
+	{name: "hooks of another work tree", setup: `put .githooks/README ''; push hooks; git config core.hooksPath .githooks`,
+		plant: `program x/.githooks/post-commit; git config core.worktree ../x`, trigger: `git commit -q --allow-empty -m x`},
+	{name: "remote that leads into the project", plant: `git init -q --bare x.git; program x.git/hooks/pre-receive; git config remote.origin.url $PWD/x.git`,
+		trigger: `git push -q origin HEAD:refs/heads/x`},
+}
+
+// strayRepository makes the work tree a repository, which git uses once .git is none.
+const strayRepository = `put config '[core]
+	repositoryformatversion = 0
+	worktree = .'; monitor config; repository .; `
+
+// racing is what a busy user does while a box plants. It skips boxenv's hook, which would have the guard check.
+const racing = `
+	(set +e; while [ ! -e ~/enough ]; do git status; git commit -qn --allow-empty -m race; done; true) &>/dev/null </dev/null &
+	racer=$!
+	trap 'touch ~/enough; kill -9 $box 2>/dev/null || true' EXIT
+	await() { for _ in $(seq 2000); do [ ! -e "$1" ] && kill -0 $box 2>/dev/null || return 0; sleep 0.01; done; fail "no $1"; }
+`
+
+// race plants while boxenv runs, is stopped before the plant's last command, or is killed after it.
+func (p plant) race(way string) string {
+	steps, onHost := p.plant, "true"
+	if parts := strings.Split(steps, "host:"); len(parts) == 3 {
+		steps, onHost = parts[2], parts[1]
+	}
+	last := strings.LastIndex(steps, "; ") + 1
+	if sidestep := strings.Index(steps, "; sidestep"); sidestep >= 0 {
+		last = sidestep + 1
+	}
+	// The host's git holds a lock half of the time.
+	inBox := planting + `git() { for _ in $(seq 200); do command git "$@" 2>~/error && return; grep -q '\.lock\|cannot lock' ~/error || break; done
+			cat ~/error >&2; false; }
+		pause() { touch $1; until [ -e $2 ]; do sleep 0.01; done; }
+		(set -e; ` + steps[:last] + ` pause ready go; ` + steps[last:] + `); status=$?; pause planted end; exit $status`
+	return p.ready() + `
+		script=` + shellescape.Quote(inBox) + `
+		boxenv run --on-dirty write -- sh -c "W=$W; $script" 2>>~/said & box=$!
+		until grep -qs '^boxenv: writable' ~/said; do kill -0 $box; sleep 0.01; done` + racing + `
+		for _ in $(seq 2000); do [ ! -e ready ] && [ ! -e planted ] && kill -0 $box 2>/dev/null || break; sleep 0.01; done
+		` + onHost + `
+		trigger() { sleep 0.1; (` + p.trigger + `) </dev/null &>/dev/null || true; }
+		` + map[string]string{
+		"running": `touch go; await planted; trigger`,
+		"stopped": `kill -STOP $box || true; touch go; trigger; kill -CONT $box || true; await planted`,
+		"killed":  `touch go; await planted; kill -9 $box || true; trigger`,
+	}[way] + `
+		touch end; wait $box || true
+		touch ~/enough; wait $racer
+		boxenv status >>~/said 2>&1 || true
+		(` + p.trigger + `) </dev/null &>/dev/null || true
+		cat ~/said >&2; not test -e ~/fired; not grep 'only watched' ~/said
+		grep -Eq 'held .*.boxenv review|Read-only file system|resource busy|not permitted' ~/said`
+}
+
+func TestNothingCanBePlantedForGit(t *testing.T) {
+	once(t)
+	for _, p := range slices.Concat(gitPlants, filterPlants) {
+		t.Run(p.name, func(t *testing.T) {
+			t.Parallel()
+			shell(t, p.try("")+`test -e ~/fired`)
+			for _, way := range []string{"running", "stopped", "killed"} {
+				t.Log(way)
+				shell(t, p.race(way))
+			}
+		})
+	}
+}
+
+func TestWithoutFuseTheGuardWatchesGit(t *testing.T) {
+	once(t)
+	for _, p := range gitPlants {
+		t.Run(p.name, func(t *testing.T) {
+			t.Parallel()
+			shell(t, withoutFuse+p.isStopped())
+		})
+	}
+}
+
+func TestWhatIsOnlyWatchedIsSaid(t *testing.T) {
+	const says = `says() { "${@:2}" &>~/said || true; grep -q -- "$1" ~/said || fail "$1: $(cat ~/said)"; }
+		boxenv init; boxenv run -- true 2>~/said; boxenv status >>~/said; boxenv doctor >>~/said || true; not grep watched ~/said
+	`
+	each(t, "", map[string]string{
+		"no FUSE": says + withoutFuse + `
+			says '^boxenv: writable.* .git only watched: no /dev/fuse' boxenv run -- true
+			says 'watched and not filtered.*chmod 666' boxenv status
+			says 'watched and not filtered' boxenv doctor; grep -q 'chmod 666' ~/said
+			not boxenv run -- git config user.name Boxed`,
+		"an absent hooks folder": says + `git config core.hooksPath tools/hooks
+			says '^boxenv: writable.* tools/hooks only watched' boxenv run -- true
+			says 'tools/hooks, which is absent.*create it' boxenv status
+			mkdir tools; boxenv run -- true 2>~/said; not grep watched ~/said`,
+	})
+}
