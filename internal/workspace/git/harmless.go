@@ -84,12 +84,20 @@ func (r Rewrite) Unsafe() (keys []string) {
 	was, now := r.Was.byKey(), r.Now.byKey()
 	for _, key := range r.Now.Differing(r.Was) {
 		if r.redirects(key, now[key]) ||
-			slices.ContainsFunc(was[key], func(s Setting) bool { return !r.Was.isHarmless(s, r.Project, r.Dir) }) ||
+			slices.ContainsFunc(was[key], func(s Setting) bool { return !r.Was.isHarmless(s, r.Project, r.Dir) && !isRenamed(s, now[key]) }) ||
 			slices.ContainsFunc(now[key], func(s Setting) bool { return !r.Now.isHarmless(s, r.Project, r.Dir) }) {
 			keys = append(keys, key)
 		}
 	}
 	return keys
+}
+
+// isRenamed reports a setting that named a remote and gets another value. `git remote rename` renames the remote's
+// section first, so the old name leads nowhere by then.
+func isRenamed(was Setting, now Config) bool {
+	section, _, name := splitKey(was.Key)
+	return slices.Contains([]string{"branch.remote", "branch.pushremote", "remote.pushdefault"}, section+"."+name) &&
+		len(now) > 0 && !strings.ContainsAny(was.Value, "/:")
 }
 
 // redirects reports a change that runs nothing itself, but sends the host's git somewhere else.

@@ -155,7 +155,12 @@ func (f *Filter) publish(path string, kind class) (whole bool, _ error) {
 	case !v.passes:
 		return false, held.drop()
 	case kind == pointer:
-		if err := f.markAgain(filepath.Join(leadsTo(path, now), "index")); err != nil {
+		// Git writes it before it makes the repository, and the guard stops a run for one that leads nowhere.
+		dir := leadsTo(path, now)
+		if f.classify(dir) == folder {
+			_ = f.makeFolder(dir, folder, 0o777) // Mostly it is there.
+		}
+		if err := f.markAgain(filepath.Join(dir, "index")); err != nil {
 			return false, errors.Join(err, held.drop())
 		}
 	}

@@ -45,7 +45,7 @@ var inertNames = strings.Fields(`
 	BISECT_START BISECT_LOG BISECT_TERMS BISECT_EXPECTED_REV BISECT_ANCESTORS_OK BISECT_FIRST_PARENT BISECT_RUN
 	packed-refs packed-refs.new shallow description locked gitdir gc.pid *.log *.md *.txt *.patch opencode
 	logs/HEAD hooks/*.sample info/exclude info/attributes info/sparse-checkout info/refs info/grafts info/lefthook.checksum
-	sequencer/head sequencer/abort-safety`)
+	info/refs_?????? sequencer/head sequencer/abort-safety`)
 
 // rebaseNames are the same in rebase-merge and rebase-apply.
 var rebaseNames = strings.Fields(`
