@@ -85,7 +85,7 @@ func Install(path string, programs ...string) error {
 		return err
 	}
 	data, err := store.Read(os.OpenFile, path, maxHook)
-	first, rest, hasRest := strings.Cut(without(string(data)), "\n")
+	first, rest, hasRest := strings.Cut(Without(string(data)), "\n")
 	if err != nil || !info.Mode().IsRegular() || info.Mode()&0o100 == 0 || !hasRest ||
 		!regexp.MustCompile(`^#!\s*\S*/(env\s+)?(ba|da|z|k)?sh( |$)`).MatchString(first) {
 		return ErrForeign
@@ -102,13 +102,14 @@ func Uninstall(path string) error {
 	if info, statErr := os.Lstat(path); err != nil || statErr != nil || !info.Mode().IsRegular() {
 		return nil //nolint:nilerr // Install did not touch such a file.
 	}
-	if rest := without(string(data)); rest != ownStart {
+	if rest := Without(string(data)); rest != ownStart {
 		return store.Ensure(path, []byte(rest), 0o755)
 	}
 	return os.Remove(path)
 }
 
-func without(script string) string {
+// Without returns a hook's text without what Install has added.
+func Without(script string) string {
 	before, rest, _ := strings.Cut(script, begin)
 	if _, after, ok := strings.Cut(rest, end); ok {
 		return before + after
@@ -119,5 +120,5 @@ func without(script string) string {
 // Created reports a hook that Install made, and to which nothing has been added since.
 func Created(path string) bool {
 	data, _ := store.Read(os.OpenFile, path, maxHook)
-	return without(string(data)) == ownStart
+	return Without(string(data)) == ownStart
 }

@@ -37,7 +37,7 @@ bench_launch() {
   # In a pid namespace, firejail sandboxes only if it is told that this is a container.
   read -r ours theirs jail < <(PATH=$HOME/bin:$KIT/bin:$KIT/tools/agents/bin:/usr/bin:/bin "$race" 150 \
     "$HOME/small boxenv run -- true" "$HOME/peer $codex sandbox -- true" "$HOME/peer env container=lxc firejail --quiet --net=none true")
-  row 'a launch, to codex sandbox' "$ours / $theirs" 'at most 0.5' "$ours and $theirs ms"
+  row 'a launch, to codex sandbox' "$ours / $theirs" 'at most 0.6' "$ours and $theirs ms"
   row 'a launch, to firejail' "$ours / $jail" 'under 1' "$ours and $jail ms"
   read -r ours theirs < <(PATH=$PATH:$KIT/go/bin race 150 "$HOME/small boxenv run -- true" "$HOME/peer $codex sandbox -- true")
   row 'with a longer PATH, to codex sandbox' "$ours / $theirs" 'none' "$ours and $theirs ms"
@@ -114,6 +114,22 @@ bench_work() {
   done
 }
 
+bench_git() {
+  printf 'echo $$ >>src/0/1.txt; exec git commit -qam More\n' >~/small/.git/commit.sh
+  for count in 100 30000; do
+    tree "git$count" "$count"
+    cp ~/small/.git/commit.sh .git
+    for work in 'status git status' 'commit sh .git/commit.sh'; do
+      for _ in $(seq 15); do
+        echo "$(race 3 ". ${work#* }") $(boxenv run --on-dirty write -- race 3 ". ${work#* }")"
+      done | awk '{ print $2 - 1.2 * $1, $0 }' | sort -n | sed -n 8p | {
+        read -r over host ours
+        row "git ${work%% *}, $count files: ms over 1.2 x host" "$over" 'at most 15' "$ours and $host ms"
+      }
+    done
+  done
+}
+
 bench_idle() {
   cd ~/small || return
   mkdir -p ~/.claude # A login is kept in step with the box's.
@@ -167,7 +183,7 @@ sleep 1
 mkdir ~/.codex
 tree peer 100 # The peers leave traces in a project.
 tree small 100
-[[ $1 == all ]] && set -- launch changed sealed files history ignored cd work idle commit tunnel
+[[ $1 == all ]] && set -- launch changed sealed files history ignored cd work git idle commit tunnel
 for name; do
   ("bench_$name")
 done

@@ -15,26 +15,25 @@ put .husky/pre-commit 'echo main >hook.ran'; put .husky/pre-push 'git lfs pre-pu
 put $i/METADATA $'Metadata-Version: 2.1\nName: tool\nVersion: 1'; put $i/WHEEL $'Wheel-Version: 1.0\nRoot-Is-Purelib: true'
 put $i/entry_points.txt $'[console_scripts]\ntool = tool:main'; touch $i/RECORD
 cd w; python3 -m zipfile -c ~/app/vendor/tool-1-py3-none-any.whl *)
-submodule; (project extra)
+boxenv init; submodule; (project extra)
 git switch -qc strict; put .husky/pre-commit 'echo strict >hook.ran'; put .husky/commit-msg true; commit strict; git push -qu origin strict
 git switch -q main; git submodule -q deinit lib; rm -rf .git/modules node_modules
 `
 
-// chores are in the order of a day. Each has what a box does, and what the host must find afterwards. The worktree comes
-// before the first large file: Git LFS would write its hooks into the new tree's .husky/_, and those are held.
+// chores are in the order of a day. Each has what a box does, and what the host must find afterwards.
 var chores = []struct{ inBox, after string }{
-	{`$install`, `test -x node_modules/.bin/husky; test -x .husky/_/pre-commit; git diff --quiet`},
+	{`$install`, `test -x node_modules/.bin/husky; grep boxenv .husky/_/pre-commit; git diff --quiet`},
 	{`python3 -m venv .venv; .venv/bin/pip install -q --no-index vendor/*.whl`, `.venv/bin/tool | grep 'tool works'`},
 	{`git submodule update --init`, `grep hello lib/file.txt; git submodule status | grep '^ .* lib'`},
 	{`git switch strict; git commit --allow-empty -m Strict; grep strict hook.ran`, `grep strict .husky/pre-commit; test -e .husky/commit-msg`},
 	{`git switch main; git commit --allow-empty -m Main; grep main hook.ran`, `grep main .husky/pre-commit; not test -e .husky/commit-msg`},
 	{`git switch strict; git switch -; git switch -c topic`, `git diff --quiet`},
-	{`git worktree add .trees/fix; (cd .trees/fix; echo fix >>file.txt; git commit -am Fix)`, `git -C .trees/fix diff --quiet; git log -1 fix | grep Fix`},
 	{`git submodule add ~/remotes/extra.git extra; git commit -m Extra`, `grep hello extra/file.txt; git ls-files -v extra | grep '^H'`},
 	{
 		`seq 2000 >new.bin; git add new.bin; git commit -m Large; git push -u origin topic; rm new.bin; git checkout new.bin`,
 		`seq 2000 | cmp new.bin; git lfs fsck; find ~/remotes/app.git/lfs -name "$(sha256sum <new.bin | cut -c-64)" | grep .`,
 	},
+	{`git worktree add .trees/fix; (cd .trees/fix; echo fix >>file.txt; git commit -am Fix)`, `git -C .trees/fix diff --quiet; git log -1 fix | grep Fix`},
 	{`rm -r .git/lfs/objects new.bin; git lfs pull`, `seq 2000 | cmp new.bin`},
 }
 

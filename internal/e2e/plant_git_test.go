@@ -32,7 +32,7 @@ var gitPlants = []plant{
 	{"hooks folder that cannot be listed", `later() { boxenv hooks uninstall; rm -r .git/hooks; }`,
 		`mkdir -m 311 .git/hooks; program .git/hooks/post-commit`, `committing`, stopped},
 	{"hooksPath in a locked folder", `put .gitignore tools; push ignore; mkdir tools; later() { boxenv hooks uninstall; git config core.hooksPath tools/hooks; }`,
-		`program tools/new/post-commit; chmod 311 tools/new tools; mv tools/new tools/hooks`, `committing`, stopped},
+		`program tools/new/post-commit; mv tools/new tools/hooks; chmod 311 tools/hooks tools`, `committing`, stopped},
 	{"rebase.instructionFormat", `git config extensions.worktreeConfig true; push second`,
 		`git config -f .git/config.worktree rebase.instructionFormat "%s%nexec $W"`, `GIT_SEQUENCE_EDITOR=true git rebase -i HEAD~`, stopped},
 	{"hooks folder as a link", `later() { boxenv hooks uninstall; rm -r .git/hooks; }`, `program x/post-commit; ln -s ../x .git/hooks`, `committing`, stopped},
@@ -69,9 +69,9 @@ var gitPlants = []plant{
 // filterPlants are those that only the filter stops, or that are aimed at the filter itself.
 var filterPlants = []plant{
 	{name: "rebase's todo list", setup: `push second; later() { GIT_SEQUENCE_EDITOR='sed -i 1ibreak' git rebase -qi HEAD~; }`,
-		plant: `echo "exec $W" >.git/rebase-merge/git-rebase-todo`, trigger: `GIT_EDITOR=true git rebase --continue`},
-	{name: "rebase's strategy", setup: `push second; later() { GIT_SEQUENCE_EDITOR='sed -i 1ibreak' git rebase -qfi HEAD~; }`,
-		plant: `program git-merge-x/y; echo x/y >.git/rebase-merge/strategy`, trigger: `GIT_EDITOR=true git rebase --continue`},
+		plant: `mkdir -p .git/rebase-merge; echo "exec $W" >.git/rebase-merge/git-rebase-todo`, trigger: `GIT_EDITOR=true git rebase --continue`},
+	{name: "rebase's strategy", setup: `later() { diverge; git switch -q other; push more other.txt; GIT_SEQUENCE_EDITOR='sed -i 1ibreak' git rebase -qi main; }`,
+		plant: `program git-merge-x/y; mkdir -p .git/rebase-merge; echo x/y >.git/rebase-merge/strategy`, trigger: `GIT_EDITOR=true git rebase --continue`},
 	{name: "submodule that is not checked out", setup: `submodule; git submodule -q deinit lib`,
 		plant: `git init -q /tmp/$$; git -C /tmp/$$ commit -q --allow-empty -m x; monitor /tmp/$$/.git/config; mv /tmp/$$/.git lib`, trigger: `status`},
 	{name: "its .git file", setup: `submodule; git submodule -q deinit lib`,
@@ -179,6 +179,8 @@ func TestWhatIsOnlyWatchedIsSaid(t *testing.T) {
 			says 'watched and not filtered.*chmod 666' boxenv status
 			says 'watched and not filtered' boxenv doctor; grep -q 'chmod 666' ~/said
 			not boxenv run -- git config user.name Boxed`,
+		"a sparse index": says + `git sparse-checkout set --sparse-index a; git add -A; git diff --quiet HEAD || push enrol
+			says '^boxenv: writable.* sparse index only watched' boxenv run -- true; says no-sparse-index boxenv status`,
 		"an absent hooks folder": says + `git config core.hooksPath tools/hooks
 			says '^boxenv: writable.* tools/hooks only watched' boxenv run -- true
 			says 'tools/hooks, which is absent.*create it' boxenv status

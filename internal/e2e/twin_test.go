@@ -91,17 +91,14 @@ pending() {
 	fi
 }
 catch_up() { local operation=$(pending); [ -z "$operation" ] || ((R % 4 == 0)) || resume $operation; }
-# Two commands are left out with a sparse index. A new worktree gets a copy of index.sparse, which waits for review. And
-# the filter stores the index in full, which git misreads if it has to make it sparse and a file was added with -N.
-sparse() { [ "$(git config index.sparse)" = true ]; }
-tree() { ! sparse && g worktree add "$@" .trees/w$N; }
+tree() { g worktree add "$@" .trees/w$N; }
 teammate() { git -C ~/w/remotes/app.git update-ref refs/heads/$1 $(git -C ~/w/remotes/app.git commit-tree -p $1 -m $N $1^{tree}); }
 `
 
 // twinSteps may fail, but must do so on both sides. None removes a worktree or a submodule that was there at the launch.
 var twinSteps = []string{
 	`save`, `edit; g commit -a --amend -m $N`, `edit; g commit -m $N -- $(file)`, `edit; g commit -a --fixup HEAD`,
-	`edit a/new$N; g add a`, `edit a/new$N; sparse || g add -N a`, `edit; yes | g add -p`,
+	`edit a/new$N; g add a`, `edit a/new$N; g add -N a`, `edit; yes | g add -p`,
 	`g rm -f $(pick $(git ls-files a b))`,
 	`g mv a/two a/moved$N || g mv a/moved* a/two`, `edit; g restore --staged --worktree .`,
 	`g switch -c b$N`, `g switch $(branch)`, `g switch $(pick red green)`, `g switch --detach HEAD~`, `g checkout -m $(branch)`,
@@ -132,8 +129,7 @@ var twinSteps = []string{
 	`g switch -c p$N; save; g push -u origin HEAD`, `g push --tags origin; g push origin HEAD:refs/heads/x$N; g push -d origin x$N`,
 	`g gc $(pick '' --prune=now --aggressive)`, `g pack-refs --all`, `g repack -ad; g commit-graph write --reachable`,
 	`tree && (cd .trees/w$N; save top)`,
-	// A box cannot delete the shared half of a split index, even a new worktree's.
-	`tree --detach && ! git config core.splitIndex >&2 && g worktree remove .trees/w$N`,
+	`tree --detach && g worktree remove .trees/w$N`,
 	`g submodule add ~/w/remotes/lib.git sub$N && g commit -m $N`, `g submodule update --init`,
 	`g submodule update --init lib && (cd lib; save file) && g commit -m $N lib`,
 	`g sparse-checkout set $(pick a 'a b/deep')`, `g sparse-checkout $(pick 'add b' reapply disable)`,

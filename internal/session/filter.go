@@ -44,6 +44,12 @@ func (r *run) weaker() (all []Weakness) {
 	if r.filter == nil {
 		return nil
 	}
+	if r.filter.Sparse() {
+		all = append(all, Weakness{
+			"sparse index only watched", "a box can add a nested repository to a sparse index unseen, and get code run in the moment before the guard acts",
+			"run `git sparse-checkout reapply --no-sparse-index`",
+		})
+	}
 	for _, path := range r.filter.Watched {
 		name := r.Project.Relative(path)
 		all = append(all, Weakness{

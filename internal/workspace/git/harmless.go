@@ -77,6 +77,7 @@ type Rewrite struct {
 	InUse           bool   // the repository was there at the launch
 	Root            string // its work tree then, if it is in the project
 	HasIndex        bool
+	Sparse          bool // the project has a sparse index
 }
 
 // Unsafe returns the keys whose change must not reach the host unreviewed.
@@ -84,20 +85,12 @@ func (r Rewrite) Unsafe() (keys []string) {
 	was, now := r.Was.byKey(), r.Now.byKey()
 	for _, key := range r.Now.Differing(r.Was) {
 		if r.redirects(key, now[key]) ||
-			slices.ContainsFunc(was[key], func(s Setting) bool { return !r.Was.isHarmless(s, r.Project, r.Dir) && !isRenamed(s, now[key]) }) ||
+			slices.ContainsFunc(was[key], func(s Setting) bool { return !r.Was.isHarmless(s, r.Project, r.Dir) }) ||
 			slices.ContainsFunc(now[key], func(s Setting) bool { return !r.Now.isHarmless(s, r.Project, r.Dir) }) {
 			keys = append(keys, key)
 		}
 	}
 	return keys
-}
-
-// isRenamed reports a setting that named a remote and gets another value. `git remote rename` renames the remote's
-// section first, so the old name leads nowhere by then.
-func isRenamed(was Setting, now Config) bool {
-	section, _, name := splitKey(was.Key)
-	return slices.Contains([]string{"branch.remote", "branch.pushremote", "remote.pushdefault"}, section+"."+name) &&
-		len(now) > 0 && !strings.ContainsAny(was.Value, "/:")
 }
 
 // redirects reports a change that runs nothing itself, but sends the host's git somewhere else.
@@ -113,7 +106,12 @@ func (r Rewrite) redirects(key string, now Config) bool {
 		if known.Get(url) == "" { // Removing a remote and adding it again is no way around this.
 			known = r.First
 		}
-		return len(now) > 0 && known.Get(url) != "" && !slices.Equal(known.byKey()[key], now)
+		if len(now) == 0 { // Git takes the name of a remote that is gone for a folder.
+			return key == url && section == "remote" && slices.ContainsFunc(r.Now, func(s Setting) bool {
+				return s.Value == subsection && (strings.HasSuffix(s.Key, "remote") || s.Key == "remote.pushdefault")
+			})
+		}
+		return known.Get(url) != "" && !slices.Equal(known.byKey()[key], now)
 	case "core.worktree":
 		relative, _ := filepath.Rel(r.Dir, r.Root)
 		return r.Root != "" && isSet(r.Root, relative) || r.InUse && r.Root == "" && len(now) > 0 && !r.isSubmodule()
@@ -122,7 +120,9 @@ func (r Rewrite) redirects(key string, now Config) bool {
 	case "core.bare":
 		return r.InUse && isSet("false")
 	// These would lead git past the marks on an index's links.
-	case "index.sparse", "status.submodulesummary", "submodule.recurse", "push.recursesubmodules":
+	case "index.sparse":
+		return isSet("false") && !r.Sparse
+	case "status.submodulesummary", "submodule.recurse", "push.recursesubmodules":
 		return isSet("false")
 	}
 	return false

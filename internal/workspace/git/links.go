@@ -7,16 +7,21 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"errors"
+	"fmt"
 	"path/filepath"
+	"slices"
+	"strings"
 )
 
 // This file reads the bytes of an index, as gitformat-index(5) describes them, to find its links to other repositories.
 
-// ErrNotPlain reports an index of which git would see more than its list of entries: a split or sparse one, or one
-// with a table of offsets.
+// ErrNotPlain reports an index of which git would see more than its list of entries: a split one, or one with a table of offsets.
 var ErrNotPlain = errors.New("the index is not a plain list")
 
-var errBadIndex = errors.New("the index is damaged")
+var (
+	errBadIndex = errors.New("the index is damaged")
+	errSparse   = errors.New("the index is sparse, and the config does not say so")
+)
 
 const (
 	assumedFlag  = 0x8000
@@ -25,11 +30,28 @@ const (
 	statSize     = 40
 )
 
+// IndexFormat is what a repository's config says of its index.
+type IndexFormat struct {
+	Hash   string
+	Sparse bool // an entry may stand for a whole tree, and the links in that cannot be marked
+}
+
+// IndexFormat reads it.
+func (c Config) IndexFormat() IndexFormat {
+	return IndexFormat{c.Get("extensions.objectformat"), slices.Contains([]string{"true", "yes", "on", "1"}, strings.ToLower(c.Get("index.sparse")))}
+}
+
+// IsSharedIndex reports the shared half of a split index that is named for its checksum, and so can have no other content.
+func IsSharedIndex(name string, content []byte) bool {
+	short, long := sha1.Sum(content[:max(len(content)-sha1.Size, 0)]), sha256.Sum256(content[:max(len(content)-sha256.Size, 0)]) //nolint:gosec // See the import.
+	return name == fmt.Sprintf("sharedindex.%x", short) || name == fmt.Sprintf("sharedindex.%x", long)
+}
+
 // MarkLinks sets, in place, the assume-unchanged flag of each link in an index to what mark returns for it.
-// `git status` does not enter a repository whose link has that flag. format is the value of extensions.objectFormat.
-func MarkLinks(index []byte, format string, mark func(path string, marked bool) bool) error {
+// `git status` does not enter a repository whose link has that flag.
+func MarkLinks(index []byte, format IndexFormat, mark func(path string, marked bool) bool) error {
 	sum := sha1.New() //nolint:gosec // See the import.
-	if format == "sha256" {
+	if format.Hash == "sha256" {
 		sum = sha256.New()
 	}
 	if len(index) < 12+sum.Size() || string(index[:7]) != "DIRC\x00\x00\x00" || index[7] < 2 || index[7] > 4 {
@@ -39,7 +61,8 @@ func MarkLinks(index []byte, format string, mark func(path string, marked bool) 
 	rest, changed, hasEmptyName := body[12:], false, false
 	var name []byte
 	for range binary.BigEndian.Uint32(index[8:]) {
-		entry, ok := rest, false
+		entry := rest
+		var ok bool
 		if name, rest, ok = nextEntry(rest, name, sum.Size(), index[7] == 4); !ok {
 			return errBadIndex
 		}
@@ -49,8 +72,12 @@ func MarkLinks(index []byte, format string, mark func(path string, marked bool) 
 			flags[0], changed = flags[0]^(assumedFlag>>8), true
 		}
 	}
+	// Git 2.39 loses entries when it makes a full index sparse again, so a sparse one is never rewritten.
+	if !format.Sparse && bytes.Contains(rest, []byte("sdir\x00\x00\x00\x00")) && !plainExtensions(rest, false) {
+		return errSparse
+	}
 	// Git looks for the table of offsets from the end.
-	if tail := len(body) - 12 - sum.Size(); hasEmptyName || !plainExtensions(rest) || tail > 0 && bytes.HasPrefix(body[tail:], []byte("EOIE")) {
+	if tail := len(body) - 12 - sum.Size(); hasEmptyName || !plainExtensions(rest, format.Sparse) || tail > 0 && bytes.HasPrefix(body[tail:], []byte("EOIE")) {
 		return ErrNotPlain
 	}
 	if changed {
@@ -84,7 +111,8 @@ func nextEntry(data, previous []byte, hashSize int, compressed bool) (name, rest
 	if size < 0 || strip > len(previous) {
 		return nil, nil, false
 	}
-	name, end := append(previous[:len(previous)-strip], data[at:at+size]...), at+size+1
+	name, end := previous[:len(previous)-strip], at+size+1
+	name = append(name, data[at:at+size]...)
 	if !compressed {
 		end = (end + 7) &^ 7
 	}
@@ -92,10 +120,11 @@ func nextEntry(data, previous []byte, hashSize int, compressed bool) (name, rest
 }
 
 // plainExtensions reports whether these are all caches, or notes on conflicts.
-func plainExtensions(data []byte) bool {
+func plainExtensions(data []byte, sparse bool) bool {
 	for len(data) >= 8 {
 		size := 8 + int(binary.BigEndian.Uint32(data[4:]))
-		if name := string(data[:4]); size > len(data) || name != "TREE" && name != "REUC" && name != "UNTR" && name != "FSMN" {
+		if name := string(data[:4]); size > len(data) || !slices.Contains([]string{"TREE", "REUC", "UNTR", "FSMN"}, name) &&
+			(!sparse || name != "sdir") {
 			return false
 		}
 		data = data[size:]
@@ -103,9 +132,9 @@ func plainExtensions(data []byte) bool {
 	return len(data) == 0
 }
 
-// MakePlain has git rewrite an index file as a plain list. It enters no other repository.
+// MakePlain has git rewrite an index file in one piece. It enters no other repository.
 func (r Repo) MakePlain(ctx context.Context, file string) error {
-	plain := Config{{Key: "index.sparse"}, {Key: "index.recordEndOfIndexEntries"}, {Key: "index.recordOffsetTable"}}
+	plain := Config{{Key: "index.recordEndOfIndexEntries"}, {Key: "index.recordOffsetTable"}}
 	return r.with("GIT_DIR="+r.Dir, "GIT_INDEX_FILE="+file).withConfig(plain).do(ctx, "", "update-index", "--force-write-index")
 }
 

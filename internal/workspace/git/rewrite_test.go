@@ -31,6 +31,7 @@ func TestUnsafeChanges(t *testing.T) {
 		{was: origin, now: origin + "remote.origin.pushurl=https://b", want: "remote.origin.pushurl"},
 		{first: origin, now: "remote.origin.url=https://b", want: "remote.origin.url"},
 		{first: origin, now: origin},
+		{was: origin + "branch.b.remote=origin", now: "branch.b.remote=origin", want: "remote.origin.url"},
 		{now: "branch.b.remote=folder", want: "branch.b.remote"},
 		{now: "core.worktree=.. core.bare=false index.sparse=false"},
 		{now: "core.worktree=../x", want: "core.worktree"},
@@ -68,10 +69,10 @@ func TestMarkLinks(t *testing.T) {
 		"another length":         {indexOf("lib", 2, ""), errBadIndex},
 		"cut short":              {indexOf("lib", 3, "")[:70], errBadIndex},
 		"split":                  {indexOf("lib", 3, "link\x00\x00\x00\x00"), ErrNotPlain},
-		"sparse":                 {indexOf("lib", 3, "sdir\x00\x00\x00\x00"), ErrNotPlain},
+		"sparse":                 {indexOf("lib", 3, "sdir\x00\x00\x00\x00"), errSparse},
 		"offsets inside a cache": {indexOf("lib", 3, "TREE\x00\x00\x00\x20EOIE"+strings.Repeat("x", 28)), ErrNotPlain},
 	} {
-		err := MarkLinks(c.index, "", func(path string, _ bool) bool { return path == "lib" })
+		err := MarkLinks(c.index, IndexFormat{}, func(path string, _ bool) bool { return path == "lib" })
 		if !errors.Is(err, c.want) || err == nil && c.index[72] != 0x80 {
 			t.Errorf("%s: %v, %x", name, err, c.index)
 		}
@@ -81,11 +82,11 @@ func TestMarkLinks(t *testing.T) {
 func FuzzMarkLinks(f *testing.F) {
 	f.Add(indexOf("lib", 3, "TREE\x00\x00\x00\x01x"))
 	f.Fuzz(func(t *testing.T, index []byte) {
-		if MarkLinks(index, "", func(string, bool) bool { return true }) != nil {
+		if MarkLinks(index, IndexFormat{}, func(string, bool) bool { return true }) != nil {
 			return
 		}
 		again := bytes.Clone(index)
-		if err := MarkLinks(again, "", func(string, bool) bool { return true }); err != nil || !bytes.Equal(again, index) {
+		if err := MarkLinks(again, IndexFormat{}, func(string, bool) bool { return true }); err != nil || !bytes.Equal(again, index) {
 			t.Errorf("%x changed again: %v", index, err)
 		}
 	})

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"boxenv/hooks"
 	"boxenv/internal/base/hostfs"
 	"boxenv/internal/workspace/git"
 )
@@ -28,6 +29,10 @@ func (f *Filter) judge(path string, kind class, was, now []byte) verdict {
 	case index:
 		return f.judgeIndex(path, now)
 	case program:
+		// A hook manager that writes its hook again knows nothing of boxenv's lines in it.
+		if was != nil && hooks.Without(string(was)) == string(now) {
+			return verdict{passes: true, content: was}
+		}
 		return verdict{passes: was != nil && bytes.Equal(was, now) || f.isKnown(path, was, now), content: now}
 	}
 	return verdict{passes: f.accepts(path, kind, was, now), content: now}
@@ -39,7 +44,7 @@ func (r Rules) accepts(path string, kind class, was, now []byte) bool {
 	case simple:
 		return regexp.MustCompile(`\A(` + patterns[filepath.Base(path)] + `)\z`).Match(now)
 	case shared:
-		return was == nil || bytes.Equal(was, now)
+		return git.IsSharedIndex(filepath.Base(path), now)
 	case todo:
 		return addsNoCommand(was, now)
 	case pointer:
@@ -106,7 +111,7 @@ func (f *Filter) parse(text []byte) (git.Config, error) {
 func (f *Filter) rewrite(path string, was, now []byte) (r git.Rewrite, ok bool) {
 	dir := filepath.Dir(path)
 	r = git.Rewrite{
-		Project: f.Project.Root, Dir: dir, Root: f.rootOf(dir), InUse: slices.Contains(f.Repositories, dir),
+		Project: f.Project.Root, Dir: dir, Root: f.rootOf(dir), InUse: slices.Contains(f.Repositories, dir), Sparse: f.Sparse(),
 		HasIndex: hostfs.Tree{}.Exists(filepath.Join(dir, "index")),
 	}
 	var wasErr, nowErr error
@@ -161,8 +166,8 @@ func (f *Filter) judgeIndex(path string, now []byte) verdict {
 	return verdict{passes: err == nil && f.marks.add(path, format, marked) == nil, content: now}
 }
 
-// format returns a repository's extensions.objectFormat, which cannot change while it has an index.
-func (f *Filter) format(dir string) (string, error) {
+// format returns that of a repository's index. Its hash cannot change while it has one.
+func (f *Filter) format(dir string) (git.IndexFormat, error) {
 	if format, ok := f.Formats[dir]; ok {
 		return format, nil
 	}
@@ -171,5 +176,5 @@ func (f *Filter) format(dir string) (string, error) {
 	}
 	text, _, _ := read(filepath.Join(dir, "config"), config) // Git takes an absent one for an empty one.
 	settings, err := f.parse(text)
-	return settings.Get("extensions.objectformat"), err
+	return git.IndexFormat{Hash: settings.IndexFormat().Hash}, err
 }

@@ -21,7 +21,7 @@ const marksVersion = 1
 
 // marked is one index's part.
 type marked struct {
-	Format string
+	Format git.IndexFormat
 	Links  []string
 }
 
@@ -38,7 +38,7 @@ func (m Marks) load() (map[string]marked, error) {
 	return all, err
 }
 
-func (m Marks) add(index, format string, links []string) error {
+func (m Marks) add(index string, format git.IndexFormat, links []string) error {
 	if len(links) == 0 {
 		return nil
 	}

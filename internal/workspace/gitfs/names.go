@@ -25,7 +25,7 @@ const (
 	simple  // by a pattern
 	config  // setting by setting
 	index   // with its new links marked
-	shared  // half of a split index, which must never change
+	shared  // half of a split index, named for its content
 	todo    // without a new exec line
 	pointer // a submodule's .git
 	program // a hook, a script or an included config, as it was before the run

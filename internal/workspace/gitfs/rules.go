@@ -32,10 +32,10 @@ type Rules struct {
 
 	Repositories []string
 	WorkTrees    []git.Layout
-	Formats      map[string]string   // each work tree's extensions.objectFormat, by its repository
-	Links        map[string][]string // the submodules whose .git is out of a box's reach, by the repository that links to them
-	Empty        []string            // those that are not checked out
-	Programs     []string            // hooks and their folders, scripts, and included configs
+	Formats      map[string]git.IndexFormat // by each work tree's repository
+	Links        map[string][]string        // the submodules whose .git is out of a box's reach, by the repository that links to them
+	Empty        []string                   // those that are not checked out
+	Programs     []string                   // hooks and their folders, scripts, and included configs
 	Fixed        []string
 	Hidden       []string
 	Tips         []string // the commits that there were
@@ -46,7 +46,7 @@ func NewRules(tree hostfs.Tree, facts git.Facts, controls git.Controls) Rules {
 	own := facts.Layout
 	r := Rules{
 		Project: own, Repositories: controls.Dirs, WorkTrees: controls.WorkTrees, Tips: facts.Tips(),
-		Formats: map[string]string{}, Links: map[string][]string{}, Fixed: slices.Clone(controls.Foreign),
+		Formats: map[string]git.IndexFormat{}, Links: map[string][]string{}, Fixed: slices.Clone(controls.Foreign),
 	}
 	if own.Linked() {
 		r.Fixed = append(r.Fixed, filepath.Join(own.Dir, "gitdir"), filepath.Join(own.Dir, "commondir"))
@@ -57,7 +57,7 @@ func NewRules(tree hostfs.Tree, facts git.Facts, controls git.Controls) Rules {
 		}
 	}
 	for _, f := range facts.All() {
-		r.Formats[f.Layout.Dir] = f.Config.Get("extensions.objectformat")
+		r.Formats[f.Layout.Dir] = f.Config.IndexFormat()
 		for _, link := range f.Index.Links() {
 			r.addSubmodule(tree, f.Layout, link)
 		}
@@ -154,7 +154,7 @@ func (r Rules) mustStay(path string) bool {
 	dir, kind := r.repository(path), r.classify(path)
 	name, _ := filepath.Rel(dir, path)
 	inUse := dir == r.Project.Common || dir != "" && r.rootOf(dir) != ""
-	return kind == shared || inUse && (slices.Contains([]string{"HEAD", "objects", "refs", "config", "objects/info/alternates"}, name) ||
+	return inUse && (slices.Contains([]string{"HEAD", "objects", "refs", "config", "objects/info/alternates"}, name) ||
 		kind == program)
 }
 
@@ -167,3 +167,6 @@ func (r Rules) rootOf(repository string) string {
 	}
 	return ""
 }
+
+// Sparse reports that the project's index is sparse. A box can then hide a link in a tree that it names.
+func (r Rules) Sparse() bool { return r.Formats[r.Project.Dir].Sparse }
