@@ -4,6 +4,7 @@ package plan
 
 import (
 	"errors"
+	"path/filepath"
 
 	"boxenv/internal/base/hostfs"
 	"boxenv/internal/policy"
@@ -118,14 +119,33 @@ type builder struct {
 }
 
 // Build returns the plan for a run, or the reason why there can be none.
-func Build(setting Setting, run Run) (Plan, error) {
-	setting.Host.Tree = setting.Host.Tree.Snapshot()
-	b := &builder{Setting: setting, Run: run, writable: setting.Writable()}
-	b.plan = Plan{Env: map[string]Var{}, Limits: b.Policy.Limits, Args: run.Command, Dir: b.Host.Dir}
+func Build(setting Setting, run Run) (Plan, error) { return Begin(setting).Finish(run) }
+
+// Half is the part of a plan that is the same for every run: the system, the home and the toolchains.
+type Half struct {
+	tools toolchains
+	tree  hostfs.Tree
+}
+
+// Begin makes it, for one call of Finish.
+func Begin(setting Setting) Half {
+	tree := setting.Host.Tree
+	setting.Host.Tree = tree.Snapshot()
+	b := &builder{Setting: setting, writable: setting.Writable()}
+	b.plan = Plan{Env: map[string]Var{}, Limits: b.Policy.Limits, Dir: b.Host.Dir}
 	b.addSecrets()
 	b.addSystem()
 	b.addHome()
-	b.addToolchains()
+	return Half{b.addToolchains(), tree}
+}
+
+// Finish adds what depends on the run.
+func (h Half) Finish(run Run) (Plan, error) {
+	b := h.tools.builder
+	b.Host.Tree, b.Run, b.plan.Args = h.tree.Snapshot(), run, run.Command
+	if b.ShowProgram && filepath.IsAbs(b.Command[0]) {
+		h.tools.addProgram(b.Command[0], "the command")
+	}
 	b.addAgents()
 	b.addGitConfig()
 	b.addProject()

@@ -27,7 +27,7 @@ type toolchains struct {
 	seen  map[string]bool
 }
 
-func (b *builder) addToolchains() {
+func (b *builder) addToolchains() toolchains {
 	t := toolchains{builder: b, seen: map[string]bool{}}
 	for _, name := range slices.Sorted(maps.Keys(b.Policy.Profiles.Toolchains)) {
 		read := b.Policy.Profiles.Toolchains[name].Read
@@ -47,9 +47,6 @@ func (b *builder) addToolchains() {
 			t.activate(known)
 		}
 	}
-	if b.ShowProgram && filepath.IsAbs(b.Command[0]) {
-		t.addProgram(b.Command[0], "the command")
-	}
 	for _, name := range b.Policy.Profiles.System.PathEnv {
 		for _, path := range filepath.SplitList(b.Host.Env[name]) {
 			if filepath.IsAbs(path) {
@@ -57,6 +54,7 @@ func (b *builder) addToolchains() {
 			}
 		}
 	}
+	return t
 }
 
 func (b *builder) skipped(dir string) bool {

@@ -43,23 +43,11 @@ func (r *run) makeBox(context.Context) (err error) {
 }
 
 // start returns once the command runs.
-func (r *run) start() error {
-	// Until here a signal ends boxenv, as it should during a long wait for the keyring or the checkpoint.
-	guest.Catch(r.signals)
-	if err := r.enclose(); err != nil {
-		return err
-	}
-	if err := r.net.Attach(r.box); err != nil {
+func (r *run) start(ctx context.Context) error {
+	if err := together(ctx, r.enclose, r.connect); err != nil {
 		return err
 	}
 	if r.log != nil {
-		stop, err := broker.Run{
-			Box: r.box, Net: r.net, Log: r.logEvent, Redact: r.log.Redact, Browse: r.Browse, Stop: r.requestStop,
-		}.Serve(r.Project.State(), r.log.ID)
-		if err != nil {
-			return err
-		}
-		r.atClose(stop)
 		r.announce()
 	}
 	if len(r.signals) > 0 {
@@ -67,6 +55,22 @@ func (r *run) start() error {
 		return guest.Report{Status: 128 + int(number), Problem: "interrupted before the command started"}
 	}
 	return r.box.Start(r.job(), r.journal.BoxFile())
+}
+
+// connect readies boxenv for what reaches it while the command runs: signals, connections and requests.
+func (r *run) connect(context.Context) error {
+	// Until here a signal ends boxenv, as it should during a long wait for the keyring or the checkpoint.
+	guest.Catch(r.signals)
+	if err := r.net.Attach(r.box); err != nil || r.log == nil {
+		return err
+	}
+	stop, err := broker.Run{
+		Box: r.box, Net: r.net, Log: r.logEvent, Redact: r.log.Redact, Browse: r.Browse, Stop: r.requestStop,
+	}.Serve(r.Project.State(), r.log.ID)
+	if err == nil {
+		r.atClose(stop)
+	}
+	return err
 }
 
 func (r *run) furnishHome() error {
@@ -113,7 +117,7 @@ func (s *Session) RunPlain(ctx context.Context, purpose plan.Run) (status int, e
 	if err := r.makeBox(ctx); err != nil {
 		return 0, err
 	}
-	if err := r.start(); err != nil {
+	if err := r.start(ctx); err != nil {
 		return 0, err
 	}
 	return r.wait(ctx)

@@ -1,6 +1,7 @@
 package session
 
 import (
+	"context"
 	"errors"
 	"io/fs"
 
@@ -62,7 +63,7 @@ func (r *run) weaker() (all []Weakness) {
 }
 
 // enclose finishes the box, for which the journal has to be open.
-func (r *run) enclose() error {
+func (r *run) enclose(context.Context) error {
 	if len(r.plan.Filtered) == 0 {
 		return r.box.Enclose(nil)
 	}
@@ -74,7 +75,5 @@ func (r *run) enclose() error {
 			rules.Fixed = append(rules.Fixed, mount.Path)
 		}
 	}
-	filter := r.journal.Filter(rules)
-	r.atClose(filter.Close)
-	return r.box.Enclose(filter)
+	return r.box.Enclose(r.journal.Filter(rules))
 }

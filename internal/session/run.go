@@ -62,6 +62,7 @@ type run struct {
 	facts    git.Facts
 	recalled *checkpoint.Checkpoint // what facts may have been recalled from
 	scope    guard.Scope
+	halfPlan plan.Half
 	keys     map[string]keys.Key
 
 	decision   gate.Decision
@@ -93,10 +94,7 @@ func (s *Session) Run(ctx context.Context, request Request) (Result, error) {
 	if err := s.Find(ctx, project.Find); err != nil {
 		return Result{}, err
 	}
-	if err := r.loadPolicy(); err != nil {
-		return Result{}, err
-	}
-	if err := together(ctx, r.readGit, r.readKeys); err != nil {
+	if err := together(ctx, inOrder(r.loadPolicy, r.readGit, r.readHost), r.readKeys); err != nil {
 		return Result{}, err
 	}
 	if err := r.askGate(ctx); err != nil {
@@ -106,9 +104,9 @@ func (s *Session) Run(ctx context.Context, request Request) (Result, error) {
 		return Result{}, err
 	}
 	// From here on there may be a journal or a box, so a failure is checked and recorded too.
-	status, err := 0, together(ctx, r.takeCheckpoint, r.makeBox)
+	status, err := 0, together(ctx, r.makeBox, r.takeCheckpoint)
 	if err == nil {
-		err = r.start()
+		err = r.start(ctx)
 	}
 	if err == nil {
 		status, err = r.wait(ctx)
@@ -118,8 +116,19 @@ func (s *Session) Run(ctx context.Context, request Request) (Result, error) {
 	return r.record(cmp.Or(interruption, status), err, outcome)
 }
 
-// together is the only way in which steps overlap. The second waits for another process, and shares nothing with the first.
-func together(ctx context.Context, first, second func(context.Context) error) error {
+type step func(context.Context) error
+
+func inOrder(steps ...step) step {
+	return func(ctx context.Context) (err error) {
+		for i := 0; i < len(steps) && err == nil; i++ {
+			err = steps[i](ctx)
+		}
+		return err
+	}
+}
+
+// together is the only way in which steps overlap. One waits for another process, and they share nothing.
+func together(ctx context.Context, first, second step) error {
 	done := make(chan error)
 	go func() { done <- second(ctx) }()
 	return cmp.Or(first(ctx), <-done)
@@ -129,7 +138,7 @@ func (s *Session) newRun(request Request) *run {
 	return &run{Session: s, Request: request, attended: s.Attended(), signals: make(chan os.Signal, 32), stop: make(chan error, 1)}
 }
 
-func (r *run) loadPolicy() (err error) {
+func (r *run) loadPolicy(context.Context) (err error) {
 	if r.Policy, err = policy.Load(r.Project, r.Flags); err == nil {
 		r.wall, err = r.Wall()
 	}
@@ -155,6 +164,11 @@ func (r *run) readGit(ctx context.Context) error {
 	return nil
 }
 
+func (r *run) readHost(context.Context) error {
+	r.halfPlan = plan.Begin(r.Setting)
+	return nil
+}
+
 func (r *run) readKeys(context.Context) (err error) {
 	r.keys, err = r.Vault().Keys()
 	return err
@@ -177,7 +191,7 @@ func (r *run) askGate(ctx context.Context) error {
 		c.Answer = cmp.Or(map[byte]policy.OnDirty{'r': policy.ReadOnly, 'w': policy.Write, 'd': policy.Draft}[key], policy.Refuse)
 		// The question may have waited for hours.
 		if c.Answer != policy.Refuse {
-			if err := together(ctx, r.readGit, r.readKeys); err != nil {
+			if err := together(ctx, inOrder(r.readGit, r.readHost), r.readKeys); err != nil {
 				return err
 			}
 		}
@@ -205,7 +219,7 @@ func (r *run) makePlan(ctx context.Context) (err error) {
 	case gate.ReadOnly, gate.Refuse:
 	}
 	if r.chooseFilter(); err == nil {
-		r.plan, err = plan.Build(r.Setting, r.purpose())
+		r.plan, err = r.halfPlan.Finish(r.purpose())
 	}
 	if r.filter != nil {
 		r.scope.Filtered = r.filter.Covered()

@@ -44,6 +44,6 @@ type Box interface {
 
 // Filter answers for the folders of a plan's Filtered.
 type Filter interface {
-	// Serve takes over the descriptor of a FUSE mount.
-	Serve(dir string, device int) error
+	// Serve takes over the descriptor of a FUSE mount, and returns once that is gone.
+	Serve(dir string, device int)
 }

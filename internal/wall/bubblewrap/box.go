@@ -33,6 +33,7 @@ type box struct {
 	overlaid   []plan.Mount
 	stamps     map[string]hostfs.Stamp // of the host's files under those
 	hides      bool
+	hasLayers  bool
 	filtered   []string
 	pins       []string
 	below      *os.File // the root of the mounts that the box's own cover
@@ -45,6 +46,7 @@ func (w Wall) Make(p plan.Plan, stderr *os.File) (_ wall.Box, err error) {
 	}
 	b := &box{overlaid: p.Overlaid(), stamps: map[string]hostfs.Stamp{}, filtered: p.Filtered, pins: p.Pins}
 	b.hides = slices.ContainsFunc(p.Mounts, func(m plan.Mount) bool { return m.Access() == plan.Hidden })
+	b.hasLayers = slices.ContainsFunc(p.Mounts, func(m plan.Mount) bool { return m.Kind == plan.HostLayered })
 	for _, mount := range b.overlaid {
 		b.stamps[mount.Path] = hostfs.StampOf(mount.Path)
 	}
@@ -114,10 +116,18 @@ func (b *box) Close() error {
 	if b.Kill(); b.cmd != nil {
 		b.Wait()
 	}
-	if b.control.Close(); b.Handles != nil {
-		b.Handles.Close()
+	b.control.Close()
+	// The last of these takes the mounts down. Only a layer has to be free before anything goes on.
+	letGo := func() {
+		if b.below.Close(); b.Handles != nil {
+			b.Handles.Close()
+		}
 	}
-	b.below.Close()
+	if b.hasLayers {
+		letGo()
+	} else {
+		go letGo()
+	}
 	b.release()
 	return b.limits.Close()
 }

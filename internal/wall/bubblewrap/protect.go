@@ -47,7 +47,7 @@ func (b *box) Enclose(filter wall.Filter) (err error) {
 	err = s.run()
 	for i, dir := range b.filtered {
 		if err == nil {
-			err = filter.Serve(dir, devices[i])
+			go filter.Serve(dir, devices[i])
 		} else {
 			unix.Close(devices[i])
 		}

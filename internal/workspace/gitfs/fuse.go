@@ -25,7 +25,8 @@ import (
 const remembered = 100 * time.Millisecond
 
 // Serve answers for one of the served folders, until that is unmounted. It takes over the descriptor of the mount.
-func (f *Filter) Serve(dir string, device int) error {
+// If it cannot start, that is closed, and whatever a box does in the folder fails.
+func (f *Filter) Serve(dir string, device int) {
 	options := fs.Options{NullPermissions: true, MountOptions: fuse.MountOptions{
 		Logger: log.New(io.Discard, "", 0), DisableXAttrs: true, DisableReadDirPlus: true, DisableSplice: true,
 		ExplicitDataCacheControl: true, ExtraCapabilities: fuse.CAP_ATOMIC_O_TRUNC,
@@ -33,9 +34,8 @@ func (f *Filter) Serve(dir string, device int) error {
 	options.Logger = options.MountOptions.Logger
 	server, err := fuse.NewServer(fs.NewNodeFS(&node{filter: f, top: dir}, &options), "/dev/fd/"+strconv.Itoa(device), &options.MountOptions)
 	if err == nil {
-		go server.Serve()
+		server.Serve()
 	}
-	return err
 }
 
 // node is one name. It is replaced when the file behind that name is.

@@ -87,6 +87,9 @@ type Outcome struct {
 func (r *Run) Finish(ctx context.Context) (Outcome, error) {
 	defer r.owner.Close()
 	defer r.boxFile.Close()
+	if r.filter != nil {
+		r.filter.Close()
+	}
 	outcome := Outcome{Root: r.Project.Root}
 	if !(hostfs.Tree{}).Exists(r.Project.Root) {
 		return outcome, os.RemoveAll(r.dir)

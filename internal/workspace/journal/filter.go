@@ -17,7 +17,8 @@ import (
 
 // Filter returns git's filter for this run. What it keeps aside lies with the entry, and so survives kill -9.
 func (r *Run) Filter(rules gitfs.Rules) *gitfs.Filter {
-	return gitfs.New(rules, r.program(), r.aside(), r.marks())
+	r.filter = gitfs.New(rules, r.program(), r.aside(), r.marks())
+	return r.filter
 }
 
 func (r *Run) aside() gitfs.Aside { return gitfs.Aside(hostfs.Tree{}.Canonical(r.dir) + "/aside") }

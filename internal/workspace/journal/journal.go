@@ -18,6 +18,7 @@ import (
 	"boxenv/internal/project"
 	"boxenv/internal/workspace/checkpoint"
 	"boxenv/internal/workspace/git"
+	"boxenv/internal/workspace/gitfs"
 	"boxenv/internal/workspace/guard"
 )
 
@@ -44,6 +45,7 @@ type Run struct {
 	boxFile    *os.File // locked for as long as boxenv or the box lives
 	owner      *os.File // locked for as long as boxenv lives
 	guard      *guard.Guard
+	filter     *gitfs.Filter // nil unless this process serves one
 	checkpoint *checkpoint.Checkpoint
 	seen       string // the watched paths as the last check left them
 }
