@@ -161,3 +161,17 @@ func TestANestedNamespaceExposesNothing(t *testing.T) {
 			test -e moved; grep -q secret .env; grep -c 'resource busy' ~/said | grep -x 4`,
 	})
 }
+
+func TestTheHostAndABoxCommitAtOnce(t *testing.T) {
+	t.Parallel()
+	shell(t, prelude+`
+		# Each step moves a branch only if nobody else has, and reads it back.
+		steps='for i in $(seq 150); do
+			until old=$(git rev-parse --verify refs/heads/deep/count) || exit
+				git update-ref refs/heads/deep/count $(git commit-tree -p $old -m $0$i HEAD^{tree}) $old 2>/dev/null; do :; done
+			[ $0 = box ] || [ $((i % 5)) != 0 ] || git pack-refs --all 2>/dev/null || true
+		done'
+		git branch deep/count
+		boxenv run -- sh -ec "$steps" box & sh -ec "$steps" host; wait $!
+		test "$(git rev-list --count main..deep/count)" = 300; git fsck --no-dangling`)
+}

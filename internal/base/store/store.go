@@ -2,6 +2,7 @@
 package store
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -92,10 +93,13 @@ func Peek(open Opener, path string, count int64) ([]byte, error) {
 		return nil, err
 	}
 	defer file.Close()
-	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
+	info, err := file.Stat()
+	if err != nil || !info.Mode().IsRegular() {
 		return nil, fmt.Errorf("%s is not a regular file", path)
 	}
-	return io.ReadAll(io.LimitReader(file, count))
+	content := bytes.NewBuffer(make([]byte, 0, min(info.Size(), count)+bytes.MinRead))
+	_, err = content.ReadFrom(io.LimitReader(file, count))
+	return content.Bytes(), err
 }
 
 // Remove deletes a file that may already be gone.

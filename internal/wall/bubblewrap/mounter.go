@@ -68,7 +68,7 @@ func (m *mounter) joinMounts() { m.add(unix.SYS_SETNS, m.mounts.Fd(), unix.CLONE
 // mountFuse gives the mount to user 0, which the user is in the namespace where bubblewrap mounts.
 func (m *mounter) mountFuse(device int, dir string) {
 	m.add(unix.SYS_MOUNT, m.text("boxenv"), m.text(dir), m.text("fuse"), unix.MS_NOSUID|unix.MS_NODEV,
-		m.text(fmt.Sprintf("fd=%d,rootmode=40000,user_id=0,group_id=0,max_read=131072", device)))
+		m.text(fmt.Sprintf("fd=%d,rootmode=40000,user_id=0,group_id=0,default_permissions,max_read=131072", device)))
 }
 
 // bind makes a mount read-only before it is attached: a box could open a file in between, and so keep it writable.

@@ -15,19 +15,18 @@ import (
 	"syscall"
 	"time"
 
+	"boxenv/internal/base/hostfs"
+
 	"github.com/hanwen/go-fuse/v2/fs"
 	"github.com/hanwen/go-fuse/v2/fuse"
 	"golang.org/x/sys/unix"
 )
 
-// The kernel asks about a file's name every time, so a box sees the host's commits at once. It may remember a folder,
-// and the size of an open file, for this long.
-const remembered = 100 * time.Millisecond
-
 // Serve answers for one of the served folders, until that is unmounted. It takes over the descriptor of the mount.
 // If it cannot start, that is closed, and whatever a box does in the folder fails.
 func (f *Filter) Serve(dir string, device int) {
-	options := fs.Options{NullPermissions: true, MountOptions: fuse.MountOptions{
+	absent := remembered
+	options := fs.Options{NullPermissions: true, NegativeTimeout: &absent, MountOptions: fuse.MountOptions{
 		Logger: log.New(io.Discard, "", 0), DisableXAttrs: true, DisableReadDirPlus: true, DisableSplice: true,
 		ExplicitDataCacheControl: true, ExtraCapabilities: fuse.CAP_ATOMIC_O_TRUNC,
 	}}
@@ -44,7 +43,8 @@ type node struct {
 
 	filter *Filter
 	top    string
-	cached atomic.Pointer[contents] // what the kernel has read of it
+	told   atomic.Pointer[contents] // what the kernel was last told of it
+	cached atomic.Pointer[contents] // and what it has read
 }
 
 // with calls do for the node's path, or for that of its child name.
@@ -82,17 +82,22 @@ func describe(stat unix.Stat_t, out *fuse.Attr) {
 
 var generation atomic.Uint64
 
-func (n *node) child(ctx context.Context, name string, stat unix.Stat_t, out *fuse.EntryOut) *fs.Inode {
+func (n *node) child(ctx context.Context, path string, stat unix.Stat_t, out *fuse.EntryOut) *fs.Inode {
 	describe(stat, &out.Attr)
-	if out.SetAttrTimeout(remembered); isDir(stat) {
+	out.SetEntryTimeout(0)
+	if out.SetAttrTimeout(remembered); isDir(stat) || isRegular(stat) && n.filter.onlyOpened(path) {
 		out.SetEntryTimeout(remembered)
 	}
 	id := fs.StableAttr{Mode: stat.Mode & unix.S_IFMT, Ino: stat.Ino}
-	if known := n.GetChild(name); known != nil && known.Mode() == id.Mode && known.StableAttr().Ino == id.Ino {
-		return known
+	found := n.GetChild(filepath.Base(path))
+	if found == nil || found.Mode() != id.Mode || found.StableAttr().Ino != id.Ino {
+		id.Gen = generation.Add(1)
+		found = n.NewInode(ctx, &node{filter: n.filter, top: n.top}, id)
 	}
-	id.Gen = generation.Add(1)
-	return n.NewInode(ctx, &node{filter: n.filter, top: n.top}, id)
+	if child, ok := found.Operations().(*node); ok {
+		child.told.Store(&contents{hostfs.Stamp{Inode: hostfs.Inode{Number: stat.Ino}, Size: uint64(stat.Size)}, time.Now()})
+	}
+	return found
 }
 
 // entry has do make the child name, and returns what is there then.
@@ -103,7 +108,7 @@ func (n *node) entry(ctx context.Context, name string, out *fuse.EntryOut, do fu
 		}
 		_, stat, err := n.filter.locate(path, kind)
 		if err == nil {
-			made = n.child(ctx, name, stat, out)
+			made = n.child(ctx, path, stat, out)
 		}
 		return err
 	})
@@ -111,11 +116,16 @@ func (n *node) entry(ctx context.Context, name string, out *fuse.EntryOut, do fu
 }
 
 func (n *node) Lookup(ctx context.Context, name string, out *fuse.EntryOut) (*fs.Inode, syscall.Errno) {
-	return n.entry(ctx, name, out, func(string, class) error { return nil })
+	return n.entry(ctx, name, out, func(path string, _ class) error {
+		if !n.filter.neverMade(path) {
+			out.SetEntryTimeout(1) // With any time set, go-fuse lets no absence be remembered.
+		}
+		return nil
+	})
 }
 
 func (n *node) Mkdir(ctx context.Context, name string, mode uint32, out *fuse.EntryOut) (*fs.Inode, syscall.Errno) {
-	return n.entry(ctx, name, out, func(path string, kind class) error { return n.filter.makeFolder(path, kind, mode) })
+	return n.entry(ctx, name, out, func(path string, kind class) error { return forget(n.filter.makeFolder(path, kind, mode)) })
 }
 
 func (n *node) Symlink(ctx context.Context, target, name string, out *fuse.EntryOut) (*fs.Inode, syscall.Errno) {
@@ -186,15 +196,6 @@ func (n *node) Getattr(_ context.Context, file fs.FileHandle, out *fuse.AttrOut)
 		_, stat, err = n.filter.locate(path, kind)
 		return err
 	})
-}
-
-// Access lets the call that follows find out, unless that would run a file which is no program.
-func (n *node) Access(ctx context.Context, mask uint32) syscall.Errno {
-	var out fuse.AttrOut
-	if number := n.Getattr(ctx, nil, &out); number != 0 || out.Mode>>6&mask == mask {
-		return number
-	}
-	return unix.EACCES
 }
 
 func (n *node) Setattr(ctx context.Context, file fs.FileHandle, in *fuse.SetAttrIn, out *fuse.AttrOut) syscall.Errno {

@@ -31,6 +31,9 @@ type contents struct {
 	read  time.Time
 }
 
+// justNow is how long it can take from a lookup to the open that caused it.
+const justNow = 2 * time.Millisecond
+
 const passedFlags = unix.O_ACCMODE | unix.O_TRUNC | unix.O_APPEND | unix.O_EXCL | unix.O_CREAT | unix.O_SYNC
 
 func (n *node) Open(_ context.Context, flags uint32) (file fs.FileHandle, answer uint32, _ syscall.Errno) {
@@ -40,27 +43,39 @@ func (n *node) Open(_ context.Context, flags uint32) (file fs.FileHandle, answer
 		} else {
 			file, answer, err = n.openToRead(path, kind)
 		}
+		if n.filter.onlyOpened(path) {
+			return forget(err)
+		}
 		return err
 	})
 	return file, answer, number
 }
 
 func (n *node) openToRead(path string, kind class) (*handle, uint32, error) {
-	place, _, err := n.filter.locate(path, kind)
-	if err != nil {
-		return nil, 0, err
+	place := path
+	if !kind.direct() {
+		var err error
+		if place, _, err = n.filter.locate(path, kind); err != nil {
+			return nil, 0, err
+		}
 	}
 	fd, err := open(place, unix.O_RDONLY, 0)
 	if err != nil {
 		return nil, 0, err
 	}
 	now := &contents{hostfs.StampAt(fd, "", unix.AT_EMPTY_PATH), time.Now()}
-	if now.stamp.Inode.Number != n.StableAttr().Ino {
-		// The host has just replaced it. The kernel looks the name up again, and so gets the right size.
-		unix.Close(fd)
-		return nil, 0, unix.ESTALE
+	if told := n.told.Load(); now.stamp.Inode.Number != told.stamp.Inode.Number || now.stamp.Size != told.stamp.Size {
+		// The kernel would read it by the wrong size. After ESTALE it looks the name up again, but only once.
+		if n.filter.onlyOpened(path) && time.Since(told.read) < justNow {
+			return &handle{fd: fd}, fuse.FOPEN_NOFLUSH | fuse.FOPEN_DIRECT_IO, nil
+		}
+		if now.stamp.Inode.Number != told.stamp.Inode.Number || n.filter.onlyOpened(path) {
+			unix.Close(fd)
+			return nil, 0, unix.ESTALE
+		}
 	}
-	if was := n.cached.Swap(now); was != nil && was.stamp == now.stamp && was.stamp.Before(was.read) {
+	// A lock that lies aside has been written through this node alone.
+	if was := n.cached.Swap(now); was != nil && was.stamp == now.stamp && was.stamp.Before(was.read) || kind == lock && place != path {
 		return &handle{fd: fd}, fuse.FOPEN_NOFLUSH | fuse.FOPEN_KEEP_CACHE, nil
 	}
 	return &handle{fd: fd}, fuse.FOPEN_NOFLUSH, nil
@@ -83,11 +98,11 @@ func (n *node) Create(ctx context.Context, name string, flags, mode uint32, out 
 	number := n.with(name, func(path string, kind class) error {
 		h, flags, err := n.openToWrite(path, kind, int(flags)|unix.O_CREAT, mode)
 		if err != nil {
-			return err
+			return forget(err)
 		}
 		var stat unix.Stat_t
 		err = unix.Fstat(h.fd, &stat)
-		made, file, answer = n.child(ctx, name, stat, out), h, flags
+		made, file, answer = n.child(ctx, path, stat, out), h, flags
 		return err
 	})
 	return made, file, answer, number

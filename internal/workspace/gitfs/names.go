@@ -41,9 +41,9 @@ func (c class) checked() bool { return c >= simple }
 
 // inertNames are the files in a git folder from which nothing is run. Case matters, since CONFIG is config on some file systems.
 var inertNames = strings.Fields(`
-	*_HEAD *MSG MERGE_MODE MERGE_RR MERGE_AUTOSTASH AUTO_MERGE NOTES_MERGE_PARTIAL NOTES_MERGE_REF EDIT_DESCRIPTION
+	packed-refs *_HEAD *MSG MERGE_MODE MERGE_RR MERGE_AUTOSTASH AUTO_MERGE NOTES_MERGE_PARTIAL NOTES_MERGE_REF EDIT_DESCRIPTION
 	BISECT_START BISECT_LOG BISECT_TERMS BISECT_EXPECTED_REV BISECT_ANCESTORS_OK BISECT_FIRST_PARENT BISECT_RUN
-	packed-refs packed-refs.new shallow description locked gitdir gc.pid *.log *.md *.txt *.patch opencode
+	packed-refs.new shallow description locked gitdir gc.pid *.log *.md *.txt *.patch opencode
 	logs/HEAD hooks/*.sample info/exclude info/attributes info/sparse-checkout info/refs info/grafts info/lefthook.checksum
 	info/refs_?????? sequencer/head sequencer/abort-safety`)
 
@@ -96,12 +96,14 @@ func (r Rules) classify(path string) class {
 			return pointer
 		}
 	}
-	isAbove := func(other string) bool { return hostfs.Within(other, path) }
+	isAbove := func(others []string) bool {
+		return slices.ContainsFunc(others, func(other string) bool { return hostfs.Within(other, path) })
+	}
 	switch {
 	case found == inert && strings.HasSuffix(path, ".sample"):
 	case hostfs.WithinAny(path, r.Programs), path == r.repository(path)+"/gitdir":
 		return program
-	case found.direct() && slices.ContainsFunc(slices.Concat(r.Programs, r.Fixed, r.Hidden, r.Empty, r.Repositories), isAbove):
+	case found.direct() && slices.ContainsFunc([][]string{r.Programs, r.Fixed, r.Hidden, r.Empty, r.Repositories}, isAbove):
 		return folder
 	}
 	return found
@@ -166,8 +168,8 @@ func named(name string, linked bool) class {
 		return program
 	case strings.HasPrefix(first, "sharedindex.") && rest == "":
 		return shared
-	case text.Matches(inertNames, name), strings.HasPrefix(first, "rebase-") && namedClasses[first] == folder && text.Matches(rebaseNames, rest),
-		isData(first, rest):
+	case isData(first, rest), text.Matches(inertNames, name),
+		strings.HasPrefix(first, "rebase-") && namedClasses[first] == folder && text.Matches(rebaseNames, rest):
 		return inert
 	}
 	return unknown

@@ -61,7 +61,9 @@ func (g *Guard) checkSubmodules(ctx context.Context) error {
 		if tree.Dir == "" || now == g.indexes[index] || tree.Common != "" && now.Before(g.Start) {
 			continue
 		}
-		g.indexes[index] = now
+		if g.indexes[index] = now; g.isFiltered() && git.HasNoLinks(index) {
+			continue
+		}
 		roots, _ := g.Git.Repo(tree).Submodules(ctx) // What git cannot read, it does not follow.
 		for _, root := range roots {
 			if !slices.ContainsFunc(g.WorkTrees, func(known git.Layout) bool { return known.Root == root }) {
