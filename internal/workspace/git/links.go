@@ -8,12 +8,9 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"boxenv/internal/base/store"
 )
 
 // This file reads the bytes of an index, as gitformat-index(5) describes them, to find its links to other repositories.
@@ -149,14 +146,4 @@ func (index Index) Links() (links Index) {
 		}
 	}
 	return links
-}
-
-// HasNoLinks saves asking git about an index file that git, or the filter, has written. It is false if in doubt.
-func HasNoLinks(path string) bool {
-	index, err := store.Read(os.OpenFile, path, 1<<30)
-	none := true
-	return err == nil && MarkLinks(index, IndexFormat{}, func(_ string, marked bool) bool {
-		none = false
-		return marked
-	}) == nil && none
 }

@@ -19,6 +19,7 @@ type verdict struct {
 	passes  bool
 	content []byte
 	differs bool // the box must go on seeing its own
+	noLinks bool // it is an index, with none but the launch's
 }
 
 // judge decides on a checked file. was is the host's, or nil if that has none.
@@ -151,11 +152,14 @@ func (f *Filter) judgeIndex(path string, now []byte) verdict {
 		return verdict{}
 	}
 	var marked []string
+	noLinks := true
 	mark := func(link string, was bool) bool {
-		if was || slices.Contains(f.Links[dir], link) {
+		if slices.Contains(f.Links[dir], link) {
 			return was
 		}
-		marked = append(marked, link)
+		if noLinks = false; !was {
+			marked = append(marked, link)
+		}
 		return true
 	}
 	if err = git.MarkLinks(now, format, mark); err != nil {
@@ -163,7 +167,7 @@ func (f *Filter) judgeIndex(path string, now []byte) verdict {
 			err = git.MarkLinks(now, format, mark)
 		}
 	}
-	return verdict{passes: err == nil && f.marks.add(path, format, marked) == nil, content: now}
+	return verdict{passes: err == nil && f.marks.add(path, format, marked) == nil, content: now, noLinks: noLinks}
 }
 
 // format returns that of a repository's index. Its hash cannot change while it has one.

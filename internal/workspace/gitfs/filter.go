@@ -34,6 +34,8 @@ type Filter struct {
 	waiting map[string]*waiting     // by config
 	first   map[string]git.Config   // each config before the box wrote it
 	views   map[string]hostfs.Stamp // of each index whose marks are hidden from the box
+	plain   map[string]hostfs.Stamp // of each index that was last written with no new link
+	buffer  []byte                  // a large index is read into the same memory each time
 	had     map[version]bool        // the programs that the box has replaced or removed
 }
 
@@ -42,6 +44,7 @@ func New(rules Rules, program git.Program, aside Aside, marks Marks) *Filter {
 	return &Filter{
 		Rules: rules, git: program, aside: aside, marks: marks, locks: map[string]*hostLock{}, writers: map[string]int{},
 		waiting: map[string]*waiting{}, first: map[string]git.Config{}, views: map[string]hostfs.Stamp{}, had: map[version]bool{},
+		plain: map[string]hostfs.Stamp{},
 	}
 }
 
@@ -53,6 +56,13 @@ func (f *Filter) Close() {
 		_ = held.drop() // Git names one that stays.
 	}
 	f.closed = true
+}
+
+// AddsNoLink reports whether this version of an index is the filter's, and links to no new repository.
+func (f *Filter) AddsNoLink(index string, version hostfs.Stamp) bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.plain[index] == version
 }
 
 // locate returns the file that the box sees at path.
@@ -130,9 +140,12 @@ func (f *Filter) publish(path string, kind class) (whole bool, _ error) {
 	if !kind.checked() {
 		return false, nil
 	}
-	now, stat, err := read(f.aside.of(path), kind)
+	now, stat, err := readInto(map[class][]byte{index: f.buffer}[kind], f.aside.of(path), kind)
 	if err != nil {
 		return false, nil //nolint:nilerr // What cannot be read stays aside.
+	}
+	if kind == index {
+		f.buffer = now
 	}
 	held, wasHeld := f.locks[path+".lock"]
 	if delete(f.locks, path+".lock"); !wasHeld {
@@ -168,6 +181,9 @@ func (f *Filter) publish(path string, kind class) (whole bool, _ error) {
 		err = held.drop()
 	} else {
 		err = held.commit(v.content, stat)
+	}
+	if v.noLinks && err == nil {
+		f.plain[path] = held.committed
 	}
 	if delete(f.views, path); v.differs {
 		f.waiting[path].base = hostfs.StampOf(path)

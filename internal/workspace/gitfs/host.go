@@ -8,11 +8,13 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"time"
 
 	"golang.org/x/sys/unix"
 
+	"boxenv/internal/base/hostfs"
 	"boxenv/internal/base/store"
 	"boxenv/internal/workspace/git"
 )
@@ -79,7 +81,9 @@ func openRegular(path string) (*os.File, unix.Stat_t, error) {
 }
 
 // read returns a checked file. Its content is nil only with an error.
-func read(path string, kind class) ([]byte, unix.Stat_t, error) {
+func read(path string, kind class) ([]byte, unix.Stat_t, error) { return readInto(nil, path, kind) }
+
+func readInto(buffer []byte, path string, kind class) ([]byte, unix.Stat_t, error) {
 	file, stat, err := openRegular(path)
 	if err != nil {
 		return nil, stat, err
@@ -88,7 +92,7 @@ func read(path string, kind class) ([]byte, unix.Stat_t, error) {
 	if stat.Size > 1<<30 || stat.Size > 4<<20 && kind != index && kind != shared && kind != todo {
 		return nil, stat, unix.EFBIG
 	}
-	content := make([]byte, stat.Size)
+	content := slices.Grow(buffer[:0], int(stat.Size)+1)[:stat.Size]
 	if _, err := io.ReadFull(file, content); err != nil {
 		return nil, stat, err
 	}
@@ -118,8 +122,9 @@ func put(path, temporary string, content io.Reader, like unix.Stat_t) error {
 
 // hostLock is the file by which git's processes take turns to replace path. No box can write it.
 type hostLock struct {
-	path string
-	file *os.File
+	path      string
+	file      *os.File
+	committed hostfs.Stamp
 }
 
 func tryLock(path string, mode uint32) (*hostLock, error) {
@@ -127,7 +132,7 @@ func tryLock(path string, mode uint32) (*hostLock, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &hostLock{path, os.NewFile(uintptr(fd), path+".lock")}, nil
+	return &hostLock{path: path, file: os.NewFile(uintptr(fd), path+".lock")}, nil
 }
 
 // takeLock waits a second for it.
@@ -167,6 +172,7 @@ func (l *hostLock) commit(content []byte, like unix.Stat_t) error {
 	if err != nil {
 		return errors.Join(err, l.drop())
 	}
+	l.committed = hostfs.StampAt(int(l.file.Fd()), "", unix.AT_EMPTY_PATH)
 	return l.file.Close()
 }
 

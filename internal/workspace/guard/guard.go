@@ -88,7 +88,9 @@ type Guard struct {
 	Git        git.Program
 	// Unmounted reports that a file which was read-only may have been replaced by a box, as when a draft is applied.
 	Unmounted func() bool
-	Withdrawn string // the folder that keeps the approvals which were taken from direnv
+	// AddsNoLink, if set, saves asking git about an index that the filter has written.
+	AddsNoLink func(index string, version hostfs.Stamp) bool
+	Withdrawn  string // the folder that keeps the approvals which were taken from direnv
 
 	indexes map[string]hostfs.Stamp
 }

@@ -61,7 +61,7 @@ func (g *Guard) checkSubmodules(ctx context.Context) error {
 		if tree.Dir == "" || now == g.indexes[index] || tree.Common != "" && now.Before(g.Start) {
 			continue
 		}
-		if g.indexes[index] = now; g.isFiltered() && git.HasNoLinks(index) {
+		if g.indexes[index] = now; g.AddsNoLink != nil && g.AddsNoLink(index, now) {
 			continue
 		}
 		roots, _ := g.Git.Repo(tree).Submodules(ctx) // What git cannot read, it does not follow.
