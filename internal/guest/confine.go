@@ -10,12 +10,8 @@ import (
 // Capabilities are what the first process needs in its own user namespace, until it starts the command.
 var Capabilities = map[string]uintptr{"CAP_SYS_CHROOT": unix.CAP_SYS_CHROOT, "CAP_SETPCAP": unix.CAP_SETPCAP}
 
-// boxFiles stay open for as long as the box lives.
-var boxFiles []*os.File
-
 // confine sets up this thread as the command is to inherit it.
-func confine(job Job, files []*os.File) error {
-	boxFiles = files
+func confine(job Job) error {
 	// The host has put a copy of the box's mounts on top of them, to which .. leads. Where AppArmor refuses this call,
 	// nothing is lost: below that copy, the kernel lets no process make a namespace at all.
 	_ = unix.Chroot("/..")

@@ -48,12 +48,13 @@ func run() int {
 	if err != nil {
 		return StatusRefused
 	}
+	defer runtime.KeepAlive(boxFiles)
 	input := bufio.NewReader(control)
 	job, err := readJob(input)
 	if err != nil {
 		return StatusRefused
 	}
-	err = errors.Join(confine(job, boxFiles), Mask(unix.SIG_UNBLOCK, Stops...))
+	err = errors.Join(confine(job), Mask(unix.SIG_UNBLOCK, Stops...))
 	direct := <-catching
 	pid, report := 0, Report{StatusRefused, fmt.Sprint(err)}
 	if err == nil {

@@ -53,10 +53,10 @@ func TestReplaceKeepsTheRest(t *testing.T) {
 }
 
 // indexOf returns an index of version 2 with one link.
-func indexOf(name string, length uint16, extensions string) []byte {
+func indexOf(length uint16, extensions string) []byte {
 	entry := make([]byte, 60)
 	binary.BigEndian.PutUint32(entry[24:], 0o160000)
-	entry = append(binary.BigEndian.AppendUint16(entry, length), name...)
+	entry = append(binary.BigEndian.AppendUint16(entry, length), "lib"...)
 	return slices.Concat([]byte("DIRC\x00\x00\x00\x02\x00\x00\x00\x01"), entry, make([]byte, 8-len(entry)%8), []byte(extensions), make([]byte, 20))
 }
 
@@ -65,12 +65,12 @@ func TestMarkLinks(t *testing.T) {
 		index []byte
 		want  error
 	}{
-		"plain":                  {indexOf("lib", 3, "TREE\x00\x00\x00\x01x"), nil},
-		"another length":         {indexOf("lib", 2, ""), errBadIndex},
-		"cut short":              {indexOf("lib", 3, "")[:70], errBadIndex},
-		"split":                  {indexOf("lib", 3, "link\x00\x00\x00\x00"), ErrNotPlain},
-		"sparse":                 {indexOf("lib", 3, "sdir\x00\x00\x00\x00"), errSparse},
-		"offsets inside a cache": {indexOf("lib", 3, "TREE\x00\x00\x00\x20EOIE"+strings.Repeat("x", 28)), ErrNotPlain},
+		"plain":                  {indexOf(3, "TREE\x00\x00\x00\x01x"), nil},
+		"another length":         {indexOf(2, ""), errBadIndex},
+		"cut short":              {indexOf(3, "")[:70], errBadIndex},
+		"split":                  {indexOf(3, "link\x00\x00\x00\x00"), ErrNotPlain},
+		"sparse":                 {indexOf(3, "sdir\x00\x00\x00\x00"), errSparse},
+		"offsets inside a cache": {indexOf(3, "TREE\x00\x00\x00\x20EOIE"+strings.Repeat("x", 28)), ErrNotPlain},
 	} {
 		err := MarkLinks(c.index, IndexFormat{}, func(path string, _ bool) bool { return path == "lib" })
 		if !errors.Is(err, c.want) || err == nil && c.index[72] != 0x80 {
@@ -80,7 +80,7 @@ func TestMarkLinks(t *testing.T) {
 }
 
 func FuzzMarkLinks(f *testing.F) {
-	f.Add(indexOf("lib", 3, "TREE\x00\x00\x00\x01x"))
+	f.Add(indexOf(3, "TREE\x00\x00\x00\x01x"))
 	f.Fuzz(func(t *testing.T, index []byte) {
 		if MarkLinks(index, IndexFormat{}, func(string, bool) bool { return true }) != nil {
 			return

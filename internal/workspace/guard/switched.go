@@ -44,7 +44,7 @@ func (g *Guard) finishSwitched(ctx context.Context) (err error) {
 		}
 		content := read(e.Path)
 		if held != e.Path || content.Mode != absent && !content.equal(e.Trusted) &&
-			!g.Quarantine.released(e.Path, content, g.Start) && !(content.isText() && g.checkedOut(ctx, e.Path, content)) {
+			!g.Quarantine.released(e.Path, content, g.Start) && (!content.isText() || !g.checkedOut(ctx, e.Path, content)) {
 			e.Good = e.Trusted
 			err = errors.Join(err, g.hold(held, switched, "no branch had this version, and your shell loads it"), g.putBack(e))
 		}
