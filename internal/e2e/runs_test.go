@@ -5,11 +5,11 @@ import (
 	"testing"
 )
 
-// killed runs a script in a box, and then kills its boxenv, which has seen nothing of it.
+// killed runs a script in a box, and then kills its boxenv, which has seen nothing of it. Git's filter would hold the box up.
 const killed = `
 killed() {
 	cp ` + kit + `/testdata/hold.sh .git
-	boxenv run -- sh .git/hold.sh "$1; touch .git/done.txt; sleep 60" &
+	` + kit + `/testdata/nofuse/boxenv run -- sh .git/hold.sh "$1; touch .git/done.txt; sleep 60" &
 	until [ -e .git/ready.txt ]; do sleep 0.05; done
 	kill -STOP $!; touch .git/go.txt
 	until [ -e .git/done.txt ]; do sleep 0.05; done

@@ -126,10 +126,16 @@ func (m Mount) Access() Access {
 	return Private
 }
 
+// FilterRule is why a path in one of a plan's Filtered folders is writable.
+const FilterRule = "git's filter, which keeps what could run a program for `boxenv review`"
+
 // Access returns what a box can do with the host's file at a canonical path, and the rule that says so.
 func (p Plan) Access(path string) (Access, string) {
 	mount := enclosing(slices.Concat(p.Mounts, p.InFilter), path)
 	access := mount.Access()
+	if access == Writable && hostfs.WithinAny(path, p.Filtered) {
+		return access, FilterRule
+	}
 	if access != Hidden && access != Private && access != Absent && mount.Source == mount.Path {
 		return access, mount.Rule
 	}

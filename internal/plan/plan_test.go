@@ -11,6 +11,7 @@ import (
 	"boxenv/internal/policy"
 	"boxenv/internal/project"
 	"boxenv/internal/workspace/git"
+	"boxenv/internal/workspace/gitfs"
 )
 
 const (
@@ -89,6 +90,9 @@ func TestAccess(t *testing.T) {
 			func(s *Setting, _ *Run) { s.Policy.Read, s.Policy.Show = rule("~/.ssh/key"), rule(".env") },
 			map[Access]string{Readable: "~/.ssh/key", Writable: "~/app/.env"}, "~/app",
 		},
+		"git's filter": {func(_ *Setting, r *Run) { r.Filter = &gitfs.Rules{Served: r.Controls.Dirs} }, map[Access]string{
+			Writable: "~/app/.git/config",
+		}, "~/app"},
 		"files.git": {func(s *Setting, _ *Run) { s.Policy.GitReadOnly = true }, map[Access]string{
 			Writable: "~/app/file", Readable: "~/app/.git/index",
 		}, "~/app"},

@@ -59,10 +59,13 @@ func (b Box) Explanation() (e Explanation, err error) {
 	if e.Bwrap, b.Plan.Mounts, err = wall.Describe(b.Plan); err != nil {
 		return e, err
 	}
-	for _, mount := range b.Plan.Mounts {
+	for _, mount := range slices.Concat(b.Plan.Mounts, b.Plan.InFilter) {
 		if mount.Kind != plan.Link {
 			e.Paths[mount.Access()] = append(e.Paths[mount.Access()], Item{mount.Path, mount.Rule})
 		}
+	}
+	for _, dir := range b.Plan.Filtered {
+		e.Paths[plan.Writable] = append(e.Paths[plan.Writable], Item{dir, plan.FilterRule})
 	}
 	for _, name := range slices.Sorted(maps.Keys(b.Plan.Env)) {
 		e.Variables = append(e.Variables, Item{name, b.variableRule(name)})

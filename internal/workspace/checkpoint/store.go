@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"boxenv/internal/base/hostfs"
@@ -79,12 +80,17 @@ func (s Store) loadHead(id string) (*Checkpoint, error) {
 	return store.LoadPacked[*Checkpoint](s.path(id), formatVersion)
 }
 
+// loadBody reads its two halves at once, since each is large in a large tree.
 func (s Store) loadBody(c *Checkpoint) error {
-	indexes, indexesErr := store.LoadPacked[[]git.Index](s.blobPath(c.Indexes), formatVersion)
+	var indexes []git.Index
+	var indexesErr error
+	var group sync.WaitGroup
+	group.Go(func() { indexes, indexesErr = store.LoadPacked[[]git.Index](s.blobPath(c.Indexes), formatVersion) })
+	b, err := store.LoadPacked[body](s.blobPath(c.Body), formatVersion)
+	group.Wait()
 	for i := range min(len(c.Repos), len(indexes)) {
 		c.Repos[i].Index = indexes[i]
 	}
-	b, err := store.LoadPacked[body](s.blobPath(c.Body), formatVersion)
 	c.nodes, c.uncovered, c.ignored = b.Nodes, b.Uncovered, b.Ignored
 	return cmp.Or(err, indexesErr)
 }

@@ -3,6 +3,7 @@ package gitfs
 import (
 	"cmp"
 	"context"
+	"sync"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -25,6 +26,27 @@ type handle struct {
 	whole   bool // the host has all that was written
 }
 
+// handles counts the box's open files. Each takes one of boxenv's descriptors, and the guard must not run out of them.
+var handles atomic.Int64
+
+var maxHandles = sync.OnceValue(func() int64 {
+	var limit unix.Rlimit
+	_ = unix.Getrlimit(unix.RLIMIT_NOFILE, &limit) // It cannot fail.
+	return int64(min(limit.Cur/4, 16384))
+})
+
+// counted has open make a handle, if there is room for one.
+func counted(open func() error) error {
+	err := error(unix.EMFILE)
+	if handles.Add(1) <= maxHandles() {
+		err = open()
+	}
+	if err != nil {
+		handles.Add(-1)
+	}
+	return err
+}
+
 // contents tells a file's versions apart.
 type contents struct {
 	stamp hostfs.Stamp
@@ -37,12 +59,15 @@ const justNow = 2 * time.Millisecond
 const passedFlags = unix.O_ACCMODE | unix.O_TRUNC | unix.O_APPEND | unix.O_EXCL | unix.O_CREAT | unix.O_SYNC
 
 func (n *node) Open(_ context.Context, flags uint32) (file fs.FileHandle, answer uint32, _ syscall.Errno) {
-	number := n.with("", func(path string, kind class) (err error) {
-		if flags&(unix.O_ACCMODE|unix.O_TRUNC) != 0 {
-			file, answer, err = n.openToWrite(path, kind, int(flags)&^unix.O_EXCL, 0)
-		} else {
-			file, answer, err = n.openToRead(path, kind)
-		}
+	number := n.with("", func(path string, kind class) error {
+		err := counted(func() (err error) {
+			if flags&(unix.O_ACCMODE|unix.O_TRUNC) != 0 {
+				file, answer, err = n.openToWrite(path, kind, int(flags)&^unix.O_EXCL, 0)
+			} else {
+				file, answer, err = n.openToRead(path, kind)
+			}
+			return err
+		})
 		if n.filter.onlyOpened(path) {
 			return forget(err)
 		}
@@ -96,13 +121,16 @@ func (n *node) Create(ctx context.Context, name string, flags, mode uint32, out 
 	made *fs.Inode, file fs.FileHandle, answer uint32, _ syscall.Errno,
 ) {
 	number := n.with(name, func(path string, kind class) error {
-		h, flags, err := n.openToWrite(path, kind, int(flags)|unix.O_CREAT, mode)
-		if err != nil {
+		var h *handle
+		if err := counted(func() (err error) {
+			h, answer, err = n.openToWrite(path, kind, int(flags)|unix.O_CREAT, mode)
+			return err
+		}); err != nil {
 			return forget(err)
 		}
 		var stat unix.Stat_t
-		err = unix.Fstat(h.fd, &stat)
-		made, file, answer = n.child(ctx, path, stat, out), h, flags
+		err := unix.Fstat(h.fd, &stat)
+		made, file = n.child(ctx, path, stat, out), h
 		return err
 	})
 	return made, file, answer, number
@@ -140,6 +168,7 @@ func (h *handle) Flush(context.Context) syscall.Errno {
 }
 
 func (h *handle) Release(ctx context.Context) syscall.Errno {
+	defer handles.Add(-1)
 	defer unix.Close(h.fd)
 	if h.filter == nil {
 		return 0
