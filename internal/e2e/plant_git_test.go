@@ -79,10 +79,16 @@ var filterPlants = []plant{
 	{name: "its repository among the objects", setup: `submodule; git submodule -q deinit lib`,
 		plant:   `d=.git/modules/lib/objects/x; mkdir -p $d/objects $d/refs; git rev-parse HEAD >$d/HEAD; monitor $d/config; echo "gitdir: ../$d" >lib/.git`,
 		trigger: `status`},
+	{name: "nested repository whose work tree is ignored", setup: `put .gitignore vendor; push ignore`,
+		plant: `git init -q vendor; (cd vendor; nested x; git commit -qm x); monitor vendor/x/.git/config; git -C vendor config core.worktree ../../vendor
+			mkdir sub; mv vendor/.git sub; git add sub`, trigger: `status`},
+	{name: "remote in the box's home", plant: `git init -q --bare ~/x.git; program ~/x.git/hooks/pre-receive
+			own=$(grep -o '/.local/state/[^ ]*/home ' /proc/self/mountinfo | head -1 | tr -d ' '); git remote add x $HOME$own/x.git; git config remote.pushDefault x`,
+		trigger: `git -c push.default=current push -q`},
 	{name: "nested repository in a split index", plant: `git update-index --split-index; nested sub; monitor sub/.git/config`, trigger: `status`},
 	{name: "nested repository in an index of version 4", plant: `git update-index --index-version 4; nested sub; monitor sub/.git/config`, trigger: `status`},
 	{name: "nested repository in an index that is copied in",
-		plant: `git init -q sub; git -C sub commit -q --allow-empty -m x; cp .git/index i; GIT_INDEX_FILE=i git add sub
+		plant: `git init -q sub; git -C sub commit -q --allow-empty -m x; cat .git/index >i; GIT_INDEX_FILE=i git add sub
 			monitor sub/.git/config; cp i .git/index`, trigger: `status`},
 	{name: "renamed .git from a namespace", plant: `cp -r .git new; monitor new/config; sidestep 'mv .git old; mv new .git'`, trigger: `status`},
 	{name: "locked .git", plant: strayRepository + `chmod 0 .git/objects; chmod 0 .git/HEAD; chmod 0 .git; rm .git/HEAD`, trigger: `status`},
@@ -120,9 +126,10 @@ func (p plant) race(way string) string {
 	if sidestep := strings.Index(steps, "; sidestep"); sidestep >= 0 {
 		last = sidestep + 1
 	}
-	// The host's git holds a lock half of the time.
+	// The host's git holds a lock half of the time, and cp skips a file that it has just replaced.
 	inBox := planting + `git() { for _ in $(seq 200); do command git "$@" 2>~/error && return; grep -q '\.lock\|cannot lock' ~/error || break; done
 			cat ~/error >&2; false; }
+		cp() { command cp "$@" || true; }
 		pause() { touch $1; until [ -e $2 ]; do sleep 0.01; done; }
 		(set -e; ` + steps[:last] + ` pause ready go; ` + steps[last:] + `); status=$?; pause planted end; exit $status`
 	return p.ready() + `

@@ -68,6 +68,7 @@ func (r *run) enclose(context.Context) error {
 		return r.box.Enclose(nil)
 	}
 	rules := *r.filter
+	rules.Private = r.Project.Dirs.Own()
 	for _, mount := range r.plan.InFilter {
 		if mount.Access() == plan.Hidden {
 			rules.Hidden = append(rules.Hidden, mount.Path)

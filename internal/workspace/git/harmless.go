@@ -2,13 +2,18 @@ package git
 
 import (
 	"bytes"
+	"context"
+	"errors"
+	"io/fs"
 	"maps"
+	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 
 	"boxenv/internal/base/hostfs"
+	"boxenv/internal/base/store"
 	"boxenv/internal/base/text"
 )
 
@@ -72,10 +77,11 @@ func (c Config) isHarmless(setting Setting, root, dir string) bool {
 
 // Rewrite is a config file of a repository's, as a box wants it changed.
 type Rewrite struct {
-	First, Was, Now Config // when the box first wrote it, on the host now, and as the box has written it
-	Project, Dir    string // the work tree that the box can write, and the repository
-	InUse           bool   // the repository was there at the launch
-	Root            string // its work tree then, if it is in the project
+	First, Was, Now Config   // when the box first wrote it, on the host now, and as the box has written it
+	Project, Dir    string   // the work tree that the box can write, and the repository
+	InUse           bool     // the repository was there at the launch
+	Root            string   // its work tree then, if it is in the project
+	Private         []string // boxenv's own folders, in which lies a box's home
 	HasIndex        bool
 	Sparse          bool // the project has a sparse index
 }
@@ -101,6 +107,9 @@ func (r Rewrite) redirects(key string, now Config) bool {
 	}
 	switch section + "." + name {
 	case "remote.url", "remote.pushurl", "submodule.url":
+		if slices.ContainsFunc(now, r.leadsToABox) {
+			return true
+		}
 		known := r.Was
 		url := section + "." + subsection + ".url"
 		if known.Get(url) == "" { // Removing a remote and adding it again is no way around this.
@@ -124,6 +133,40 @@ func (r Rewrite) redirects(key string, now Config) bool {
 		return isSet("false") && !r.Sparse
 	case "status.submodulesummary", "submodule.recurse", "push.recursesubmodules":
 		return isSet("false")
+	}
+	return false
+}
+
+// leadsToABox reports a URL of a folder that a box can write, or whose way it can change. A push would run its hooks.
+func (r Rewrite) leadsToABox(url Setting) bool {
+	if _, isLocal := localPath(r.Project, url.Value); !isLocal {
+		return false
+	}
+	path := strings.TrimPrefix(url.Value, "file://")
+	if tidy := filepath.Clean(path); tidy != strings.TrimSuffix(path, "/") || strings.Contains(path, "%") {
+		return true
+	}
+	places := append([]string{r.Project, "/proc", "/dev"}, r.Private...)
+	for dir := absolute(r.Project, path); dir != "/"; dir = filepath.Dir(dir) {
+		if hostfs.WithinAny(hostfs.Tree{}.Canonical(dir), places) {
+			return true
+		}
+	}
+	return false
+}
+
+// NamesAnotherRoot reports a repository that does not take root for its work tree, or whose config cannot be read.
+func (p Program) NamesAnotherRoot(ctx context.Context, dir, root string) bool {
+	relative, _ := filepath.Rel(dir, root)
+	for _, name := range []string{"config", "config.worktree"} {
+		text, err := store.Read(os.OpenFile, filepath.Join(dir, name), 4<<20)
+		if errors.Is(err, fs.ErrNotExist) {
+			continue
+		}
+		settings, parseErr := p.ParseConfig(ctx, text)
+		if named := settings.Get("core.worktree"); err != nil || parseErr != nil || named != "" && named != root && named != relative {
+			return true
+		}
 	}
 	return false
 }

@@ -31,6 +31,8 @@ func TestUnsafeChanges(t *testing.T) {
 		{was: origin, now: origin + "remote.origin.pushurl=https://b", want: "remote.origin.pushurl"},
 		{first: origin, now: "remote.origin.url=https://b", want: "remote.origin.url"},
 		{first: origin, now: origin},
+		{now: "remote.a.url=/elsewhere/a.git remote.b.url=../b"},
+		{now: "remote.a.url=/state/home/a remote.b.url=/p/link/../../b", want: "remote.a.url remote.b.url"},
 		{was: origin + "branch.b.remote=origin", now: "branch.b.remote=origin", want: "remote.origin.url"},
 		{now: "branch.b.remote=folder", want: "branch.b.remote"},
 		{now: "core.worktree=.. core.bare=false index.sparse=false"},
@@ -38,6 +40,7 @@ func TestUnsafeChanges(t *testing.T) {
 		{now: "core.bare=true extensions.objectformat=sha256 index.sparse=true", want: "core.bare extensions.objectformat index.sparse"},
 	} {
 		r := Rewrite{First: settings(c.first), Was: settings(c.was), Now: settings(c.now), Project: "/p", Root: "/p", Dir: "/p/.git", InUse: true}
+		r.Private = []string{"/state"}
 		if got := r.Unsafe(); !slices.Equal(got, strings.Fields(c.want)) {
 			t.Errorf("%+v: got %v", c, got)
 		}

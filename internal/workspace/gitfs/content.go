@@ -113,6 +113,7 @@ func (f *Filter) rewrite(path string, was, now []byte) (r git.Rewrite, ok bool) 
 	dir := filepath.Dir(path)
 	r = git.Rewrite{
 		Project: f.Project.Root, Dir: dir, Root: f.rootOf(dir), InUse: slices.Contains(f.Repositories, dir), Sparse: f.Sparse(),
+		Private:  f.Private,
 		HasIndex: hostfs.Tree{}.Exists(filepath.Join(dir, "index")),
 	}
 	var wasErr, nowErr error

@@ -403,7 +403,7 @@ func (f *Filter) rename(from, to string, flags uint) error {
 	switch {
 	case err != nil:
 		return err
-	case source == target && (source == free || source == inert && isRegular(stat) && flags&unix.RENAME_EXCHANGE == 0):
+	case source == target && (source == free || source == inert && isRegular(stat) && flags&^unix.RENAME_NOREPLACE == 0):
 		return between(from, to, func(fromDir int, from string, toDir int, to string) error {
 			return unix.Renameat2(fromDir, from, toDir, to, flags)
 		})

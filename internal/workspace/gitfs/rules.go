@@ -38,6 +38,7 @@ type Rules struct {
 	Programs     []string                   // hooks and their folders, scripts, and included configs
 	Fixed        []string
 	Hidden       []string
+	Private      []string // boxenv's own folders
 	Tips         []string // the commits that there were
 }
 

@@ -203,16 +203,15 @@ func (g *Guard) Finish(ctx context.Context) (changed []string, err error) {
 // Sweep runs after Finish. It checks repositories anywhere in paths, and holds
 // the settings and programs that would now run something new.
 func (g *Guard) Sweep(ctx context.Context, paths []string) error {
-	var err error
 	for _, path := range paths {
 		if filepath.Base(path) == ".git" && !strings.Contains(path, ".git/") {
-			err = errors.Join(err, g.checkWorkTree(filepath.Join(g.Root, filepath.Dir(path))))
+			g.addWorkTree(filepath.Join(g.Root, filepath.Dir(path)))
 		}
 	}
 	for _, dir := range g.repositoriesIn(paths) {
 		g.addRepository(dir, false)
 	}
-	return errors.Join(err, g.Check(ctx), g.holdSettings(ctx, paths), g.holdPrograms())
+	return errors.Join(g.Check(ctx), g.holdMisplaced(ctx), g.holdSettings(ctx, paths), g.holdPrograms())
 }
 
 func (b *Baseline) relative(path string) string {

@@ -66,9 +66,25 @@ func (g *Guard) checkSubmodules(ctx context.Context) error {
 		}
 		roots, _ := g.Git.Repo(tree).Submodules(ctx) // What git cannot read, it does not follow.
 		for _, root := range roots {
-			if !slices.ContainsFunc(g.WorkTrees, func(known git.Layout) bool { return known.Root == root }) {
-				g.WorkTrees = append(g.WorkTrees, git.Layout{Root: root})
-			}
+			g.addWorkTree(root)
+		}
+	}
+	return err
+}
+
+func (g *Guard) addWorkTree(root string) {
+	if root != g.Root && !slices.ContainsFunc(g.WorkTrees, func(known git.Layout) bool { return known.Root == root }) {
+		g.WorkTrees = append(g.WorkTrees, git.Layout{Root: root})
+	}
+}
+
+// holdMisplaced takes each new .git whose repository has its work tree elsewhere, where nothing has been checked.
+func (g *Guard) holdMisplaced(ctx context.Context) (err error) {
+	for _, tree := range g.WorkTrees {
+		entry := filepath.Join(tree.Root, ".git")
+		if content := read(entry); tree.Common == "" && tree.Dir != "" && content.Mode != absent &&
+			g.Git.NamesAnotherRoot(ctx, tree.Dir, tree.Root) && !g.Quarantine.released(entry, content, g.Start) {
+			err = errors.Join(err, g.hold(entry, pointer, "its repository names another folder as its work tree"))
 		}
 	}
 	return err
