@@ -14,6 +14,7 @@ for n in $(seq 0 49); do
   ((n % 2)) || echo "unsaved $n" >unsaved.txt
 done
 
+sleep 1 # What the last commands started may still be ending.
 mounts=$(wc -l </proc/self/mounts)
 open_files() { find /proc/[0-9]*/fd -type l -not -lname 'pipe:*' -not -lname '/proc/*' 2>/dev/null | wc -l; }
 descriptors=$(open_files)

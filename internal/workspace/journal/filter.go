@@ -39,11 +39,15 @@ func (r *Run) holdAside(ctx context.Context) (err error) {
 	return err
 }
 
-// whyAside is empty if the host has the same by now.
+// whyAside is empty if there is nothing to review.
 func (r *Run) whyAside(ctx context.Context, left gitfs.Leftover) string {
 	const limit, reason = 4 << 20, "git could run it, or be led by it to something that runs"
 	if info, err := os.Lstat(left.Content); err != nil || !info.Mode().IsRegular() {
 		return reason
+	}
+	// boxenv was killed while it passed this on, so the box's git never finished writing it.
+	if r.filter == nil && filepath.Base(left.Path) == "index" && git.HasHead(filepath.Dir(left.Path)) {
+		return ""
 	}
 	boxes, boxErr := store.Read(os.OpenFile, left.Content, limit)
 	hosts, hostErr := store.Read(os.OpenFile, left.Path, limit)
