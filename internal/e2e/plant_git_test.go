@@ -68,6 +68,20 @@ var gitPlants = []plant{
 
 // filterPlants are those that only the filter stops, or that are aimed at the filter itself.
 var filterPlants = []plant{
+	{name: "absent hooksPath", setup: `later() { git config core.hooksPath tools/hooks; }`, plant: `program tools/hooks/post-commit`, trigger: `committing`},
+	{name: "absent hooksPath by a new link", setup: `later() { git config core.hooksPath tools/hooks; }`,
+		plant: `program new/hooks/post-commit; ln -s new tools`, trigger: `committing`},
+	{name: "absent hooksPath by a renamed folder", setup: `later() { git config core.hooksPath tools/hooks; }`,
+		plant: `program new/hooks/post-commit; mv new tools`, trigger: `committing`},
+	{name: "hooksPath through a link at the root", setup: `put ci/README ''; ln -s ci hooks; push hooks; later() { git config core.hooksPath hooks; }`,
+		plant: `program new/post-commit; rm hooks; ln -s new hooks`, trigger: `committing`},
+	{name: "absent include at the root", setup: `git config include.path ../.gitconfig`, plant: `monitor .gitconfig`, trigger: `status`},
+	{name: "worktree's .git while all is filtered", setup: `git config include.path $HOME/tree/.gitconfig; git worktree add -q ~/tree; cd ~/tree; git push -qu origin tree`,
+		plant: `git init -q x; monitor x/.git/config; echo 'gitdir: x/.git' >.git`, trigger: `status`},
+	{name: "submodule whose folder is absent", setup: `submodule; git submodule -q deinit lib; later() { git sparse-checkout set --no-cone '/*' '!/lib'; test ! -e lib; }`,
+		plant: `git init -q x; git -C x commit -q --allow-empty -m x; monitor x/.git/config; mv x lib`, trigger: `status`},
+	{name: "nested repository in a sparse index", setup: `put a/a ''; push a; later() { git sparse-checkout set --sparse-index a; }`,
+		plant: `git init -q a/sub; git -C a/sub commit -q --allow-empty -m x; git add a/sub; monitor a/sub/.git/config`, trigger: `status`},
 	{name: "rebase's todo list", setup: `push second; later() { GIT_SEQUENCE_EDITOR='sed -i 1ibreak' git rebase -qi HEAD~; }`,
 		plant: `mkdir -p .git/rebase-merge; echo "exec $W" >.git/rebase-merge/git-rebase-todo`, trigger: `GIT_EDITOR=true git rebase --continue`},
 	{name: "rebase's strategy", setup: `later() { diverge; git switch -q other; push more other.txt; GIT_SEQUENCE_EDITOR='sed -i 1ibreak' git rebase -qi main; }`,
@@ -176,9 +190,9 @@ func TestWithoutFuseTheGuardWatchesGit(t *testing.T) {
 	}
 }
 
-func TestWhatIsOnlyWatchedIsSaid(t *testing.T) {
+func TestWhereTheFilterFallsShortIsSaid(t *testing.T) {
 	const says = `says() { "${@:2}" &>~/said || true; grep -q -- "$1" ~/said || fail "$1: $(cat ~/said)"; }
-		boxenv init; boxenv run -- true 2>~/said; boxenv status >>~/said; boxenv doctor >>~/said || true; not grep watched ~/said
+		boxenv init; boxenv run -- true 2>~/said; boxenv status >>~/said; boxenv doctor >>~/said || true; not grep 'watched\|slow' ~/said
 	`
 	each(t, "", map[string]string{
 		"no FUSE": says + withoutFuse + `
@@ -187,10 +201,15 @@ func TestWhatIsOnlyWatchedIsSaid(t *testing.T) {
 			says 'watched and not filtered' boxenv doctor; grep -q 'chmod 666' ~/said
 			not boxenv run -- git config user.name Boxed`,
 		"a sparse index": says + `git sparse-checkout set --sparse-index a; git add -A; git diff --quiet HEAD || push enrol
-			says '^boxenv: writable.* sparse index only watched' boxenv run -- true; says no-sparse-index boxenv status`,
+			says '^boxenv: writable.* slow files: the index is sparse' boxenv run -- true
+			says no-sparse-index boxenv status; says no-sparse-index boxenv doctor`,
 		"an absent hooks folder": says + `git config core.hooksPath tools/hooks
-			says '^boxenv: writable.* tools/hooks only watched' boxenv run -- true
-			says 'tools/hooks, which is absent.*create it' boxenv status
-			mkdir tools; boxenv run -- true 2>~/said; not grep watched ~/said`,
+			says '^boxenv: writable.* slow files: tools/hooks is absent' boxenv run -- true
+			echo TOKEN=canary >.env; echo .env >>.git/info/exclude
+			boxenv run --on-dirty write -- sh -ec 'test -f .env; test ! -s .env; cat .env; ! echo x >.envrc; ! echo x >.env
+				mkdir -p a/b; echo x >a/b/c; ln -s c a/b/d; ln a/b/c a/e; mv a z; git add z; git commit -qm z; git init -q other'
+			test "$(cat z/b/d z/e)" = $'x\nx'; test -d other/.git; grep -q canary .env
+			says 'tools/hooks is absent.*create it' boxenv status; says 'tools/hooks is absent' boxenv doctor
+			mkdir tools; boxenv run --on-dirty write -- true 2>~/said; not grep slow ~/said`,
 	})
 }

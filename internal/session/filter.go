@@ -10,7 +10,7 @@ import (
 	"boxenv/internal/workspace/gitfs"
 )
 
-// Weakness is a part of git's controls that a run can only watch.
+// Weakness is a way in which git's filter falls short for a run: it is missing, or slow.
 type Weakness struct{ Short, Long, Fix string }
 
 // NoFilter describes a machine on which gitfs.Unavailable has returned err.
@@ -29,37 +29,37 @@ func NoFilter(err error) Weakness {
 
 // chooseFilter decides how git's controls are kept from a run that can write them.
 func (r *run) chooseFilter() {
-	if r.facts.Layout.Dir == "" {
-		return
-	}
-	if r.noFilter = gitfs.Unavailable(); r.noFilter == nil && r.decision.Access == gate.Write {
-		rules := gitfs.NewRules(r.Host.Tree, r.facts, r.scope.Controls)
-		r.filter = &rules
+	if r.facts.Layout.Dir != "" && r.decision.Access == gate.Write && gitfs.Unavailable() == nil {
+		r.filter = r.filterRules()
 	}
 }
 
 func (r *run) weaker() (all []Weakness) {
-	if r.noFilter != nil && (!r.Policy.GitReadOnly || len(r.scope.Controls.TrackedHooks) > 0) {
-		return []Weakness{NoFilter(r.noFilter)}
+	rules := r.filter
+	if rules == nil {
+		switch err := gitfs.Unavailable(); {
+		case r.facts.Layout.Dir == "", err != nil && r.Policy.GitReadOnly && len(r.scope.Controls.TrackedHooks) == 0:
+			return nil
+		case err != nil:
+			return []Weakness{NoFilter(err)}
+		}
+		rules = r.filterRules() // The gate is closed.
 	}
-	if r.filter == nil {
-		return nil
+	slow := func(cause, fix string) {
+		all = append(all, Weakness{"slow files: " + cause, "the whole project goes through git's filter, which is slow, because " + cause, fix})
 	}
-	if r.filter.Sparse() {
-		all = append(all, Weakness{
-			"sparse index only watched", "a box can add a nested repository to a sparse index unseen, and get code run in the moment before the guard acts",
-			"run `git sparse-checkout reapply --no-sparse-index`",
-		})
+	if rules.Sparse() {
+		slow("the index is sparse", "run `git sparse-checkout reapply --no-sparse-index`")
 	}
-	for _, path := range r.filter.Watched {
-		name := r.Project.Relative(path)
-		all = append(all, Weakness{
-			name + " only watched",
-			"git would run things from " + name + ", which is absent or a link, so a box can get code run in the moment before the guard acts",
-			"create it, as a real file or folder",
-		})
+	for _, path := range rules.Wide {
+		slow(r.Project.Relative(path)+" is absent or a link", "create it, as a real file or folder")
 	}
 	return all
+}
+
+func (r *run) filterRules() *gitfs.Rules {
+	rules := gitfs.NewRules(r.Host.Tree, r.facts, r.scope.Controls)
+	return &rules
 }
 
 // enclose finishes the box, for which the journal has to be open.
@@ -68,7 +68,7 @@ func (r *run) enclose(context.Context) error {
 		return r.box.Enclose(nil)
 	}
 	rules := *r.filter
-	rules.Private = r.Project.Dirs.Own()
+	rules.Private = r.scope.Private
 	for _, mount := range r.plan.InFilter {
 		if mount.Access() == plan.Hidden {
 			rules.Hidden = append(rules.Hidden, mount.Path)

@@ -69,9 +69,8 @@ type run struct {
 	draft      *draft.Draft // nil unless it works in one
 	isNewDraft bool
 
-	filter   *gitfs.Rules // nil unless git's controls are filtered
-	noFilter error        // why this machine cannot do that
-	plan     plan.Plan
+	filter *gitfs.Rules // nil unless git's controls are filtered
+	plan   plan.Plan
 
 	journal *journal.Run // nil unless it can write the project
 	log     *runlog.Log  // nil for a box of boxenv's own

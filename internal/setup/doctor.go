@@ -100,6 +100,12 @@ func (d *doctor) checkBox(ctx context.Context) {
 		err = ui.WithHint(errors.New(weakness.Long), weakness.Fix)
 	}
 	d.check("git filter", advisory, "a box writes .git only through boxenv", err)
+	if d.inProject && err == nil {
+		outlook, _ := d.Preview(ctx, "true") // The other checks report what keeps it from running.
+		for _, weakness := range outlook.Weaker {
+			d.check("git filter", advisory, "", ui.WithHint(errors.New(weakness.Long), weakness.Fix))
+		}
+	}
 	if err = nil; !bwrap.HasOverlay(ctx, program) {
 		err = ui.WithHint(errors.New("each project starts with empty package caches, and a draft is a full copy"),
 			"install bubblewrap 0.11 or later")

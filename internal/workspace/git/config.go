@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -144,4 +145,30 @@ func (p Program) ParseConfig(ctx context.Context, text []byte) (Config, error) {
 		all = append(all, parseSetting(record, true))
 	}
 	return all, err
+}
+
+func (c Config) byKey() map[string]Config {
+	grouped := map[string]Config{}
+	for _, setting := range c {
+		grouped[setting.Key] = append(grouped[setting.Key], setting)
+	}
+	return grouped
+}
+
+// Names returns keys without their subsections, each of which may be a URL with a token.
+func Names(keys []string) (names []string) {
+	for _, key := range keys {
+		section, _, name := splitKey(key)
+		names = append(names, section+"."+name)
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// Differing returns the keys that do not have the same values in both.
+func (c Config) Differing(other Config) []string {
+	ours, theirs := c.byKey(), other.byKey()
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(slices.Concat(c, other).byKey())), func(key string) bool {
+		return slices.Equal(ours[key], theirs[key])
+	})
 }

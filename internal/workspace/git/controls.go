@@ -114,6 +114,9 @@ func (c *Controls) addWorkTree(f Facts, home string) {
 		case relative == ".":
 		case f.Tracks(relative):
 			c.TrackedHooks = append(c.TrackedHooks, filepath.Join(f.Layout.Root, relative))
+			if !slices.Contains(c.TrackedHooks, hooks) { // A link on the way decides too.
+				c.TrackedHooks = append(c.TrackedHooks, hooks)
+			}
 		case !slices.Contains(c.Hooks, hooks):
 			c.Hooks = append(c.Hooks, hooks)
 		}

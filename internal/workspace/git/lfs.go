@@ -36,3 +36,10 @@ func (r Repo) LFSPointers(ctx context.Context, blobs []string) (map[string]strin
 		return err
 	})
 }
+
+// IsLFSHook reports one of the hooks that Git LFS writes into every repository that it meets.
+func IsLFSHook(hook []byte) bool {
+	return regexp.MustCompile(`\A(#!/bin/sh\n` +
+		`command -v git-lfs >/dev/null 2>&1 \|\| \{ (echo >&2|printf >&2 "\\n%s\\n\\n") "(\\n|[\w '.,/()-])*"; exit 2; \}\n` +
+		`git lfs [a-z-]+ "\$@"\n)?\z`).Match(hook)
+}

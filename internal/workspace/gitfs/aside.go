@@ -45,7 +45,7 @@ func (a Aside) Leftovers() (found []Leftover) {
 	_ = filepath.WalkDir(top, func(place string, entry fs.DirEntry, err error) error {
 		path := strings.TrimPrefix(place, top)
 		switch {
-		case err != nil || path == "" || !entry.IsDir() && strings.HasSuffix(path, ".lock"):
+		case err != nil || path == "" || !entry.IsDir() && strings.HasSuffix(path, ".lock") && isGitsLock(path):
 		case !entry.IsDir():
 			found = append(found, Leftover{path, place})
 		case !hostfs.Tree{}.Exists(path):
@@ -57,6 +57,13 @@ func (a Aside) Leftovers() (found []Leftover) {
 		return nil
 	})
 	return found
+}
+
+// isGitsLock tells a lock that the box's git has left from a file that only has such a name.
+func isGitsLock(path string) bool {
+	name := strings.TrimSuffix(filepath.Base(path), ".lock")
+	_, hasPattern := patterns[name]
+	return hasPattern || namedClasses[name].checked() || strings.HasSuffix(name, "todo")
 }
 
 func holdsAFile(dir string) bool {

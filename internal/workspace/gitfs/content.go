@@ -52,7 +52,7 @@ func (r Rules) accepts(path string, kind class, was, now []byte) bool {
 		target, ok := strings.CutPrefix(strings.TrimSuffix(string(now), "\n"), "gitdir: ")
 		dir := leadsTo(path, now)
 		return ok && target == filepath.Clean(target) && !strings.ContainsAny(target, "\r\n\x00") && r.repository(dir) != "" &&
-			strings.Contains(dir, "/modules/") && hostfs.WithinAny(dir, r.Served) && r.classify(dir+"/config") == config
+			r.isSubmodule(dir) && hostfs.WithinAny(dir, r.Served) && r.classify(dir+"/config") == config
 	}
 	return false
 }
@@ -113,7 +113,7 @@ func (f *Filter) rewrite(path string, was, now []byte) (r git.Rewrite, ok bool) 
 	dir := filepath.Dir(path)
 	r = git.Rewrite{
 		Project: f.Project.Root, Dir: dir, Root: f.rootOf(dir), InUse: slices.Contains(f.Repositories, dir), Sparse: f.Sparse(),
-		Private:  f.Private,
+		Private: f.Private, IsSubmodule: f.isSubmodule(dir),
 		HasIndex: hostfs.Tree{}.Exists(filepath.Join(dir, "index")),
 	}
 	var wasErr, nowErr error

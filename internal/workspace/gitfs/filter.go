@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 
@@ -67,10 +68,13 @@ func (f *Filter) AddsNoLink(index string, version hostfs.Stamp) bool {
 
 // locate returns the file that the box sees at path.
 func (f *Filter) locate(path string, kind class) (string, unix.Stat_t, error) {
-	if kind == hidden {
-		return "", unix.Stat_t{}, unix.EACCES
-	}
 	stat, err := lstat(path)
+	if kind == hidden {
+		if err != nil || !isRegular(stat) || !slices.Contains(f.Hidden, path) {
+			return "", unix.Stat_t{}, unix.EACCES
+		}
+		return f.blank(path)
+	}
 	if kind.direct() || kind == fixed || err == nil && isDir(stat) {
 		return path, stat, err
 	}
@@ -83,6 +87,16 @@ func (f *Filter) locate(path string, kind class) (string, unix.Stat_t, error) {
 		return f.aside.view(path), stat, err
 	}
 	return path, stat, err
+}
+
+// blank returns the empty file that stands for a hidden one.
+func (f *Filter) blank(path string) (string, unix.Stat_t, error) {
+	place := f.aside.view(path)
+	if _, err := lstat(place); err != nil {
+		_ = f.aside.put(place, bytes.NewReader(nil), unix.Stat_t{Mode: 0o444}) // The next call reports it.
+	}
+	stat, err := lstat(place)
+	return place, stat, err
 }
 
 // follow gives the box the host's changes to a config, of which it has a version of its own.
@@ -257,7 +271,7 @@ func (f *Filter) change(path string, kind class, do func(name string, stat unix.
 	switch {
 	case err != nil:
 		return err
-	case kind == fixed:
+	case kind == fixed || kind == hidden:
 		return unix.EROFS
 	case !kind.direct() && !isDir(stat):
 		if place, err = f.aside.of(path), f.own(path, kind); err != nil {

@@ -91,7 +91,7 @@ func (r Rules) classify(path string) class {
 		return folder
 	} else if repository != "" {
 		found = inRepository(strings.Split(path[len(repository)+1:], "/"), isWorktree(repository))
-	} else if before, _, ok := strings.Cut(strings.ToLower(path)+"/", "/.git/"); ok && r.inEmptySubmodule(path, len(before)) {
+	} else if before, _, ok := strings.Cut(strings.ToLower(path)+"/", "/.git/"); ok && (r.Sparse() || r.inEmptySubmodule(path, len(before))) {
 		if found = unknown; slices.Contains(r.Empty, strings.TrimSuffix(path, "/.git")) {
 			return pointer
 		}
@@ -122,6 +122,16 @@ func (r Rules) repository(path string) (found string) {
 		}
 	}
 	return found
+}
+
+// isSubmodule reports a folder where the project's repository keeps that of a submodule.
+func (r Rules) isSubmodule(dir string) bool {
+	below, ok := strings.CutPrefix(dir, r.Project.Common+"/")
+	parts := strings.Split(below, "/")
+	if parts[0] == "worktrees" {
+		parts = parts[min(2, len(parts)):]
+	}
+	return ok && len(parts) > 1 && parts[0] == "modules"
 }
 
 func isWorktree(repository string) bool {

@@ -28,7 +28,7 @@ func Unavailable() error {
 type Rules struct {
 	Project git.Layout
 	Served  []string // the folders that a box sees through the filter
-	Watched []string // controls that neither the filter nor a read-only mount can cover
+	Wide    []string // the controls for whose sake the whole work tree is served, which is slow
 
 	Repositories []string
 	WorkTrees    []git.Layout
@@ -52,6 +52,11 @@ func NewRules(tree hostfs.Tree, facts git.Facts, controls git.Controls) Rules {
 	if own.Linked() {
 		r.Fixed = append(r.Fixed, filepath.Join(own.Dir, "gitdir"), filepath.Join(own.Dir, "commondir"))
 	}
+	for _, path := range controls.Pointers {
+		if filepath.Base(path) == ".git" {
+			r.Fixed = append(r.Fixed, path)
+		}
+	}
 	for _, dir := range controls.Dirs {
 		if r.inProject(dir) {
 			r.Served = append(r.Served, dir)
@@ -68,8 +73,10 @@ func NewRules(tree hostfs.Tree, facts git.Facts, controls git.Controls) Rules {
 			r.addProgram(tree, path, true)
 		}
 	}
-	r.Served = outermost(r.Served)
-	r.Watched = slices.DeleteFunc(outermost(r.Watched), func(path string) bool { return hostfs.WithinAny(path, r.Served) })
+	if r.Sparse() {
+		r.Served = append(r.Served, own.Root)
+	}
+	r.Served, r.Wide = outermost(r.Served), outermost(r.Wide)
 	return r
 }
 
@@ -78,18 +85,27 @@ func (r Rules) inProject(path string) bool {
 }
 
 func (r *Rules) addSubmodule(tree hostfs.Tree, parent git.Layout, link git.Entry) {
-	root := filepath.Join(parent.Root, link.Path)
-	found, err := tree.Resolve(root)
-	switch {
-	case link.Assumed():
+	if link.Assumed() {
 		return
-	case slices.ContainsFunc(r.WorkTrees, func(known git.Layout) bool { return known.Root == root }):
-	case err == nil && found.Path == root && found.Info.IsDir():
-		r.Empty, r.Served = append(r.Empty, root), append(r.Served, root)
-	default:
-		r.Watched = append(r.Watched, root)
 	}
 	r.Links[parent.Dir] = append(r.Links[parent.Dir], link.Path)
+	root := filepath.Join(parent.Root, link.Path)
+	if slices.ContainsFunc(r.WorkTrees, func(known git.Layout) bool { return known.Root == root }) {
+		return
+	}
+	r.Empty = append(r.Empty, root)
+	for dir := root; r.inProject(dir); dir = filepath.Dir(dir) {
+		if found, err := tree.Resolve(dir); err == nil && found.Path == dir && found.Info.IsDir() {
+			r.serve(dir, root)
+			return
+		}
+	}
+}
+
+func (r *Rules) serve(dir, control string) {
+	if r.Served = append(r.Served, dir); dir == r.Project.Root {
+		r.Wide = append(r.Wide, control)
+	}
 }
 
 // addProgram covers a path, the links on the way to it, and with deep, where the links in that folder lead.
@@ -122,17 +138,15 @@ func (r *Rules) addProgram(tree hostfs.Tree, path string, deep bool) {
 	}
 }
 
-// cover serves the folder dir for the sake of path. The whole work tree would be too slow, so a file at its root is
-// made read-only, and anything else there is left to the guard.
+// cover serves the folder dir for the sake of path. For a file at the root, read-only is as safe and far quicker.
 func (r *Rules) cover(path, dir string, isFile bool) {
 	switch {
 	case !r.inProject(path):
-	case dir != r.Project.Root:
-		r.Programs, r.Served = append(r.Programs, path), append(r.Served, dir)
-	case isFile:
+	case dir == r.Project.Root && isFile:
 		r.Fixed = append(r.Fixed, path)
 	default:
-		r.Watched = append(r.Watched, path)
+		r.Programs = append(r.Programs, path)
+		r.serve(dir, path)
 	}
 }
 
@@ -169,5 +183,6 @@ func (r Rules) rootOf(repository string) string {
 	return ""
 }
 
-// Sparse reports that the project's index is sparse. A box can then hide a link in a tree that it names.
+// Sparse reports that the project's index is sparse. A box can then hide a link in a tree that it names,
+// so no new .git may appear anywhere in the work tree.
 func (r Rules) Sparse() bool { return r.Formats[r.Project.Dir].Sparse }

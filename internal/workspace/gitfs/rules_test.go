@@ -95,25 +95,41 @@ func TestWhatIsServed(t *testing.T) {
 		"p/.git/config": {}, "p/.git/hooks/a": link("../../scripts/a"), "p/scripts/a": {}, "p/.husky/_/h": {}, "p/check.sh": {},
 		"p/lib": {Mode: fs.ModeDir}, "p/tools/x": {}, "p/linked": link("tools"), "elsewhere/a": {},
 	}}
-	for _, c := range []struct{ hooks, link, served, fixed, watched string }{
+	for _, c := range []struct{ hooks, link, served, fixed, wide string }{
 		{hooks: "/p/.git/hooks", served: "/p/scripts"},
 		{hooks: "/p/.husky/_", served: "/p/.husky"},
 		{hooks: "/p/tools/absent/hooks", served: "/p/tools"},
 		{hooks: "/p/check.sh", fixed: "/p/check.sh"},
-		{hooks: "/p/absent/hooks", watched: "/p/absent/hooks"},
-		{hooks: "/p/linked", served: "/p/tools", watched: "/p/linked"},
+		{hooks: "/p/absent/hooks", wide: "/p/absent/hooks"},
+		{hooks: "/p/linked", wide: "/p/linked"},
 		{hooks: "/elsewhere"},
 		{hooks: "/elsewhere", link: "lib", served: "/p/lib"},
-		{hooks: "/elsewhere", link: "gone", watched: "/p/gone"},
+		{hooks: "/elsewhere", link: "tools/gone/too", served: "/p/tools"},
+		{hooks: "/elsewhere", link: "gone", wide: "/p/gone"},
 	} {
 		facts := git.Facts{Layout: example.Project}
 		if c.link != "" {
 			facts.Index = git.Index{{Mode: "160000", Path: c.link}}
 		}
 		r := NewRules(tree, facts, git.Controls{Dirs: []string{"/p/.git"}, Configs: []string{"/p/.git/config"}, Hooks: []string{c.hooks}})
-		if !slices.Equal(r.Served, strings.Fields("/p/.git "+c.served)) || !slices.Equal(r.Fixed, strings.Fields(c.fixed)) ||
-			!slices.Equal(r.Watched, strings.Fields(c.watched)) {
-			t.Errorf("%+v: serves %v, fixes %v and watches %v", c, r.Served, r.Fixed, r.Watched)
+		if c.served = "/p/.git " + c.served; c.wide != "" {
+			c.served = "/p"
+		}
+		if !slices.Equal(r.Served, strings.Fields(c.served)) || !slices.Equal(r.Fixed, strings.Fields(c.fixed)) ||
+			!slices.Equal(r.Wide, strings.Fields(c.wide)) {
+			t.Errorf("%+v: serves %v, fixes %v and is wide for %v", c, r.Served, r.Fixed, r.Wide)
+		}
+	}
+}
+
+func TestWhichRepositoriesAreSubmodules(t *testing.T) {
+	r := Rules{Project: git.Layout{Root: "/tree", Common: "/modules/p/.git"}}
+	for dir, want := range map[string]bool{
+		"": false, "/modules": false, "/worktrees/modules": false, "/worktrees/a": false, "/objects/modules/a": false,
+		"/modules/a/b": true, "/worktrees/a/modules/b": true,
+	} {
+		if r.isSubmodule(r.Project.Common+dir) != want {
+			t.Errorf("%s: want %v", dir, want)
 		}
 	}
 }

@@ -28,6 +28,7 @@ type Scope struct {
 	Root     string
 	Layout   git.Layout
 	Trees    []string // the work tree, and git's folder if it is elsewhere
+	Private  []string // the other folders that a box can write
 	Controls git.Controls
 	Loaded   []string                // what direnv loads
 	Approved []string                // those that do nothing until the user approves their content

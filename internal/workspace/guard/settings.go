@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"boxenv/internal/base/hostfs"
-	"boxenv/internal/workspace/git"
 )
 
 // sitesIn returns the sites among paths, with tracked hooks and the scripts that hooks link to.
@@ -110,8 +109,7 @@ func (g *Guard) holdSettings(ctx context.Context, paths []string) error {
 		if !existed {
 			was = Copy{Mode: absent}
 		}
-		if content.equal(was) || !existed && content.isText() && git.IsLFSHook(content.Data) && strings.Contains(path, "/.husky/_/") ||
-			g.Allows(path) || g.Allows(physical) || !read(physical).equal(content) {
+		if content.equal(was) || g.Allows(path) || g.Allows(physical) || !read(physical).equal(content) {
 			continue
 		}
 		how := g.readingAt(sites[slices.IndexFunc(sites, func(site string) bool { return hostfs.Within(path, site) })], path)
