@@ -120,9 +120,9 @@ bench_git() {
     tree "git$count" "$count"
     cp ~/small/.git/commit.sh .git
     for work in 'status git status' 'commit sh .git/commit.sh'; do
-      for _ in $(seq 15); do
+      for _ in $(seq 41); do
         echo "$(race 3 ". ${work#* }") $(boxenv run --on-dirty write -- race 3 ". ${work#* }")"
-      done | awk '{ print $2 - 1.2 * $1, $0 }' | sort -n | sed -n 8p | {
+      done | awk '{ print $2 - 1.2 * $1, $0 }' | sort -n | sed -n 21p | {
         read -r over host ours
         row "git ${work%% *}, $count files: ms over 1.2 x host" "$over" 'at most 15' "$ours and $host ms"
       }

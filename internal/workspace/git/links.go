@@ -111,10 +111,9 @@ func nextEntry(data, previous []byte, hashSize int, compressed bool) (name, rest
 	if size < 0 || strip > len(previous) {
 		return nil, nil, false
 	}
-	name, end := previous[:len(previous)-strip], at+size+1
-	name = append(name, data[at:at+size]...)
-	if !compressed {
-		end = (end + 7) &^ 7
+	name, end := data[at:at+size], (at+size+8)&^7
+	if compressed {
+		name, end = append(previous[:len(previous)-strip], name...), at+size+1
 	}
 	return name, data[min(end, len(data)):], end <= len(data) && min(len(name), longestName) == int(flags&longestName)
 }

@@ -230,7 +230,7 @@ func (f *Filter) finish(path string, kind class) error {
 		err = cmp.Or[error](err, unix.EPERM)
 	}
 	if (whole || kind == index) && f.writers[path] == 0 {
-		_ = unlink(f.aside.of(path), 0) // If it stays, it is held.
+		_ = freeingLater(f.aside.of(path), func() error { return unlink(f.aside.of(path), 0) }) // If it stays, it is held.
 	}
 	return err
 }

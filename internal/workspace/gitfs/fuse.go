@@ -90,14 +90,19 @@ func (n *node) child(ctx context.Context, path string, stat unix.Stat_t, out *fu
 	}
 	id := fs.StableAttr{Mode: stat.Mode & unix.S_IFMT, Ino: stat.Ino}
 	found := n.GetChild(filepath.Base(path))
-	if found == nil || found.Mode() != id.Mode || found.StableAttr().Ino != id.Ino {
+	if found == nil || found.Mode() != id.Mode || nodeOf(found).told.Load().stamp.Inode.Number != id.Ino {
 		id.Gen = generation.Add(1)
 		found = n.NewInode(ctx, &node{filter: n.filter, top: n.top}, id)
 	}
-	if child, ok := found.Operations().(*node); ok {
-		child.told.Store(&contents{hostfs.Stamp{Inode: hostfs.Inode{Number: stat.Ino}, Size: uint64(stat.Size)}, time.Now()})
-	}
+	nodeOf(found).told.Store(&contents{hostfs.Stamp{Inode: hostfs.Inode{Number: stat.Ino}, Size: uint64(stat.Size)}, time.Now()})
 	return found
+}
+
+func nodeOf(inode *fs.Inode) (n *node) {
+	if inode != nil {
+		n, _ = inode.Operations().(*node)
+	}
+	return n
 }
 
 // entry has do make the child name, and returns what is there then.
@@ -117,7 +122,7 @@ func (n *node) entry(ctx context.Context, name string, out *fuse.EntryOut, do fu
 
 func (n *node) Lookup(ctx context.Context, name string, out *fuse.EntryOut) (*fs.Inode, syscall.Errno) {
 	return n.entry(ctx, name, out, func(path string, _ class) error {
-		if !n.filter.neverMade(path) {
+		if !n.filter.mayComeLate(path) {
 			out.SetEntryTimeout(1) // With any time set, go-fuse lets no absence be remembered.
 		}
 		return nil
@@ -155,7 +160,16 @@ func (n *node) Rmdir(_ context.Context, name string) syscall.Errno {
 
 func (n *node) Rename(_ context.Context, name string, parent fs.InodeEmbedder, newName string, flags uint32) syscall.Errno {
 	from, to := filepath.Join(n.top, n.Path(n.Root()), name), filepath.Join(n.top, parent.EmbeddedInode().Path(n.Root()), newName)
-	return n.filter.alone(func() error { return n.filter.rename(from, to, uint(flags)) })
+	return n.filter.alone(func() error {
+		was := n.filter.plain[to]
+		err := n.filter.rename(from, to, uint(flags))
+		// The kernel still has the index that the box has just written, so it need not read the host's copy.
+		if now, moved := n.filter.plain[to], nodeOf(n.GetChild(name)); now != was && moved != nil {
+			moved.told.Store(&contents{now, time.Now()})
+			moved.cached.Store(moved.told.Load())
+		}
+		return err
+	})
 }
 
 func (n *node) Readlink(context.Context) (target []byte, _ syscall.Errno) {

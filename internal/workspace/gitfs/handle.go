@@ -99,8 +99,9 @@ func (n *node) openToRead(path string, kind class) (*handle, uint32, error) {
 			return nil, 0, unix.ESTALE
 		}
 	}
-	// A lock that lies aside has been written through this node alone.
-	if was := n.cached.Swap(now); was != nil && was.stamp == now.stamp && was.stamp.Before(was.read) || kind == lock && place != path {
+	// An index is never changed in place, and a lock that lies aside has been written through this node alone.
+	if was := n.cached.Swap(now); was != nil && was.stamp == now.stamp && (kind == index || was.stamp.Before(was.read)) ||
+		kind == lock && place != path {
 		return &handle{fd: fd}, fuse.FOPEN_NOFLUSH | fuse.FOPEN_KEEP_CACHE, nil
 	}
 	return &handle{fd: fd}, fuse.FOPEN_NOFLUSH, nil

@@ -167,7 +167,7 @@ func (l *hostLock) commit(content []byte, like unix.Stat_t) error {
 		err = unix.ENOENT
 	}
 	if err == nil {
-		err = between(l.path+".lock", l.path, unix.Renameat)
+		err = freeingLater(l.path, func() error { return between(l.path+".lock", l.path, unix.Renameat) })
 	}
 	if err != nil {
 		return errors.Join(err, l.drop())
@@ -198,4 +198,12 @@ func ignoreAbsent(err error) error {
 		return nil
 	}
 	return err
+}
+
+// freeingLater calls do, which removes or replaces the file at path, without waiting for a large one's pages to be freed.
+func freeingLater(path string, do func() error) error {
+	if fd, err := open(path, unix.O_PATH, 0); err == nil {
+		defer func() { go unix.Close(fd) }()
+	}
+	return do()
 }

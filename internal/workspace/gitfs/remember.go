@@ -10,7 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Each question of the kernel's costs a box about 50 µs, and a commit has four hundred. It may remember an answer
+// Each question of the kernel's costs a box about 50 µs, and a commit has three hundred. It may remember an answer
 // where git cannot be misled by that. Opening a file always reaches the filter, which gives the host's present content.
 const remembered = 100 * time.Millisecond
 
@@ -27,12 +27,15 @@ func isObject(name string) bool {
 	return len(folder) == len("objects/ab/") && strings.HasPrefix(folder, "objects/") && len(file) >= 38
 }
 
-// neverMade reports a name that git looks for again and again, and does not make.
-func (r Rules) neverMade(path string) bool {
+// mayComeLate reports a name that git looks for again and again, and that a box may go without for a moment after the
+// host has made it: a cache, a hook, or one that git never makes.
+func (r Rules) mayComeLate(path string) bool {
 	repository := r.repository(path)
 	name := strings.TrimPrefix(path, repository+"/")
-	return name == "commondir" && !isWorktree(repository) ||
-		slices.Contains([]string{"refs/HEAD", "refs/tags/HEAD", "refs/heads/HEAD", "refs/remotes/HEAD"}, name)
+	return name == "commondir" && !isWorktree(repository) || strings.HasPrefix(name, "hooks/") || slices.Contains([]string{
+		"refs/HEAD", "refs/tags/HEAD", "refs/heads/HEAD", "refs/remotes/HEAD", "info/grafts", "info/attributes", "rr-cache",
+		"objects/info/alternates", "objects/info/commit-graph", "objects/info/commit-graphs", "objects/pack/multi-pack-index",
+	}, name)
 }
 
 // forget is for a call on a path that the kernel took to be there. If the host has removed that, the kernel looks
