@@ -131,7 +131,7 @@ func TestSettingsThatRunSomethingWaitForReview(t *testing.T) {
 			holds .mcp.json 'for i in $(seq 300); do exec {fd}<.git/HEAD || break; done; test $i -le 101; put .mcp.json {}x'`,
 		"the user's rules hold inside .git": `echo secret >.git/info/token; mkdir -p ~/.config/boxenv; boxenv run -- cat .git/info/token
 			printf '[files]\nhide = [".git/info/token"]\nread = ["%s/.git/refs/tags"]\n' "$PWD" >~/.config/boxenv/config.toml
-			quietly '! cat .git/info/token && ! mv .git/info/token .git/info/exclude && ! git tag v1 && git branch b'`,
+			quietly 'test -z "$(cat .git/info/token)" && ! echo x >.git/info/token && ! mv .git/info/token .git/info/exclude && ! git tag v1 && git branch b'`,
 	})
 }
 

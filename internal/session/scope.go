@@ -36,7 +36,7 @@ func (s *Session) guardScope(ctx context.Context, facts git.Facts) guard.Scope {
 	scope := guard.Scope{
 		Root: root, Layout: s.Project.Git, Trees: s.Project.Trees(), Controls: facts.Controls(s.Project.Dirs.Home),
 		Approved: []string{filepath.Join(root, envrc.FileName), filepath.Join(root, policy.FileName)},
-		Tips:     facts.Tips(), Extra: s.Policy.Profiles.Sites, Private: slices.Concat(s.Project.Dirs.Own(), s.Writable()),
+		Tips:     facts.Tips(), Extra: s.Policy.Profiles.Sites, Private: s.Project.Dirs.Own(),
 	}
 	home := s.Project.Dirs.Home
 	direnvConfig := filepath.Join(cmp.Or(s.Host.Env["XDG_CONFIG_HOME"], filepath.Join(home, ".config")), "direnv")

@@ -20,7 +20,7 @@ type Rewrite struct {
 	Project, Dir    string   // the work tree that the box can write, and the repository
 	InUse           bool     // the repository was there at the launch
 	Root            string   // its work tree then, if it is in the project
-	Private         []string // the other folders that a box can write
+	Private         []string // boxenv's own folders, in which lies a box's home
 	HasIndex        bool
 	IsSubmodule     bool
 	Sparse          bool // the project has a sparse index

@@ -28,7 +28,7 @@ type Scope struct {
 	Root     string
 	Layout   git.Layout
 	Trees    []string // the work tree, and git's folder if it is elsewhere
-	Private  []string // the other folders that a box can write
+	Private  []string // boxenv's own folders, in which lies a box's home
 	Controls git.Controls
 	Loaded   []string                // what direnv loads
 	Approved []string                // those that do nothing until the user approves their content
