@@ -2,6 +2,7 @@
 package project
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
@@ -20,6 +21,7 @@ type Project struct {
 	Git    git.Layout // zero without git
 	Dirs   Dirs
 	Record Record
+	Owner  string // if this is a second folder, the identity of the project whose boxes can write it
 }
 
 // ErrNone reports a folder that belongs to no project.
@@ -29,10 +31,16 @@ var ErrNone = errors.New("this folder is in no git repository and no enrolled pr
 // folder, or without git the enrolled one. A final /.git is left off, so that
 // `git init` in an enrolled folder keeps its keys.
 func (p Project) Identity() string {
-	if p.Git.Common == "" {
-		return p.Root
+	if p.Owner != "" || p.Git.Common == "" {
+		return cmp.Or(p.Owner, p.Root)
 	}
 	return strings.TrimSuffix(p.Git.Common, "/.git")
+}
+
+// Folder returns a second folder, which the project's boxes can write too. Its state lies with the project's.
+func (p Project) Folder(root string) Project {
+	layout, _ := git.Open(root) // Then it is a plain folder.
+	return Project{Root: root, Git: layout, Dirs: p.Dirs, Owner: p.Identity()}
 }
 
 // ID is a short name for the identity, fit for a file name.

@@ -59,6 +59,8 @@ type Checkpoint struct {
 	Kind    Kind
 	Label   string
 	Time    time.Time
+	Run     string   // the ID in the log of what it was taken before; that has the same in each folder
+	Folders []string // the second folders, each with a store of its own
 	Include []string // the ignored folders that it covers
 	Repos   []Repo
 	Format  string   // the hash of its blobs

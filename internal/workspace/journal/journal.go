@@ -59,6 +59,8 @@ type Start struct {
 	Include  []string
 	Kind     checkpoint.Kind
 	Label    string
+	Run      string
+	Folders  []string
 	Recalled *checkpoint.Checkpoint // what Facts may have been recalled from
 	Resume   string                 // a checkpoint to use instead of a new one, if it still counts
 }
