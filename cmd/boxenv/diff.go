@@ -10,21 +10,24 @@ import (
 )
 
 func diffCommand() *cobra.Command {
-	var id string
+	var id, run string
 	var asJSON bool
 	cmd := &cobra.Command{
 		Use:   "diff [PATH...]",
 		Short: "Show what the last run changed",
-		Long:  "Show how the project differs from the checkpoint before the last run that changed it. Your own edits since then show too.",
+		Long: "Show how the project differs from the checkpoint before the last run that changed it. Your own edits since then show too.\n" +
+			"With --run, show only what that run changed, whatever has happened since.",
 		RunE: inSession(func(ctx context.Context, s *session.Session, paths []string) error {
 			var list func(patch.Listing) error
 			if asJSON {
 				list = printJSON
 			}
-			return s.Diff(ctx, session.UndoRequest{Checkpoint: id, Paths: paths}, list)
+			return s.Diff(ctx, session.UndoRequest{Checkpoint: id, Run: run, Paths: paths}, list)
 		}),
 	}
 	cmd.Flags().StringVar(&id, "checkpoint", "", "compare with this checkpoint instead; \"boxenv undo --list\" shows them")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "list the first 500 changed files as JSON, without their content")
+	cmd.Flags().StringVar(&run, "run", "", "show this run's own changes; \"boxenv log\" shows the IDs")
+	cmd.MarkFlagsMutuallyExclusive("checkpoint", "run")
 	return cmd
 }

@@ -23,10 +23,15 @@ func draftCommand() *cobra.Command {
 			}),
 		}
 	}
-	apply := named("apply", "Bring a draft's files and commits into the project",
-		func(ctx context.Context, s *session.Session, name string) error { return s.Apply(ctx, name, branch) })
-	apply.Flags().StringVar(&branch, "branch", "", "only bring its commits, as this new branch, and keep the draft")
-	apply.Flags().BoolP("yes", "y", false, "accepted for scripts; apply does not ask")
+	apply := named("apply", "Merge a draft's files and commits into the project",
+		func(ctx context.Context, s *session.Session, name string) error {
+			if branch != "" {
+				return s.Branch(ctx, name, branch)
+			}
+			return s.Apply(ctx, name, yes)
+		})
+	apply.Flags().StringVar(&branch, "branch", "", "only make this new branch of its work, and keep the draft")
+	apply.Flags().BoolVarP(&yes, "yes", "y", false, "delete the draft even if it holds something that is not applied")
 	discard := named("discard", "Delete a draft",
 		func(ctx context.Context, s *session.Session, name string) error { return s.Discard(ctx, name, yes) })
 	discard.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask")

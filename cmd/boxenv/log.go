@@ -91,7 +91,7 @@ func describeEvent(e runlog.Event) string {
 		if e.Dropped > 0 {
 			details = append(details, text.Count(e.Dropped, "event")+" not logged")
 		}
-	case runlog.Asked, runlog.Allowed, runlog.Refused, runlog.Failed, runlog.Ruled, runlog.Browsed, runlog.Held:
+	case runlog.Asked, runlog.Allowed, runlog.Refused, runlog.Failed, runlog.Ruled, runlog.Browsed, runlog.Held, runlog.Undone, runlog.Redone:
 	}
 	if len(e.Sealed) > 0 {
 		details = append(details, "sealed "+strings.Join(e.Sealed, ", "))
@@ -102,5 +102,5 @@ func describeEvent(e runlog.Event) string {
 			line += " · " + detail
 		}
 	}
-	return line
+	return strings.TrimSpace(line)
 }

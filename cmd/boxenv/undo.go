@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"strings"
 
 	"boxenv/internal/session"
 
@@ -13,10 +14,11 @@ func undoCommand() *cobra.Command {
 	var list bool
 	cmd := &cobra.Command{
 		Use:   "undo [PATH...]",
-		Short: "Put the project back as it was before the last run",
+		Short: "Take back the last run, or any one run",
 		Long: `Put files, the index, branches and stashes back as they were before the last
-run that changed them. With paths, restore only those files. What undo
-overwrites is saved first, and "boxenv undo --redo" brings it back.`,
+run that is not undone yet. With --run, take back that run alone and keep later
+work. With paths, restore only those files. What undo overwrites is saved
+first, and "boxenv undo --redo" brings it back.`,
 		RunE: inSession(func(ctx context.Context, s *session.Session, paths []string) error {
 			if request.Paths = paths; list {
 				return listCheckpoints(ctx, s)
@@ -28,7 +30,8 @@ overwrites is saved first, and "boxenv undo --redo" brings it back.`,
 	cmd.Flags().BoolVar(&request.Redo, "redo", false, "undo the last undo")
 	cmd.Flags().BoolVar(&list, "list", false, "list the checkpoints")
 	cmd.Flags().StringVar(&request.Checkpoint, "checkpoint", "", "restore this checkpoint instead")
-	cmd.MarkFlagsMutuallyExclusive("redo", "list", "checkpoint")
+	cmd.Flags().StringVar(&request.Run, "run", "", "take back only this run; \"boxenv log\" shows the IDs")
+	cmd.MarkFlagsMutuallyExclusive("redo", "list", "checkpoint", "run")
 	return cmd
 }
 
@@ -37,9 +40,17 @@ func listCheckpoints(ctx context.Context, s *session.Session) error {
 	if err != nil {
 		return err
 	}
-	all, err := checkpoints.List()
-	for _, c := range all {
-		user.Print(c.ID + "  " + c.Time.Format("Jan _2 15:04") + "  before " + c.Label)
+	history, err := s.History(checkpoints)
+	undone := history.Undone()
+	for _, c := range history {
+		line := c.ID + "  " + c.Time.Format("Jan _2 15:04") + "  before " + c.Label
+		if c.Unfinished {
+			line += " (not finished)"
+		}
+		if undone[c.ID] && c.IsWork() {
+			line = strings.Replace(line, "  before ", "  undone: before ", 1)
+		}
+		user.Print(line)
 	}
 	return err
 }

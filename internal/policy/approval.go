@@ -60,7 +60,7 @@ func (c ProjectConfig) Grants(base Policy) ([]string, error) {
 	p := base
 	p.Read, p.Write, p.Hide, p.Show, p.Pass, p.Set = nil, nil, nil, nil, nil, map[string]Rule{}
 	p.GuardAllow, p.Include, p.NetAllow, p.NetDeny, p.HostPorts = nil, nil, nil, nil, nil
-	p.Share = nil
+	p.Share, p.Exclude = nil, nil
 	if err := p.apply(c.content, FileName); err != nil {
 		return nil, err
 	}
@@ -107,6 +107,7 @@ func (c ProjectConfig) Grants(base Policy) ([]string, error) {
 	}{
 		{"read", p.Read}, {"write", p.Write}, {"hide", p.Hide}, {"show", p.Show}, {"get your variable", p.Pass},
 		{"edit, with no review, what the host runs from", p.GuardAllow}, {"have checkpoints of", p.Include},
+		{"change, with no way to undo it, the ignored", p.Exclude},
 	} {
 		for _, rule := range list.rules {
 			lines = append(lines, list.verb+" "+rule.Value)

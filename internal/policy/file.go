@@ -51,6 +51,7 @@ type file struct {
 	} `toml:"guard"`
 	Checkpoint struct {
 		Include []string `toml:"include"`
+		Exclude []string `toml:"exclude"`
 	} `toml:"checkpoint"`
 	Limits struct {
 		Memory    *string `toml:"memory"`
@@ -144,6 +145,7 @@ func (p *Policy) applyAs(content, path, origin string) error {
 	add(&p.Show, "files.show", f.Files.Show)
 	add(&p.GuardAllow, "guard.allow", f.Guard.Allow)
 	add(&p.Include, "checkpoint.include", f.Checkpoint.Include)
+	add(&p.Exclude, "checkpoint.exclude", f.Checkpoint.Exclude)
 	add(&p.Pass, "env.pass", f.Env.Pass)
 	for name, value := range f.Env.Set {
 		p.Set[name] = Rule{value, "env.set in " + origin}
@@ -186,7 +188,7 @@ func (f file) checkNames() error {
 			return fmt.Errorf("env holds an entry, starting %q, that is not the name of a variable", name)
 		}
 	}
-	for i, value := range slices.Concat(f.Guard.Allow, f.Checkpoint.Include) {
+	for i, value := range slices.Concat(f.Guard.Allow, f.Checkpoint.Include, f.Checkpoint.Exclude) {
 		clean := path.Clean(value)
 		if _, err := path.Match(value, ""); err != nil || !filepath.IsLocal(value) || clean == "." ||
 			value != strings.TrimSpace(value) || value[0] == '~' {

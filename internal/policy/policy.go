@@ -45,10 +45,10 @@ type Policy struct {
 	Limits     Limits
 	Share      []Rule
 
-	Read, Write, Hide, Show []Rule
-	GuardAllow, Include     []Rule
-	Pass                    []Rule
-	Set                     map[string]Rule
+	Read, Write, Hide, Show      []Rule
+	GuardAllow, Include, Exclude []Rule
+	Pass                         []Rule
+	Set                          map[string]Rule
 
 	// Missing reports that the project's config was approved once and is now gone.
 	Missing bool

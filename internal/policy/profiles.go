@@ -40,6 +40,7 @@ type System struct {
 	Secrets  []string `toml:"secrets"`
 	SkipPath []string `toml:"skip_path"`
 	Git      []string `toml:"git"`
+	Rebuilt  []string `toml:"rebuilt"`
 
 	Probes      []string `toml:"probes"`
 	Crowded     []string `toml:"crowded"`

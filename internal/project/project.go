@@ -7,6 +7,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -143,4 +144,14 @@ func (p Project) check() error {
 		}
 	}
 	return nil
+}
+
+// FirstTime reports whether the user has yet to be told something about this project, and notes that they now are.
+func (p Project) FirstTime(subject string) bool {
+	path := filepath.Join(p.State(), "told", shortName(subject))
+	if (hostfs.Tree{}).Exists(path) {
+		return false
+	}
+	_ = errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, nil, 0o600)) // Then they are told again.
+	return true
 }

@@ -60,7 +60,7 @@ func Gather(ctx context.Context, s *session.Session) (Status, error) {
 	for _, rule := range s.Policy.NetDeny {
 		st.Deny = append(st.Deny, rule.String())
 	}
-	st.Uncovered = append(st.Uncovered, checkpoint.Of(s.Project, git.Program{}).WouldLeaveOut(facts, s.Included())...)
+	st.Uncovered = append(st.Uncovered, checkpoint.Of(s.Project, git.Program{}).WouldLeaveOut(facts, s.Coverage())...)
 	items, _ := journal.Quarantine(s.Project).Items(time.Time{}) // `review` reports what is wrong with it.
 	for _, item := range items {
 		st.Held = append(st.Held, s.Project.Relative(item.Path))

@@ -30,6 +30,8 @@ const (
 	Browsed   Kind = "browser"
 	Held      Kind = "held" // by the guard
 	Exited    Kind = "exit"
+	Undone    Kind = "undone"
+	Redone    Kind = "redone"
 )
 
 // Event is one line of the log, and of `log --json`.

@@ -48,8 +48,13 @@ type Log struct {
 
 // Create starts a run's log. A log that cannot be written says so at Close.
 func Create(dir string) *Log {
-	id := time.Now().UTC().Format("20060102-150405.000-") + strings.ToLower(rand.Text()[:4])
+	id := NewID()
 	return &Log{ID: id, path: filepath.Join(dir, id+suffix), seen: map[string]bool{}}
+}
+
+// NewID returns one for a run that starts now.
+func NewID() string {
+	return time.Now().UTC().Format("20060102-150405.000-") + strings.ToLower(rand.Text()[:4])
 }
 
 // Conceal keeps a secret out of the log. Call it before the first Add.
@@ -189,4 +194,27 @@ func Read(dir, id string, offset int64, visit func(Event)) (int64, error) {
 		}
 		offset += int64(len(line))
 	}
+}
+
+// Outline returns a run's first event, and whether it may have changed something.
+func Outline(dir, id string) (start Event, changed bool) {
+	_, _ = Read(dir, id, 0, func(e Event) { // What cannot be read says nothing.
+		if e.Kind == Started {
+			start, changed = e, e.Checkpoint != ""
+		} else if e.Kind == Exited {
+			changed = e.Changed != ""
+		}
+	})
+	return start, changed
+}
+
+// Append adds an event to a run that is over. It starts a line of its own, since a killed run may have left half of one.
+func Append(dir, id string, kind Kind) error {
+	line, _ := json.Marshal(Event{Run: id, Time: time.Now(), Kind: kind})
+	file, err := os.OpenFile(filepath.Join(dir, id+suffix), os.O_WRONLY|os.O_APPEND, 0)
+	if err != nil {
+		return err
+	}
+	_, err = fmt.Fprintf(file, "\n%s\n", line)
+	return cmp.Or(err, file.Close())
 }

@@ -31,7 +31,7 @@ func (r *run) openDraft(ctx context.Context) error {
 		return err
 	}
 	r.isNewDraft = true
-	return d.Create(ctx, checkpoint.Of(r.Project, r.git), r.facts, r.Included(), func(tree, upper, work string) bool {
+	return d.Create(ctx, checkpoint.Of(r.Project, r.git), r.facts, r.Coverage(), func(tree, upper, work string) bool {
 		return r.wall.CanLayer([]plan.Mount{{Source: tree, Upper: upper, Work: work}})
 	})
 }
@@ -40,7 +40,7 @@ func (r *run) openDraft(ctx context.Context) error {
 func (r *run) reportDraft(ctx context.Context) {
 	job, name := draftJob{r.Session, r.draft, checkpoint.Of(r.Project, r.git)}, r.draft.Name
 	work, err := job.withWork(ctx, func(*draft.Work) error { return nil })
-	if err == nil && r.isNewDraft && work.Changes.Empty() && len(work.LeftBehind) == 0 {
+	if err == nil && r.isNewDraft && work.Changes.Empty() && len(work.LeftBehind)+len(work.Controls) == 0 {
 		r.Warn(r.draft.Discard(job.checkpoints))
 		return
 	}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
@@ -19,8 +20,10 @@ import (
 	"boxenv/internal/broker"
 	"boxenv/internal/gate"
 	"boxenv/internal/network"
+	"boxenv/internal/plan"
 	"boxenv/internal/policy"
 	"boxenv/internal/runlog"
+	"boxenv/internal/workspace/checkpoint"
 	"boxenv/internal/workspace/journal"
 	"boxenv/internal/workspace/patch"
 )
@@ -75,10 +78,29 @@ func (r *run) announce() {
 		}
 	}
 	r.Say(strings.Join(parts, " · "))
+	r.warnTooLarge()
+}
+
+// warnTooLarge names, once each, the ignored paths that a box can destroy and undo cannot bring back.
+func (r *run) warnTooLarge() {
+	if r.journal == nil {
+		return
+	}
+	var paths []string
+	for _, left := range r.journal.TooLarge() {
+		path := filepath.Join(r.Project.Root, left.Path)
+		if access, _ := r.plan.Access(path); access == plan.Writable && r.Project.FirstTime("too large "+path) {
+			paths = append(paths, left.Path)
+		}
+	}
+	if len(paths) > 0 {
+		r.Say(fmt.Sprintf("undo cannot bring back %s: checkpoints hold %s and %d files of ignored data, and only what you can read",
+			strings.Join(ui.Few(paths), ", "), text.Size(checkpoint.BudgetBytes), checkpoint.BudgetFiles))
+		r.Hint(fmt.Sprintf("in %s, checkpoint.include = [%[2]q] covers it, and files.read = [%[2]q] makes it read-only", policy.FileName, paths[0]))
+	}
 }
 
 func (r *run) openLog() {
-	r.log = runlog.Create(runlog.In(r.Project.State()))
 	for _, key := range r.keys {
 		if len(key.Value) >= hooks.MinSecret {
 			r.log.Conceal(key.Value)
@@ -173,6 +195,12 @@ func (r *run) reportNetwork() {
 func (s *Session) report(outcome journal.Outcome) {
 	if !outcome.Changes.Empty() {
 		s.Say("this run changed " + patch.Summary(outcome.Changes) + "; see `boxenv diff` and `boxenv undo`")
+	}
+	if len(outcome.Lost) > 0 {
+		s.Say("this run deleted all or part of " + strings.Join(ui.Few(outcome.Lost), ", ") + ", which was too large for the checkpoint, so undo cannot bring it back")
+	}
+	if outcome.Unrecorded != nil {
+		s.Say("this run's own changes are not recorded, so --run cannot show or undo them later: " + outcome.Unrecorded.Error())
 	}
 	s.reportGuard(outcome)
 }

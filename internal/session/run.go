@@ -155,7 +155,7 @@ func (r *run) readGit(ctx context.Context) error {
 	r.facts = git.Facts{Layout: r.Project.Layout()}
 	if r.git, r.facts.Err = r.Git(); r.facts.Err == nil {
 		r.facts = r.Inspect(ctx, r.git, verify, func() *git.Memo {
-			r.recalled = checkpoint.Of(r.Project, r.git).Recall(r.Included())
+			r.recalled = checkpoint.Of(r.Project, r.git).Recall(r.Coverage())
 			return r.recalled.Memo()
 		})
 	}
@@ -244,11 +244,11 @@ func (r *run) purpose() plan.Run {
 
 // takeCheckpoint opens the run's books. The checkpoint is in a writable run's journal; a draft has had its own.
 func (r *run) takeCheckpoint(ctx context.Context) (err error) {
-	if r.decision.Access == gate.Write {
+	if r.log = runlog.Create(runlog.In(r.Project.State())); r.decision.Access == gate.Write {
 		r.journal, err = journal.Begin(ctx, journal.Start{
-			Project: r.Project, Git: r.git, Facts: r.facts, Recalled: r.recalled, Include: r.Included(),
-			Scope: r.scope, Kind: checkpoint.BeforeRun,
-			Label: filepath.Base(r.Command[0]), // Arguments may hold a secret or a prompt.
+			Project: r.Project, Git: r.git, Facts: r.facts, Recalled: r.recalled, Coverage: r.Coverage(), Scope: r.scope,
+			// Arguments may hold a secret or a prompt.
+			About: checkpoint.Checkpoint{Kind: checkpoint.BeforeRun, Label: filepath.Base(r.Command[0]), Run: r.log.ID},
 		})
 	}
 	if r.openLog(); err != nil {

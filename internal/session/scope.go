@@ -11,22 +11,25 @@ import (
 	"boxenv/envrc"
 	"boxenv/internal/base/hostfs"
 	"boxenv/internal/policy"
+	"boxenv/internal/workspace/checkpoint"
 	"boxenv/internal/workspace/git"
 	"boxenv/internal/workspace/githooks"
 	"boxenv/internal/workspace/guard"
 )
 
-// Included returns the ignored folders that checkpoints cover, relative to the root.
-func (s *Session) Included() []string {
-	var paths []string
-	for _, rule := range s.Policy.Include {
-		if paths = append(paths, filepath.Clean(rule.Value)); strings.ContainsAny(rule.Value, "*?[") {
-			for _, path := range s.Host.Tree.Glob(s.Project.Root, rule.Value) {
-				paths = append(paths, s.Project.Relative(path))
+// Coverage says which ignored paths checkpoints hold.
+func (s *Session) Coverage() checkpoint.Coverage {
+	expand := func(rules []policy.Rule) (paths []string) {
+		for _, rule := range rules {
+			if paths = append(paths, filepath.Clean(rule.Value)); strings.ContainsAny(rule.Value, "*?[") {
+				for _, path := range s.Host.Tree.Glob(s.Project.Root, rule.Value) {
+					paths = append(paths, s.Project.Relative(path))
+				}
 			}
 		}
+		return paths
 	}
-	return paths
+	return checkpoint.Coverage{Include: expand(s.Policy.Include), Exclude: expand(s.Policy.Exclude), Rebuilt: s.Policy.Profiles.System.Rebuilt}
 }
 
 // guardScope gathers what the guard has to watch.

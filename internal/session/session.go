@@ -81,7 +81,7 @@ func (s *Session) Find(ctx context.Context, find Finder) error {
 	notFound := s.Locate(find)
 	outcomes, err := journal.Recover(ctx, s.Project, s.Host.Dir)
 	for _, outcome := range outcomes {
-		if !outcome.Changes.Empty() || len(outcome.Held)+len(outcome.Pipes) > 0 {
+		if !outcome.Changes.Empty() || len(outcome.Held)+len(outcome.Pipes)+len(outcome.Lost) > 0 {
 			s.Say("an earlier run in " + outcome.Root + " was cut short")
 			s.report(outcome)
 		}

@@ -3,189 +3,121 @@ package session
 import (
 	"context"
 	"errors"
-	"fmt"
-	"io/fs"
 	"path/filepath"
-	"slices"
 	"strings"
+	"time"
 
-	"boxenv/internal/base/hostfs"
-	"boxenv/internal/base/text"
 	"boxenv/internal/base/ui"
+	"boxenv/internal/runlog"
 	"boxenv/internal/workspace/checkpoint"
 	"boxenv/internal/workspace/git"
 	"boxenv/internal/workspace/journal"
 	"boxenv/internal/workspace/patch"
 )
 
-// UndoRequest says what to restore. The zero value is the whole project, as before the last run that changed it.
-type UndoRequest struct {
-	Checkpoint string
-	Paths      []string
-	Redo, Yes  bool
+// Undo takes back a run or an undo, after showing what that changes.
+func (s *Session) Undo(ctx context.Context, request UndoRequest) (err error) {
+	var a aim
+	c := &change{Session: s, name: "undo"}
+	if c.store, err = s.OpenCheckpoints(ctx); err != nil {
+		return err
+	}
+	if request.Redo && len(request.Paths) > 0 {
+		return ui.WithHint(errors.New("--redo takes back a whole undo, so it takes no paths"), "for single files, use --checkpoint")
+	} else if request.Redo {
+		c.name = "redo"
+	}
+	c.prepare = func() (err error) {
+		if a, err = s.aimAt(ctx, c.store, request, false); err == nil {
+			err = c.takeAim(a, request)
+		}
+		return err
+	}
+	c.show = func(all checkpoint.Changes) bool {
+		c.showUndo(a, all, request.Redo)
+		return !request.Yes && !all.Empty()
+	}
+	c.conflict = func(overlaps []git.Overlap) error {
+		hint := "name the paths to take back only those, or restore all with `boxenv undo --checkpoint " + a.target.ID + "`"
+		if request.Redo {
+			hint = "`boxenv undo --checkpoint " + a.target.ID + "` restores all as it was before that undo"
+		}
+		return ui.WithHint(errors.New("nothing was changed, because later work overlaps it:\n"+describeOverlaps(overlaps, true)), hint)
+	}
+	if err = c.run(ctx, func() error { return nil }); err != nil {
+		return s.unlessNothing(err)
+	}
+	c.reportUndo(a, request)
+	for _, p := range c.parts {
+		s.Warn(p.Store.Locked(func() error { return p.Store.Prune(time.Now(), journal.InUse(s.Project.Dirs)) }))
+	}
+	return nil
 }
 
-const tryAgain = "fix that, and run the same command again"
-
-var (
-	errActive       = ui.WithHint(errors.New("a run is still writing to this project"), "end it first")
-	errNoCheckpoint = errors.New("no run has changed this project, so there is no checkpoint")
-)
-
-// OpenCheckpoints is Open, and returns the project's checkpoints.
-func (s *Session) OpenCheckpoints(ctx context.Context) (checkpoint.Store, error) {
-	if err := s.Open(ctx); err != nil {
-		return checkpoint.Store{}, err
+// unlessNothing says that there is nothing to do, and returns any other error.
+func (s *Session) unlessNothing(err error) error {
+	if nothing, ok := errors.AsType[nothingError](err); ok {
+		s.Warn(nothing.error)
+		return nil
 	}
-	program, err := s.Git()
-	return checkpoint.Of(s.Project, program), err
+	return err
 }
 
-// prepareUndo finds what a request would restore.
-func (s *Session) prepareUndo(ctx context.Context, request UndoRequest) (u checkpoint.Undo, err error) {
-	if u.Store, err = s.OpenCheckpoints(ctx); err != nil {
-		return u, err
+func (c *change) takeAim(a aim, request UndoRequest) error {
+	if request.Run != "" && a.history.Undone()[a.target.ID] {
+		return nothingError{ui.WithHint(errors.New(describeWork(a.target)+" is undone already"), "`boxenv undo --redo` takes back the last undo")}
 	}
-	u.Inspect = func() git.Facts {
-		s.Project.Git, _ = git.Open(s.Project.Root) // Repairing may have brought the repository back.
-		return s.Inspect(ctx, u.Store.Git, git.Offline, nil)
+	c.parts, c.undoes, c.revives = a.parts, nil, nil
+	c.about = checkpoint.Checkpoint{Kind: checkpoint.BeforeUndo, Label: "undo of " + a.target.Label, Run: runlog.NewID(), Target: a.target.ID}
+	if request.Redo {
+		c.about.Kind, c.about.Label = checkpoint.BeforeRedo, "redo"
 	}
-	for _, path := range request.Paths {
-		path = s.abs(path)
-		relative, _ := filepath.Rel(s.Project.Root, filepath.Join(s.Host.Tree.Canonical(filepath.Dir(path)), filepath.Base(path)))
-		if u.Paths = append(u.Paths, relative); !filepath.IsLocal(relative) {
-			return u, fmt.Errorf("%s is outside the project", path)
+	if len(request.Paths) == 0 { // A redo of single files leaves the other marks as they are.
+		c.undoes, c.revives = a.history.Marks(a.target, a.alone || request.Redo && len(a.target.Only) > 0)
+	}
+	for _, p := range c.parts {
+		p.Purpose = git.Purpose{TakeBack: true, Message: "Take back the work of " + describeWork(a.target)}
+		if request.Redo {
+			p.Purpose.Message = "Bring back what was taken back"
 		}
 	}
-	none := errNoCheckpoint
+	return nil
+}
+
+func (c *change) showUndo(a aim, all checkpoint.Changes, redo bool) {
+	switch lines := patch.Lines(all); {
+	case all.Empty():
+	case a.alone && !redo:
+		c.list("undo takes back these changes of "+describeWork(a.target)+", and keeps later work:", lines)
+		c.sayAuthors(a.target)
+	case a.alone:
+		c.list("redo takes back these changes of the last undo, and keeps later work:", lines)
+	default:
+		c.list(c.name+" takes back all that has changed since "+describe(a.target)+", your own edits too:", lines)
+	}
+	var left []string
+	for _, p := range c.parts {
+		for _, path := range p.plan.Left {
+			left = append(left, filepath.Join(p.prefix, path))
+		}
+	}
+	if len(left) > 0 {
+		c.Say("these are new and stay, because no checkpoint covers them: " + strings.Join(ui.Few(left), ", "))
+	}
+}
+
+func (c *change) reportUndo(a aim, request UndoRequest) {
 	switch {
+	case c.done.Empty() && len(request.Paths) > 0:
+		c.Say("nothing at those paths differs from " + describe(a.target))
 	case request.Redo:
-		none = errors.New("there is no undo to take back")
-		u.Target, err = u.Store.Latest(checkpoint.BeforeUndo)
-	case request.Checkpoint == "":
-		u.Target, err = u.Store.Latest(checkpoint.BeforeRun, checkpoint.BeforeApply)
+		c.Say("took back the undo")
+	case c.done.Empty() && a.alone:
+		c.Say("nothing is left of " + describeWork(a.target))
+	case c.done.Empty():
+		c.Say("the project is already as in " + describe(a.target))
+		c.Hint("`boxenv undo --redo` takes back an undo, and `boxenv undo --list` shows older checkpoints")
 	default:
-		if u.Target, err = u.Store.Load(request.Checkpoint); errors.Is(err, fs.ErrNotExist) {
-			err = ui.WithHint(errors.New("there is no checkpoint "+request.Checkpoint), "`boxenv undo --list` shows them")
-		}
+		c.Say("took back the changes to " + patch.Summary(c.done) + "; `boxenv undo --redo` brings them back")
 	}
-	if err == nil && u.Target == nil {
-		err = none
-	}
-	return u, err
-}
-
-// Undo restores a checkpoint, after showing what that takes back.
-func (s *Session) Undo(ctx context.Context, request UndoRequest) error {
-	u, err := s.prepareUndo(ctx, request)
-	if err != nil {
-		return err
-	}
-	if journal.Active(s.Project) {
-		return errActive
-	}
-	if err := s.confirmUndo(ctx, u, request.Yes); err != nil {
-		return err
-	}
-	return u.Store.Locked(func() error {
-		if journal.Active(s.Project) {
-			return errActive
-		}
-		return s.restore(ctx, u, request.Redo)
-	})
-}
-
-func (s *Session) confirmUndo(ctx context.Context, u checkpoint.Undo, yes bool) error {
-	for _, path := range u.Paths {
-		if slices.ContainsFunc(u.Target.Uncovered(), func(uncovered string) bool { return hostfs.Within(path, uncovered) }) {
-			return ui.WithHint(errors.New("git ignores "+path+", and the checkpoint does not cover it"),
-				"checkpoint.include covers it for later runs")
-		}
-	}
-	if yes {
-		return nil
-	}
-	pending, err := u.Pending(ctx)
-	if err != nil || pending.Empty() {
-		return err
-	}
-	s.Say("undo takes back all that has changed since "+describe(u.Target)+", your own edits too:", patch.Lines(pending)...)
-	return s.Confirm("undo?", false)
-}
-
-func (s *Session) restore(ctx context.Context, u checkpoint.Undo, redo bool) error {
-	objects, lfsErr := u.Store.RepairLFS(u.Target)
-	if objects > 0 {
-		s.Say("put back " + text.Count(objects, "object") + " of Git LFS")
-	}
-	reverted, lost, err := u.Run(ctx)
-	switch err = errors.Join(err, lfsErr); {
-	case err != nil:
-		return ui.WithHint(fmt.Errorf("undo is not finished: %w", err), tryAgain)
-	case reverted.Empty() && objects > 0:
-	case reverted.Empty() && len(u.Paths) > 0:
-		s.Say("nothing at those paths differs from " + describe(u.Target))
-	case reverted.Empty():
-		s.Say("the project is already as in " + describe(u.Target))
-		s.Hint("`boxenv undo --redo` takes back an undo, and `boxenv undo --list` shows older checkpoints")
-	case redo:
-		s.Say("took back the undo")
-	default:
-		s.Say("took back the changes to " + patch.Summary(reverted) + "; `boxenv undo --redo` brings them back")
-	}
-	if len(lost) > 0 {
-		return errors.New("the remote no longer has the commits of " + strings.Join(ui.Few(lost), ", "))
-	}
-	return nil
-}
-
-// Diff shows how the project differs from what Undo would restore. With list, it passes that only the names.
-func (s *Session) Diff(ctx context.Context, request UndoRequest, list func(patch.Listing) error) error {
-	u, err := s.prepareUndo(ctx, request) // Not locked: a pager must not hold up the next launch.
-	switch {
-	case errors.Is(err, errNoCheckpoint) && list != nil:
-		return list(patch.List(checkpoint.Changes{}))
-	case errors.Is(err, errNoCheckpoint):
-		s.Say(err.Error())
-		return nil
-	case err != nil:
-		return err
-	}
-	active := journal.Active(s.Project)
-	if active { // `git status` could run a filter that the box has planted a moment ago.
-		u.Inspect = func() git.Facts { return u.Store.Git.Repo(s.Project.Layout()).Glance(ctx) }
-	}
-	changes, err := u.Pending(ctx)
-	if err != nil {
-		return err
-	}
-	if active {
-		changes.Repos = nil
-		s.Say("a run is under way, so this shows files only, and no commits")
-	}
-	switch {
-	case list != nil:
-		return list(patch.List(changes))
-	case changes.Empty():
-		s.Say("nothing differs from " + describe(u.Target))
-		return nil
-	}
-	s.Say(patch.Summary(changes) + " changed since " + describe(u.Target))
-	s.printer().Changes(ctx, changes, u.Store.Git.Repo, func(c checkpoint.Change) (before, after patch.Side) {
-		return patch.Stored(ctx, u.Store, u.Target, c.Old), patch.OnDisk(s.Project.Root, c.Path)
-	})
-	return nil
-}
-
-func (s *Session) printer() patch.Printer {
-	values, err := s.Vault().Load()
-	if err != nil {
-		s.Say("the files' content is not shown, because your keys could not be masked in it: " + err.Error())
-		return patch.Printer{UI: s.UI}
-	}
-	return patch.Printer{UI: s.UI, Mask: patch.Masking(values)}
-}
-
-func describe(c *checkpoint.Checkpoint) string {
-	return "the checkpoint before " + c.Label + " (" + c.Time.Format("Jan 2 15:04") + ")"
 }

@@ -23,6 +23,7 @@ import (
 	"boxenv/internal/project"
 	"boxenv/internal/session"
 	"boxenv/internal/workspace/git"
+	"boxenv/internal/workspace/journal"
 )
 
 // InstallHooks joins the git hooks that are there.
@@ -124,6 +125,7 @@ func hookCheck(ctx context.Context, u ui.UI, warn func(error)) (hooks.Check, err
 	if err != nil {
 		return hooks.Check{}, err
 	}
+	journal.NoteCommit(s.Project)
 	program, err := s.Git()
 	check, vault := hooks.Check{Repository: program.InHook(s.Host.Dir)}, s.Vault()
 	kind, storeErr := vault.Store()

@@ -97,7 +97,7 @@ func act(w http.ResponseWriter, r *http.Request, d detail) {
 		case action == "undo" && d.Start.Checkpoint != "" && d.Start.Draft == "":
 			return s.Undo(ctx, session.UndoRequest{Checkpoint: d.Start.Checkpoint, Yes: true})
 		case action == "apply" && d.HasDraft:
-			return s.Apply(ctx, d.Start.Draft, "")
+			return s.Apply(ctx, d.Start.Draft, false)
 		case action == "discard" && d.HasDraft:
 			return s.Discard(ctx, d.Start.Draft, true)
 		}

@@ -81,7 +81,7 @@ func (r *run) add(e runlog.Event) {
 		delete(r.ports, e.Port)
 	case runlog.Asked, runlog.Allowed, runlog.Refused, runlog.Failed, runlog.Closed:
 		r.addConnection(e)
-	case runlog.Ruled, runlog.Browsed, runlog.Held:
+	case runlog.Ruled, runlog.Browsed, runlog.Held, runlog.Undone, runlog.Redone:
 	}
 }
 

@@ -82,8 +82,11 @@ func Clear(root *os.Root, path string) error {
 	if (!info.Mode().IsRegular() || info.Size() == 0) && root.Remove(path) == nil {
 		return nil
 	}
-	return root.Rename(path, fmt.Sprintf("%s.aside-%d", path, time.Now().UnixNano()))
+	return root.Rename(path, Aside(path))
 }
+
+// Aside returns a free name beside path.
+func Aside(path string) string { return fmt.Sprintf("%s.aside-%d", path, time.Now().UnixNano()) }
 
 // Partial is the name under which PutIn writes a file before it is whole. It is
 // fixed, so that finishing an interrupted job takes the leftover away.

@@ -17,7 +17,9 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"boxenv/internal/base/hostfs"
 	"boxenv/internal/base/store"
+	"boxenv/internal/workspace/git"
 )
 
 // blobs names content as git does, so that a file compares equal whether git or a checkpoint holds it.
@@ -26,6 +28,7 @@ type blobs struct {
 	format string
 	dry    bool // hash, but store nothing
 	added  bool
+	bytes  int64 // of what was added
 }
 
 func (s Store) blobPath(name string) string { return filepath.Join(s.Dir, "blobs", name) }
@@ -40,24 +43,68 @@ func (b *blobs) hasher(size int64) hash.Hash {
 }
 
 func (b *blobs) addBytes(data []byte) (string, error) {
-	return b.add(bytes.NewReader(data), int64(len(data)))
+	return b.add(bytes.NewReader(data), int64(len(data)), "")
 }
 
 var errChanging = errors.New("it is being written")
 
-// add hashes content, and copies it only if the store lacks it.
-func (b *blobs) add(content io.ReaderAt, size int64) (string, error) {
+// add hashes content, and copies it unless the store has it, or its hash is spared.
+func (b *blobs) add(content io.ReaderAt, size int64, spared string) (string, error) {
 	name, err := b.copy(io.Discard, content, size)
-	if info, statErr := os.Stat(b.store.blobPath(name)); err != nil || b.dry || statErr == nil && info.Size() == size {
+	if info, statErr := os.Stat(b.store.blobPath(name)); err != nil || b.dry || name == spared || statErr == nil && info.Size() == size {
 		return name, err
 	}
-	b.added = true
+	b.added, b.bytes = true, b.bytes+size
 	err = store.Place(b.store.blobPath(""), func(file *os.File) (string, error) {
 		// Hashed again, so that the name is right even if the file has changed since.
-		name, err = b.copy(file, content, size)
+		if source, ok := content.(*os.File); ok && unix.IoctlFileClone(int(file.Fd()), int(source.Fd())) == nil {
+			if err = file.Truncate(size); err == nil {
+				name, err = b.copy(io.Discard, file, size)
+			}
+		} else {
+			name, err = b.copy(file, content, size)
+		}
 		return b.store.blobPath(name), err
 	})
 	return name, err
+}
+
+// has reads a blob, and reports whether it is whole.
+func (b *blobs) has(name string) bool {
+	file, err := os.Open(b.store.blobPath(name))
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	if (Node{Hash: name}).Unsaved() {
+		return true
+	}
+	found, _ := b.copy(io.Discard, file, int64(hostfs.StampOf(file.Name()).Size))
+	return found == name
+}
+
+// adopt saves an unread file that is about to be replaced. If it has no other name, it only gets one in the store.
+func (b *blobs) adopt(node Node) error {
+	return store.Under(b.store.Root, node.Path, func(root *os.Root, path string) error {
+		source, err := root.OpenFile(path, os.O_RDONLY|unix.O_NONBLOCK|unix.O_NOFOLLOW, 0)
+		if err != nil {
+			return err
+		}
+		defer source.Close()
+		var stat unix.Stat_t
+		if err := cmp.Or(unix.Fstat(int(source.Fd()), &stat), os.MkdirAll(b.store.blobPath(""), 0o700)); err != nil {
+			return err
+		}
+		b.bytes += stat.Size
+		blob := b.store.blobPath(node.Hash)
+		if stat.Nlink == 1 && unix.Linkat(unix.AT_FDCWD, fmt.Sprint("/proc/self/fd/", source.Fd()), unix.AT_FDCWD, blob, unix.AT_SYMLINK_FOLLOW) == nil {
+			return nil
+		}
+		return store.Place(b.store.blobPath(""), func(file *os.File) (string, error) {
+			_, err := io.Copy(file, source)
+			return blob, err
+		})
+	})
 }
 
 func (b *blobs) copy(to io.Writer, content io.ReaderAt, size int64) (string, error) {
@@ -94,12 +141,46 @@ func (b *blobs) sync() error {
 	return os.NewSyscallError("syncfs", unix.Syncfs(int(dir.Fd())))
 }
 
-// Content writes a file of a checkpoint that is stored.
-func (s Store) Content(ctx context.Context, to io.Writer, c *Checkpoint, node Node) error {
-	if node.InGit {
-		return s.Git.Repo(c.owner(s.Root, node.Path).Layout).Show(ctx, to, node.Hash)
+// Contents reads the files of stored checkpoints.
+type Contents struct {
+	store   Store
+	open    func(git.Layout) (*git.Reader, error)
+	readers map[git.Layout]*git.Reader
+}
+
+// Contents returns one, which has to be closed.
+func (s Store) Contents(ctx context.Context) Contents {
+	return Contents{s, func(l git.Layout) (*git.Reader, error) { return s.Git.Repo(l).Reader(ctx) }, map[git.Layout]*git.Reader{}}
+}
+
+// Close ends its gits.
+func (all Contents) Close() {
+	for _, reader := range all.readers {
+		reader.Close()
 	}
-	file, err := os.Open(s.blobPath(node.Hash))
+}
+
+// Open is Write as a reader.
+func (all Contents) Open(c *Checkpoint, node Node) io.ReadCloser {
+	content, writer := io.Pipe()
+	go func() { writer.CloseWithError(all.Write(writer, c, node)) }()
+	return content
+}
+
+// Write writes one of c's files.
+func (all Contents) Write(to io.Writer, c *Checkpoint, node Node) error {
+	if node.InGit {
+		layout := c.owner(all.store.Root, node.Path).Layout
+		if all.readers[layout] == nil {
+			reader, err := all.open(layout)
+			if err != nil {
+				return err
+			}
+			all.readers[layout] = reader
+		}
+		return all.readers[layout].Show(to, node.Hash)
+	}
+	file, err := os.Open(all.store.blobPath(node.Hash))
 	if err != nil {
 		return err
 	}

@@ -3,9 +3,10 @@ package checkpoint
 
 import (
 	"io/fs"
-	"maps"
 	"path/filepath"
 	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	"boxenv/internal/base/hostfs"
@@ -23,7 +24,7 @@ const (
 	BeforeUndo  Kind = "undo"
 	BeforeRedo  Kind = "redo"
 	BeforeApply Kind = "apply"
-	duringUndo  Kind = "step"  // part of the way through an undo
+	duringUndo  Kind = "step"  // part of the way through a job that was cut short
 	DraftBase   Kind = "draft" // kept for as long as its draft
 	spare       Kind = "spare" // its run changed nothing; it only makes the next one quick
 )
@@ -55,20 +56,32 @@ type Repo struct {
 
 // Checkpoint is a work tree at one moment.
 type Checkpoint struct {
-	ID      string // sorts by time
-	Kind    Kind
-	Label   string
-	Time    time.Time
-	Run     string   // the ID in the log of what it was taken before; that has the same in each folder
-	Folders []string // the second folders, each with a store of its own
-	Include []string // the ignored folders that it covers
-	Repos   []Repo
-	Format  string   // the hash of its blobs
-	Body    string   // the blob that holds its body
-	Indexes string   // the blob that holds the index of each of Repos
-	Saved   []string // every blob that it needs
-	// Unfinished marks the checkpoint before an undo that was cut short.
-	Unfinished bool
+	ID                        string // sorts by time
+	Kind                      Kind
+	Label                     string
+	Time                      time.Time
+	Run                       string   // the ID in the log of what it was taken before; that has the same in each folder
+	Folders                   []string // the second folders, each with a store of its own
+	Include, Exclude, Rebuilt []string // its Coverage
+	Plain                     bool
+	Wide                      bool // it has a budget for ignored folders, and all of each mode; the first release's has neither
+	Left                      []Left
+	Moves                     []Move // since the checkpoint from which it was made
+	Repos                     []Repo
+	Format                    string   // the hash of its blobs
+	Body                      string   // the blob that holds its body
+	Indexes                   string   // the blob that holds the index of each of Repos
+	Saved                     []string // every blob that it needs
+	Added                     int64    // how many bytes of those were new
+
+	// These tell of what followed it.
+	After           *Checkpoint // the work tree at its end, if that differed
+	Shared          []string    // who else may have made those changes
+	Target          string      // the checkpoint that an undo or a redo restored, or from which the applied draft began
+	Only            []string    // the paths to which that was limited
+	Merged          bool        // it took back, or brought, only one side's changes
+	Unfinished      bool        // it was cut short
+	Undoes, Revives []string    // see History
 
 	RootStamp  uint64
 	StampsSure bool       // no file had changed so lately that its stamp could miss another change
@@ -91,13 +104,31 @@ type body struct {
 // Uncovered returns the ignored paths that the checkpoint does not hold, and that restoring leaves alone.
 func (c *Checkpoint) Uncovered() []string { return c.uncovered }
 
-// Paths lists the nodes and what is uncovered.
+// Paths lists the nodes and what is uncovered, as far as they are not inside ignored data that the user has not named.
 func (c *Checkpoint) Paths() []string {
-	paths := append(make([]string, 0, len(c.uncovered)+len(c.nodes)), c.uncovered...)
+	paths, inData := make([]string, 0, len(c.uncovered)+len(c.nodes)), pathSet{}
 	for _, node := range c.nodes {
-		paths = append(paths, node.Path)
+		named := !node.Ignored || c.Plain || hostfs.WithinAny(node.Path, c.Include)
+		if !named && node.Mode.IsDir() {
+			inData[node.Path] = true
+		}
+		if named || !inData[filepath.Dir(node.Path)] {
+			paths = append(paths, node.Path)
+		}
 	}
-	return paths
+	return append(paths, slices.DeleteFunc(slices.Clone(c.uncovered), func(path string) bool { return inData[filepath.Dir(path)] })...)
+}
+
+func (c *Checkpoint) coverage() Coverage { return Coverage{c.Include, c.Exclude, c.Rebuilt, c.Plain} }
+
+// head returns a copy without the bulk.
+func (c *Checkpoint) head() *Checkpoint {
+	head := *c
+	head.Repos = slices.Clone(c.Repos)
+	for i := range head.Repos {
+		head.Repos[i].Index = nil
+	}
+	return &head
 }
 
 func (c *Checkpoint) byPath() map[string]Node {
@@ -129,64 +160,14 @@ func (c *Checkpoint) owner(root, path string) Repo {
 	return owner
 }
 
-// Change is one path that differs. A side on which it is absent is the zero Node.
-type Change struct {
-	Path     string
-	Old, New Node
-}
-
-// IsFolder reports a change that holds no file's content.
-func (c Change) IsFolder() bool { return c.Old.Hash == "" && c.New.Hash == "" }
-
-// RepoChange is one repository that differs. New is zero if git cannot read it.
-type RepoChange struct {
-	git.Difference
-
-	Old, New git.State
-}
-
-// Changes is how a work tree differs from an earlier checkpoint.
-type Changes struct {
-	Files []Change // parents first
-	Repos []RepoChange
-}
-
-// Empty reports that nothing differs.
-func (c Changes) Empty() bool { return len(c.Files) == 0 && len(c.Repos) == 0 }
-
 // Same reports whether two nodes have the same kind, mode and content.
 func (n Node) Same(other Node) bool {
 	return n.Mode == other.Mode && n.Hash == other.Hash && (n.Path == "") == (other.Path == "")
 }
 
-// Since compares c with an earlier checkpoint, where both cover the path.
-func (c *Checkpoint) Since(base *Checkpoint) Changes {
-	var changes Changes
-	was, now := base.byPath(), c.byPath()
-	paths := slices.Collect(maps.Keys(was))
-	for path := range now {
-		if _, ok := was[path]; !ok {
-			paths = append(paths, path)
-		}
-	}
-	paths = slices.DeleteFunc(paths, func(path string) bool { return was[path].Same(now[path]) })
-	slices.SortFunc(paths, byTreeOrder)
-	for _, path := range paths {
-		changes.Files = append(changes.Files, Change{path, was[path], now[path]})
-	}
-	for _, repo := range base.Repos {
-		current := c.Repo(repo.Layout.Root)
-		difference := current.Since(repo.State)
-		if difference.Rest = difference.Rest || current.lostLFS; !difference.Empty() {
-			changes.Repos = append(changes.Repos, RepoChange{difference, repo.State, current.State})
-		}
-	}
-	return changes
-}
+const unsavedPrefix = "unread-"
 
-// Under keeps the files at or under paths, which are relative to the root, and no repository.
-func (c Changes) Under(paths []string) Changes {
-	return Changes{Files: slices.DeleteFunc(slices.Clone(c.Files), func(change Change) bool {
-		return !slices.Contains(paths, ".") && !hostfs.WithinAny(change.Path, paths)
-	})}
-}
+func unsavedHash(stamp uint64) string { return unsavedPrefix + strconv.FormatUint(stamp, 16) }
+
+// Unsaved reports a file that was too large to read, or could not be. A copy is made only if a job overwrites it.
+func (n Node) Unsaved() bool { return strings.HasPrefix(n.Hash, unsavedPrefix) }

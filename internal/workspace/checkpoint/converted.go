@@ -3,37 +3,51 @@ package checkpoint
 import (
 	"context"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
+	"boxenv/internal/base/hostfs"
 	"boxenv/internal/base/store"
+	"boxenv/internal/workspace/git"
 )
 
 // saveConverted saves the files that git calls unchanged but does not hold byte
-// for byte, as when it converts line ends. Their size gives them away.
-func (s Store) saveConverted(ctx context.Context, c *Checkpoint, sc *scanner) error {
-	byOwner := map[string][]int{}
-	for at := range sc.assumed {
-		owner := c.owner(s.Root, c.nodes[at].Path).Layout.Root
-		byOwner[owner] = append(byOwner[owner], at)
+// for byte: those whose line ends it converts, which their size gives away, and those with an edit that it has missed.
+func (s Store) saveConverted(ctx context.Context, facts git.Facts, c *Checkpoint, sc *scanner) error {
+	if len(sc.assumed) == 0 {
+		return nil
 	}
+	doubted, byOwner := make(map[string]int, len(sc.assumed)), map[string][]int{}
+	for at := range sc.assumed {
+		doubted[c.nodes[at].Path] = at
+	}
+	for _, f := range facts.All() {
+		prefix := strings.TrimPrefix(s.relative(f.Layout.Root)+"/", "./")
+		f.Vouched(func(path []byte, is func(hostfs.Stamp) bool) {
+			if at, ok := doubted[prefix+string(path)]; ok && is(hostfs.StampIn(sc.assumed[at])) {
+				byOwner[f.Layout.Root] = append(byOwner[f.Layout.Root], at)
+				delete(doubted, c.nodes[at].Path)
+			}
+		})
+	}
+	unheld := slices.Collect(maps.Values(doubted))
 	root, err := os.OpenRoot(s.Root)
 	if err != nil {
 		return err
 	}
 	defer root.Close()
 	for owner, places := range byOwner {
-		unheld, err := s.notInGit(ctx, c, c.Repo(owner), places, sc)
-		if err != nil {
+		converted, err := s.notInGit(ctx, c, c.Repo(owner), places, sc)
+		if unheld = append(unheld, converted...); err != nil {
 			return err
 		}
-		for _, at := range unheld {
-			node := &c.nodes[at]
-			if node.Hash, err = sc.read(root, node.Path, sc.assumed[at]); err != nil {
-				return fmt.Errorf("cannot save %s: %w", node.Path, err)
-			}
-			node.InGit = false
+	}
+	for _, at := range unheld {
+		if err := sc.hash(root, c.nodes[at].Path, sc.assumed[at], &c.nodes[at]); err != nil {
+			return fmt.Errorf("cannot save %s: %w", c.nodes[at].Path, err)
 		}
 	}
 	return nil

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"boxenv/internal/base/hostfs"
@@ -16,6 +17,8 @@ type Layer struct {
 	Dir     string
 	Removed []string          // what it takes away from the base, "." for everything
 	Stamps  map[string]uint64 // of the files that it started with as copies of the base's
+	// Wrote tells its own work, at or under a path in Dir, from such copies.
+	Wrote func(path string) bool
 }
 
 // Stamps returns the stamps of the copies, in dir, of c's files.
@@ -37,14 +40,19 @@ func (s Store) Merge(ctx context.Context, facts git.Facts, base *Checkpoint, lay
 	for i := range copies {
 		copies[i].Stamp = layer.Stamps[copies[i].Path]
 	}
-	sc.known, sc.unlock = stillKnown(layer.Dir, copies, time.Now()), true
-	if err := sc.run(layer.Dir); err != nil {
+	// What is ignored is for the layer's own rules and index to say.
+	sc.top, sc.known, sc.unlock, sc.leftOut = layer.Dir, stillKnown(layer.Dir, copies, time.Now()), true, nil
+	c := &Checkpoint{Format: base.Format}
+	if err := sc.run(c); err != nil {
 		return nil, err
 	}
-	c := &Checkpoint{Format: base.Format, uncovered: sc.uncovered}
+	removed, leftOut := setOf(layer.Removed), setOf(base.uncovered)
+	c.nodes, sc.nodes = nil, slices.DeleteFunc(sc.nodes, func(n Node) bool {
+		return leftOut.holds(n.Path) && !layer.Wrote(filepath.Join(layer.Dir, n.Path))
+	})
 	merged := map[string]Node{}
 	for _, node := range base.nodes {
-		if !slices.Contains(layer.Removed, ".") && !hostfs.WithinAny(node.Path, layer.Removed) {
+		if !removed.holds(node.Path) {
 			merged[node.Path] = node
 		}
 	}
@@ -69,8 +77,22 @@ func (s Store) Merge(ctx context.Context, facts git.Facts, base *Checkpoint, lay
 		if err != nil {
 			return nil, err
 		}
-		state.Files = base.Repo(f.Layout.Root).Files
 		c.Repos = append(c.Repos, Repo{State: state})
 	}
 	return c, nil
+}
+
+// DropRepositories takes out of a merged tree whatever lies in a .git that differs from base, and names each of those.
+func (c *Checkpoint) DropRepositories(base *Checkpoint) (dropped []string) {
+	changed := c.Since(base).Files
+	changed = slices.DeleteFunc(changed, func(change Change) bool {
+		parts := strings.Split(change.Path, "/")
+		at := slices.IndexFunc(parts, func(part string) bool { return strings.EqualFold(part, ".git") })
+		if at >= 0 && change.New.Path != "" {
+			dropped = append(dropped, strings.Join(parts[:at+1], "/"))
+		}
+		return at < 0
+	})
+	c.nodes = c.with(Changes{Files: changed}).nodes
+	return slices.Compact(dropped)
 }

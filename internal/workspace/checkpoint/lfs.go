@@ -1,6 +1,7 @@
 package checkpoint
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -180,15 +181,34 @@ func (s Store) RepairLFS(c *Checkpoint) (count int, err error) {
 		}
 		// An earlier run may have done the damage, so every object is read.
 		for _, oid := range s.damagedLFS(repo, time.Time{}) {
-			if err := store.Under(top, git.LFSPath(repo.LFS, oid), func(root *os.Root, path string) error {
-				return s.put(root, Node{Path: path, Mode: 0o644, Hash: lfsPrefix + oid})
-			}); err != nil {
+			if err := s.putLFS(repo, top, oid); err != nil {
 				return count, fmt.Errorf("cannot restore the content of Git LFS: %w", err)
 			}
 			count++
 		}
 	}
 	return count, nil
+}
+
+// ImportLFS gives repo the objects in dir that it lacks, as far as they are what their names say.
+func (s Store) ImportLFS(repo Repo, dir string) error {
+	b := &blobs{store: s}
+	for _, path := range (hostfs.Tree{}).Glob(dir, "*/*/*") {
+		oid, size := filepath.Base(path), hostfs.StampOf(path).Size
+		if !git.IsLFSObject(oid) || (hostfs.Tree{}).Canonical(path) != path || (hostfs.Tree{}).Exists(git.LFSPath(repo.LFS, oid)) || !hasHash(path, oid) {
+			continue
+		}
+		if err := cmp.Or(b.copyLFS(path, &size), s.putLFS(repo, s.lfsTop(repo), oid)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s Store) putLFS(repo Repo, top, oid string) error {
+	return store.Under(top, git.LFSPath(repo.LFS, oid), func(root *os.Root, path string) error {
+		return s.put(root, Node{Path: path, Mode: 0o644, Hash: lfsPrefix + oid})
+	})
 }
 
 // sameLFS reports whether c holds LFS objects, and the very ones that other does.

@@ -17,40 +17,66 @@ import (
 	"boxenv/internal/workspace/git"
 )
 
-// What a checkpoint holds at most.
+// What a checkpoint reads at most. After a run, a file past the last two limits is known by its stamp alone.
 const (
-	MaxIgnoredFile = 32 << 20
-	maxIgnored     = 256 << 20
-	maxIgnoredMany = 2000
-	maxBytes       = 4 << 30
-	maxFiles       = 200_000
+	maxBytes     = 4 << 30
+	maxFiles     = 200_000
+	maxFileAfter = 256 << 20
+	maxAfter     = 1 << 30
+)
+
+// zone says which entries of a folder are covered.
+type zone int
+
+const (
+	inTree    zone = iota // those that are not ignored, and those that fit the budget
+	inData                // all: it is ignored, and has fitted
+	inLeftOut             // only those that are asked for by name
 )
 
 // scanner walks a work tree.
 type scanner struct {
+	Coverage
+
+	top     string
 	blobs   *blobs
-	skipped map[string]bool // git folders, and paths that an earlier checkpoint left out
+	skipped map[string]bool // git folders
+	trees   []string        // nested work trees, which have ignore rules of their own
 	ignored map[string]bool
-	include []string
 	known   *earlier
+	modes   fs.FileMode // the bits that are recorded
 	// A file in inGit that has not changed since trustedUntil is not read at all.
 	inGit        map[string]string
 	trustedUntil time.Time
 	assumed      map[int]fs.FileInfo // those of them, by their place in nodes, that no earlier checkpoint has checked
-	// lenient is for a tree that a box has had. Paths in known are looked at even if they are ignored now.
-	lenient bool
-	unlock  bool // give back permissions that are needed to read
 
-	rootStamp            uint64
-	latest               hostfs.Stamp // of the file that changed last, but for those that are quiet
-	nodes                []Node
-	uncovered            []string
-	bytes, ignoredBytes  int64
-	files, ignoredsFound int
+	// These are for a tree that a box has had, which is compared with an earlier checkpoint.
+	later   bool            // whatever that holds is looked at, even if it is ignored by now
+	named   map[string]bool // and so are these
+	leftOut map[string]bool // what that left out stays out
+	away    map[uint64]Left // those of them that are no longer at their paths, by inode
+	skims   bool            // a file past the limits is not read
+	narrow  bool            // no new ignored folder is covered
+	unlock  bool            // give back permissions that are needed to read
+
+	sizes    map[string]Size
+	afforded map[string]bool
+	spent    Size
+	read     Size
+
+	rootStamp uint64
+	latest    hostfs.Stamp // of the file that changed last, but for those that are quiet
+	nodes     []Node
+	uncovered []string
+	left      []Left
+	moves     []Move
 }
 
-func (s Store) newScanner(facts git.Facts, include []string, blobs *blobs) *scanner {
-	sc := &scanner{blobs: blobs, skipped: map[string]bool{".git": true}, ignored: map[string]bool{}, include: slices.Clone(include)}
+func (s Store) newScanner(facts git.Facts, coverage Coverage, blobs *blobs) *scanner {
+	sc := &scanner{
+		Coverage: coverage, top: s.Root, blobs: blobs, skipped: map[string]bool{".git": true}, ignored: map[string]bool{},
+		sizes: map[string]Size{}, afforded: map[string]bool{}, modes: fs.ModeType | fs.ModePerm | specialBits,
+	}
 	for _, f := range facts.All() {
 		prefix := s.relative(f.Layout.Root)
 		sc.skipped[s.relative(f.Layout.Dir)] = true
@@ -58,20 +84,27 @@ func (s Store) newScanner(facts git.Facts, include []string, blobs *blobs) *scan
 			sc.ignored[filepath.Join(prefix, path)] = true
 		}
 		if prefix != "." {
-			sc.skipped[filepath.Join(prefix, ".git")] = true
-			sc.include = append(sc.include, prefix+"/")
+			sc.skipped[filepath.Join(prefix, ".git")], sc.trees = true, append(sc.trees, prefix)
+		}
+	}
+	if coverage.Plain {
+		for _, entry := range (hostfs.Tree{}).List(s.Root) {
+			sc.ignored[entry.Name()] = true
 		}
 	}
 	return sc
 }
+
+const specialBits = fs.ModeSetuid | fs.ModeSetgid | fs.ModeSticky
 
 func (s Store) relative(path string) string {
 	relative, _ := filepath.Rel(s.Root, path)
 	return relative
 }
 
-func (sc *scanner) run(top string) error {
-	root, err := os.OpenRoot(top)
+// run fills in c's nodes.
+func (sc *scanner) run(c *Checkpoint) error {
+	root, err := os.OpenRoot(sc.top)
 	if err != nil {
 		return err
 	}
@@ -82,11 +115,12 @@ func (sc *scanner) run(top string) error {
 	}
 	sc.latest = hostfs.StampIn(info)
 	sc.rootStamp, sc.nodes = sc.latest.Sum(), make([]Node, 0, len(sc.known.nodes)*9/8)
-	return sc.walk(root, "", false)
+	err = sc.walk(root, "", inTree)
+	c.nodes, c.uncovered, c.Left, c.Moves = sc.nodes, sc.uncovered, sc.left, sc.moves
+	return err
 }
 
-// walk visits a folder. In one that is ignored, only what include names is covered.
-func (sc *scanner) walk(dir *os.Root, prefix string, inIgnored bool) error {
+func (sc *scanner) walk(dir *os.Root, prefix string, in zone) error {
 	file, err := dir.Open(".")
 	if err != nil {
 		return err
@@ -98,7 +132,7 @@ func (sc *scanner) walk(dir *os.Root, prefix string, inIgnored bool) error {
 	slices.Sort(names)
 	for _, name := range names {
 		if path := prefix + name; !sc.skipped[path] && name != store.Partial {
-			if err := sc.visit(dir, name, path, inIgnored); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			if err := sc.visit(dir, name, path, in); err != nil && !errors.Is(err, fs.ErrNotExist) {
 				return err
 			}
 		}
@@ -106,12 +140,44 @@ func (sc *scanner) walk(dir *os.Root, prefix string, inIgnored bool) error {
 	return nil
 }
 
-func (sc *scanner) visit(dir *os.Root, name, path string, inIgnored bool) error {
-	known, wasKnown, quiet := sc.known.find(path)
+// covers decides whether the checkpoint holds a path, and for a folder, which of its entries.
+func (sc *scanner) covers(path string, in zone, isKnown bool) (bool, zone) {
+	ignored := in != inTree || sc.ignored[path]
+	included, leads := sc.included(path)
+	switch asked := sc.later && (isKnown || sc.named[path]); {
+	case sc.leftOut[path]:
+		return asked, inLeftOut
+	case !ignored || slices.Contains(sc.trees, path):
+		return true, inTree
+	case asked && in == inLeftOut:
+		return true, inLeftOut
+	case asked || included:
+		return true, inData
+	case in == inLeftOut || sc.spares(path, in == inData):
+		return leads, inLeftOut
+	// What was added to a folder since has a budget of its own.
+	case in == inData && (!sc.later || sc.isAfforded(path)) || sc.afford(path):
+		return true, inData
+	}
+	return leads, inLeftOut
+}
+
+func (sc *scanner) isAfforded(path string) bool { return pathSet(sc.afforded).holds(path) }
+
+func (sc *scanner) visit(dir *os.Root, name, path string, in zone) error {
+	known, isKnown, quiet := sc.known.find(path)
+	ignored := in != inTree || sc.ignored[path]
+	if !sc.later && quiet && known.Hash == sc.inGit[path] {
+		known.InGit = true
+	}
 	// Its content is known, and still is where the earlier checkpoint had it.
-	quiet = quiet && (sc.lenient || !known.InGit || known.Hash == sc.inGit[path])
-	if quiet && !known.Mode.IsDir() && !inIgnored && !sc.ignored[path] {
-		known.Ignored = false
+	quiet = quiet && (sc.later || !known.Unsaved() && (!known.InGit || known.Hash == sc.inGit[path]))
+	covered, inside := true, inTree
+	if ignored || sc.leftOut[path] {
+		covered, inside = sc.covers(path, in, isKnown)
+	}
+	if quiet && covered && !known.Mode.IsDir() {
+		known.Ignored = ignored
 		sc.nodes = append(sc.nodes, known)
 		return nil
 	}
@@ -120,37 +186,28 @@ func (sc *scanner) visit(dir *os.Root, name, path string, inIgnored bool) error 
 		return fmt.Errorf("cannot save %s: %w", path, err)
 	}
 	stamp := hostfs.StampIn(info)
-	node := Node{Path: path, Mode: info.Mode() & (fs.ModeType | fs.ModePerm), Stamp: stamp.Sum(), Ignored: inIgnored || sc.ignored[path]}
-	covered, leads := sc.included(path)
-	covered = covered || !node.Ignored || sc.lenient && wasKnown && !known.Ignored
+	node := Node{Path: path, Mode: info.Mode() & sc.modes, Stamp: stamp.Sum(), Ignored: ignored && !slices.Contains(sc.trees, path)}
 	switch {
-	case info.IsDir() && (covered || leads):
-		if slices.Contains(sc.include, path+"/") { // A nested work tree has ignore rules of its own.
-			node.Ignored = false
-		}
-		sc.add(node, stamp)
-		return sc.visitDir(dir, name, node, node.Ignored && (!sc.lenient || !wasKnown || known.Ignored))
 	case !info.IsDir() && !info.Mode().IsRegular() && info.Mode().Type() != fs.ModeSymlink:
 		return nil // A socket or a pipe holds nothing.
-	case !covered && (!sc.lenient || !wasKnown) && (info.IsDir() || inIgnored || !sc.fitsIgnored(info.Size())):
-		sc.uncovered = append(sc.uncovered, path)
+	case sc.wasMoved(path, stamp) || !covered:
+		sc.leaveOut(path, info)
 		return nil
 	case info.IsDir():
 		sc.add(node, stamp)
-		return sc.visitDir(dir, name, node, false)
-	case quiet && known.Stamp == node.Stamp:
-		node.Hash, node.InGit, node.LFS = known.Hash, known.InGit, known.LFS
+		return sc.visitDir(dir, name, node, inside)
 	case sc.inGit[path] != "" && stamp.Before(sc.trustedUntil):
 		node.Hash, node.InGit, sc.assumed[len(sc.nodes)] = sc.inGit[path], true, info
 	default:
-		node.Hash, err = sc.read(dir, name, info)
+		err = sc.hash(dir, name, info, &node)
 	}
 	switch {
-	case errors.Is(err, fs.ErrPermission) && node.Ignored && !wasKnown:
-		sc.uncovered = append(sc.uncovered, path)
+	case (errors.Is(err, fs.ErrPermission) || errors.Is(err, errChanging)) && ignored && (!sc.later || !isKnown):
+		sc.sizes[path] = Size{info.Size(), 1}
+		sc.leaveOut(path, info)
 		return nil
-	case err != nil && sc.blobs.dry && !errors.Is(err, fs.ErrNotExist):
-		node.Hash = "unreadable"
+	case err != nil && sc.skims && !sc.unlock && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOSPC):
+		node.Hash = unsavedHash(node.Stamp)
 	case err != nil:
 		return fmt.Errorf("cannot save %s: %w", path, err)
 	}
@@ -164,7 +221,26 @@ func (sc *scanner) add(node Node, stamp hostfs.Stamp) {
 	}
 }
 
-func (sc *scanner) visitDir(dir *os.Root, name string, node Node, inIgnored bool) error {
+func (sc *scanner) leaveOut(path string, info fs.FileInfo) {
+	sc.uncovered = append(sc.uncovered, path)
+	if size := sc.sizes[path]; info.IsDir() || size.Files > 0 || info.Size() > 1<<20 {
+		sc.left = append(sc.left, Left{path, hostfs.StampOf(filepath.Join(sc.top, path)), size})
+	}
+}
+
+// wasMoved recognises, under a new name, what the earlier checkpoint left out.
+func (sc *scanner) wasMoved(path string, stamp hostfs.Stamp) bool {
+	was, ok := sc.away[stamp.Inode.Number]
+	if !ok || hostfs.StampOf(filepath.Join(sc.top, path)).Inode != was.Stamp.Inode {
+		return false
+	}
+	if !(hostfs.Tree{}).Exists(filepath.Join(sc.top, was.Path)) {
+		sc.moves = append(sc.moves, Move{was.Path, path})
+	}
+	return true
+}
+
+func (sc *scanner) visitDir(dir *os.Root, name string, node Node, inside zone) error {
 	if sc.unlock && node.Mode&0o500 != 0o500 {
 		if err := dir.Chmod(name, node.Mode|0o700); err != nil {
 			return err
@@ -173,56 +249,54 @@ func (sc *scanner) visitDir(dir *os.Root, name string, node Node, inIgnored bool
 	inner, err := dir.OpenRoot(name)
 	if err == nil {
 		defer inner.Close()
-		err = sc.walk(inner, node.Path+"/", inIgnored)
+		err = sc.walk(inner, node.Path+"/", inside)
 	}
-	if sc.blobs.dry && errors.Is(err, fs.ErrPermission) {
+	if sc.later && !sc.unlock && errors.Is(err, fs.ErrPermission) {
 		return nil
 	}
 	return err
 }
 
-// included reports whether include covers path, or something under it.
+// included reports whether Include covers path, and whether it or a work tree lies under it.
 func (sc *scanner) included(path string) (covers, leads bool) {
-	for _, include := range sc.include {
-		folder, isWorkTree := strings.CutSuffix(include, "/")
-		covers = covers || !isWorkTree && hostfs.Within(path, folder)
-		leads = leads || hostfs.Within(folder, path)
-	}
-	return covers, leads
+	under := func(other string) bool { return hostfs.Within(other, path) }
+	return hostfs.WithinAny(path, sc.Include), slices.ContainsFunc(sc.Include, under) || slices.ContainsFunc(sc.trees, under)
 }
 
-func (sc *scanner) fitsIgnored(size int64) bool {
-	if size > MaxIgnoredFile || sc.ignoredBytes+size > maxIgnored || sc.ignoredsFound == maxIgnoredMany {
-		return false
+// hash reads a file into node, and stores its content unless git has that.
+func (sc *scanner) hash(dir *os.Root, name string, info fs.FileInfo, node *Node) (err error) {
+	inGit, size := sc.inGit[node.Path], Size{info.Size(), 1}
+	if total := sc.read.plus(size); sc.skims && (size.Bytes > maxFileAfter || total.Bytes > maxAfter || total.Files > maxFiles) {
+		node.Hash = unsavedHash(node.Stamp)
+		return nil
+	} else if inGit == "" && (total.Bytes > maxBytes || total.Files > maxFiles) {
+		return errors.New("a checkpoint takes at most 4 GiB and 200,000 new files; have git ignore the bulk, or move it out")
 	}
-	sc.ignoredBytes, sc.ignoredsFound = sc.ignoredBytes+size, sc.ignoredsFound+1
-	return true
-}
-
-func (sc *scanner) read(dir *os.Root, name string, info fs.FileInfo) (string, error) {
-	if sc.bytes, sc.files = sc.bytes+info.Size(), sc.files+1; sc.bytes > maxBytes || sc.files > maxFiles {
-		return "", errors.New("a checkpoint takes at most 4 GiB and 200,000 new files; have git ignore the bulk, or move it out")
-	}
+	defer func() {
+		if node.InGit = inGit != "" && node.Hash == inGit; !node.InGit {
+			sc.read = sc.read.plus(size)
+		}
+	}()
 	if info.Mode().Type() == fs.ModeSymlink {
 		target, err := dir.Readlink(name)
-		if err != nil {
-			return "", err
+		if err == nil {
+			node.Hash, err = sc.blobs.add(strings.NewReader(target), int64(len(target)), inGit)
 		}
-		return sc.blobs.addBytes([]byte(target))
+		return err
 	}
 	if sc.unlock && info.Mode()&0o400 == 0 {
 		_ = dir.Chmod(name, info.Mode()|0o400) // Opening reports a file that is not ours.
 	}
 	file, err := dir.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
-		return "", err
+		return err
 	}
 	defer file.Close()
-	hash, err := sc.blobs.add(file, info.Size())
+	node.Hash, err = sc.blobs.add(file, info.Size(), inGit)
 	if again, statErr := file.Stat(); errors.Is(err, errChanging) && statErr == nil {
-		return sc.blobs.add(file, again.Size())
+		node.Hash, err = sc.blobs.add(file, again.Size(), inGit)
 	}
-	return hash, err
+	return err
 }
 
 // byTreeOrder sorts parents before their children.

@@ -3,6 +3,7 @@ package checkpoint
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -48,23 +49,27 @@ func (s Store) ids() []string {
 	return ids
 }
 
-// List returns the checkpoints without their bodies, newest first.
-func (s Store) List() ([]*Checkpoint, error) {
-	all, err := s.all()
-	return slices.DeleteFunc(all, func(c *Checkpoint) bool { return c.Kind == spare || c.Kind == DraftBase }), err
+// List returns the history, and the IDs of the checkpoints that cannot be read.
+func (s Store) List() (_ History, damaged []string, _ error) {
+	all, damaged, err := s.all()
+	return slices.DeleteFunc(all, func(c *Checkpoint) bool { return c.Kind == spare || c.Kind == DraftBase }), damaged, err
 }
 
-func (s Store) all() ([]*Checkpoint, error) {
-	var all []*Checkpoint
+// Forget gives up a damaged checkpoint.
+func (s Store) Forget(id string) error { return store.Remove(s.path(id)) }
+
+func (s Store) all() (all []*Checkpoint, damaged []string, _ error) {
 	for _, id := range slices.Backward(s.ids()) {
-		// A power cut can leave half of one that held nothing unsaved.
-		if c, err := s.loadHead(id); err == nil {
+		switch c, err := s.loadHead(id); {
+		case err == nil:
 			all = append(all, c)
-		} else if !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, store.ErrDamaged) {
-			return nil, err
+		case errors.Is(err, store.ErrDamaged):
+			damaged = append(damaged, id)
+		case !errors.Is(err, fs.ErrNotExist):
+			return nil, nil, err
 		}
 	}
-	return all, nil
+	return all, damaged, nil
 }
 
 // Load returns a whole checkpoint.
@@ -92,34 +97,48 @@ func (s Store) loadBody(c *Checkpoint) error {
 		c.Repos[i].Index = indexes[i]
 	}
 	c.nodes, c.uncovered, c.ignored = b.Nodes, b.Uncovered, b.Ignored
-	return cmp.Or(err, indexesErr)
+	if err = cmp.Or(err, indexesErr); errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("a part of checkpoint %s is missing, so %w", c.ID, store.ErrDamaged)
+	}
+	return err
 }
 
 // save writes the blobs first, so that a checkpoint that exists is whole.
 func (s Store) save(c *Checkpoint, blobs *blobs) error {
-	var indexes []git.Index
-	c.Saved = nil
-	for _, repo := range c.Repos {
-		indexes, c.Saved = append(indexes, repo.Index), append(c.Saved, repo.Packs...)
-	}
-	for _, node := range c.nodes {
-		if node.Hash != "" && !node.InGit {
-			c.Saved = append(c.Saved, node.Hash)
-		}
-	}
 	unsaved := blobs.added
-	var err, indexesErr error
-	c.Body, err = addPacked(blobs, body{Nodes: c.nodes, Ignored: c.ignored, Uncovered: c.uncovered})
-	if c.Indexes, indexesErr = addPacked(blobs, indexes); cmp.Or(err, indexesErr) != nil {
-		return cmp.Or(err, indexesErr)
+	if err := s.saveBody(c, blobs); err != nil {
+		return err
 	}
-	if c.Saved = append(c.Saved, c.Body, c.Indexes); c.ID == "" {
-		c.ID = s.newID(c.Time)
-	}
+	c.ID, c.Added = s.newID(c.Time), blobs.bytes
 	if err := s.saveHead(c); err != nil || !unsaved {
 		return err
 	}
 	return blobs.sync()
+}
+
+func (s Store) saveBody(c *Checkpoint, blobs *blobs) (err error) {
+	var indexes []git.Index
+	for _, repo := range c.Repos {
+		indexes = append(indexes, repo.Index)
+	}
+	var indexesErr error
+	c.Body, err = addPacked(blobs, body{Nodes: c.nodes, Ignored: c.ignored, Uncovered: c.uncovered})
+	c.Indexes, indexesErr = addPacked(blobs, indexes)
+	c.Saved = append(c.blobs(), c.Body, c.Indexes)
+	return cmp.Or(err, indexesErr)
+}
+
+// blobs lists the content that c holds.
+func (c *Checkpoint) blobs() (names []string) {
+	for _, repo := range c.Repos {
+		names = append(names, repo.Packs...)
+	}
+	for _, node := range c.nodes {
+		if node.Hash != "" && !node.InGit {
+			names = append(names, node.Hash)
+		}
+	}
+	return names
 }
 
 func addPacked[T any](blobs *blobs, value T) (string, error) {
@@ -143,38 +162,22 @@ func (s Store) newID(at time.Time) string {
 }
 
 func (s Store) saveHead(c *Checkpoint) error {
-	head := *c
-	head.Repos = slices.Clone(c.Repos)
-	for i := range head.Repos {
-		head.Repos[i].Index = nil
-	}
-	return store.SavePacked(s.path(c.ID), formatVersion, &head)
+	return store.SavePacked(s.path(c.ID), formatVersion, c.head())
 }
 
-// Latest returns the newest checkpoint of one of kinds, or nil.
-func (s Store) Latest(kinds ...Kind) (*Checkpoint, error) {
-	all, err := s.List()
-	at := slices.IndexFunc(all, func(c *Checkpoint) bool { return slices.Contains(kinds, c.Kind) })
-	if err != nil || at < 0 {
-		return nil, err
-	}
-	for all[at].Unfinished && at+1 < len(all) && all[at+1].Unfinished {
-		at++
-	}
-	return s.Load(all[at].ID)
-}
-
-// The pruning rule: a work tree keeps its newest checkpoint, and the others among the last 20 for 30 days.
+// The pruning rule: a work tree keeps its newest checkpoint, and the others among the last 50 for 30 days,
+// as long as the newer ones have stored less than 8 GiB.
 const (
-	keepCount = 20
+	keepCount = 50
 	keepAge   = 30 * 24 * time.Hour
+	keepBytes = 8 << 30
 )
 
 // Retire takes a checkpoint off the list, because its run changed nothing or its draft is gone.
 func (s Store) Retire(id string) error {
 	c, err := s.loadHead(id)
-	if errors.Is(err, os.ErrNotExist) {
-		return nil
+	if errors.Is(err, os.ErrNotExist) || errors.Is(err, store.ErrDamaged) {
+		return s.Forget(id)
 	}
 	if err != nil {
 		return err
@@ -183,19 +186,28 @@ func (s Store) Retire(id string) error {
 	return s.saveHead(c)
 }
 
+// Tidy is Prune after c was added. Where checkpoints hold many files, it waits until that is worth the time.
+func (s Store) Tidy(c *Checkpoint, inUse []string) error {
+	if ids := len(s.ids()); len(c.Saved) > 500 && c.Added < 16<<20 && ids%10 != 0 {
+		return nil
+	}
+	return s.Prune(time.Now(), inUse)
+}
+
 // Prune applies the pruning rule, and frees what no checkpoint needs. Those in inUse stay.
 func (s Store) Prune(now time.Time, inUse []string) error {
-	all, err := s.all()
+	all, _, err := s.all()
 	if err != nil {
 		return err
 	}
 	needed := map[string]bool{}
-	listed := 0
+	listed, stored := 0, int64(0)
 	for i, c := range all {
 		keep := c.Kind == DraftBase || c.Unfinished || slices.Contains(inUse, c.ID) || i == 0
 		if c.Kind != spare && c.Kind != DraftBase {
 			listed++
-			keep = keep || listed == 1 || listed <= keepCount && now.Sub(c.Time) < keepAge
+			keep = keep || listed == 1 || listed <= keepCount && now.Sub(c.Time) < keepAge && stored < keepBytes
+			stored += c.Added
 		}
 		if !keep {
 			if err := store.Remove(s.path(c.ID)); err != nil {
@@ -203,7 +215,7 @@ func (s Store) Prune(now time.Time, inUse []string) error {
 			}
 			continue
 		}
-		for _, name := range c.Saved {
+		for _, name := range slices.Concat(c.Saved, cmp.Or(c.After, c).Saved) {
 			needed[name] = true
 		}
 	}

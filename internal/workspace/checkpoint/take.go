@@ -5,24 +5,25 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
+	"boxenv/internal/base/hostfs"
 	"boxenv/internal/workspace/git"
 )
 
-// Take saves the work tree that facts describe. It changes nothing in it.
-func (s Store) Take(ctx context.Context, facts git.Facts, include []string, kind Kind, label string) (*Checkpoint, error) {
-	c := &Checkpoint{Kind: kind, Label: label, Time: time.Now(), Include: include, Format: facts.Config.Get("extensions.objectformat")}
-	previous := s.newest()
+// Take saves the work tree that facts describe. It changes nothing in it. about has the checkpoint's kind, label, run and folders.
+func (s Store) Take(ctx context.Context, facts git.Facts, coverage Coverage, about Checkpoint) (*Checkpoint, error) {
+	c := &about
+	c.Time, c.Format, c.Wide = time.Now(), facts.Config.Get("extensions.objectformat"), true
+	c.Include, c.Exclude, c.Rebuilt, c.Plain = coverage.Include, coverage.Exclude, coverage.Rebuilt, coverage.Plain
+	previous, unsynced := s.newest()
 	blobs := &blobs{store: s, format: c.Format}
-	sc := s.newScanner(facts, include, blobs)
+	sc := s.newScanner(facts, coverage, blobs)
 	sc.inGit, sc.assumed, sc.trustedUntil = make(map[string]string, len(facts.Index)), map[int]fs.FileInfo{}, facts.At
-	if previous.Format != c.Format {
+	if previous.Format != c.Format || !previous.Wide {
 		previous.nodes = nil
 	}
 	for _, f := range append(facts.All(), facts.Nested...) {
@@ -49,10 +50,10 @@ func (s Store) Take(ctx context.Context, facts git.Facts, include []string, kind
 		previous.nodes = slices.DeleteFunc(previous.nodes, func(n Node) bool { return n.LFS })
 	}
 	sc.known = stillKnown(s.Root, previous.nodes, slices.MinFunc([]time.Time{previous.Time, facts.At}, time.Time.Compare))
-	if err := sc.run(s.Root); err != nil {
+	sc.choose()
+	if err := sc.run(c); err != nil {
 		return nil, err
 	}
-	c.nodes, c.uncovered = sc.nodes, sc.uncovered
 	c.RootStamp, c.StampsSure = sc.rootStamp, sc.latest.Before(c.Time)
 	isRules := func(path string) bool {
 		return slices.Contains([]string{".gitignore", ".gitattributes"}, filepath.Base(path))
@@ -61,20 +62,33 @@ func (s Store) Take(ctx context.Context, facts git.Facts, include []string, kind
 		memo := facts.Memo()
 		c.Proof, c.Config, c.ignored = memo.Proof, memo.Config, memo.Ignored
 	}
-	if err := s.saveConverted(ctx, c, sc); err != nil {
+	if err := s.saveConverted(ctx, facts, c, sc); err != nil {
 		return nil, err
 	}
+	blobs.added = blobs.added || len(unsynced) > 0 && slices.ContainsFunc(c.blobs(), func(name string) bool { return unsynced[name] })
 	return c, s.save(c, blobs)
 }
 
-// newest returns the latest checkpoint, or an empty one. It only saves work, so an error is no matter.
-func (s Store) newest() *Checkpoint {
-	if ids := s.ids(); len(ids) > 0 {
-		if c, err := s.Load(ids[len(ids)-1]); err == nil {
-			return c
-		}
+// newest returns the latest state that is stored, or an empty one, and its blobs that may not have reached the disk.
+// It only saves work, so an error is no matter.
+func (s Store) newest() (c *Checkpoint, unsynced map[string]bool) {
+	ids := s.ids()
+	if len(ids) == 0 {
+		return &Checkpoint{}, nil
 	}
-	return &Checkpoint{}
+	c, err := s.loadHead(ids[len(ids)-1])
+	if err == nil && c.After != nil {
+		unsynced = setOf(c.After.Saved)
+		for _, name := range c.Saved {
+			delete(unsynced, name)
+		}
+		c = c.After
+	}
+	if err != nil || s.loadBody(c) != nil {
+		return &Checkpoint{}, nil
+	}
+	s.dropDamaged(c)
+	return c, unsynced
 }
 
 const maxChain = 16
@@ -121,81 +135,90 @@ func packRepo(ctx context.Context, f git.Facts, previous Repo, blobs *blobs) (Re
 	return repo, err
 }
 
+// dropDamaged takes out of c whatever has lost its blob, so that the damage does not pass to the next checkpoint.
+func (s Store) dropDamaged(c *Checkpoint) {
+	c.nodes = slices.DeleteFunc(c.nodes, func(n Node) bool { return !s.isStored(n) })
+	for i, repo := range c.Repos {
+		if slices.ContainsFunc(repo.gitPacks(), func(pack string) bool { return !s.isAsWritten(pack, c.Time) }) {
+			c.Repos[i] = Repo{}
+		}
+	}
+}
+
+// isStored reports a node that needs no blob, or whose blob has the size of its file.
+func (s Store) isStored(n Node) bool {
+	if n.Hash == "" || n.InGit {
+		return true
+	}
+	blob := hostfs.StampOf(s.blobPath(n.Hash))
+	return blob != hostfs.Stamp{} && blob.Size == hostfs.StampOf(filepath.Join(s.Root, n.Path)).Size
+}
+
+// isAsWritten reports a pack that has not changed since it was made, or else is whole.
+func (s Store) isAsWritten(pack string, by time.Time) bool {
+	stamp := hostfs.StampOf(s.blobPath(pack))
+	return stamp.Size > 0 && stamp.Before(by) || hasHash(s.blobPath(pack), strings.TrimPrefix(pack, "pack-"))
+}
+
 // Look returns the work tree as it is now, for comparing with base. It stores
 // nothing, and trusts git only about what is ignored: a box may have forged the index.
 func (s Store) Look(ctx context.Context, facts git.Facts, base *Checkpoint) (*Checkpoint, error) {
-	return s.rescan(ctx, facts, base, &blobs{store: s, format: base.Format, dry: true})
+	return s.rescan(ctx, facts, base, s.scannerSince(facts, base, &blobs{store: s, format: base.Format, dry: true}))
 }
 
-// keep is Look, saved as the checkpoint before an undo.
-func (s Store) keep(ctx context.Context, facts git.Facts, base *Checkpoint, kind Kind, label string) (*Checkpoint, error) {
-	blobs := &blobs{store: s, format: base.Format}
-	c, err := s.rescan(ctx, facts, base, blobs)
-	if err != nil {
+func (s Store) rescan(ctx context.Context, facts git.Facts, base *Checkpoint, sc *scanner) (*Checkpoint, error) {
+	c := &Checkpoint{
+		Time: time.Now(), Format: base.Format, Wide: base.Wide, Include: base.Include, Exclude: base.Exclude, Rebuilt: base.Rebuilt, Plain: base.Plain,
+	}
+	sc.known, sc.skims, sc.away = stillKnown(s.Root, base.nodes, base.Time), true, map[uint64]Left{}
+	for _, left := range base.Left {
+		if hostfs.StampOf(filepath.Join(s.Root, left.Path)).Inode != left.Stamp.Inode {
+			sc.away[left.Stamp.Inode.Number] = left
+		}
+	}
+	if err := sc.run(c); err != nil {
 		return nil, err
 	}
-	c.Kind, c.Label, c.Unfinished = kind, label, true
-	return c, s.save(c, blobs)
-}
-
-func (s Store) rescan(ctx context.Context, facts git.Facts, base *Checkpoint, blobs *blobs) (*Checkpoint, error) {
-	c := &Checkpoint{Time: time.Now(), Include: base.Include, Format: base.Format}
-	sc := s.scannerSince(facts, base, blobs)
-	sc.known, sc.unlock = stillKnown(s.Root, base.nodes, base.Time), !blobs.dry
-	if err := sc.run(s.Root); err != nil {
-		return nil, err
-	}
-	c.nodes, c.uncovered = sc.nodes, slices.Concat(base.uncovered, sc.uncovered)
 	for _, f := range facts.All() {
 		// A repository that git cannot read has nothing to save but its files.
-		if state, err := f.State(ctx); err == nil && f.Complete {
-			repo, was := Repo{State: state}, base.Repo(f.Layout.Root)
-			if blobs.dry {
-				repo.lostLFS = len(s.damagedLFS(was, base.Time)) > 0
-			} else {
-				// An undo removes no LFS object, so those of base are enough.
-				if repo, err = packRepo(ctx, f, was, blobs); err != nil {
-					// The same goes for one that has lost objects, but not for a full disk.
-					if f.Repo().Pack(ctx, io.Discard, repo.Needs, state.Held) == nil && repo.Needs != nil {
-						return nil, err
-					}
-					repo = Repo{State: state}
-				}
-				repo.Packs, repo.LFS = slices.Compact(slices.Concat(was.Packs, repo.Packs)), was.LFS
-			}
-			c.Repos = append(c.Repos, repo)
+		state, err := f.State(ctx)
+		if err != nil || !f.Complete {
+			continue
 		}
+		repo, was := Repo{State: state}, base.Repo(f.Layout.Root)
+		if !sc.blobs.dry {
+			if repo, err = packRepo(ctx, f, was, sc.blobs); err != nil {
+				// The same goes for one that has lost objects, but not for a full disk.
+				if f.Repo().Pack(ctx, io.Discard, repo.Needs, state.Held) == nil && repo.Needs != nil {
+					return nil, err
+				}
+				repo = Repo{State: state}
+			}
+			// No job removes an LFS object, so those of base are enough.
+			packs := slices.DeleteFunc(slices.Clone(repo.Packs), func(pack string) bool { return slices.Contains(was.Packs, pack) })
+			repo.Packs, repo.LFS = slices.Concat(was.Packs, packs), was.LFS
+		}
+		repo.lostLFS = !sc.unlock && len(s.damagedLFS(was, base.Time)) > 0
+		c.Repos = append(c.Repos, repo)
 	}
 	s.matchLFS(ctx, c, base)
 	return c, nil
 }
 
-func (s Store) scannerSince(facts git.Facts, base *Checkpoint, blobs *blobs) *scanner {
-	sc := s.newScanner(facts, base.Include, blobs)
-	sc.lenient = true
-	for _, path := range base.uncovered {
-		sc.skipped[path] = true
+// scannerSince covers what base does, and the paths of others, of which any may be nil.
+func (s Store) scannerSince(facts git.Facts, base *Checkpoint, blobs *blobs, others ...*Checkpoint) *scanner {
+	sc := s.newScanner(facts, base.coverage(), blobs)
+	sc.later, sc.leftOut, sc.named = true, setOf(base.uncovered), map[string]bool{}
+	if !base.Wide {
+		sc.modes, sc.narrow = sc.modes&^specialBits, true
 	}
 	for _, repo := range base.Repos {
 		sc.skipped[s.relative(filepath.Join(repo.Layout.Root, ".git"))] = true
 	}
-	return sc
-}
-
-// WouldLeaveOut returns the ignored folders, and the ignored files that are too large, which a checkpoint would not hold.
-func (s Store) WouldLeaveOut(facts git.Facts, include []string) []string {
-	sc := s.newScanner(facts, include, nil)
-	var paths []string
-	for _, path := range slices.Sorted(maps.Keys(sc.ignored)) {
-		info, err := os.Lstat(filepath.Join(s.Root, path))
-		if covered, _ := sc.included(path); err != nil || covered || slices.Contains(sc.include, path+"/") {
-			continue
-		}
-		if info.IsDir() {
-			paths = append(paths, path+"/")
-		} else if !sc.fitsIgnored(info.Size()) {
-			paths = append(paths, path)
+	for _, other := range others {
+		for i := 0; other != nil && other != base && i < len(other.nodes); i++ {
+			sc.named[other.nodes[i].Path] = true
 		}
 	}
-	return paths
+	return sc
 }

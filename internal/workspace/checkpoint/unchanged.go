@@ -30,20 +30,20 @@ func (s Store) Untouched(c *Checkpoint) bool {
 }
 
 // Recall returns the newest checkpoint if the tree was clean then and has not changed since, or else nil.
-func (s Store) Recall(include []string) *Checkpoint {
+func (s Store) Recall(coverage Coverage) *Checkpoint {
 	ids := s.ids()
 	if len(ids) == 0 {
 		return nil
 	}
 	c, err := s.loadHead(ids[len(ids)-1])
-	if err != nil || c.Proof == "" || !slices.Equal(c.Include, include) {
+	if err != nil || c.Proof == "" || !c.Wide || !c.coverage().equal(coverage) {
 		return nil
 	}
 	// The commonest change is a commit, which shows here before the bulk is read.
 	if !hostfs.StampOf(filepath.Join(c.Repos[0].Layout.Dir, "index")).Before(c.Time) {
 		return nil
 	}
-	if s.loadBody(c) != nil || !s.sameFiles(c) {
+	if s.loadBody(c) != nil || !s.sameFiles(c) || slices.ContainsFunc(c.TooLarge(), func(l Left) bool { return s.remeasure(c, l) != l.Size }) {
 		return nil
 	}
 	return c
@@ -63,10 +63,10 @@ func (c *Checkpoint) Memo() *git.Memo {
 }
 
 // Retake is Take for facts that were recalled from previous. It shares that one's files.
-func (s Store) Retake(ctx context.Context, facts git.Facts, previous *Checkpoint, kind Kind, label string) (*Checkpoint, error) {
+func (s Store) Retake(ctx context.Context, facts git.Facts, previous *Checkpoint, about Checkpoint) (*Checkpoint, error) {
 	// Another process may have pruned it before the lock was ours.
-	if _, err := os.Stat(s.path(previous.ID)); err != nil || !facts.Recalled || len(facts.Nested) > 0 {
-		return s.Take(ctx, facts, previous.Include, kind, label)
+	if _, err := os.Stat(s.path(previous.ID)); err != nil || !facts.Recalled || len(facts.Nested) > 0 || !s.isWhole(previous) {
+		return s.Take(ctx, facts, previous.coverage(), about)
 	}
 	blobs := &blobs{store: s, format: previous.Format}
 	repo, err := saveRepo(ctx, facts, previous.Repos[0], blobs)
@@ -74,13 +74,26 @@ func (s Store) Retake(ctx context.Context, facts git.Facts, previous *Checkpoint
 		return nil, err
 	}
 	c := *previous
-	c.Kind, c.Label, c.Time, c.Repos, c.Saved = kind, label, time.Now(), []Repo{repo}, slices.Concat(c.Saved, repo.Packs)
+	c.Kind, c.Label, c.Run, c.Folders, c.After, c.Shared, c.Added = about.Kind, about.Label, about.Run, about.Folders, nil, nil, 0
+	c.Time, c.Repos, c.Saved = time.Now(), []Repo{repo}, slices.Concat(c.Saved, repo.Packs)
 	slices.Sort(c.Saved)
 	c.ID, c.Saved, c.repeats = s.newID(c.Time), slices.Compact(c.Saved), !blobs.added
 	if err := s.saveHead(&c); err != nil || !blobs.added {
 		return &c, err
 	}
 	return &c, blobs.sync()
+}
+
+// isWhole reports, at the cost of a look at each, that no blob of c's has been removed or cut short.
+func (s Store) isWhole(c *Checkpoint) bool {
+	var blobs []Node
+	for _, name := range c.Saved {
+		blobs = append(blobs, Node{Path: name})
+	}
+	written := hostfs.StampOf(s.path(c.ID)).Changed
+	return restat(s.blobPath(""), blobs, func(at int, now hostfs.Stamp) bool {
+		return now != hostfs.Stamp{} && (now.Changed <= written || isLFS(blobs[at].Path))
+	})
 }
 
 // Drop is Retire for a checkpoint in hand. It reports whether that leaves nothing new to prune.

@@ -2,6 +2,7 @@
 package draft
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -31,8 +32,10 @@ const formatVersion = 1
 type record struct {
 	Created time.Time
 	Branch  string
-	Base    string // the checkpoint that it started from
-	Overlay bool   // or else it is a copy
+	Base    string    // the checkpoint that it started from
+	Overlay bool      // or else it is a copy
+	Frozen  bool      // the overlay has its own refs and index, so the host's do not show through
+	Copied  time.Time // when the copy was whole
 	Stamps  map[string]uint64
 	// Applying is the checkpoint before an apply that has begun to write.
 	Applying string
@@ -59,8 +62,13 @@ func draftsDir(p project.Project) string { return filepath.Join(p.State(), "draf
 
 func (d *Draft) dir() string { return filepath.Join(draftsDir(d.project), d.Name) }
 
+func (d *Draft) wholeMark() string { return filepath.Join(d.dir(), "whole") }
+
 func (d *Draft) save() error {
-	return store.WritePacked(filepath.Join(d.dir(), "draft"), formatVersion, d.record)
+	if err := store.WritePacked(filepath.Join(d.dir(), "draft"), formatVersion, d.record); err != nil {
+		return err
+	}
+	return os.WriteFile(d.wholeMark(), nil, 0o600)
 }
 
 // Find returns a draft without locking it.
@@ -73,22 +81,26 @@ func Find(p project.Project, name string) (*Draft, error) {
 	if d.record, err = store.LoadPacked[record](filepath.Join(d.dir(), "draft"), formatVersion); errors.Is(err, fs.ErrNotExist) {
 		err = fmt.Errorf("%s: %w", name, ErrNotFound)
 	}
+	// The mark says that it was whole, so its record was not yet to be written, nor deleted on purpose.
+	if errors.Is(err, store.ErrDamaged) || err != nil && (hostfs.Tree{}).Exists(d.wholeMark()) && errors.Is(err, ErrNotFound) {
+		err = fmt.Errorf("the record of draft %[1]s is gone or %[2]w; copy what you need from %[3]s, then run `boxenv draft discard %[1]s`",
+			name, store.ErrDamaged, d.layer(p.Root))
+	}
 	return d, err
 }
 
-// List returns a work tree's drafts, oldest first.
-func List(p project.Project) ([]*Draft, error) {
-	var all []*Draft
+// List returns a work tree's drafts, oldest first, and why it cannot read the others.
+func List(p project.Project) (all []*Draft, failures error) {
 	for _, entry := range (hostfs.Tree{}).List(draftsDir(p)) {
 		d, err := Find(p, entry.Name())
 		if err == nil {
 			all = append(all, d)
 		} else if entry.IsDir() && !errors.Is(err, ErrNotFound) {
-			return nil, err
+			failures = errors.Join(failures, err)
 		}
 	}
 	slices.SortFunc(all, func(a, b *Draft) int { return a.Created.Compare(b.Created) })
-	return all, nil
+	return all, failures
 }
 
 // Open locks a draft. One that does not exist yet is returned with ErrNotFound,
@@ -97,7 +109,7 @@ func Open(p project.Project, name string) (*Draft, error) {
 	if name == "" {
 		for number := 1; ; number++ {
 			d, err := Open(p, strconv.Itoa(number))
-			if err == nil {
+			if err == nil || errors.Is(err, store.ErrDamaged) {
 				d.Close()
 			} else if !errors.Is(err, ErrBusy) {
 				return d, err
@@ -124,7 +136,7 @@ func Open(p project.Project, name string) (*Draft, error) {
 func (d *Draft) Close() { _ = d.lock.Close() }
 
 // Create starts the draft from the work tree as it is now. It is an overlay if one really mounts here, and a copy otherwise.
-func (d *Draft) Create(ctx context.Context, checkpoints checkpoint.Store, facts git.Facts, include []string,
+func (d *Draft) Create(ctx context.Context, checkpoints checkpoint.Store, facts git.Facts, coverage checkpoint.Coverage,
 	canLayer func(tree, upper, work string) bool,
 ) error {
 	if err := store.RemoveAll(d.dir()); err != nil {
@@ -132,7 +144,7 @@ func (d *Draft) Create(ctx context.Context, checkpoints checkpoint.Store, facts 
 	}
 	var base *checkpoint.Checkpoint
 	err := checkpoints.Locked(func() (err error) {
-		base, err = checkpoints.Take(ctx, facts, include, checkpoint.DraftBase, "draft "+d.Name)
+		base, err = checkpoints.Take(ctx, facts, coverage, checkpoint.Checkpoint{Kind: checkpoint.DraftBase, Label: "draft " + d.Name})
 		return err
 	})
 	if err != nil {
@@ -148,9 +160,11 @@ func (d *Draft) Create(ctx context.Context, checkpoints checkpoint.Store, facts 
 	}
 	if err == nil && !d.Overlay {
 		for _, tree := range d.project.Trees() {
-			err = errors.Join(err, d.copy(ctx, tree))
+			err = errors.Join(err, copyFiles(ctx, "/", "-T", "--", tree, d.layer(tree)))
 		}
-		d.Stamps = base.Stamps(d.project.Root, d.layer(d.project.Root))
+		d.Stamps, d.Copied = base.Stamps(d.project.Root, d.layer(d.project.Root)), time.Now()
+	} else if err == nil {
+		err = d.freeze(ctx, facts)
 	}
 	if err == nil {
 		err = d.save()
@@ -161,10 +175,61 @@ func (d *Draft) Create(ctx context.Context, checkpoints checkpoint.Store, facts 
 	return nil
 }
 
-func (d *Draft) copy(ctx context.Context, tree string) error {
+// freeze gives an overlay its own refs and indexes. Otherwise a commit on the host would become the parent of the
+// draft's next one, which would silently revert it.
+func (d *Draft) freeze(ctx context.Context, facts git.Facts) (err error) {
+	d.Frozen = true
+	for _, f := range facts.All() {
+		for _, dir := range slices.Compact([]string{f.Layout.Common, f.Layout.Dir}) {
+			at := slices.IndexFunc(d.project.Trees(), func(tree string) bool { return hostfs.Within(dir, tree) })
+			if at < 0 || (hostfs.Tree{}).Exists(d.layer(filepath.Join(dir, "HEAD"))) {
+				continue
+			}
+			tree, args := d.project.Trees()[at], []string{"--parents", "--"}
+			for _, name := range []string{"HEAD", "index", "packed-refs", "refs", "logs", "reftable"} {
+				if relative, _ := filepath.Rel(tree, filepath.Join(dir, name)); (hostfs.Tree{}).Exists(filepath.Join(dir, name)) {
+					args = append(args, relative)
+				}
+			}
+			if err = copyFiles(ctx, tree, append(args, d.layer(tree))...); err != nil {
+				return err
+			}
+			for _, name := range []string{"refs", "logs", "reftable"} {
+				err := unix.Lsetxattr(d.layer(filepath.Join(dir, name)), opaqueMark, []byte("y"), 0)
+				d.Frozen = d.Frozen && (err == nil || errors.Is(err, fs.ErrNotExist))
+			}
+			if packed := filepath.Join(dir, "packed-refs"); dir == f.Layout.Common && !(hostfs.Tree{}).Exists(packed) {
+				err = errors.Join(err, os.WriteFile(d.layer(packed), nil, 0o644))
+			}
+		}
+	}
+	return err
+}
+
+const opaqueMark = "user.overlay.opaque"
+
+// wrote reports whether the draft has made or changed anything at or under a path in its layer.
+func (d *Draft) wrote(path string) (wrote bool) {
+	_ = filepath.WalkDir(path, func(_ string, entry fs.DirEntry, err error) error {
+		if errors.Is(err, fs.ErrNotExist) {
+			return nil
+		}
+		if wrote = err != nil || d.Overlay; !wrote {
+			info, err := entry.Info()
+			wrote = err != nil || info.ModTime().After(d.Created) || !d.Copied.IsZero() && hostfs.StampIn(info).Changed > d.Copied.UnixNano()
+		}
+		if wrote {
+			return fs.SkipAll
+		}
+		return nil
+	})
+	return wrote
+}
+
+func copyFiles(ctx context.Context, dir string, args ...string) error {
 	// Where the file system can, cp shares the blocks. Its name is not looked up on a PATH that a box may reach.
-	cp := exec.CommandContext(ctx, "/usr/bin/env", "cp", "-a", "--reflink=auto", "--no-preserve=ownership", "-T", "--", tree, d.layer(tree))
-	cp.Env = []string{"PATH=/usr/bin:/bin:/run/current-system/sw/bin"}
+	cp := exec.CommandContext(ctx, "/usr/bin/env", append([]string{"cp", "-a", "--reflink=auto", "--no-preserve=ownership"}, args...)...)
+	cp.Dir, cp.Env = dir, []string{"PATH=/usr/bin:/bin:/run/current-system/sw/bin"}
 	if out, err := cp.CombinedOutput(); err != nil {
 		return fmt.Errorf("cannot copy the project: %w: %.300s", err, out)
 	}
@@ -173,7 +238,7 @@ func (d *Draft) copy(ctx context.Context, tree string) error {
 
 // Discard deletes the draft. Its record goes first, so that half a draft is never taken for a whole one.
 func (d *Draft) Discard(checkpoints checkpoint.Store) error {
-	if err := store.Remove(filepath.Join(d.dir(), "draft")); err != nil {
+	if err := cmp.Or(store.Remove(d.wholeMark()), store.Remove(filepath.Join(d.dir(), "draft"))); err != nil {
 		return err
 	}
 	return errors.Join(checkpoints.Locked(func() error { return checkpoints.Retire(d.Base) }), store.RemoveAll(d.dir()))
@@ -210,13 +275,13 @@ func (d *Draft) Shadows(path string) bool {
 // isOpaque reports a folder of an overlay that hides the one below it.
 func isOpaque(dir string) bool {
 	value := make([]byte, 1)
-	_, err := unix.Lgetxattr(dir, "user.overlay.opaque", value)
+	_, err := unix.Lgetxattr(dir, opaqueMark, value)
 	return err == nil && value[0] == 'y'
 }
 
 // workTree describes the draft's version of the work tree. Folders in skipped are not entered.
 func (d *Draft) workTree(skipped []string) (checkpoint.Layer, error) {
-	layer := checkpoint.Layer{Dir: d.layer(d.project.Root), Stamps: d.Stamps}
+	layer := checkpoint.Layer{Dir: d.layer(d.project.Root), Stamps: d.Stamps, Wrote: d.wrote}
 	if !d.Overlay {
 		layer.Removed = []string{"."}
 		return layer, nil

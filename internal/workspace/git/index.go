@@ -4,10 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"boxenv/internal/base/store"
 )
 
 // Entry is a file in the index.
@@ -24,6 +27,7 @@ type Index []Entry
 
 const (
 	modeFile      = "100644"
+	modeProgram   = "100755"
 	modeSymlink   = "120000"
 	modeSubmodule = "160000"
 )
@@ -156,16 +160,18 @@ func (r Repo) setIndex(ctx context.Context, scratch string, index Index) error {
 	if err != nil {
 		return err
 	}
+	if err := built.addIntended(ctx, filepath.Join(scratch, "intended"), index); err != nil {
+		return err
+	}
 	for _, step := range []struct {
 		paths string
 		args  []string
 	}{
-		{index.paths(func(e Entry) bool { return e.Intent }), []string{"add", "--force", "--intent-to-add", "--pathspec-file-nul", "--pathspec-from-file=-"}},
 		{index.paths(Entry.Assumed), []string{"update-index", "--assume-unchanged", "-z", "--stdin"}},
 		{index.paths(Entry.skipped), []string{"update-index", "--skip-worktree", "-z", "--stdin"}},
 	} {
 		if step.paths != "" {
-			if err := built.with("GIT_LITERAL_PATHSPECS=1").do(ctx, step.paths, step.args...); err != nil {
+			if err := built.do(ctx, step.paths, step.args...); err != nil {
 				return err
 			}
 		}
@@ -178,4 +184,37 @@ func (r Repo) setIndex(ctx context.Context, scratch string, index Index) error {
 		return err
 	}
 	return putFile(r.Dir, "index", File{Data: data, Mode: 0o644})
+}
+
+// addIntended has git add a folder of stand-ins. The files themselves may be gone, and git is slow with a long list of names.
+func (r Repo) addIntended(ctx context.Context, dir string, index Index) error {
+	intended := slices.DeleteFunc(slices.Clone(index), func(e Entry) bool { return !e.Intent })
+	if len(intended) == 0 {
+		return nil
+	}
+	if err := errors.Join(os.RemoveAll(dir), os.Mkdir(dir, 0o700)); err != nil {
+		return err
+	}
+	for _, e := range intended {
+		if err := store.Put(dir, e.Path, e.FileMode(), strings.NewReader("x")); err != nil {
+			return err
+		}
+	}
+	return r.withTree(dir).do(ctx, "", "add", "--force", "--intent-to-add", "--ignore-removal", ".")
+}
+
+// FileMode returns the mode that git gives the file.
+func (e Entry) FileMode() fs.FileMode {
+	return map[string]fs.FileMode{modeFile: 0o644, modeProgram: 0o755, modeSymlink: fs.ModeSymlink | 0o777}[e.Mode]
+}
+
+// FileEntry returns the entry for a file or a link.
+func FileEntry(path, hash string, mode fs.FileMode) Entry {
+	e := Blob(path, hash)
+	if mode.Type() == fs.ModeSymlink {
+		e.Mode = modeSymlink
+	} else if mode&0o100 != 0 {
+		e.Mode = modeProgram
+	}
+	return e
 }

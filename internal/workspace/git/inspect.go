@@ -46,8 +46,8 @@ type Facts struct {
 	Confirmed []string // commits that a remote has just said it has
 
 	repo      Repo
-	differing []string // tracked files that are not as the index has them
-	intended  []string // added with --intent-to-add
+	differing []string        // tracked files that are not as the index has them
+	intended  map[string]bool // added with --intent-to-add
 }
 
 // Tracks reports whether the index holds path, or anything under it. The path is relative to the work tree.

@@ -8,9 +8,13 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"boxenv/internal/base/hostfs"
+	"boxenv/internal/base/store"
 )
 
 // This file reads the bytes of an index, as gitformat-index(5) describes them, to find its links to other repositories.
@@ -145,4 +149,28 @@ func (index Index) Links() (links Index) {
 		}
 	}
 	return links
+}
+
+// Vouched visits the files of the index, each with a test of whether it is the very one that git has read.
+// Git itself goes by whole seconds, or with core.trustCtime off, by times that anybody can set.
+func (f Facts) Vouched(visit func(path []byte, is func(hostfs.Stamp) bool)) {
+	index, _ := store.Read(os.OpenFile, filepath.Join(f.Layout.Dir, "index"), 1<<30) // Then it vouches for none.
+	size := sha1.Size
+	if f.Config.IndexFormat().Hash == "sha256" {
+		size = sha256.Size
+	}
+	if len(index) < 12 {
+		return
+	}
+	var entry, name []byte
+	is := func(s hostfs.Stamp) bool {
+		at := func(offset int) int64 { return int64(binary.BigEndian.Uint32(entry[offset:])) }
+		return at(0)*1e9+at(4) == s.Changed && at(20) == int64(uint32(s.Inode.Number))
+	}
+	for left, rest, ok := binary.BigEndian.Uint32(index[8:]), index[12:], true; left > 0 && ok; left-- {
+		entry = rest
+		if name, rest, ok = nextEntry(rest, name, size, index[7] == 4); ok {
+			visit(name, is)
+		}
+	}
 }

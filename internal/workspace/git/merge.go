@@ -1,15 +1,18 @@
 package git
 
 import (
+	"bytes"
 	"cmp"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 )
 
 // threeWay returns ours with what theirs has changed since base, and the keys that both have changed.
-func threeWay[V any](base, ours, theirs map[string]V, equal func(a, b V) bool) (merged map[string]V, conflicts []string) {
-	merged = maps.Clone(ours)
+func threeWay[V any](base, ours, theirs map[string]V, equal func(a, b V) bool) (merged map[string]V, contested []string) {
+	merged = map[string]V{}
+	maps.Copy(merged, ours)
 	keys := slices.Concat(slices.Collect(maps.Keys(base)), slices.Collect(maps.Keys(theirs)))
 	slices.Sort(keys)
 	for _, key := range slices.Compact(keys) {
@@ -17,56 +20,93 @@ func threeWay[V any](base, ours, theirs map[string]V, equal func(a, b V) bool) (
 		switch {
 		case equal(value, base[key]), equal(value, ours[key]):
 		case !equal(ours[key], base[key]):
-			conflicts = append(conflicts, key)
+			contested = append(contested, key)
 		case exists:
 			merged[key] = value
 		default:
 			delete(merged, key)
 		}
 	}
-	return merged, conflicts
+	return merged, contested
 }
 
-// Merge returns s with the branches, tags, HEAD, index and new stashes of a draft
-// that started from base, and names whatever both have changed. The draft's word is not trusted.
-func (s State) Merge(base, draft State, movable func(ref string) bool) (State, []string) {
-	own := func(state State) map[string]string {
-		refs := state.Refs.Under("refs/heads/")
-		maps.Copy(refs, state.Refs.Under("refs/tags/"))
-		maps.DeleteFunc(refs, func(_, hash string) bool { return !isHash(hash) })
-		if isHash(state.Head) || strings.HasPrefix(state.Head, symbolic+"refs/heads/") {
-			refs["HEAD"] = state.Head
-		} else {
-			refs["HEAD"] = base.Head
-		}
-		return refs
-	}
-	ours := own(s)
-	refs, conflicts := threeWay(own(base), ours, own(draft), func(a, b string) bool { return a == b })
-	for name, hash := range ours {
-		if refs[name] != hash && !movable(name) {
-			conflicts = append(conflicts, name+", which another worktree has checked out")
-		}
-	}
-	// The draft's files belong on the branch that it started from.
-	if s.Head != base.Head && s.Head != draft.Head && !slices.Contains(conflicts, "HEAD") {
-		conflicts = append(conflicts, "HEAD")
-	}
-	merged := s
-	merged.Head, merged.Refs, merged.Staged = refs["HEAD"], maps.Clone(s.Refs), true
-	maps.DeleteFunc(merged.Refs, func(name, _ string) bool { return ours[name] != "" })
-	delete(refs, "HEAD")
-	maps.Copy(merged.Refs, refs)
+// Contested is what both sides of a merge have changed. The merged state has ours of each.
+type Contested struct {
+	Refs   []string // HEAD among them
+	Staged []string
+	Files  []string // of git's own, such as those of a rebase
+	Busy   []string // refs that only theirs has changed, but another work tree has checked out
+}
 
-	entries, staged := threeWay(base.Index.byPath(), s.Index.byPath(), draft.Index.byPath(), slices.Equal[Index])
-	merged.Index = slices.Concat(slices.Collect(maps.Values(entries))...)
-	slices.SortFunc(merged.Index, func(a, b Entry) int { return cmp.Or(cmp.Compare(a.Path, b.Path), cmp.Compare(a.Stage, b.Stage)) })
+// Merge returns s with what theirs has changed since base.
+func (s State) Merge(base, theirs State) (merged State, c Contested) {
+	merged = s
+	merged.Refs, c.Refs = threeWay(base.withHead(), s.withHead(), theirs.withHead(), func(a, b string) bool { return a == b })
+	merged.Head, merged.Staged = merged.Refs["HEAD"], true
+	delete(merged.Refs, "HEAD")
+	c.Refs = slices.DeleteFunc(c.Refs, isTracking)
+	for name := range joined(s.Refs, merged.Refs) {
+		if !s.Movable(name) && (merged.Refs[name] != s.Refs[name] || slices.Contains(c.Refs, name)) {
+			if merged.Refs.Set(name, s.Refs[name]); !isTracking(name) {
+				c.Busy = append(c.Busy, name)
+			}
+		}
+	}
+	slices.Sort(c.Busy)
 
-	merged.Stash = slices.Concat(slices.DeleteFunc(slices.Clone(draft.Stash), func(entry Stash) bool {
-		same := func(other Stash) bool { return other.Hash == entry.Hash }
-		return !isHash(entry.Hash) || slices.ContainsFunc(base.Stash, same) || slices.ContainsFunc(s.Stash, same)
-	}), s.Stash)
-	return merged, append(conflicts, staged...)
+	entries, staged := threeWay(base.Index.byPath(), s.Index.byPath(), theirs.Index.byPath(), slices.Equal[Index])
+	merged.Index, c.Staged = sortedIndex(entries), staged
+	merged.Files, c.Files = threeWay(base.Files, s.Files, theirs.Files, func(a, b File) bool { return a.Mode == b.Mode && bytes.Equal(a.Data, b.Data) })
+	if merged.Stash = theirs.Stash; !slices.Equal(s.Stash, base.Stash) {
+		merged.Stash = slices.Concat(without(theirs.Stash, slices.Concat(base.Stash, s.Stash)), without(s.Stash, without(base.Stash, theirs.Stash)))
+	}
+	return merged, c
+}
+
+func joined(a, b Refs) Refs {
+	all := Refs{}
+	maps.Copy(all, a)
+	maps.Copy(all, b)
+	return all
+}
+
+func (s State) withHead() Refs { return joined(s.Refs, Refs{"HEAD": s.Head}) }
+
+// Set deletes the ref if value is empty.
+func (refs Refs) Set(name, value string) {
+	if refs[name] = value; value == "" {
+		delete(refs, name)
+	}
+}
+
+func without(stash, others []Stash) []Stash {
+	return slices.DeleteFunc(slices.Clone(stash), func(entry Stash) bool {
+		return slices.ContainsFunc(others, func(other Stash) bool { return other.Hash == entry.Hash })
+	})
+}
+
+// Taking returns s with the branches, tags, notes, HEAD, index and new stashes of a draft, whose word is not trusted.
+// It also names the draft's other refs. finished says that the draft has no merge or the like under way.
+func (s State) Taking(draft State, finished bool) (taken State, others []string) {
+	taken = s
+	taken.Refs, taken.Index = joined(s.Refs, nil), draft.Index
+	for name := range joined(s.Refs, draft.Refs) {
+		switch kind, _, _ := strings.Cut(strings.TrimPrefix(name, "refs/"), "/"); {
+		case draft.Refs[name] == s.Refs[name] || isTracking(name):
+		case slices.Contains([]string{"heads", "tags", "notes"}, kind) && (draft.Refs[name] == "" || isHash(draft.Refs[name])):
+			taken.Refs.Set(name, draft.Refs[name])
+		default:
+			others = append(others, name)
+		}
+	}
+	if isHash(draft.Head) || strings.HasPrefix(draft.Head, symbolic+"refs/heads/") {
+		taken.Head = draft.Head
+	}
+	made := slices.DeleteFunc(without(draft.Stash, s.Stash), func(entry Stash) bool { return !isHash(entry.Hash) })
+	taken.Stash, taken.Files = slices.Concat(made, s.Stash), maps.Clone(s.Files)
+	maps.DeleteFunc(taken.Files, func(path string, _ File) bool { return finished && filepath.Base(filepath.Dir(path)) != "info" })
+	slices.Sort(others)
+	return taken, others
 }
 
 func (index Index) byPath() map[string]Index {
@@ -75,6 +115,12 @@ func (index Index) byPath() map[string]Index {
 		entries[e.Path] = append(entries[e.Path], e)
 	}
 	return entries
+}
+
+func sortedIndex(entries map[string]Index) Index {
+	index := slices.Concat(slices.Collect(maps.Values(entries))...)
+	slices.SortFunc(index, func(a, b Entry) int { return cmp.Or(cmp.Compare(a.Path, b.Path), cmp.Compare(a.Stage, b.Stage)) })
+	return index
 }
 
 // Objects returns the tips and the staged blobs of s.

@@ -2,10 +2,12 @@ package git
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"slices"
 	"strconv"
@@ -76,16 +78,7 @@ func (r Repo) Each(ctx context.Context, hashes []string, visit func(i int, kind 
 	}()
 	objects := bufio.NewReader(pipe)
 	for i := range hashes {
-		var hash, kind string
-		var size int64
-		if _, err := fmt.Fscanf(objects, "%s %s %d\n", &hash, &kind, &size); err != nil {
-			return fmt.Errorf("git cannot show %s: %w", hashes[i], err)
-		}
-		content := io.LimitReader(objects, size)
-		err := visit(i, kind, content)
-		_, restErr := io.Copy(io.Discard, content)
-		_, endErr := objects.Discard(1)
-		if err := errors.Join(err, restErr, endErr); err != nil {
+		if err := readObject(objects, hashes[i], func(kind string, content io.Reader) error { return visit(i, kind, content) }); err != nil {
 			return err
 		}
 	}
@@ -175,9 +168,56 @@ func (r Repo) Sizes(ctx context.Context, hashes []string) (map[string]int64, err
 	return sizes, err
 }
 
+// Reader shows blobs, all through one git.
+type Reader struct {
+	names   *os.File
+	objects *bufio.Reader
+	close   func()
+}
+
+// Reader starts one, which has to be closed.
+func (r Repo) Reader(ctx context.Context) (*Reader, error) {
+	input, names, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	objects, output := io.Pipe()
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		defer input.Close()
+		output.CloseWithError(r.stream(ctx, input, output, "cat-file", "--batch"))
+	}()
+	return &Reader{names, bufio.NewReader(objects), func() { names.Close(); objects.Close(); <-done }}, nil
+}
+
+// Close ends its git.
+func (r *Reader) Close() { r.close() }
+
 // Show writes a blob.
-func (r Repo) Show(ctx context.Context, to io.Writer, hash string) error {
-	return r.stream(ctx, nil, to, "cat-file", "blob", hash)
+func (r *Reader) Show(to io.Writer, hash string) error {
+	if _, err := fmt.Fprintln(r.names, hash); err != nil {
+		return err
+	}
+	return readObject(r.objects, hash, func(_ string, content io.Reader) error {
+		_, err := io.Copy(to, content)
+		return err
+	})
+}
+
+// readObject takes one answer of `git cat-file --batch`.
+func readObject(objects *bufio.Reader, hash string, visit func(kind string, content io.Reader) error) error {
+	var name, kind string
+	var size int64
+	header, err := objects.ReadString('\n')
+	if _, missing := fmt.Sscan(header, &name, &kind, &size); missing != nil {
+		return fmt.Errorf("git cannot show %s: %w", hash, cmp.Or(err, fs.ErrNotExist))
+	}
+	content := io.LimitReader(objects, size)
+	err = visit(kind, content)
+	_, restErr := io.Copy(io.Discard, content)
+	_, endErr := objects.Discard(1)
+	return errors.Join(err, restErr, endErr)
 }
 
 // Import copies from another repository whatever r lacks of objects. r has all that is reachable from known.
@@ -200,7 +240,7 @@ func (r Repo) Import(ctx context.Context, from Repo, objects, known []string) er
 		return err
 	}
 	if found, err = r.existing(ctx, lacking); err == nil && len(found) != len(lacking) {
-		err = errors.New("the draft did not hand over all of its objects")
+		err = errors.New("git did not hand over all of the objects")
 	}
 	return err
 }

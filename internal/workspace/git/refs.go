@@ -90,7 +90,7 @@ func (refs Refs) Hashes() []string {
 
 // Commit is a commit that no remote has.
 type Commit struct {
-	Hash, Subject string
+	Hash, Author, Subject string
 }
 
 // Missing lists the commits that are reachable from wanted and not from held, newest first.
@@ -111,12 +111,13 @@ func (r Repo) Missing(ctx context.Context, wanted, held []string) ([]Commit, err
 	for hash := range tips {
 		input.WriteString("^" + hash + "\n")
 	}
-	args := slices.Concat([]string{"rev-list", "--format=%s%x00"}, wanted, []string{"--ignore-missing", "--stdin"})
+	args := slices.Concat([]string{"rev-list", "--format=%an%n%s%x00"}, wanted, []string{"--ignore-missing", "--stdin"})
 	out, err := r.output(ctx, input.String(), args...)
 	var commits []Commit
 	for _, record := range records(out, "\x00\n") {
-		hash, subject, _ := strings.Cut(strings.TrimPrefix(record, "commit "), "\n")
-		commits = append(commits, Commit{hash, subject})
+		hash, rest, _ := strings.Cut(strings.TrimPrefix(record, "commit "), "\n")
+		author, subject, _ := strings.Cut(rest, "\n")
+		commits = append(commits, Commit{hash, author, subject})
 	}
 	return commits, err
 }

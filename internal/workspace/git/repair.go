@@ -17,11 +17,13 @@ import (
 	"boxenv/internal/base/store"
 )
 
-// Repair makes the repository able to hold s again, whatever a box did to it. It
-// adds what is missing, from packs and then from the remotes, and removes only
-// what git cannot read. No box may be running.
-func (r Repo) Repair(ctx context.Context, scratch string, s State, packs []string) error {
-	if err := errors.Join(r.repairFolders(s), r.removeLocks()); err != nil {
+// Repair makes the repository able to hold s again, whatever a box did to it. It adds what is missing, from packs
+// and then from the remotes. What git cannot read goes to the folder rescue. No box may be running.
+func (r Repo) Repair(ctx context.Context, scratch, rescue string, s State, packs []string) error {
+	if err := r.repairFolders(s); err != nil {
+		return err
+	}
+	if err := r.Unlock(); err != nil {
 		return err
 	}
 	if !r.whole(ctx, s) {
@@ -29,7 +31,28 @@ func (r Repo) Repair(ctx context.Context, scratch string, s State, packs []strin
 			return err
 		}
 	}
-	return r.dropUnreadable(ctx, s)
+	return r.dropUnreadable(ctx, rescue, s)
+}
+
+// AddPacks gives the repository packs, if it lacks one of needs.
+func (r Repo) AddPacks(ctx context.Context, needs, packs []string) error {
+	if found, err := r.existing(ctx, needs); err == nil && len(found) == len(needs) {
+		return nil
+	}
+	return r.addPacks(ctx, packs)
+}
+
+func (r Repo) addPacks(ctx context.Context, packs []string) error {
+	for _, path := range packs {
+		pack, err := os.Open(path)
+		if err != nil {
+			return err
+		}
+		if err := errors.Join(r.stream(ctx, pack, io.Discard, "index-pack", "--stdin"), pack.Close()); err != nil {
+			return fmt.Errorf("cannot read %s: %w", path, err)
+		}
+	}
+	return nil
 }
 
 func (r Repo) repairFolders(s State) error {
@@ -62,9 +85,9 @@ func (r Repo) repairFolders(s State) error {
 	return nil
 }
 
-// removeLocks clears the locks that a box left, once a git on the host has had time to finish. It also
+// Unlock clears the locks that a box left, unless a git on the host is at work. It also
 // gives back permissions, and removes pipes, and links through which git would write outside the repository.
-func (r Repo) removeLocks() error {
+func (r Repo) Unlock() error {
 	var locks []string
 	err := filepath.WalkDir(r.Common, func(path string, entry fs.DirEntry, err error) error {
 		if err != nil {
@@ -94,6 +117,10 @@ func (r Repo) removeLocks() error {
 	if len(locks) > 0 {
 		time.Sleep(500 * time.Millisecond)
 	}
+	locks = slices.DeleteFunc(locks, func(lock string) bool { return !hostfs.Tree{}.Exists(lock) })
+	if err := r.checkIdle(len(locks) > 0); err != nil {
+		return err
+	}
 	for _, lock := range locks {
 		err = errors.Join(err, os.RemoveAll(lock))
 	}
@@ -122,27 +149,11 @@ func (r Repo) whole(ctx context.Context, s State) bool {
 // refill gathers objects in a new repository, where no damaged one can be in
 // the way, and copies its packs over. Git reads a pack before a loose object.
 func (r Repo) refill(ctx context.Context, scratch string, s State, packs []string) error {
-	dir := filepath.Join(scratch, "refill")
-	if err := errors.Join(os.RemoveAll(dir), os.Mkdir(dir, 0o700)); err != nil {
+	spare, err := r.program.create(ctx, filepath.Join(scratch, "refill"), s.Format)
+	if err != nil {
 		return err
 	}
-	spare := r.program.Repo(Layout{Root: dir, Dir: filepath.Join(dir, ".git")})
-	format := "--object-format=sha1"
-	if s.Format != "" {
-		format = "--object-format=" + s.Format
-	}
-	if err := spare.with("GIT_DIR="+spare.Dir).do(ctx, "", "init", "--quiet", "--template=", format); err != nil {
-		return err
-	}
-	for _, path := range packs {
-		pack, err := os.Open(path)
-		if err != nil {
-			return err
-		}
-		if err := errors.Join(spare.stream(ctx, pack, io.Discard, "index-pack", "--stdin"), pack.Close()); err != nil {
-			return err
-		}
-	}
+	damaged := spare.addPacks(ctx, packs) // The remote may have all that is needed.
 	for _, cache := range []string{"info/commit-graph", "info/commit-graphs", "pack/multi-pack-index"} {
 		if err := os.RemoveAll(filepath.Join(r.Common, "objects", cache)); err != nil {
 			return err
@@ -160,7 +171,7 @@ func (r Repo) refill(ctx context.Context, scratch string, s State, packs []strin
 	if fetchErr == nil && r.whole(ctx, s) {
 		return nil
 	}
-	return errors.Join(fmt.Errorf("%s has lost commits that only the remote had, and the remote did not provide them", r.Root), fetchErr)
+	return errors.Join(fmt.Errorf("%s has lost commits that only the remote had, and the remote did not provide them", r.Root), damaged, fetchErr)
 }
 
 func (r Repo) fetchInto(ctx context.Context, spare Repo, s State) error {
@@ -218,15 +229,23 @@ func (r Repo) adoptPacks(spare Repo) error {
 	return nil
 }
 
-// dropUnreadable removes an index or a ref that git would stop at.
-func (r Repo) dropUnreadable(ctx context.Context, s State) error {
+// dropUnreadable moves to rescue an index or a ref that git would stop at.
+func (r Repo) dropUnreadable(ctx context.Context, rescue string, s State) error {
+	drop := func(path string) error {
+		if data, err := store.Read(os.OpenFile, path, 1<<30); err == nil {
+			if err := store.Write(filepath.Join(rescue, strings.TrimPrefix(path, r.Common)), data, 0o600); err != nil {
+				return err
+			}
+		}
+		return os.RemoveAll(path)
+	}
 	if _, err := r.index(ctx); err != nil {
-		if err := os.RemoveAll(filepath.Join(r.Dir, "index")); err != nil {
+		if err := drop(filepath.Join(r.Dir, "index")); err != nil {
 			return err
 		}
 	}
 	if r.do(ctx, "", "for-each-ref", "--format=") != nil {
-		if err := os.RemoveAll(filepath.Join(r.Common, "packed-refs")); err != nil {
+		if err := r.thinPackedRefs(ctx, drop); err != nil {
 			return err
 		}
 	}
@@ -245,10 +264,33 @@ func (r Repo) dropUnreadable(ctx context.Context, s State) error {
 	found, err := r.lookUp(ctx, hashes)
 	for i := range found {
 		if found[i] == "" {
-			err = errors.Join(err, os.Remove(paths[i]))
+			err = errors.Join(err, drop(paths[i]))
 		}
 	}
 	return err
+}
+
+// thinPackedRefs keeps the lines that are sound.
+func (r Repo) thinPackedRefs(ctx context.Context, drop func(path string) error) error {
+	path := filepath.Join(r.Common, "packed-refs")
+	data, _ := store.Read(os.OpenFile, path, 256<<20) // Then none is.
+	var lines, hashes []string
+	for line := range strings.Lines(string(data)) {
+		if hash, name, _ := strings.Cut(line, " "); isHash(hash) && strings.HasPrefix(name, "refs/") && strings.HasSuffix(name, "\n") {
+			lines, hashes = append(lines, line), append(hashes, hash)
+		}
+	}
+	if err := drop(path); err != nil || len(lines) == 0 {
+		return err
+	}
+	found, err := r.lookUp(ctx, hashes)
+	var sound []byte
+	for i := range found {
+		if found[i] != "" {
+			sound = append(sound, lines[i]...)
+		}
+	}
+	return errors.Join(err, putFile(r.Common, path, File{sound, 0o644}))
 }
 
 // putFile writes a file under dir in one step, and follows no link that leads out of dir.

@@ -28,18 +28,17 @@ func (d Difference) Empty() bool {
 // Since compares s with an earlier state of the same work tree.
 func (s State) Since(was State) Difference {
 	d := Difference{
-		Head: s.Head != was.Head, Stash: !slices.Equal(s.Stash, was.Stash), Index: !slices.Equal(s.Index, was.Index),
+		Head: s.Head != was.Head, Stash: !slices.Equal(s.Stash, s.stashFor(was)), Index: !slices.Equal(s.Index, was.Index),
 		Rest: !maps.EqualFunc(s.Files, was.Files, func(a, b File) bool { return bytes.Equal(a.Data, b.Data) }),
 	}
-	movable := was.Layout.Movable()
 	for name, value := range was.Refs {
 		// Nothing but damage takes a branch from under another work tree.
-		if now, ok := s.Refs[name]; now != value && (movable(name) || !ok && strings.HasPrefix(name, "refs/heads/")) {
+		if now, ok := s.Refs[name]; now != value && (s.Movable(name) || !ok && strings.HasPrefix(name, "refs/heads/")) {
 			d.Refs = append(d.Refs, name)
 		}
 	}
 	for name := range s.Refs {
-		if _, ok := was.Refs[name]; !ok && movable(name) {
+		if _, ok := was.Refs[name]; !ok && s.Movable(name) {
 			d.Refs = append(d.Refs, name)
 		}
 	}
@@ -66,7 +65,7 @@ func (r Repo) Restore(ctx context.Context, scratch string, now, wanted State) (l
 		err = r.setRef(ctx, "HEAD", wanted.Head)
 	}
 	if err == nil && d.Stash {
-		err = r.setStash(ctx, now.Stash, wanted.Stash)
+		err = r.setStash(ctx, now.Stash, now.stashFor(wanted))
 	}
 	if err == nil && d.Rest {
 		err = r.setFiles(wanted.Files)

@@ -71,6 +71,17 @@ func (r Repo) output(ctx context.Context, input string, args ...string) (string,
 	return stdout.String(), nil
 }
 
+func (r Repo) line(ctx context.Context, input string, args ...string) (string, error) {
+	out, err := r.output(ctx, input, args...)
+	return strings.TrimSuffix(out, "\n"), err
+}
+
+// withTree returns r with another folder as its work tree.
+func (r Repo) withTree(dir string) Repo {
+	r.Root = dir
+	return r.with("GIT_DIR=" + r.Dir).withConfig(Config{{Key: "core.sparseCheckout", Value: "false"}})
+}
+
 func (r Repo) do(ctx context.Context, input string, args ...string) error {
 	_, err := r.output(ctx, input, args...)
 	return err
@@ -78,7 +89,7 @@ func (r Repo) do(ctx context.Context, input string, args ...string) error {
 
 // hookless are the commands that write no ref and no index, and so start no hook.
 var hookless = strings.Fields(`cat-file check-ignore config diff for-each-ref hash-object index-pack log ls-files ls-remote
-	ls-tree merge-base pack-objects rev-list status`)
+	ls-tree merge-base merge-tree pack-objects rev-list status var worktree`)
 
 var errNoAnswer = errors.New("gave no answer in time")
 

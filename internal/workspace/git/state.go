@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"boxenv/internal/base/hostfs"
 	"boxenv/internal/base/store"
 )
 
@@ -41,6 +42,8 @@ type State struct {
 	Held     Hashes   // commits that a remote has
 	Others   []string // commits and blobs that must exist besides those above
 
+	Elsewhere []string // the HEADs of the repository's other work trees
+
 	Staged bool // the index differs from HEAD
 }
 
@@ -66,7 +69,7 @@ func (f Facts) State(ctx context.Context) (State, error) {
 	if len(f.intended) > 0 {
 		s.Index = slices.Clone(f.Index)
 		for i, e := range s.Index {
-			s.Index[i].Intent = slices.Contains(f.intended, e.Path)
+			s.Index[i].Intent = f.intended[e.Path]
 		}
 	}
 	s.Staged = slices.ContainsFunc(f.Changes, func(c Change) bool { return c.Kind == Staged || c.Kind == Conflicted })
@@ -94,8 +97,10 @@ func (f Facts) State(ctx context.Context) (State, error) {
 	if l.Dir != filepath.Join(l.Root, ".git") {
 		err = errors.Join(err, readFiles(s.Fixtures, l.Root, []string{".git"}))
 	}
+	elsewhere, headsErr := f.otherHeads(ctx)
+	s.Elsewhere = elsewhere
 	s.Others = s.otherTips()
-	return s, err
+	return s, errors.Join(err, headsErr)
 }
 
 // otherTips finds what an operation under way, or another worktree's detached HEAD, points to.
@@ -107,7 +112,7 @@ func (s State) otherTips() []string {
 			texts = append(texts, string(file.Data))
 		}
 	}
-	texts = append(texts, s.Layout.otherHeads()...)
+	texts = append(texts, s.Elsewhere...)
 	tips := slices.DeleteFunc(strings.Fields(strings.Join(texts, " ")), func(word string) bool { return !isHash(word) })
 	slices.Sort(tips)
 	return slices.Compact(tips)
@@ -117,19 +122,32 @@ func isHash(word string) bool {
 	return (len(word) == 40 || len(word) == 64) && strings.Trim(word, "0123456789abcdef") == ""
 }
 
-// otherHeads returns the HEADs of the repository's other work trees.
-func (l Layout) otherHeads() []string {
+// otherHeads returns the HEADs of the repository's other work trees. With reftable their files do not tell.
+func (f Facts) otherHeads(ctx context.Context) (heads []string, _ error) {
+	l := f.Layout
 	dirs := []string{l.Common}
 	for _, other := range l.Worktrees() {
 		dirs = append(dirs, other.Dir)
 	}
-	var heads []string
+	if len(dirs) > 1 && f.Config.Get("extensions.refstorage") == "reftable" {
+		out, err := f.repo.output(ctx, "", "worktree", "list", "--porcelain", "-z")
+		for _, tree := range records(out, "\x00\x00") {
+			if lines := strings.Split(tree, "\x00"); len(lines) > 2 && lines[0] != "worktree "+l.Root {
+				head := strings.TrimPrefix(lines[1], "HEAD ")
+				if branch, ok := strings.CutPrefix(lines[2], "branch "); ok {
+					head = symbolic + branch
+				}
+				heads = append(heads, head)
+			}
+		}
+		return heads, err
+	}
 	for _, dir := range dirs {
 		if head, err := store.Peek(os.OpenFile, filepath.Join(dir, "HEAD"), 4096); err == nil && dir != l.Dir {
 			heads = append(heads, strings.TrimSpace(string(head)))
 		}
 	}
-	return heads
+	return heads, nil
 }
 
 // Tips returns the objects from which everything that the state needs is reachable, the index aside.
@@ -151,6 +169,13 @@ func (s State) SameObjects(other State) bool {
 		slices.Equal(s.Held, other.Held) && slices.Equal(s.Others, other.Others)
 }
 
+// Operation names the merge, rebase or the like that is under way in s.
+func (s State) Operation() string {
+	return s.Layout.OperationIf(func(sign string) bool {
+		return slices.ContainsFunc(slices.Collect(maps.Keys(s.Files)), func(path string) bool { return hostfs.Within(path, sign) })
+	})
+}
+
 // Commit returns the commit that HEAD leads to, or "" before the first.
 func (s State) Commit() string {
 	if branch, ok := strings.CutPrefix(s.Head, symbolic); ok {
@@ -159,14 +184,24 @@ func (s State) Commit() string {
 	return s.Head
 }
 
-// Movable reports whether restoring a state may change ref. Tracking refs belong
-// to the remote, and a branch that another work tree has checked out belongs to it.
-func (l Layout) Movable() func(ref string) bool {
-	heads := l.otherHeads()
-	return func(ref string) bool {
-		return !strings.HasPrefix(ref, "refs/remotes/") && !strings.HasPrefix(ref, "refs/prefetch/") &&
-			!slices.Contains(heads, symbolic+ref)
-	}
+// Movable reports whether boxenv may change ref. Tracking refs belong to the
+// remote, and a branch that another work tree has checked out belongs to that.
+func (s State) Movable(ref string) bool {
+	return !isTracking(ref) && !slices.Contains(s.Elsewhere, symbolic+ref)
+}
+
+func isTracking(ref string) bool {
+	return strings.HasPrefix(ref, "refs/remotes/") || strings.HasPrefix(ref, "refs/prefetch/")
+}
+
+// stashFor returns the stash of an earlier state, under what other work trees may have added since. They all share one.
+func (s State) stashFor(was State) []Stash {
+	foreign := slices.DeleteFunc(without(s.Stash, was.Stash), func(entry Stash) bool {
+		on, _, _ := strings.Cut(entry.Message, ": ")
+		head := symbolic + "refs/heads/" + on[strings.LastIndexByte(on, ' ')+1:]
+		return len(s.Elsewhere) == 0 || (head == s.Head || head == was.Head) && !slices.Contains(s.Elsewhere, head)
+	})
+	return slices.Concat(foreign, was.Stash)
 }
 
 // readFiles adds the files at, or under, names.

@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+
+	"boxenv/internal/base/hostfs"
 )
 
 // ChangeKind says how a file differs from HEAD.
@@ -48,6 +50,8 @@ func (r Repo) status(ctx context.Context, facts *Facts) error {
 	if err != nil {
 		return err
 	}
+	facts.intended = map[string]bool{}
+	emptied := map[string]bool{}
 	for _, record := range records(out, "\x00") {
 		tag, rest, _ := strings.Cut(record, " ")
 		switch tag {
@@ -76,13 +80,23 @@ func (r Repo) status(ctx context.Context, facts *Facts) error {
 				facts.differing = append(facts.differing, lastField(rest, 8))
 			}
 			if rest[1] == 'A' {
-				facts.intended = append(facts.intended, lastField(rest, 8))
+				facts.intended[lastField(rest, 8)] = true
+			} else if rest[0] == '.' && (strings.Contains(rest, " e69de29bb2d1d643") || strings.Contains(rest, " 473a0f4c3be8a936")) {
+				emptied[lastField(rest, 8)] = true
 			}
 		default:
 			return fmt.Errorf("git status printed a record of the unknown kind %q", tag)
 		}
 	}
-	return nil
+	if len(emptied) == 0 {
+		return nil
+	}
+	// An intended file that is gone reads like an empty one that was committed.
+	out, err = r.output(ctx, "", "diff", "--cached", "--ita-visible-in-index", "--name-only", "-z", "--no-renames", "--no-relative", "--diff-filter=A")
+	for _, path := range records(out, "\x00") {
+		facts.intended[path] = facts.intended[path] || emptied[path]
+	}
+	return err
 }
 
 func lastField(record string, count int) string {
@@ -91,13 +105,16 @@ func lastField(record string, count int) string {
 }
 
 // Operation names the merge, rebase or the like that is under way.
-func (l Layout) Operation() string {
+func (l Layout) Operation() string { return l.OperationIf(hostfs.Tree{}.Exists) }
+
+// OperationIf is Operation for a repository whose files are elsewhere.
+func (l Layout) OperationIf(exists func(path string) bool) string {
 	for _, sign := range []struct{ file, name string }{
 		{"rebase-merge", "rebase"}, {"rebase-apply/applying", "git am"}, {"rebase-apply", "rebase"}, {"MERGE_HEAD", "merge"},
 		{"CHERRY_PICK_HEAD", "cherry-pick"}, {"REVERT_HEAD", "revert"}, {"sequencer", "cherry-pick or revert"},
 		{"BISECT_LOG", "bisect"},
 	} {
-		if _, err := os.Lstat(filepath.Join(l.Dir, sign.file)); err == nil {
+		if exists(filepath.Join(l.Dir, sign.file)) {
 			return sign.name
 		}
 	}

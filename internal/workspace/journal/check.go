@@ -76,11 +76,13 @@ func (r *Run) fingerprint() string {
 
 // Outcome is what a run left behind.
 type Outcome struct {
-	Root    string
-	Changes checkpoint.Changes
-	Held    []guard.Item
-	Pipes   []string // removed, because git would have waited on them
-	Edited  []string // files that the shell loads, which were changed and left so
+	Root       string
+	Changes    checkpoint.Changes
+	Lost       []string // ignored paths that were too large for the checkpoint, and have shrunk or gone
+	Unrecorded error    // why the run's own changes could not be stored
+	Held       []guard.Item
+	Pipes      []string // removed, because git would have waited on them
+	Edited     []string // files that the shell loads, which were changed and left so
 }
 
 // Finish closes the entry once the box is gone. If it fails, the entry stays for the next command.
@@ -116,23 +118,19 @@ func (r *Run) compare(ctx context.Context, outcome *Outcome) (err error) {
 	if checkpoints.Untouched(r.checkpoint) {
 		err = r.locked(func() error { return r.guard.Sweep(ctx, nil) })
 	} else if outcome.Pipes, err = r.clearTheWay(); err == nil {
-		outcome.Changes, err = r.sweep(ctx)
+		err = r.sweep(ctx, outcome)
 	}
-	if err == nil {
+	if outcome.Lost = checkpoints.Lost(r.checkpoint, outcome.Changes.Moves); err == nil {
 		err = r.clearMarks()
 	}
 	if err != nil {
 		return err
 	}
-	traceless := outcome.Changes.Empty() && checkpoints.Drop(r.checkpoint)
+	traceless := outcome.Changes.Empty() && r.checkpoint.Kind != checkpoint.BeforeApply && checkpoints.Drop(r.checkpoint)
 	if err := os.RemoveAll(r.dir); err != nil || traceless {
 		return err
 	}
-	var inUse []string
-	for _, other := range others(r.Project.Dirs) {
-		inUse = append(inUse, other.Checkpoint)
-	}
-	return checkpoints.Prune(time.Now(), inUse)
+	return checkpoints.Tidy(r.checkpoint, InUse(r.Project.Dirs))
 }
 
 // clearTheWay unlocks the folders that the run has left unreadable, so that nothing can hide in one, and removes the
@@ -164,24 +162,31 @@ func removeIn(root *os.Root, path string) error {
 	return errors.Join(store.MakeDir(root, filepath.Dir(path), 0o755), root.Remove(path))
 }
 
-// sweep does the guard's last part, and returns what the run changed.
-func (r *Run) sweep(ctx context.Context) (checkpoint.Changes, error) {
+// sweep does the guard's last part, and records what the run changed.
+func (r *Run) sweep(ctx context.Context, outcome *Outcome) error {
 	facts := r.program().Repo(r.Project.Layout()).Inspect(ctx, git.Offline, git.Doubts{})
 	if err := r.noteMoves(ctx, facts); err != nil {
-		return checkpoint.Changes{}, err
+		return err
 	}
-	now, err := r.checkpoints().Look(ctx, facts, r.checkpoint)
+	look := func() (now *checkpoint.Checkpoint, err error) {
+		if now, outcome.Unrecorded = r.checkpoints().Record(ctx, facts, r.checkpoint, r.shared()); outcome.Unrecorded != nil {
+			return r.checkpoints().Look(ctx, facts, r.checkpoint) // A full disk must not keep the guard from its work.
+		}
+		return now, nil
+	}
+	now, err := look()
 	if err != nil {
-		return checkpoint.Changes{}, err
+		return err
 	}
 	before := time.Now()
 	if err := r.locked(func() error { return r.guard.Sweep(ctx, now.Paths()) }); err != nil {
-		return checkpoint.Changes{}, err
+		return err
 	}
 	if held, _ := r.guard.Quarantine.Items(before); len(held) > 0 {
-		if now, err = r.checkpoints().Look(ctx, facts, r.checkpoint); err != nil {
-			return checkpoint.Changes{}, err
+		if now, err = look(); err != nil {
+			return err
 		}
 	}
-	return now.Since(r.checkpoint), nil
+	outcome.Changes = now.Since(r.checkpoint)
+	return nil
 }

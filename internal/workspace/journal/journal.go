@@ -32,6 +32,7 @@ type entry struct {
 	Project    project.Project
 	Git        string // the git to use, and the PATH to give it
 	Path       string
+	Run        string
 	Checkpoint string
 	Baseline   *guard.Baseline
 	Tracking   map[string]git.Refs // by repository
@@ -56,13 +57,9 @@ type Start struct {
 	Git      git.Program
 	Facts    git.Facts
 	Scope    guard.Scope
-	Include  []string
-	Kind     checkpoint.Kind
-	Label    string
-	Run      string
-	Folders  []string
+	Coverage checkpoint.Coverage
+	About    checkpoint.Checkpoint  // the new checkpoint's kind, label, run and folders
 	Recalled *checkpoint.Checkpoint // what Facts may have been recalled from
-	Resume   string                 // a checkpoint to use instead of a new one, if it still counts
 }
 
 // Quarantine returns a project's quarantine.
@@ -79,41 +76,47 @@ func (e entry) program() git.Program {
 func (e entry) checkpoints() checkpoint.Store { return checkpoint.Of(e.Project, e.program()) }
 
 // Begin takes the checkpoint and the baseline. If it fails, the run must not write.
-func Begin(ctx context.Context, start Start) (*Run, error) {
-	r := &Run{entry: entry{Project: start.Project, Git: start.Git.Path, Path: start.Git.Search, Tracking: map[string]git.Refs{}}}
-	err := r.checkpoints().Locked(func() (err error) {
-		if r.checkpoint, err = start.take(ctx, r.checkpoints()); err != nil {
+func Begin(ctx context.Context, start Start) (r *Run, err error) {
+	checkpoints := checkpoint.Of(start.Project, start.Git)
+	err = checkpoints.Locked(func() (err error) {
+		var c *checkpoint.Checkpoint
+		if start.Recalled != nil {
+			c, err = checkpoints.Retake(ctx, start.Facts, start.Recalled, start.About)
+		} else {
+			c, err = checkpoints.Take(ctx, start.Facts, start.Coverage, start.About)
+		}
+		if err != nil {
 			return fmt.Errorf("cannot take a checkpoint: %w", err)
 		}
-		r.Checkpoint, r.Baseline = r.checkpoint.ID, guard.Survey(start.Scope, r.checkpoint.Paths())
-		for _, other := range others(start.Project.Dirs) {
-			if other.Project.Root == r.Project.Root {
-				r.Baseline.Inherit(other.Baseline)
-				break
-			}
-		}
-		for _, f := range start.Facts.All() {
-			r.Tracking[f.Layout.Common] = f.Refs.Under("refs/remotes/")
-		}
-		if err := r.open(); err != nil {
-			return errors.Join(err, r.checkpoints().Retire(r.Checkpoint))
+		if r, err = BeginAfter(c, start); err != nil {
+			return errors.Join(err, checkpoints.Retire(c.ID))
 		}
 		return nil
 	})
-	if err != nil {
-		return nil, err
-	}
-	return r, nil
+	return r, err
 }
 
-func (s Start) take(ctx context.Context, checkpoints checkpoint.Store) (*checkpoint.Checkpoint, error) {
-	if s.Recalled != nil {
-		return checkpoints.Retake(ctx, s.Facts, s.Recalled, s.Kind, s.Label)
+// BeginAfter is Begin for a caller that has taken the checkpoint, and still holds the store's lock.
+func BeginAfter(c *checkpoint.Checkpoint, start Start) (*Run, error) {
+	r := &Run{checkpoint: c, entry: entry{
+		Project: start.Project, Git: start.Git.Path, Path: start.Git.Search, Tracking: map[string]git.Refs{},
+		Run: c.Run, Checkpoint: c.ID, Baseline: guard.Survey(start.Scope, c.Paths()),
+	}}
+	beside := runsIn(start.Project)
+	if len(beside) > 0 {
+		r.Baseline.Inherit(beside[0].Baseline)
 	}
-	if c, err := checkpoints.Load(s.Resume); err == nil && c.Kind == s.Kind {
-		return c, nil
+	for _, f := range start.Facts.All() {
+		r.Tracking[f.Layout.Common] = f.Refs.Under("refs/remotes/")
 	}
-	return checkpoints.Take(ctx, s.Facts, s.Include, s.Kind, s.Label)
+	if err := r.open(); err != nil {
+		return nil, err
+	}
+	for _, other := range beside {
+		r.share("run " + other.Run + " worked at the same time")
+		other.share("run " + r.Run + " worked at the same time")
+	}
+	return r, nil
 }
 
 func (r *Run) open() (err error) {
@@ -158,6 +161,9 @@ func (r *Run) arm() {
 	}}
 	r.guard.Withdrawn = filepath.Join(r.dir, "approvals")
 }
+
+// TooLarge returns the ignored paths that the checkpoint has no room for.
+func (r *Run) TooLarge() []checkpoint.Left { return r.checkpoint.TooLarge() }
 
 // BoxFile is the file that the box holds open while it lives. r may be nil.
 func (r *Run) BoxFile() *os.File { return cmp.Or(r, &Run{}).boxFile }

@@ -61,8 +61,18 @@ func (r *Run) dismiss(why error) error {
 var ErrLost = errors.New("its record is damaged, as after a power cut")
 
 // Active reports whether a writable run is under way in a work tree.
-func Active(p project.Project) bool {
-	return slices.ContainsFunc(others(p.Dirs), func(r *Run) bool { return r.Project.Root == p.Root })
+func Active(p project.Project) bool { return len(runsIn(p)) > 0 }
+
+func runsIn(p project.Project) []*Run {
+	return slices.DeleteFunc(others(p.Dirs), func(r *Run) bool { return r.Project.Root != p.Root })
+}
+
+// InUse returns the checkpoints of the runs that are under way.
+func InUse(dirs project.Dirs) (ids []string) {
+	for _, r := range others(dirs) {
+		ids = append(ids, r.Checkpoint)
+	}
+	return ids
 }
 
 // concerns reports whether a command in dir, whose project has the ID id, has to deal with the entry.
@@ -98,6 +108,7 @@ func Recover(ctx context.Context, p project.Project, dir string) (outcomes []Out
 			continue // It has just been closed.
 		}
 		if r.adopt() && r.boxIsGone() {
+			r.share("it was cut short, so all that happened until the next boxenv command counts as its work")
 			outcome, err = r.Finish(ctx)
 		} else {
 			err = errors.Join(r.locked(func() error { return r.guard.Check(ctx) }), r.boxFile.Close())

@@ -82,12 +82,12 @@ func OnDisk(top, path string) Side {
 }
 
 // Stored is the side for a node of a checkpoint.
-func Stored(ctx context.Context, s checkpoint.Store, c *checkpoint.Checkpoint, node checkpoint.Node) Side {
+func Stored(contents checkpoint.Contents, c *checkpoint.Checkpoint, node checkpoint.Node) Side {
 	return func(to io.Writer) error {
 		if node.Hash == "" {
 			return nil
 		}
-		return s.Content(ctx, to, c, node)
+		return contents.Write(to, c, node)
 	}
 }
 
@@ -118,12 +118,19 @@ func (p Printer) Changes(ctx context.Context, changes checkpoint.Changes, repo f
 		for _, part := range repoParts(change) {
 			p.Show(ui.Title, "changed "+part)
 		}
-		if tip := change.New.Commit(); tip != "" && p.Mask != nil {
-			commits, _ := repo(change.Old.Layout).Missing(ctx, []string{tip}, change.Old.Tips()) // The files below say what matters.
+		tips := []string{change.New.Commit()}
+		for _, ref := range change.Refs {
+			tips = append(tips, change.New.Refs[ref])
+		}
+		if tips = slices.DeleteFunc(tips, func(tip string) bool { return tip == "" || strings.HasPrefix(tip, "ref: ") }); p.Mask != nil {
+			commits, _ := repo(change.Old.Layout).Missing(ctx, tips, change.Old.Tips()) // The files below say what matters.
 			for _, commit := range commits {
-				p.Print(fmt.Sprintf("  %.7s %s", commit.Hash, p.Mask.Replace(commit.Subject)))
+				p.Print(p.Mask.Replace(fmt.Sprintf("  %.7s %s (%s)", commit.Hash, commit.Subject, commit.Author)))
 			}
 		}
+	}
+	for _, move := range changes.Moves {
+		p.Show(ui.Title, "moved "+move.Was+" to "+move.Now)
 	}
 	for _, change := range changes.Files {
 		if change.IsFolder() {

@@ -1,6 +1,7 @@
 package patch
 
 import (
+	"cmp"
 	"fmt"
 	"path/filepath"
 	"strings"
@@ -31,8 +32,11 @@ func Summary(changes checkpoint.Changes) string {
 	} else if len(changes.Files) > 0 {
 		parts = append(parts, text.Count(len(changes.Files), "folder"))
 	}
-	for i, repo := range changes.Repos {
-		if names := repoParts(repo); i == 0 {
+	for _, move := range changes.Moves {
+		parts = append(parts, "the name of "+move.Was)
+	}
+	for _, repo := range changes.Repos {
+		if names := repoParts(repo); !repo.Other {
 			parts = append(parts, ui.Few(names)...)
 		} else {
 			parts = append(parts, "the repository in "+filepath.Base(repo.Old.Layout.Root))
@@ -78,17 +82,25 @@ func refName(ref string) string {
 	return strings.NewReplacer("refs/heads/", "branch ", "refs/tags/", "tag ").Replace(ref)
 }
 
-// Lines returns a line for each changed file and ref.
-func Lines(changes checkpoint.Changes) []string {
-	var lines []string
-	for _, change := range changes.Files {
+// Lines returns a line for each changed file and ref, and for each folder in which nothing else has changed.
+func Lines(changes checkpoint.Changes) (lines []string) {
+	add := func(verb, subject string) { lines = append(lines, fmt.Sprintf("%-9s %s", verb, subject)) }
+	for i, change := range changes.Files {
 		if !change.IsFolder() {
-			lines = append(lines, fmt.Sprintf("%-9s %s", verbOf(change), change.Path))
+			add(verbOf(change), change.Path)
+		} else if i+1 == len(changes.Files) || !strings.HasPrefix(changes.Files[i+1].Path, change.Path+"/") {
+			add(verbOf(change), change.Path+"/")
 		}
+	}
+	for _, move := range changes.Moves {
+		add("moved", move.Was+" to "+move.Now)
 	}
 	for _, repo := range changes.Repos {
 		for _, part := range repoParts(repo) {
-			lines = append(lines, fmt.Sprintf("%-9s %s", "changed", part))
+			if repo.Other {
+				part += " in " + filepath.Base(cmp.Or(repo.Old.Layout.Root, repo.New.Layout.Root))
+			}
+			add("changed", part)
 		}
 	}
 	return lines

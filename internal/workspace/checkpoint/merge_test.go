@@ -1,33 +1,31 @@
-package draft
+package checkpoint
 
 import (
 	"io/fs"
 	"strings"
 	"testing"
-
-	"boxenv/internal/workspace/checkpoint"
 )
 
 // changes reads words such as a:1>2. A side is a content, / for a folder, or empty for nothing.
-func changes(text string) (all []checkpoint.Change) {
+func changes(text string) (all []Change) {
 	for word := range strings.FieldsSeq(text) {
 		path, sides, _ := strings.Cut(word, ":")
-		node := func(side string) checkpoint.Node {
+		node := func(side string) Node {
 			switch side {
 			case "":
-				return checkpoint.Node{}
+				return Node{}
 			case "/":
-				return checkpoint.Node{Path: path, Mode: fs.ModeDir}
+				return Node{Path: path, Mode: fs.ModeDir}
 			}
-			return checkpoint.Node{Path: path, Hash: side}
+			return Node{Path: path, Hash: side}
 		}
 		before, after, _ := strings.Cut(sides, ">")
-		all = append(all, checkpoint.Change{Path: path, Old: node(before), New: node(after)})
+		all = append(all, Change{Path: path, Old: node(before), New: node(after)})
 	}
 	return all
 }
 
-func TestMergeFiles(t *testing.T) {
+func TestMergePaths(t *testing.T) {
 	for name, test := range map[string]struct {
 		draft, host, uncovered string
 		resumed                bool
@@ -43,15 +41,16 @@ func TestMergeFiles(t *testing.T) {
 		"one new folder":                  {draft: "d:>/ d/a:>1", host: "d:>/ d/b:>1", writes: "d/a:>1"},
 		"a folder that is a file by now":  {draft: "d/a:>1", host: "d:/>1", conflicts: "d/a"},
 		"a file over the host's new one":  {draft: "d:/>1", host: "d/a:>1", conflicts: "d"},
+		"a deleted folder that is in use": {draft: "d:/> d/a:1>", host: "d/b:>1", writes: "d/a:1>"},
 		"a file over an emptied folder":   {draft: "d:/>1 d/a:1>", host: "d/a:1>", writes: "d:/>1"},
 		"a folder that is ignored by now": {draft: "d/a:>1", uncovered: "d", conflicts: "d/a"},
 		"an apply that was cut short":     {draft: "a:1>/", host: "a:1>", resumed: true, writes: "a:>/"},
 		"an edit since then":              {draft: "a:1>2", host: "a:1>3", resumed: true, conflicts: "a"},
 	} {
-		files, conflicts := mergeFiles(changes(test.draft), changes(test.host), strings.Fields(test.uncovered), test.resumed)
+		files, conflicts := mergePaths(changes(test.draft), changes(test.host), strings.Fields(test.uncovered), test.resumed)
 		want := changes(test.writes)
 		same := len(files) == len(want) && strings.Join(conflicts, " ") == test.conflicts
-		for i := 0; same && i < len(files); i++ { // Revert takes what is to be as the old side.
+		for i := 0; same && i < len(files); i++ { // A plan has what is to be as the old side.
 			same = files[i].Old == want[i].New && files[i].New == want[i].Old
 		}
 		if !same {

@@ -1,0 +1,104 @@
+package session
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"boxenv/internal/base/store"
+	"boxenv/internal/base/ui"
+	"boxenv/internal/workspace/checkpoint"
+	"boxenv/internal/workspace/draft"
+	"boxenv/internal/workspace/patch"
+)
+
+// draftJob is work on a draft that is locked.
+type draftJob struct {
+	*Session
+
+	draft       *draft.Draft
+	checkpoints checkpoint.Store
+}
+
+// onDraft locks the draft with a name, or the only one, while do runs.
+func (s *Session) onDraft(ctx context.Context, name string, evenDamaged bool, do func(draftJob) error) (err error) {
+	job := draftJob{Session: s}
+	if job.checkpoints, err = s.OpenCheckpoints(ctx); err != nil {
+		return err
+	}
+	if name == "" {
+		all, err := draft.List(s.Project)
+		switch {
+		case err != nil:
+			return ui.WithHint(err, "name a draft to work on the others")
+		case len(all) == 0:
+			return ui.WithHint(errors.New("this project has no draft"), "start one with `boxenv run --draft -- claude`")
+		case len(all) > 1:
+			return ui.WithHint(fmt.Errorf("there are %d drafts, so name one", len(all)), "`boxenv draft list` shows the names")
+		}
+		name = all[0].Name
+	}
+	if job.draft, err = draft.Open(s.Project, name); job.draft != nil {
+		defer job.draft.Close()
+	}
+	if err != nil && (!evenDamaged || !errors.Is(err, store.ErrDamaged)) {
+		return err
+	}
+	return do(job)
+}
+
+// work reads the draft. The checkpoints have to be locked.
+func (job draftJob) work(ctx context.Context) (*draft.Work, error) {
+	return job.draft.Work(ctx, job.checkpoints, job.checkpoints.Git.Elsewhere(job.Host.Self, "draft", "exec", job.draft.Name))
+}
+
+// withWork reads the draft, and keeps what was read from being pruned while do runs.
+func (job draftJob) withWork(ctx context.Context, do func(*draft.Work) error) (work *draft.Work, err error) {
+	err = job.checkpoints.Locked(func() error {
+		if work, err = job.work(ctx); err != nil {
+			return err
+		}
+		return do(work)
+	})
+	return work, err
+}
+
+// DiffDraft shows what a draft has changed.
+func (s *Session) DiffDraft(ctx context.Context, name string) error {
+	return s.onDraft(ctx, name, false, func(job draftJob) error {
+		// Printing waits until the lock is released, because a pager must not hold up the next launch.
+		work, err := job.withWork(ctx, func(*draft.Work) error { return nil })
+		if err != nil {
+			return err
+		}
+		s.Say("draft " + job.draft.Name + " has changed " + cmp.Or(patch.Summary(work.Changes), "nothing"))
+		s.print(ctx, job.checkpoints, work.Changes, work.Boxed, work.Base, work.Tree)
+		s.sayLeftBehind(work)
+		return nil
+	})
+}
+
+func (s *Session) sayLeftBehind(work *draft.Work) {
+	if paths := ui.Few(work.LeftBehind); len(paths) > 0 {
+		s.Say("what the draft did in " + strings.Join(paths, ", ") + " is not applied, because git does not track it and no checkpoint would cover it")
+	}
+	if paths := ui.Few(work.Controls); len(paths) > 0 {
+		s.Say("what the draft did in " + strings.Join(paths, ", ") + " is not applied, because git could run it")
+	}
+}
+
+// Discard deletes a draft.
+func (s *Session) Discard(ctx context.Context, name string, yes bool) error {
+	return s.onDraft(ctx, name, true, func(job draftJob) error {
+		if err := s.Confirm("delete draft "+job.draft.Name+" and all its work, for good?", yes); err != nil {
+			return err
+		}
+		if err := job.draft.Discard(job.checkpoints); err != nil {
+			return err
+		}
+		s.Say("discarded draft " + job.draft.Name)
+		return nil
+	})
+}

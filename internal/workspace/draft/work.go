@@ -1,0 +1,195 @@
+package draft
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"boxenv/internal/base/hostfs"
+	"boxenv/internal/base/store"
+	"boxenv/internal/workspace/checkpoint"
+	"boxenv/internal/workspace/git"
+)
+
+// Work is what a draft has done. It is valid while the checkpoints are locked.
+type Work struct {
+	Base, Tree *checkpoint.Checkpoint
+	Changes    checkpoint.Changes
+	// LeftBehind is the work that never reaches the host: what no checkpoint would cover, the history of a new
+	// repository, and refs of unusual kinds.
+	LeftBehind []string
+	Controls   []string // the same for git's settings and hooks
+
+	draft       *Draft
+	checkpoints checkpoint.Store
+	boxed       git.Program
+}
+
+// Work reads the draft. Its .git is the box's to forge, so only boxed, a git that runs in the draft's box, reads that.
+func (d *Draft) Work(ctx context.Context, checkpoints checkpoint.Store, boxed git.Program) (*Work, error) {
+	base, err := checkpoints.Load(d.Base)
+	if errors.Is(err, store.ErrDamaged) || errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("the checkpoint from which draft %s began is damaged or missing; its own files are in %s", d.Name, d.layer(d.project.Root))
+	} else if err != nil {
+		return nil, err
+	}
+	var facts git.Facts
+	if len(base.Repos) > 0 {
+		facts = boxed.Repo(base.Repos[0].Layout).Inspect(ctx, git.Offline, git.Doubts{})
+	}
+	layer, err := d.workTree(base.Uncovered())
+	if err != nil {
+		return nil, err
+	}
+	w := &Work{Base: base, draft: d, checkpoints: checkpoints, boxed: boxed}
+	if w.Tree, err = checkpoints.Merge(ctx, facts, base, layer); err != nil {
+		return nil, fmt.Errorf("cannot read draft %s; enter it to repair it, or discard it: %w", d.Name, err)
+	}
+	w.LeftBehind = slices.DeleteFunc(slices.Clone(w.Tree.Uncovered()), func(path string) bool { return !d.wrote(filepath.Join(layer.Dir, path)) })
+	for _, path := range w.Tree.DropRepositories(base) {
+		if dir := filepath.Join(layer.Dir, path); len(hostfs.Tree{}.Glob(dir, "objects/*/*")) > 0 {
+			w.LeftBehind = append(w.LeftBehind, path)
+		} else {
+			w.Controls = append(w.Controls, path)
+		}
+	}
+	for i, repo := range w.Tree.Repos {
+		var others []string
+		was := base.Repo(repo.Layout.Root).State
+		w.Tree.Repos[i].State, others = was.Taking(w.own(ctx, was, repo.State), w.operation(repo.Layout) == "")
+		w.LeftBehind = append(w.LeftBehind, others...)
+		for _, name := range []string{"config", "hooks"} {
+			if path := filepath.Join(repo.Layout.Common, name); d.wrote(d.layer(path)) {
+				w.Controls = append(w.Controls, d.project.Relative(path))
+			}
+		}
+	}
+	w.Changes = w.Tree.Since(base)
+	return w, nil
+}
+
+// own takes out of a state what only shows through from the host, as it does in an overlay that is not frozen.
+func (w *Work) own(ctx context.Context, base, seen git.State) git.State {
+	d := w.draft
+	if !d.Overlay || d.Frozen {
+		return seen
+	}
+	host := w.checkpoints.Git.Repo(base.Layout).Inspect(ctx, git.Offline, git.Doubts{})
+	for _, name := range slices.Concat(slices.Collect(maps.Keys(seen.Refs)), slices.Collect(maps.Keys(base.Refs))) {
+		if seen.Refs[name] == host.Refs[name] {
+			seen.Refs.Set(name, base.Refs[name])
+		}
+	}
+	if !d.wrote(d.layer(filepath.Join(base.Layout.Dir, "index"))) {
+		seen.Index = base.Index
+	}
+	if !d.wrote(d.layer(filepath.Join(base.Layout.Dir, "HEAD"))) && host.Config.Get("extensions.refstorage") == "" {
+		seen.Head = base.Head
+	}
+	return seen
+}
+
+// operation names the merge or the like that is under way in the draft.
+func (w *Work) operation(layout git.Layout) string {
+	return layout.OperationIf(func(path string) bool {
+		info, err := os.Lstat(w.draft.layer(path))
+		return err == nil && info.Mode()&fs.ModeDevice == 0 || err != nil && w.draft.Overlay && w.Base.Repo(layout.Root).Operation() != "" && hostfs.Tree{}.Exists(path)
+	})
+}
+
+// Boxed returns one of the draft's repositories.
+func (w *Work) Boxed(layout git.Layout) git.Repo { return w.boxed.Repo(layout) }
+
+// Job fills in the job that brings the draft's work into the project.
+func (w *Work) Job(job *checkpoint.Job) error {
+	for _, repo := range w.Base.Repos {
+		if w.Tree.Repo(repo.Layout.Root).Layout.Dir == "" {
+			return fmt.Errorf("git can no longer read %s in the draft; enter it to repair that, or discard it", repo.Layout.Root)
+		}
+		if operation := w.operation(repo.Layout); operation != "" {
+			return fmt.Errorf("a %s is under way in the draft; enter it with `boxenv shell --draft=%s` and finish or abort it", operation, w.draft.Name)
+		}
+	}
+	job.Base, job.Wanted, job.Source = w.Base, w.Tree, w.Boxed
+	job.Purpose = git.Purpose{Message: "Merge draft " + w.draft.Name}
+	return nil
+}
+
+// Begin comes right before an apply writes. before is the checkpoint that undoes it.
+func (w *Work) Begin(before string) error {
+	if err := w.bringLFS(); err != nil {
+		return err
+	}
+	w.draft.Applying = before
+	return w.draft.save()
+}
+
+// Keep notes that the apply is over, for a draft that stays.
+func (w *Work) Keep() error {
+	w.draft.Applying = ""
+	return w.draft.save()
+}
+
+func (w *Work) bringLFS() (err error) {
+	for _, repo := range w.Base.Repos {
+		if hostfs.WithinAny(repo.LFS, w.draft.project.Trees()) {
+			err = errors.Join(err, w.checkpoints.ImportLFS(repo, w.draft.layer(repo.LFS)))
+		}
+	}
+	return err
+}
+
+// Branch brings over the draft's HEAD as a new branch, with one more commit if it has files that are not committed.
+// It returns how many commits of its own the draft has, and whether it made that one.
+func (w *Work) Branch(ctx context.Context, name string) (own int, loose bool, err error) {
+	if len(w.Tree.Repos) == 0 {
+		return 0, false, errors.New("this project is no git repository, so it has no branches")
+	}
+	base, commit := w.Base.Repos[0], w.Tree.Repos[0].Commit()
+	host := w.checkpoints.Git.Repo(base.Layout)
+	if err := errors.Join(w.checkpoints.Refill(ctx, w.Base), host.Import(ctx, w.Boxed(base.Layout), []string{commit}, base.Tips())); err != nil {
+		return 0, false, err
+	}
+	tip, err := w.commitFiles(ctx, host, commit)
+	if err != nil {
+		return 0, false, err
+	}
+	if tip == base.Commit() {
+		return 0, false, errors.New("the draft has no commit of its own, and has changed no file that git would track")
+	}
+	var commits []git.Commit
+	if commit != "" {
+		commits, err = host.Missing(ctx, []string{commit}, base.Tips())
+	}
+	return len(commits), tip != commit, errors.Join(err, w.bringLFS(), host.CreateBranch(ctx, name, tip))
+}
+
+func (w *Work) commitFiles(ctx context.Context, host git.Repo, parent string) (string, error) {
+	dir := filepath.Join(w.draft.dir(), "loose")
+	defer store.RemoveAll(dir) //nolint:errcheck // It goes with the draft.
+	if err := errors.Join(store.RemoveAll(dir), os.Mkdir(dir, 0o700)); err != nil {
+		return "", err
+	}
+	contents := w.checkpoints.Contents(ctx)
+	defer contents.Close()
+	var paths []string
+	for _, change := range w.Changes.Files {
+		if change.IsFolder() || change.Old.Ignored || change.New.Ignored ||
+			slices.ContainsFunc(w.Base.Repos[0].Index.Links(), func(e git.Entry) bool { return strings.HasPrefix(change.Path, e.Path+"/") }) {
+			continue
+		}
+		if paths = append(paths, change.Path); change.New.Hash != "" {
+			content := contents.Open(w.Tree, change.New)
+			if err := errors.Join(store.Put(dir, change.Path, change.New.Mode, content), content.Close()); err != nil {
+				return "", err
+			}
+		}
+	}
+	return host.CommitFiles(ctx, dir, parent, paths, "Add what draft "+w.draft.Name+" had not committed")
+}
