@@ -91,6 +91,41 @@ bench_ignored() {
   row '300,000 ignored files, to none' "$ours / $small" 'at most 1.1' "$ours and $small ms"
 }
 
+bench_data() {
+  tree data 100
+  echo data >>.git/info/exclude
+  for i in $(seq 10); do mkdir -p "data/$i" && head -c 5M /dev/urandom | split -b 100K - "data/$i/"; done
+  sleep 0.1 && boxenv run -- true
+  stored=$(du -sk ~/.local/state | cut -f1)
+  read -r small ours < <(race 100 "$HOME/small boxenv run -- true" "$PWD boxenv run -- true")
+  row '50 MB of ignored data, to none' "$ours / $small" 'at most 1.1' "$ours and $small ms"
+  row 'MB that those launches stored' "($(du -sk ~/.local/state | cut -f1) - $stored) / 1024" 'under 50' 'logs included'
+  for i in $(seq 3000); do mkdir -p "node_modules/$i" && touch "node_modules/$i"/{1..100}.js; done
+  read -r small ours < <(race 100 "$HOME/small boxenv run -- true" "$PWD boxenv run -- true")
+  row 'beside 300,000 files in node_modules' "$ours / $small" 'at most 1.1' "$ours and $small ms"
+}
+
+# bench_many has no target: each time should double from one size to the next.
+bench_many() {
+  took() {
+    local start=${EPOCHREALTIME/./}
+    "${@:2}" >/dev/null
+    row "$1, $count files: seconds" "(${EPOCHREALTIME/./} - $start) / 1e6" none "${*:2:3}"
+  }
+  for count in 10000 20000; do
+    tree "many$count" "$count"
+    took 'a draft that deletes' boxenv run --draft=a -- rm -r src
+    took 'entering it' boxenv run --draft=a -- true
+    took 'a run that edits' boxenv run -- sh -c 'find src -type f -exec sed -i 1d {} +'
+    took "git's diff" git diff
+    took 'diff' boxenv diff
+    took 'undo' boxenv undo --yes
+    took "git's add" sh -c 'cp -r src new; git add -N new'
+    boxenv run --on-dirty write -- git reset -q
+    took 'undo to intended files' boxenv undo --yes
+  done
+}
+
 bench_cd() {
   mkdir ~/empty && touch ~/empty/.envrc && direnv allow ~/empty
   read -r ours empty < <(race 60 "$HOME/small direnv export bash" "$HOME/empty direnv export bash")

@@ -78,6 +78,12 @@ func TestGitsOtherShapes(t *testing.T) {
 	})
 }
 
+func withGit(install string) string {
+	return `PATH=` + install + `/bin:$PATH; export GIT_EXEC_PATH=` + install + `/libexec/git-core
+		export GIT_TEMPLATE_DIR=` + install + `/share/git-core/templates GIT_CONFIG_SYSTEM=/dev/null GIT_ATTR_NOSYSTEM=1 # It has moved.
+	`
+}
+
 func TestNewerGits(t *testing.T) {
 	once(t)
 	installs := must(filepath.Glob(kit + "/tools/git-*/env"))
@@ -86,9 +92,7 @@ func TestNewerGits(t *testing.T) {
 	}
 	for _, install := range installs {
 		t.Run(filepath.Base(filepath.Dir(install)), func(t *testing.T) {
-			each(t, `PATH=`+install+`/bin:$PATH; export GIT_EXEC_PATH=`+install+`/libexec/git-core
-				export GIT_TEMPLATE_DIR=`+install+`/share/git-core/templates GIT_CONFIG_SYSTEM=/dev/null GIT_ATTR_NOSYSTEM=1 # It has moved.
-				`, map[string]string{
+			each(t, withGit(install), map[string]string{
 				"reftable": `clone --ref-format=reftable; diverge; boxenv status
 					for operation in cherry-pick revert; do
 						git $operation other || true; git checkout -q HEAD .

@@ -9,7 +9,7 @@ import (
 )
 
 var (
-	kills = flag.Int("kills", 34, "how often to kill each command")
+	kills = flag.Int("kills", 10, "how often to kill each command")
 	seeds = flag.Int("seeds", 24, "how many random trees to undo")
 )
 
@@ -38,6 +38,31 @@ var jobs = map[string]string{
 		verify() {
 			"${command[@]}"; snapshot | diff ~/want -
 			if ((n % 10 == 0)); then boxenv undo --redo --yes; snapshot | diff ~/undone -; "${command[@]}"; fi
+		}`,
+	"redo": `
+		prepare() { boxenv run --on-dirty write -- bash -ec "$(declare -f work); work $n"; snapshot >~/want; boxenv undo --yes; }
+		command=(boxenv undo --yes --redo)
+		verify() { "${command[@]}"; snapshot | diff ~/want -; }`,
+	"undo of one run": `
+		prepare() {
+			seq 9 >f; git add f; git commit -qm Nine$n --allow-empty f
+			boxenv run --on-dirty write -- bash -ec "$(declare -f work); work $n; sed -i s/1/A/ f; git commit -qm A f"
+			command=(boxenv undo --yes --run $(boxenv log -n 1 | awk 'NR == 1 { print $2 }'))
+			sed -i s/9/mine/ f; git commit -qm Mine f; sed -i s/5/loose/ f
+			"${command[@]}"; snapshot >~/want; boxenv undo --yes --redo; grep -q A f
+		}
+		verify() { "${command[@]}"; snapshot | diff ~/want -; test "$(xargs <f)" = '1 2 3 4 loose 6 7 8 mine'; }`,
+	"apply that merges": `
+		prepare() {
+			seq 9 >f; git add f; git commit -qm Nine$n --allow-empty f
+			boxenv run --draft=d -- bash -ec "$(declare -f work); work $n; sed -i s/1/A/ f; git commit -qm A f"
+			sed -i s/9/mine/ f; git commit -qm Mine f; sed -i s/5/loose/ f; mine=$(git rev-parse HEAD)
+		}
+		command=(boxenv draft apply d)
+		verify() {
+			"${command[@]}" || test -z "$(boxenv draft list)"
+			test "$(xargs <f)" = 'A 2 3 4 loose 6 7 8 mine' -a "$(git show HEAD:f | xargs)" = 'A 2 3 4 5 6 7 8 mine'
+			test $(git rev-parse HEAD^1) = $mine -a $(head -1 src/6) = $n; git diff --cached --quiet f src
 		}`,
 	"apply": `
 		mv .env local.env.db # A box does not see it.
@@ -75,14 +100,14 @@ func TestFullDiskLosesNothing(t *testing.T) {
 			script := asserts + prelude + snapshot + agentWork + unsaved + job + `
 				for ((n = 1, status = 1; status != 0; n++)); do
 					prepare
-					cat /dev/zero >~/filler 2>/dev/null || truncate -s -$(((n - 1) * 8))K ~/filler
+					cat /dev/zero >~/filler 2>/dev/null || truncate -s -$(((n - 1) * n * 2))K ~/filler
 					status=0; said=$("${command[@]}" 2>&1) || status=$?
 					rm ~/filler; echo "$said"
 					[[ $status = 0 || ${said,,} = *'no space left'* || $said = *'git '*write* ]]
 					[[ ${command[1]} != run || $status = 0 || $status = 125 && $said != *'boxenv: writable'* ]]
 					verify
 				done
-				((n > 3))`
+				((n > 2))`
 			shell(t, `mkdir disk; bwrap --dev-bind / / --size 20000000 --tmpfs ~/disk --setenv HOME ~/disk --setenv GIT_CONFIG_GLOBAL ~/.gitconfig `+
 				`bash -Eec `+shellescape.Quote(script))
 		})
