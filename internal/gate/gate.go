@@ -22,6 +22,7 @@ const (
 // Case is all that the gate goes by.
 type Case struct {
 	Git     git.Facts
+	Folders []git.Facts    // the second folders that are repositories
 	OnDirty policy.OnDirty // the policy's, with any flag applied
 	Draft   bool           // the user has asked for one
 	CanAsk  bool           // somebody is there, and has not said to go on without a question
@@ -39,7 +40,7 @@ type Decision struct {
 
 // Decide is the one place where a run gets its access.
 func Decide(c Case) Decision {
-	d := Decision{Verdict: judge(c.Git)}
+	d := Decision{Verdict: judge(c.Git, c.Folders...)}
 	choice := c.OnDirty
 	if choice == policy.Ask {
 		choice = cmp.Or(c.Answer, choice)

@@ -42,9 +42,12 @@ type Verdict struct {
 	Notes   []string `json:"notes"` // at risk, but no reason to refuse
 }
 
-func judge(facts git.Facts) Verdict {
+func judge(facts git.Facts, folders ...git.Facts) Verdict {
 	v := Verdict{Reasons: []Reason{}, Notes: []string{}}
 	v.judge(facts, facts.Layout.Root)
+	for _, folder := range folders {
+		v.judge(folder, facts.Layout.Root)
+	}
 	if v.Clean, v.Summary = len(v.Reasons) == 0, headName(facts)+" is pushed"; !v.Clean {
 		v.Summary = v.Reasons[0].Summary
 	}

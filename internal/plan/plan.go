@@ -63,6 +63,15 @@ type Run struct {
 	Keys        []string            // names only
 	Sealed      map[string][]string // the hosts of those that are sealed
 	Draft       Draft               // if set, the project's trees are the draft's
+	Folders     []Guarded           // the second folders
+}
+
+// Guarded is what the host runs from one folder that a box can write. Run describes the other fields.
+type Guarded struct {
+	Layout      git.Layout
+	Controls    git.Controls
+	Filter      *gitfs.Rules
+	Shell, Envs []string
 }
 
 // Draft stands in for the project's trees.

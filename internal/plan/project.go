@@ -34,34 +34,39 @@ func (b *builder) addProject() {
 	b.hideEnvFiles()
 }
 
+// guarded lists the project and its second folders.
+func (b *builder) guarded() []Guarded {
+	return append([]Guarded{{b.Project.Layout(), b.Controls, b.Filter, b.Shell, b.Envs}}, b.Folders...)
+}
+
 // protectControls runs after every write grant, so that none can undo it.
-func (b *builder) protectControls() {
+func (b *builder) protectControls(g Guarded) {
 	const rule = "files that the host runs"
-	common := b.Project.Git.Common
+	common := g.Layout.Common
 	if b.Policy.GitReadOnly && common != "" {
 		b.protect(common, "files.git")
 	}
 	var served []string
-	if b.Filter != nil {
-		served = b.Filter.Served
-		for _, path := range b.Filter.Fixed {
+	if g.Filter != nil {
+		served = g.Filter.Served
+		for _, path := range g.Filter.Fixed {
 			b.protect(path, rule)
 		}
 	}
-	for _, dir := range slices.Concat(b.Controls.Dirs, served) {
+	for _, dir := range slices.Concat(g.Controls.Dirs, served) {
 		b.pin(dir)
 	}
-	for _, path := range b.Controls.ReadOnly() {
-		if !hostfs.WithinAny(b.Host.Tree.Canonical(path), slices.Concat(b.Controls.TrackedHooks, served)) {
+	for _, path := range g.Controls.ReadOnly() {
+		if !hostfs.WithinAny(b.Host.Tree.Canonical(path), slices.Concat(g.Controls.TrackedHooks, served)) {
 			b.protect(path, rule)
 		}
 	}
-	for _, path := range b.Shell {
+	for _, path := range g.Shell {
 		b.protect(path, rule)
 	}
-	for _, path := range b.Envs {
+	for _, path := range g.Envs {
 		loads := func(file string) bool { return hostfs.Within(file, path) }
-		if env, err := b.Host.Tree.Resolve(path); err == nil && env.Path == path && !slices.ContainsFunc(b.Shell, loads) &&
+		if env, err := b.Host.Tree.Resolve(path); err == nil && env.Path == path && !slices.ContainsFunc(g.Shell, loads) &&
 			enclosing(b.mounts, path).Rule == rule {
 			b.bind(b.gated(), env, "the project")
 		}
@@ -73,7 +78,7 @@ func (b *builder) protectControls() {
 func (b *builder) protect(path, rule string) {
 	target, err := b.Host.Tree.Resolve(path)
 	if around := enclosing(b.mounts, target.Path); err == nil && around.showsHost() && around.Kind == HostWritable &&
-		target.Path != b.Project.Root {
+		!slices.ContainsFunc(b.guarded(), func(g Guarded) bool { return g.Layout.Root == target.Path }) {
 		b.mounts = slices.DeleteFunc(b.mounts, func(m Mount) bool { return m.Kind == HostWritable && hostfs.Within(m.Path, target.Path) })
 		b.bind(HostReadOnly, hostfs.Resolved{Path: target.Path}, rule)
 		b.pin(filepath.Dir(target.Path))
@@ -84,9 +89,12 @@ func (b *builder) protect(path, rule string) {
 func (b *builder) handOverToFilter() {
 	p := &b.plan
 	isWritable := func(m Mount) bool { return m.Kind == HostWritable && m.showsHost() }
-	if b.Filter != nil {
-		p.Filtered = slices.DeleteFunc(slices.Clone(b.Filter.Served), func(dir string) bool { return !isWritable(enclosing(p.Mounts, dir)) })
+	for _, g := range b.guarded() {
+		if g.Filter != nil {
+			p.Filtered = append(p.Filtered, g.Filter.Served...)
+		}
 	}
+	p.Filtered = slices.DeleteFunc(p.Filtered, func(dir string) bool { return !isWritable(enclosing(p.Mounts, dir)) })
 	p.Mounts = slices.DeleteFunc(p.Mounts, func(m Mount) bool {
 		inside := hostfs.WithinAny(filepath.Dir(m.Path), p.Filtered)
 		if inside {
@@ -133,7 +141,12 @@ func (b *builder) shown() []string {
 func (b *builder) addUserRules() {
 	b.grant(b.Policy.Read, HostReadOnly)
 	b.grant(b.Policy.Write, b.gated())
-	b.protectControls()
+	for _, g := range b.guarded() {
+		b.protectControls(g)
+	}
+	for _, folder := range b.Folders { // It may lie in a wider grant.
+		b.pin(folder.Layout.Root)
+	}
 	for _, rule := range b.Policy.Hide {
 		for _, path := range b.canonical(b.Project.Root, rule.Value) {
 			b.hides = append(b.hides, hide{path, rule.Origin, true})

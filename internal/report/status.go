@@ -10,8 +10,6 @@ import (
 	"boxenv/internal/guest"
 	"boxenv/internal/policy"
 	"boxenv/internal/session"
-	"boxenv/internal/workspace/checkpoint"
-	"boxenv/internal/workspace/git"
 	"boxenv/internal/workspace/journal"
 	"boxenv/keys"
 )
@@ -60,10 +58,10 @@ func Gather(ctx context.Context, s *session.Session) (Status, error) {
 	for _, rule := range s.Policy.NetDeny {
 		st.Deny = append(st.Deny, rule.String())
 	}
-	st.Uncovered = append(st.Uncovered, checkpoint.Of(s.Project, git.Program{}).WouldLeaveOut(facts, s.Coverage())...)
+	st.Uncovered = append(st.Uncovered, outlook.Uncovered()...)
 	items, _ := journal.Quarantine(s.Project).Items(time.Time{}) // `review` reports what is wrong with it.
 	for _, item := range items {
-		st.Held = append(st.Held, s.Project.Relative(item.Path))
+		st.Held = append(st.Held, s.Name(item.Path))
 	}
 	warn := func(applies bool, warning string) {
 		if applies {
@@ -79,6 +77,9 @@ func Gather(ctx context.Context, s *session.Session) (Status, error) {
 	warn(!guest.ScopesAbstractSockets(), guest.AbstractSocketsOpen)
 	for _, weakness := range outlook.Weaker {
 		warn(true, weakness.Long+"; "+weakness.Fix)
+	}
+	for _, gap := range outlook.Gaps {
+		warn(true, gap.Fact+"; "+gap.Fix)
 	}
 	return st, err
 }

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"slices"
+	"strings"
 
 	"boxenv/internal/gate"
 	"boxenv/internal/plan"
@@ -29,36 +31,53 @@ func NoFilter(err error) Weakness {
 
 // chooseFilter decides how git's controls are kept from a run that can write them.
 func (r *run) chooseFilter() {
-	if r.facts.Layout.Dir != "" && r.decision.Access == gate.Write && gitfs.Unavailable() == nil {
-		r.filter = r.filterRules()
+	for _, t := range r.trees() {
+		if t.facts.Layout.Dir != "" && r.decision.Access == gate.Write && gitfs.Unavailable() == nil {
+			t.filter = r.filterRules(t)
+		}
 	}
 }
 
 func (r *run) weaker() (all []Weakness) {
-	rules := r.filter
-	if rules == nil {
-		switch err := gitfs.Unavailable(); {
-		case r.facts.Layout.Dir == "", err != nil && r.Policy.GitReadOnly && len(r.scope.Controls.TrackedHooks) == 0:
-			return nil
-		case err != nil:
-			return []Weakness{NoFilter(err)}
+	for _, t := range r.trees() {
+		for _, weakness := range r.weakerIn(t) {
+			if !slices.Contains(all, weakness) {
+				all = append(all, weakness)
+			}
 		}
-		rules = r.filterRules() // The gate is closed.
-	}
-	slow := func(cause, fix string) {
-		all = append(all, Weakness{"slow files: " + cause, "the whole project goes through git's filter, which is slow, because " + cause, fix})
-	}
-	if rules.Sparse() {
-		slow("the index is sparse", "run `git sparse-checkout reapply --no-sparse-index`")
-	}
-	for _, path := range rules.Wide {
-		slow(r.Project.Relative(path)+" is absent or a link", "create it, as a real file or folder")
 	}
 	return all
 }
 
-func (r *run) filterRules() *gitfs.Rules {
-	rules := gitfs.NewRules(r.Host.Tree, r.facts, r.scope.Controls)
+func (r *run) weakerIn(t *tree) (all []Weakness) {
+	rules := t.filter
+	if rules == nil {
+		switch err := gitfs.Unavailable(); {
+		case t.facts.Layout.Dir == "", err != nil && r.Policy.GitReadOnly && len(t.scope.Controls.TrackedHooks) == 0:
+			return nil
+		case err != nil:
+			return []Weakness{NoFilter(err)}
+		}
+		rules = r.filterRules(t) // The gate is closed.
+	}
+	whole, where := "the whole project", ""
+	if name := strings.TrimSuffix(t.prefix, "/"); name != "" {
+		whole, where = "all of "+name, " in "+name
+	}
+	slow := func(cause, fix string) {
+		all = append(all, Weakness{"slow files: " + cause, whole + " goes through git's filter, which is slow, because " + cause, fix})
+	}
+	if rules.Sparse() {
+		slow("the index"+where+" is sparse", "run `git sparse-checkout reapply --no-sparse-index`"+where)
+	}
+	for _, path := range rules.Wide {
+		slow(r.Name(path)+" is absent or a link", "create it, as a real file or folder")
+	}
+	return all
+}
+
+func (r *run) filterRules(t *tree) *gitfs.Rules {
+	rules := gitfs.NewRules(r.Host.Tree, t.facts, t.scope.Controls)
 	return &rules
 }
 
@@ -67,14 +86,21 @@ func (r *run) enclose(context.Context) error {
 	if len(r.plan.Filtered) == 0 {
 		return r.box.Enclose(nil)
 	}
-	rules := *r.filter
-	rules.Private = r.scope.Private
-	for _, mount := range r.plan.InFilter {
-		if mount.Access() == plan.Hidden {
-			rules.Hidden = append(rules.Hidden, mount.Path)
-		} else if mount.Kind == plan.HostReadOnly {
-			rules.Fixed = append(rules.Fixed, mount.Path)
+	var filters gitfs.Filters
+	for _, t := range r.trees() {
+		if t.filter == nil {
+			continue
 		}
+		rules := *t.filter
+		rules.Private = t.scope.Private
+		for _, mount := range r.plan.InFilter {
+			if mount.Access() == plan.Hidden {
+				rules.Hidden = append(rules.Hidden, mount.Path)
+			} else if mount.Kind == plan.HostReadOnly {
+				rules.Fixed = append(rules.Fixed, mount.Path)
+			}
+		}
+		filters = append(filters, t.journal.Filter(rules))
 	}
-	return r.box.Enclose(r.journal.Filter(rules))
+	return r.box.Enclose(filters)
 }

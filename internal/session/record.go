@@ -78,19 +78,27 @@ func (r *run) announce() {
 		}
 	}
 	r.Say(strings.Join(parts, " · "))
-	r.warnTooLarge()
+	if r.decision.Access != gate.Write {
+		return
+	}
+	for _, gap := range r.gaps {
+		if r.Project.FirstTime(gap.Fact) {
+			r.Say(gap.Fact)
+			r.Hint(gap.Fix)
+		}
+	}
+	for _, t := range r.trees() {
+		r.warnTooLarge(t)
+	}
 }
 
 // warnTooLarge names, once each, the ignored paths that a box can destroy and undo cannot bring back.
-func (r *run) warnTooLarge() {
-	if r.journal == nil {
-		return
-	}
+func (r *run) warnTooLarge(t *tree) {
 	var paths []string
-	for _, left := range r.journal.TooLarge() {
-		path := filepath.Join(r.Project.Root, left.Path)
+	for _, left := range t.journal.TooLarge() {
+		path := filepath.Join(t.folder.Root, left.Path)
 		if access, _ := r.plan.Access(path); access == plan.Writable && r.Project.FirstTime("too large "+path) {
-			paths = append(paths, left.Path)
+			paths = append(paths, t.prefix+left.Path)
 		}
 	}
 	if len(paths) > 0 {
@@ -151,7 +159,7 @@ func (r *run) notify(message string) {
 // record logs how the run ended, and says what it left behind. failure is why the command did not run, or was stopped.
 func (r *run) record(status int, failure error, outcome journal.Outcome) (Result, error) {
 	for _, item := range outcome.Held {
-		r.log.Add(runlog.Event{Kind: runlog.Held, Path: r.Project.Relative(item.Path), Reason: item.Reason})
+		r.log.Add(runlog.Event{Kind: runlog.Held, Path: r.Name(item.Path), Reason: item.Reason})
 	}
 	exit := runlog.Event{Kind: runlog.Exited, Status: &status, Changed: patch.Summary(outcome.Changes)}
 	if failure != nil {
@@ -214,7 +222,11 @@ func (s *Session) reportGuard(outcome journal.Outcome) {
 	}
 	var held []string
 	for _, item := range outcome.Held {
-		held = append(held, strings.TrimPrefix(item.Path, outcome.Root+"/")+": "+item.Reason)
+		name, inRoot := strings.CutPrefix(item.Path, outcome.Root+"/")
+		if !inRoot {
+			name = s.Name(item.Path)
+		}
+		held = append(held, name+": "+item.Reason)
 	}
 	if len(held) > 0 {
 		s.Say("held "+text.Count(len(held), "file")+" for `boxenv review`", held...)
@@ -250,7 +262,7 @@ func (r *run) lookBack(ctx context.Context) (outcome journal.Outcome) {
 	if r.draft != nil {
 		r.reportDraft(ctx)
 	} else if r.journal != nil {
-		if outcome, err = r.journal.Finish(ctx); err != nil {
+		if outcome, err = r.books.Finish(ctx); err != nil {
 			r.warnUnchecked(err)
 		}
 	}

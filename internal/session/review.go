@@ -44,7 +44,7 @@ func (s *Session) Review(ctx context.Context, request ReviewRequest) error {
 	}
 	printer := s.printer()
 	for _, item := range held {
-		s.Show(ui.Title, s.Project.Relative(item.Path)+": "+item.Reason+" ("+item.Time.Format("Jan 2 15:04")+")")
+		s.Show(ui.Title, s.Name(item.Path)+": "+item.Reason+" ("+item.Time.Format("Jan 2 15:04")+")")
 		showHeld(printer, quarantine, item)
 		key := byte('s')
 		switch {
@@ -85,14 +85,14 @@ func (s *Session) decide(quarantine guard.Quarantine, item guard.Item, key byte)
 	switch key {
 	case 'p':
 		if err := quarantine.Release(item); err != nil {
-			return errors.Join(errors.New("cannot put back "+s.Project.Relative(item.Path)), err)
+			return errors.Join(errors.New("cannot put back "+s.Name(item.Path)), err)
 		}
-		s.Say("put back " + s.Project.Relative(item.Path))
+		s.Say("put back " + s.Name(item.Path))
 	case 'r':
 		if err := quarantine.Leave(item); err != nil {
 			return err
 		}
-		s.Say("left " + s.Project.Relative(item.Path) + " in " + quarantine.Content(item))
+		s.Say("left " + s.Name(item.Path) + " in " + quarantine.Content(item))
 	}
 	return nil
 }

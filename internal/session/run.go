@@ -24,7 +24,6 @@ import (
 	"boxenv/internal/workspace/checkpoint"
 	"boxenv/internal/workspace/draft"
 	"boxenv/internal/workspace/git"
-	"boxenv/internal/workspace/gitfs"
 	"boxenv/internal/workspace/guard"
 	"boxenv/internal/workspace/journal"
 	"boxenv/keys"
@@ -59,9 +58,9 @@ type run struct {
 	wall     wall.Wall
 	git      git.Program
 
-	facts    git.Facts
-	recalled *checkpoint.Checkpoint // what facts may have been recalled from
-	scope    guard.Scope
+	tree     // the project's own
+	folders  []*tree
+	gaps     []Gap
 	halfPlan plan.Half
 	keys     map[string]keys.Key
 
@@ -69,11 +68,10 @@ type run struct {
 	draft      *draft.Draft // nil unless it works in one
 	isNewDraft bool
 
-	filter *gitfs.Rules // nil unless git's controls are filtered
-	plan   plan.Plan
+	plan plan.Plan
 
-	journal *journal.Run // nil unless it can write the project
-	log     *runlog.Log  // nil for a box of boxenv's own
+	books journal.Books // the trees' entries, if it can write
+	log   *runlog.Log   // nil for a box of boxenv's own
 
 	values   map[string]string // of the keys, as the box gets them
 	box      wall.Box
@@ -152,14 +150,13 @@ func (r *run) readGit(ctx context.Context) error {
 	} else if r.Policy.AskRemote {
 		verify = git.ByRemote
 	}
-	r.facts = git.Facts{Layout: r.Project.Layout()}
-	if r.git, r.facts.Err = r.Git(); r.facts.Err == nil {
-		r.facts = r.Inspect(ctx, r.git, verify, func() *git.Memo {
-			r.recalled = checkpoint.Of(r.Project, r.git).Recall(r.Coverage())
-			return r.recalled.Memo()
-		})
+	var noGit error
+	r.git, noGit = r.Git()
+	r.tree, r.folders, r.gaps = tree{folder: r.Project, coverage: r.Coverage()}, nil, nil
+	r.read(ctx, &r.tree, verify, noGit)
+	if r.Draft == "" && len(r.Policy.Write) > 0 { // A draft can write nothing else.
+		r.readFolders(ctx, verify, noGit)
 	}
-	r.scope = r.guardScope(ctx, r.facts)
 	return nil
 }
 
@@ -175,7 +172,8 @@ func (r *run) readKeys(context.Context) (err error) {
 
 // askGate says what is unsaved, and has the user choose if the gate leaves that to them.
 func (r *run) askGate(ctx context.Context) error {
-	c := gate.Case{Git: r.facts, OnDirty: r.Policy.OnDirty, Draft: r.Draft != "", CanAsk: !r.Yes && !r.isQuick() && r.attended}
+	c := gate.Case{Git: r.facts, Folders: r.gated(), OnDirty: r.Policy.OnDirty, Draft: r.Draft != ""}
+	c.CanAsk = !r.Yes && !r.isQuick() && r.attended
 	r.decision = gate.Decide(c)
 	for _, reason := range r.decision.Reasons {
 		if !c.Draft {
@@ -220,10 +218,12 @@ func (r *run) makePlan(ctx context.Context) (err error) {
 	if r.chooseFilter(); err == nil {
 		r.plan, err = r.halfPlan.Finish(r.purpose())
 	}
-	if r.filter != nil {
-		r.scope.Filtered = r.filter.Covered()
+	for _, t := range r.trees() {
+		if t.scope = t.scope.WithMounts(r.plan.OverlaidPaths()); t.filter != nil {
+			t.scope.Filtered = t.filter.Covered()
+		}
 	}
-	if r.scope = r.scope.WithMounts(r.plan.OverlaidPaths()); err != nil && r.isNewDraft {
+	if err != nil && r.isNewDraft {
 		_ = r.draft.Discard(checkpoint.Of(r.Project, r.git)) // It is empty.
 	}
 	return err
@@ -239,17 +239,18 @@ func (r *run) purpose() plan.Run {
 	if r.draft != nil {
 		purpose.Draft = r.draft
 	}
+	for _, t := range r.folders {
+		purpose.Folders = append(purpose.Folders, plan.Guarded{
+			Layout: t.folder.Layout(), Controls: t.scope.Controls, Filter: t.filter, Shell: t.scope.Shell(), Envs: t.scope.Envs,
+		})
+	}
 	return purpose
 }
 
 // takeCheckpoint opens the run's books. The checkpoint is in a writable run's journal; a draft has had its own.
 func (r *run) takeCheckpoint(ctx context.Context) (err error) {
 	if r.log = runlog.Create(runlog.In(r.Project.State())); r.decision.Access == gate.Write {
-		r.journal, err = journal.Begin(ctx, journal.Start{
-			Project: r.Project, Git: r.git, Facts: r.facts, Recalled: r.recalled, Coverage: r.Coverage(), Scope: r.scope,
-			// Arguments may hold a secret or a prompt.
-			About: checkpoint.Checkpoint{Kind: checkpoint.BeforeRun, Label: filepath.Base(r.Command[0]), Run: r.log.ID},
-		})
+		err = r.openBooks(ctx)
 	}
 	if r.openLog(); err != nil {
 		return ui.WithHint(fmt.Errorf("not running: %w", err),
@@ -273,6 +274,21 @@ type Outlook struct {
 	Plan    plan.Plan
 	Scope   guard.Scope
 	Weaker  []Weakness
+	Gaps    []Gap
+
+	trees []*tree
+}
+
+// Uncovered returns the ignored paths that the run's checkpoints would leave out.
+func (o Outlook) Uncovered() (paths []string) {
+	for _, t := range o.trees {
+		if !t.onlyGuard {
+			for _, path := range checkpoint.Of(t.folder, git.Program{}).WouldLeaveOut(t.facts, t.coverage) {
+				paths = append(paths, t.prefix+path)
+			}
+		}
+	}
+	return paths
 }
 
 // Preview takes a run's steps as far as its plan, and changes nothing. With an error, it returns what it could work out.
@@ -285,10 +301,10 @@ func (s *Session) Preview(ctx context.Context, command ...string) (p Outlook, er
 		return p, err
 	}
 	keysErr := together(ctx, r.readGit, r.readKeys)
-	r.decision = gate.Decide(gate.Case{Git: r.facts, OnDirty: s.Policy.OnDirty})
+	r.decision = gate.Decide(gate.Case{Git: r.facts, Folders: r.gated(), OnDirty: s.Policy.OnDirty})
 	r.chooseFilter()
 	p.Purpose = r.purpose()
-	p.Decision, p.Scope, p.Weaker = r.decision, r.scope, r.weaker()
+	p.Decision, p.Scope, p.Weaker, p.Gaps, p.trees = r.decision, r.scope, r.weaker(), r.gaps, r.trees()
 	p.Plan, err = plan.Build(s.Setting, p.Purpose)
 	return p, cmp.Or(keysErr, err, s.CheckSelf())
 }

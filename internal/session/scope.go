@@ -11,6 +11,7 @@ import (
 	"boxenv/envrc"
 	"boxenv/internal/base/hostfs"
 	"boxenv/internal/policy"
+	"boxenv/internal/project"
 	"boxenv/internal/workspace/checkpoint"
 	"boxenv/internal/workspace/git"
 	"boxenv/internal/workspace/githooks"
@@ -32,12 +33,23 @@ func (s *Session) Coverage() checkpoint.Coverage {
 	return checkpoint.Coverage{Include: expand(s.Policy.Include), Exclude: expand(s.Policy.Exclude), Rebuilt: s.Policy.Profiles.System.Rebuilt}
 }
 
-// guardScope gathers what the guard has to watch.
+// guardScope gathers what the guard has to watch in the project.
 func (s *Session) guardScope(ctx context.Context, facts git.Facts) guard.Scope {
-	root := s.Project.Root
-	inputs := envrc.Reads(root, os.Getenv("DIRENV_WATCHES"))
+	return s.scopeOf(ctx, s.Project, facts)
+}
+
+// scopeOf does so for the project or a second folder.
+func (s *Session) scopeOf(ctx context.Context, p project.Project, facts git.Facts) guard.Scope {
+	root := p.Root
+	inputs := envrc.Reads(s.Project.Root, os.Getenv("DIRENV_WATCHES"))
+	var borrowed []string // what the project's .envrc loads, whose approval a second folder's guard cannot withdraw
+	if root != s.Project.Root {
+		own := envrc.Reads(root, "")
+		borrowed = inputs.Files
+		inputs = envrc.Inputs{Files: slices.Concat(own.Files, borrowed), Path: slices.Concat(own.Path, inputs.Path), Envs: own.Envs}
+	}
 	scope := guard.Scope{
-		Root: root, Layout: s.Project.Git, Trees: s.Project.Trees(), Controls: facts.Controls(s.Project.Dirs.Home),
+		Root: root, Layout: p.Git, Trees: p.Trees(), Controls: facts.Controls(s.Project.Dirs.Home),
 		Approved: []string{filepath.Join(root, envrc.FileName), filepath.Join(root, policy.FileName)},
 		Tips:     facts.Tips(), Extra: s.Policy.Profiles.Sites, Private: s.Project.Dirs.Own(),
 	}
@@ -74,12 +86,17 @@ func (s *Session) guardScope(ctx context.Context, facts git.Facts) guard.Scope {
 	})
 	scope.Envs = inProject(inputs.Envs)
 	for _, rule := range s.Policy.GuardAllow {
-		scope.Allow = append(scope.Allow, filepath.Clean(rule.Value))
+		if root == s.Project.Root {
+			scope.Allow = append(scope.Allow, filepath.Clean(rule.Value))
+		}
 	}
 	if scope.Allowed != "" {
 		var names []string
+		borrowed = inProject(borrowed)
 		for _, path := range scope.Shell() {
-			names = append(names, s.Project.Relative(path))
+			if !slices.Contains(borrowed, path) {
+				names = append(names, p.Relative(path))
+			}
 		}
 		for _, name := range facts.Varying(ctx, names) {
 			scope.Switched = append(scope.Switched, filepath.Join(root, name))

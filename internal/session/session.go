@@ -79,17 +79,23 @@ func (s *Session) Locate(find Finder) (err error) {
 // Find is Locate, after the guard has finished its work for any of the project's runs that was killed.
 func (s *Session) Find(ctx context.Context, find Finder) error {
 	notFound := s.Locate(find)
-	outcomes, err := journal.Recover(ctx, s.Project, s.Host.Dir)
+	acted, err := s.finishKilled(ctx, s.Host.Dir)
+	if acted {
+		notFound = s.Locate(find) // The guard may have put .git right.
+	}
+	return cmp.Or(err, notFound)
+}
+
+// finishKilled comes before git is run in dir.
+func (s *Session) finishKilled(ctx context.Context, dir string) (acted bool, _ error) {
+	outcomes, err := journal.Recover(ctx, s.Project, dir)
 	for _, outcome := range outcomes {
 		if !outcome.Changes.Empty() || len(outcome.Held)+len(outcome.Pipes)+len(outcome.Lost) > 0 {
 			s.Say("an earlier run in " + outcome.Root + " was cut short")
 			s.report(outcome)
 		}
 	}
-	if len(outcomes) > 0 {
-		notFound = s.Locate(find) // The guard may have put .git right.
-	}
-	return cmp.Or(err, notFound)
+	return len(outcomes) > 0, err
 }
 
 // Open finds the project and loads its policy, for a command that starts no box.
@@ -118,13 +124,17 @@ func (s *Session) Git() (git.Program, error) {
 
 // Inspect gathers the facts about the work tree. recall may be nil; see git.Memo.
 func (s *Session) Inspect(ctx context.Context, program git.Program, verify git.Verify, recall func() *git.Memo) git.Facts {
-	repo := program.Repo(s.Project.Layout()).Remembering(recall)
-	doubts, err := journal.Doubts(s.Project)
+	return inspect(ctx, s.Project, program, verify, recall)
+}
+
+func inspect(ctx context.Context, p project.Project, program git.Program, verify git.Verify, recall func() *git.Memo) git.Facts {
+	repo := program.Repo(p.Layout()).Remembering(recall)
+	doubts, err := journal.Doubts(p)
 	if err != nil {
 		return git.Facts{Layout: repo.Layout, Err: err}
 	}
 	facts := repo.Inspect(ctx, verify, doubts)
-	_ = journal.Confirm(s.Project, doubts, facts) // If this fails, the remote is only asked again.
+	_ = journal.Confirm(p, doubts, facts) // If this fails, the remote is only asked again.
 	return facts
 }
 
@@ -166,6 +176,14 @@ func (s *Session) abs(path string) string {
 		return path
 	}
 	return filepath.Join(s.Host.Dir, path)
+}
+
+// Name spells a path from the project's root, if it lies in the project or in files.write.
+func (s *Session) Name(path string) string {
+	if !hostfs.WithinAny(path, s.Project.Trees()) && hostfs.WithinAny(path, s.Writable()) {
+		path, _ = filepath.Rel(s.Project.Root, path)
+	}
+	return s.Project.Relative(path)
 }
 
 // Browse opens a page with the user's browser.

@@ -101,7 +101,7 @@ func (r *run) look(ctx context.Context) ([]string, error) {
 		return mounts, unprotected
 	}
 	// If the box itself replaced the path, the guard has the better reason.
-	guarded, err := r.journal.Check(context.WithoutCancel(ctx))
+	guarded, err := r.books.Check(context.WithoutCancel(ctx))
 	if err != nil {
 		r.box.Kill()
 	}

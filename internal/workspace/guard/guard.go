@@ -42,6 +42,7 @@ type Scope struct {
 	Tips     git.Hashes              // commits that existed before the run
 	Filtered []string                // what only the host can change, or a box through git's filter
 	Mounted  map[string]hostfs.Inode // what the box has read-only; see WithMounts
+	Listing  *Listing                // if set, it stands in for the paths that Survey and Sweep are given
 }
 
 // Allows reports whether guard.allow covers a path. It never covers git's controls.
@@ -98,7 +99,7 @@ type Guard struct {
 
 // Survey takes the baseline. paths lists the work tree, relative to its root, as far as it is not inside an ignored folder.
 func Survey(scope Scope, paths []string) *Baseline {
-	b := &Baseline{Scope: scope, Start: time.Now(), WorkTrees: scope.Controls.WorkTrees}
+	b := &Baseline{Scope: scope, Start: time.Now(), WorkTrees: slices.Clip(scope.Controls.WorkTrees)}
 	for _, dir := range scope.Controls.Dirs {
 		b.addRepository(dir, true)
 	}
@@ -113,6 +114,10 @@ func Survey(scope Scope, paths []string) *Baseline {
 	}
 	if scope.Layout.Dir != "" && !b.isFiltered() {
 		b.add(filepath.Join(scope.Root, "HEAD"), strayHead, true)
+	}
+	if scope.Listing != nil {
+		paths = scope.Listing.paths
+		b.trustListed()
 	}
 	for _, dir := range b.repositoriesIn(paths) {
 		b.addRepository(dir, true)
@@ -135,7 +140,10 @@ func Survey(scope Scope, paths []string) *Baseline {
 // Inherit takes over an overlapping run's view of the files that are only
 // checked afterwards. What that run's box has written must not become the baseline.
 func (b *Baseline) Inherit(earlier *Baseline) {
-	b.Sites, b.Settings, b.Tips = earlier.Sites, earlier.Settings, earlier.Tips
+	if (b.Listing == nil) != (earlier.Listing == nil) { // They see different paths.
+		return
+	}
+	b.Sites, b.Settings, b.Tips, b.Listing = earlier.Sites, earlier.Settings, earlier.Tips, earlier.Listing
 	b.Programs = slices.DeleteFunc(b.Programs, func(program string) bool {
 		return slices.Contains(earlier.OnPath, filepath.Dir(program)) && !slices.Contains(earlier.Programs, program)
 	})
@@ -203,7 +211,12 @@ func (g *Guard) Finish(ctx context.Context) (changed []string, err error) {
 
 // Sweep runs after Finish. It checks repositories anywhere in paths, and holds
 // the settings and programs that would now run something new.
-func (g *Guard) Sweep(ctx context.Context, paths []string) error {
+func (g *Guard) Sweep(ctx context.Context, paths []string) (err error) {
+	if g.Listing != nil {
+		if paths = g.relist(); g.Layout.Dir == "" { // The next launch would run git in what this leads to.
+			err = g.checkWorkTree(g.Root)
+		}
+	}
 	for _, path := range paths {
 		if filepath.Base(path) == ".git" && !strings.Contains(path, ".git/") {
 			g.addWorkTree(filepath.Join(g.Root, filepath.Dir(path)))
@@ -212,7 +225,7 @@ func (g *Guard) Sweep(ctx context.Context, paths []string) error {
 	for _, dir := range g.repositoriesIn(paths) {
 		g.addRepository(dir, false)
 	}
-	return errors.Join(g.Check(ctx), g.holdMisplaced(ctx), g.holdSettings(ctx, paths), g.holdPrograms())
+	return errors.Join(err, g.Check(ctx), g.holdMisplaced(ctx), g.holdSettings(ctx, paths), g.holdPrograms())
 }
 
 func (b *Baseline) relative(path string) string {

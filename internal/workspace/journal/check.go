@@ -100,7 +100,9 @@ func (r *Run) Finish(ctx context.Context) (Outcome, error) {
 		outcome.Edited, err = r.guard.Finish(ctx)
 		return errors.Join(err, r.holdAside(ctx))
 	})
-	if err == nil {
+	if err == nil && r.Checkpoint == "" {
+		err = r.onlySweep(ctx, &outcome)
+	} else if err == nil {
 		err = r.checkpoints().Locked(func() error { return r.compare(ctx, &outcome) })
 	}
 	var listErr error
@@ -126,11 +128,28 @@ func (r *Run) compare(ctx context.Context, outcome *Outcome) (err error) {
 	if err != nil {
 		return err
 	}
-	traceless := outcome.Changes.Empty() && r.checkpoint.Kind != checkpoint.BeforeApply && checkpoints.Drop(r.checkpoint)
+	traceless := outcome.Changes.Empty() && r.checkpoint.Kind != checkpoint.BeforeApply && !r.foldersChanged() &&
+		checkpoints.Drop(r.checkpoint)
 	if err := os.RemoveAll(r.dir); err != nil || traceless {
 		return err
 	}
 	return checkpoints.Tidy(r.checkpoint, InUse(r.Project.Dirs))
+}
+
+// onlySweep is compare for a folder that has no checkpoint.
+func (r *Run) onlySweep(ctx context.Context, outcome *Outcome) (err error) {
+	if r.checkpoint = (&checkpoint.Checkpoint{}); r.Project.Git.Dir != "" {
+		if outcome.Pipes, err = r.clearTheWay(); err == nil {
+			err = r.noteMoves(ctx, r.program().Repo(r.Project.Layout()).Inspect(ctx, git.Offline, git.Doubts{}))
+		}
+	}
+	if err = errors.Join(err, r.locked(func() error { return r.guard.Sweep(ctx, nil) })); err == nil {
+		err = r.clearMarks()
+	}
+	if err != nil {
+		return err
+	}
+	return os.RemoveAll(r.dir)
 }
 
 // clearTheWay unlocks the folders that the run has left unreadable, so that nothing can hide in one, and removes the

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"boxenv/internal/base/hostfs"
 	"boxenv/internal/base/store"
 	"boxenv/internal/project"
 	"boxenv/internal/workspace/git"
@@ -22,31 +23,46 @@ func loadMoves(p project.Project) ([]git.Move, error) {
 	return moves, err
 }
 
-func editMoves(p project.Project, edit func([]git.Move) []git.Move) error {
-	return store.Locked(movesFile(p)+".lock", func() error {
-		moves, err := loadMoves(p)
-		if err != nil {
-			return err
-		}
-		edited := edit(slices.Clone(moves))
-		if slices.Equal(edited, moves) {
-			return nil
-		}
-		return store.WritePacked(movesFile(p), formatVersion, edited)
-	})
+// keepers returns the projects that keep the moves of p's refs. A second folder that is a project too shares them with that.
+func keepers(p project.Project) []project.Project {
+	if own := itself(p); own.ID() != p.ID() && (hostfs.Tree{}).Exists(own.State()) {
+		return []project.Project{p, own}
+	}
+	return []project.Project{p}
 }
 
-// Doubts returns the project's remote-tracking refs that a box may have moved.
-func Doubts(p project.Project) (git.Doubts, error) {
-	var doubts git.Doubts
+func editMoves(p project.Project, edit func([]git.Move) []git.Move) (err error) {
+	for _, keeper := range keepers(p) {
+		err = errors.Join(err, store.Locked(movesFile(keeper)+".lock", func() error {
+			moves, err := loadMoves(keeper)
+			if err != nil {
+				return err
+			}
+			edited := edit(slices.Clone(moves))
+			if slices.Equal(edited, moves) {
+				return nil
+			}
+			return store.WritePacked(movesFile(keeper), formatVersion, edited)
+		}))
+	}
+	return err
+}
+
+// Doubts returns the remote-tracking refs of a project, or of a second folder, that a box may have moved.
+func Doubts(p project.Project) (doubts git.Doubts, _ error) {
 	for _, r := range others(p.Dirs) {
-		if r.Project.ID() == p.ID() {
+		if itself(r.Project).ID() == itself(p).ID() {
 			doubts.Running = append(doubts.Running, r.Tracking)
 		}
 	}
-	var err error
-	doubts.Moves, err = loadMoves(p)
-	return doubts, err
+	for _, keeper := range keepers(p) {
+		moves, err := loadMoves(keeper)
+		if err != nil {
+			return doubts, err
+		}
+		doubts.Moves = append(doubts.Moves, moves...)
+	}
+	return doubts, nil
 }
 
 // Confirm drops the doubts that a remote has just answered, and those about refs that have moved on since.

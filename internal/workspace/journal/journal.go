@@ -33,7 +33,7 @@ type entry struct {
 	Git        string // the git to use, and the PATH to give it
 	Path       string
 	Run        string
-	Checkpoint string
+	Checkpoint string // empty for a second folder that is only guarded
 	Baseline   *guard.Baseline
 	Tracking   map[string]git.Refs // by repository
 }
@@ -53,13 +53,15 @@ type Run struct {
 
 // Start is what a run begins with.
 type Start struct {
-	Project  project.Project
-	Git      git.Program
-	Facts    git.Facts
-	Scope    guard.Scope
-	Coverage checkpoint.Coverage
-	About    checkpoint.Checkpoint  // the new checkpoint's kind, label, run and folders
-	Recalled *checkpoint.Checkpoint // what Facts may have been recalled from
+	Project   project.Project
+	Git       git.Program
+	Facts     git.Facts
+	Scope     guard.Scope
+	Coverage  checkpoint.Coverage
+	About     checkpoint.Checkpoint  // the new checkpoint's kind, label, run and folders
+	Recalled  *checkpoint.Checkpoint // what Facts may have been recalled from
+	Main      *Run                   // for a second folder, the project's entry
+	OnlyGuard bool                   // take no checkpoint; Scope then needs a Listing
 }
 
 // Quarantine returns a project's quarantine.
@@ -77,6 +79,9 @@ func (e entry) checkpoints() checkpoint.Store { return checkpoint.Of(e.Project, 
 
 // Begin takes the checkpoint and the baseline. If it fails, the run must not write.
 func Begin(ctx context.Context, start Start) (r *Run, err error) {
+	if start.OnlyGuard {
+		return BeginAfter(&checkpoint.Checkpoint{Run: start.About.Run}, start)
+	}
 	checkpoints := checkpoint.Of(start.Project, start.Git)
 	err = checkpoints.Locked(func() (err error) {
 		var c *checkpoint.Checkpoint
@@ -109,7 +114,7 @@ func BeginAfter(c *checkpoint.Checkpoint, start Start) (*Run, error) {
 	for _, f := range start.Facts.All() {
 		r.Tracking[f.Layout.Common] = f.Refs.Under("refs/remotes/")
 	}
-	if err := r.open(); err != nil {
+	if err := r.open(start.Main); err != nil {
 		return nil, err
 	}
 	for _, other := range beside {
@@ -119,7 +124,7 @@ func BeginAfter(c *checkpoint.Checkpoint, start Start) (*Run, error) {
 	return r, nil
 }
 
-func (r *Run) open() (err error) {
+func (r *Run) open(main *Run) (err error) {
 	if err := errors.Join(os.MkdirAll(runsDir(r.Project.Dirs), 0o700), os.MkdirAll(Quarantine(r.Project).Dir, 0o700)); err != nil {
 		return err
 	}
@@ -131,11 +136,12 @@ func (r *Run) open() (err error) {
 	if r.owner, err = createLocked(filepath.Join(r.dir, "owner")); err != nil {
 		return err
 	}
-	if r.boxFile, err = createLocked(filepath.Join(r.dir, boxFileName)); err != nil {
-		return err
+	if main != nil { // The box holds one file, which stands for it in all of the run's entries.
+		err = os.Link(main.boxFile.Name(), filepath.Join(r.dir, boxFileName))
+	} else if r.boxFile, err = createLocked(filepath.Join(r.dir, boxFileName)); err == nil {
+		_, err = r.boxFile.WriteString(" ") // The byte is there from the start, so that marking it needs no free space.
 	}
-	// The byte is there from the start, so that marking it needs no free space.
-	if _, err := r.boxFile.WriteString(" "); err != nil {
+	if err != nil {
 		return err
 	}
 	r.arm()

@@ -95,7 +95,10 @@ func Recover(ctx context.Context, p project.Project, dir string) (outcomes []Out
 			failures = errors.Join(failures, r.dismiss(why))
 		}
 	}
-	for _, r := range runs {
+	isFolder := func(r *Run) bool { return r.Project.Owner != "" }
+	folders := slices.DeleteFunc(slices.Clone(runs), func(r *Run) bool { return !isFolder(r) })
+	inFolders := map[string][]Outcome{} // by run
+	for _, r := range append(folders, slices.DeleteFunc(runs, isFolder)...) {
 		if !r.concerns(dir, p.ID()) {
 			if !(hostfs.Tree{}).Exists(r.Project.Root) && r.adopt() {
 				_ = os.RemoveAll(r.dir) // No command will run there again.
@@ -114,9 +117,21 @@ func Recover(ctx context.Context, p project.Project, dir string) (outcomes []Out
 			err = errors.Join(r.locked(func() error { return r.guard.Check(ctx) }), r.boxFile.Close())
 			r.owner.Close()
 		}
-		if outcomes = append(outcomes, outcome); err != nil {
+		if err != nil {
 			failures = errors.Join(failures, fmt.Errorf("cannot check %s after a run: %w", r.Project.Root, err))
 		}
+		if isFolder(r) && outcome.Root != "" {
+			inFolders[r.Run] = append(inFolders[r.Run], outcome)
+			continue
+		}
+		for _, other := range inFolders[r.Run] {
+			outcome = outcome.and(other)
+		}
+		delete(inFolders, r.Run)
+		outcomes = append(outcomes, outcome)
+	}
+	for _, rest := range inFolders { // The command is in a second folder, and not in the run's project.
+		outcomes = append(outcomes, rest...)
 	}
 	return outcomes, failures
 }

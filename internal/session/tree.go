@@ -1,0 +1,80 @@
+package session
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+
+	"boxenv/internal/project"
+	"boxenv/internal/workspace/checkpoint"
+	"boxenv/internal/workspace/git"
+	"boxenv/internal/workspace/gitfs"
+	"boxenv/internal/workspace/guard"
+	"boxenv/internal/workspace/journal"
+)
+
+// tree is a run's part in one folder that it may write: the project, or a second folder.
+type tree struct {
+	folder    project.Project
+	prefix    string // of its paths, as the user sees them
+	coverage  checkpoint.Coverage
+	onlyGuard bool  // it gets no checkpoint
+	unknown   error // why no run may write it
+
+	facts    git.Facts
+	recalled *checkpoint.Checkpoint // what facts may have been recalled from
+	forGate  git.Facts              // facts, unless it is handled as a plain folder for all its repository
+	scope    guard.Scope
+	filter   *gitfs.Rules // nil unless git's controls are filtered
+	journal  *journal.Run // nil unless the run can write it
+}
+
+// trees returns the project's first.
+func (r *run) trees() []*tree { return append([]*tree{&r.tree}, r.folders...) }
+
+// read gathers a tree's facts and its scope. If there is a problem, git is not run.
+func (r *run) read(ctx context.Context, t *tree, verify git.Verify, problem error) {
+	if t.facts = (git.Facts{Layout: t.folder.Layout(), Err: problem}); problem == nil {
+		t.facts = inspect(ctx, t.folder, r.git, verify, func() *git.Memo {
+			t.recalled = checkpoint.Of(t.folder, r.git).Recall(t.coverage)
+			return t.recalled.Memo()
+		})
+	}
+	t.forGate, t.scope = t.facts, r.scopeOf(ctx, t.folder, t.facts)
+}
+
+// gated returns the facts of the second folders that the gate has to judge.
+func (r *run) gated() (all []git.Facts) {
+	for _, t := range r.folders {
+		if t.forGate.Layout.Dir != "" || t.unknown != nil {
+			all = append(all, t.forGate)
+		}
+	}
+	return all
+}
+
+// openBooks gives each tree its checkpoint and its entry in the journal.
+func (r *run) openBooks(ctx context.Context) (err error) {
+	// Arguments may hold a secret or a prompt.
+	about := checkpoint.Checkpoint{Kind: checkpoint.BeforeRun, Label: filepath.Base(r.Command[0]), Run: r.log.ID}
+	for _, t := range r.folders {
+		if !t.onlyGuard {
+			about.Folders = append(about.Folders, t.folder.Root)
+		}
+	}
+	for _, t := range r.trees() {
+		if err = t.unknown; err == nil {
+			t.journal, err = journal.Begin(ctx, journal.Start{
+				Project: t.folder, Git: r.git, Facts: t.facts, Recalled: t.recalled, Coverage: t.coverage, Scope: t.scope,
+				About: about, Main: r.journal, OnlyGuard: t.onlyGuard,
+			})
+		}
+		if err != nil && t.prefix != "" {
+			return fmt.Errorf("in %s, %w", filepath.Clean(t.prefix), err)
+		} else if err != nil {
+			return err
+		}
+		r.books, about.Folders = append(r.books, t.journal), nil
+	}
+	return nil
+}
