@@ -67,12 +67,13 @@ func (a ageFiles) remove(project string) error { return store.Remove(a.file(proj
 
 func (a ageFiles) identity() (*age.X25519Identity, error) {
 	data, err := os.ReadFile(a.identityFile())
+	const next = "restore it from a backup, or delete it and the .age files beside it and set the keys again"
 	if err != nil {
-		return nil, fmt.Errorf("cannot read the identity that decrypts the file store; restore it from a backup: %w", err)
+		return nil, fmt.Errorf("cannot read the identity that decrypts the file store; %s: %w", next, err)
 	}
 	identity, err := age.ParseX25519Identity(strings.TrimSpace(string(data)))
 	if err != nil {
-		return nil, fmt.Errorf("%s is damaged; restore it from a backup", a.identityFile())
+		return nil, fmt.Errorf("%s is damaged; %s", a.identityFile(), next)
 	}
 	return identity, nil
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 
@@ -56,7 +57,16 @@ type record struct {
 // Store returns the store that holds the project's keys, or "" if it has none.
 func (v Vault) Store() (Kind, error) {
 	r, err := store.Load[record](v.file(".json"), formatVersion)
-	return r.Store, err
+	if r.Store != "" && err == nil || err != nil && !errors.Is(err, store.ErrDamaged) {
+		return r.Store, err
+	}
+	// The record is gone or damaged. A file shows the one store, and a damaged record without one the other.
+	if _, statErr := os.Lstat(ageFiles{v.Dir}.file(v.Project)); statErr == nil {
+		return File, nil
+	} else if err != nil {
+		return Keyring, nil
+	}
+	return "", nil
 }
 
 // Load returns the value of every key, sealed or not.
@@ -75,10 +85,17 @@ func (v Vault) Keys() (map[string]Key, error) {
 	if err == nil && len(values) == 0 {
 		// Another process may have just removed the last key.
 		if kind, err = v.Store(); err == nil && kind != "" {
-			err = ErrLost
+			err = v.lost(kind)
 		}
 	}
 	return values, err
+}
+
+func (v Vault) lost(kind Kind) error {
+	if kind == File {
+		return fmt.Errorf("%w: %s is gone", ErrLost, ageFiles{v.Dir}.file(v.Project))
+	}
+	return ErrLost
 }
 
 // Set stores all of values or none, beside the keys already there. A key that is sealed stays so.
@@ -128,6 +145,12 @@ func (v Vault) MoveFrom(from Vault) ([]string, error) {
 		return nil, errors.New("that is this project")
 	}
 	kind, err := from.Store()
+	// A move that was cut short may have removed the record, and left the item for the next project at that path.
+	own, _ := v.Store() // The update reports it.
+	recorded := kind != ""
+	if _, statErr := os.Lstat(from.file(".lock")); statErr == nil && !recorded && own == Keyring {
+		kind, from.Prefer = Keyring, Keyring
+	}
 	if err != nil || kind == "" {
 		return nil, err
 	}
@@ -136,8 +159,10 @@ func (v Vault) MoveFrom(from Vault) ([]string, error) {
 	}
 	var names []string
 	err = from.update(func(moving map[string]Key) error {
-		if names = slices.Sorted(maps.Keys(moving)); len(names) == 0 {
-			return ErrLost
+		if names = slices.Sorted(maps.Keys(moving)); len(names) == 0 && recorded {
+			return from.lost(kind)
+		} else if len(names) == 0 {
+			return nil
 		}
 		defer clear(moving)
 		return v.update(func(stored map[string]Key) error {

@@ -50,7 +50,7 @@ in a box whenever you are in that folder.`,
 		title    string
 		commands []*cobra.Command
 	}{
-		{"Set up:", []*cobra.Command{initCommand(), deinitCommand(), keysCommand(), allowCommand(), hookCommand(), hooksCommand()}},
+		{"Set up:", []*cobra.Command{initCommand(), deinitCommand(), moveCommand(), keysCommand(), allowCommand(), hookCommand(), hooksCommand()}},
 		{"Run:", []*cobra.Command{runCommand(), shellCommand(), netCommand(), wrapCommand(), unboxedCommand()}},
 		{"After a run:", []*cobra.Command{diffCommand(), undoCommand(), reviewCommand(), draftCommand()}},
 		{"Find out:", []*cobra.Command{statusCommand(), watchCommand(), logCommand(), explainCommand(), learnCommand(), doctorCommand()}},

@@ -36,6 +36,8 @@ type seeds struct {
 	Copies    map[string]string            `json:"copies"`
 	Documents map[string]map[string]string `json:"documents"`
 	Logins    map[string]bool              `json:"logins"` // the box's login is a copy of the host's
+
+	lost bool // there was no record, or a damaged one
 }
 
 // Open opens the project's home, making it on first use.
@@ -54,6 +56,13 @@ func (h *Home) Close() error { return h.root.Close() }
 // terminal, where an agent would otherwise ask whether to use them.
 func (h *Home) Furnish(p plan.Plan, keys map[string]string) error {
 	return h.withSeeds(func(s *seeds) error {
+		// It is unknown whether a login is the host's, and one that is must not outlast a logout.
+		for _, agent := range p.Agents {
+			if s.lost && agent.Login.To != "" {
+				_ = h.root.Remove(agent.Login.To) // What is no file is cleared below.
+			}
+		}
+		s.lost = false
 		for _, agent := range p.Agents {
 			if err := h.furnishAgent(s, agent, keys); err != nil {
 				return fmt.Errorf("cannot bring %s's settings into the box: %w", agent.Profile.Name, err)
@@ -89,13 +98,16 @@ func (h *Home) withSeeds(do func(*seeds) error) error {
 	return store.Locked(filepath.Join(h.project.Dirs.State, "homes.lock"), func() error {
 		path := filepath.Join(h.project.State(), "seeds.json")
 		s, err := store.Load[*seeds](path, seedsVersion)
-		if err != nil {
+		if err != nil && !errors.Is(err, store.ErrDamaged) {
 			return err
 		}
-		if s == nil {
-			s = &seeds{map[string]string{}, map[string]map[string]string{}, map[string]bool{}}
+		if s == nil || err != nil {
+			s = &seeds{map[string]string{}, map[string]map[string]string{}, map[string]bool{}, true}
 		}
-		return errors.Join(do(s), store.Save(path, seedsVersion, s))
+		if err = do(s); s.lost {
+			return err
+		}
+		return errors.Join(err, store.Save(path, seedsVersion, s))
 	})
 }
 

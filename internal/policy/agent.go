@@ -29,6 +29,17 @@ type Agent struct {
 
 	Login     Login      `toml:"login"`
 	Documents []Document `toml:"documents"`
+	Sessions  Sessions   `toml:"sessions"`
+}
+
+// Sessions says how an agent files its sessions by the folder in which they ran, so that they can follow a rename.
+type Sessions struct {
+	Folders string `toml:"folders"` // holds a folder for each path, named with a dash for all but letters and digits
+
+	Logs   string `toml:"logs"`   // or else a pattern for files of JSON lines
+	Type   string `toml:"type"`   // of those lines, the last with this "type" counts
+	Path   string `toml:"path"`   // its field that names the folder
+	Number string `toml:"number"` // the field that counts the lines
 }
 
 // Login is an agent's JSON login file. Fields are dotted paths.

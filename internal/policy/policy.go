@@ -10,11 +10,13 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 
 	"golang.org/x/sys/unix"
 
 	"boxenv/internal/base/store"
 	"boxenv/internal/base/text"
+	"boxenv/internal/base/ui"
 	"boxenv/internal/network/netrule"
 	"boxenv/internal/project"
 )
@@ -171,6 +173,19 @@ func MoveLocal(from, to project.Project) (bool, error) {
 		return false, nil
 	}
 	return err == nil, err
+}
+
+// CheckMoveLocal returns an error if both projects have a LocalFile, and they differ in more than its heading.
+// Neither can be dropped unasked, since each may have a rule that the other lacks.
+func CheckMoveLocal(from, to project.Project) error {
+	old, hasOld, oldErr := readConfig(LocalFile(from))
+	own, hasOwn, ownErr := readConfig(LocalFile(to))
+	heading := regexp.MustCompile(`\A# Your settings for .*\n`)
+	if hasOld && hasOwn && heading.ReplaceAllString(old, "") != heading.ReplaceAllString(own, "") {
+		return ui.WithHint(errors.New("you have settings for both paths, and they differ"),
+			"copy what you want from "+LocalFile(from)+" to "+LocalFile(to)+", delete the first, and run this again")
+	}
+	return cmp.Or(oldErr, ownErr)
 }
 
 func (p *Policy) applyLocal(proj project.Project) error {

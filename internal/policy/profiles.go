@@ -109,8 +109,10 @@ func (p *Profiles) checkAgent(a Agent) error {
 	for _, document := range a.Documents {
 		files = append(files, document.File)
 	}
-	if a.Login.File != "" {
-		files = append(files, a.Login.File)
+	for _, file := range []string{a.Login.File, a.Sessions.Folders, a.Sessions.Logs} {
+		if file != "" {
+			files = append(files, file)
+		}
 	}
 	switch {
 	case !inHome || slices.ContainsFunc(files, func(file string) bool { return !filepath.IsLocal(file) || path.Clean(file) == "." }):

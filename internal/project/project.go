@@ -12,7 +12,9 @@ import (
 	"slices"
 	"strings"
 
+	"boxenv/envrc"
 	"boxenv/internal/base/hostfs"
+	"boxenv/internal/base/store"
 	"boxenv/internal/workspace/git"
 )
 
@@ -91,6 +93,9 @@ func Find(dirs Dirs, dir string) (Project, error) {
 		if err == nil && p.Record.Enrolled() && (p.Git.Linked() || p.Git.Owned() || p.enrolledHere()) {
 			return p, p.check()
 		}
+		if errors.Is(err, ErrRecord) { // A project around it has other keys and rules.
+			return Project{}, err
+		}
 		if errors.Is(nearestErr, ErrNone) && (err != nil || p.Git.Dir != "") {
 			nearest, nearestErr = p, err
 		}
@@ -111,6 +116,8 @@ func ToEnrol(dirs Dirs, dir string) (Project, error) {
 	for root := dir; !hostfs.Within(dirs.Home, root); root = filepath.Dir(root) {
 		p, err := At(dirs, root)
 		switch {
+		case errors.Is(err, store.ErrDamaged) && (p.Git.Dir == "" || p.Git.Owned() || envrc.HasBlock(root)): // Enrolling replaces its record.
+			return p, p.check()
 		case err != nil:
 			return Project{}, err
 		case p.Git.Dir != "" && !p.Git.Owned() && p.Record.Enrolled() && !p.enrolledHere():

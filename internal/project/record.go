@@ -6,12 +6,14 @@ import (
 	"path/filepath"
 	"slices"
 
+	"boxenv/internal/base/hostfs"
 	"boxenv/internal/base/store"
+	"boxenv/internal/base/ui"
 )
 
 const recordVersion = 1
 
-// ErrRecord reports a record that is there, but cannot be read.
+// ErrRecord reports a record that cannot be read, or is gone.
 var ErrRecord = errors.New("cannot tell whether this project is enrolled")
 
 // Record is what `init` did, so that `deinit` can undo it.
@@ -66,8 +68,8 @@ func (p *Project) Withdraw() error { return p.update(func() []Enrolment { return
 func (p Project) others() []Enrolment { return slices.DeleteFunc(slices.Clone(p.Record.Trees), p.is) }
 
 func (p *Project) update(trees func() []Enrolment) error {
-	return store.Locked(filepath.Join(p.State(), "project.lock"), func() error {
-		if err := p.load(); err != nil {
+	return store.Locked(p.recordLock(), func() error {
+		if err := p.load(); err != nil && !errors.Is(err, store.ErrDamaged) {
 			return err
 		}
 		p.Record.Trees = trees()
@@ -76,11 +78,21 @@ func (p *Project) update(trees func() []Enrolment) error {
 }
 
 func (p *Project) load() (err error) {
-	if p.Record, err = store.Load[Record](p.recordFile(), recordVersion); err != nil {
-		return fmt.Errorf("%w: %w", ErrRecord, err)
+	p.Record, err = store.Load[Record](p.recordFile(), recordVersion)
+	// Its lock shows that there has been one.
+	if tree := (hostfs.Tree{}); err == nil && !p.Record.Enrolled() && tree.Exists(p.recordLock()) && !tree.Exists(p.recordFile()) {
+		err = fmt.Errorf("%s is gone or %w", p.recordFile(), store.ErrDamaged)
 	}
-	return nil
+	if err == nil {
+		return nil
+	}
+	if p.Record, err = (Record{}), fmt.Errorf("%w: %w", ErrRecord, err); errors.Is(err, store.ErrDamaged) {
+		return ui.WithHint(err, "run `boxenv init` in "+p.Root+" to write it again")
+	}
+	return err
 }
+
+func (p Project) recordLock() string { return filepath.Join(p.State(), "project.lock") }
 
 func (p Project) recordFile() string { return filepath.Join(p.State(), "project.json") }
 

@@ -73,6 +73,8 @@ func Gather(ctx context.Context, s *session.Session) (Status, error) {
 		"git's pre-commit hook does not check for your keys; run `boxenv hooks install`")
 	warn(len(s.Project.Record.Hooks) > 0 && !hooks.Installed(filepath.Join(facts.HooksDir(s.Project.Dirs.Home), hooks.PrePush)),
 		"git's pre-push hook does not check your pushes; run `boxenv hooks install`")
+	st.Warnings = append(st.Warnings, journal.Quarantine(s.Project).Strays()...)
+	warn(st.Enrolled && s.Install().LoaderProblem() != "", s.Install().LoaderProblem())
 	warn(s.Policy.Missing, session.MissingConfig)
 	warn(!guest.ScopesAbstractSockets(), guest.AbstractSocketsOpen)
 	for _, weakness := range outlook.Weaker {

@@ -32,6 +32,9 @@ func (s *Session) Review(ctx context.Context, request ReviewRequest) error {
 	if err != nil {
 		return err
 	}
+	for _, note := range quarantine.Strays() {
+		s.Say(note)
+	}
 	var paths []string
 	for _, path := range request.Paths {
 		paths = append(paths, s.abs(path))

@@ -83,7 +83,7 @@ func (s *Session) Find(ctx context.Context, find Finder) error {
 	if acted {
 		notFound = s.Locate(find) // The guard may have put .git right.
 	}
-	return cmp.Or(err, notFound)
+	return cmp.Or(err, s.checkMoved(notFound), notFound)
 }
 
 // finishKilled comes before git is run in dir.

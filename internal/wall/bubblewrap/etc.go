@@ -136,6 +136,13 @@ func (c *copier) fill(mounts []plan.Mount) error {
 			return err
 		}
 	}
+	// The copies count as sources too, so that one which is cut short or gone is made again.
+	_ = filepath.WalkDir(c.root+top, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.Type() != fs.ModeSymlink {
+			c.sources = fmt.Appendf(c.sources, "%d %s\x00", hostfs.StampOf(path).Sum(), path)
+		}
+		return err
+	})
 	folder, err := os.Open(c.root)
 	if err != nil {
 		return err

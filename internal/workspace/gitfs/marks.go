@@ -2,6 +2,7 @@ package gitfs
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -34,6 +35,8 @@ func (m Marks) load() (map[string]marked, error) {
 	all, err := store.LoadPacked[map[string]marked](string(m), marksVersion)
 	if errors.Is(err, fs.ErrNotExist) {
 		return map[string]marked{}, nil
+	} else if errors.Is(err, store.ErrDamaged) {
+		err = fmt.Errorf("%w; delete it, and run `git update-index --no-assume-unchanged PATH` for each submodule that a box has added", err)
 	}
 	return all, err
 }

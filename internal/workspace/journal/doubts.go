@@ -17,7 +17,9 @@ func movesFile(p project.Project) string { return filepath.Join(p.State(), "move
 
 func loadMoves(p project.Project) ([]git.Move, error) {
 	moves, err := store.LoadPacked[[]git.Move](movesFile(p), formatVersion)
-	if errors.Is(err, fs.ErrNotExist) {
+	if isLost(p, err) {
+		return nil, errMovesLost
+	} else if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
 	return moves, err
@@ -33,9 +35,12 @@ func keepers(p project.Project) []project.Project {
 
 func editMoves(p project.Project, edit func([]git.Move) []git.Move) (err error) {
 	for _, keeper := range keepers(p) {
-		err = errors.Join(err, store.Locked(movesFile(keeper)+".lock", func() error {
+		_, before := loadMoves(keeper)
+		err = errors.Join(err, store.Locked(movesLock(keeper), func() error {
 			moves, err := loadMoves(keeper)
-			if err != nil {
+			if lost := errors.Is(err, errMovesLost); lost && before != nil {
+				return nil // Every ref is doubted as it is.
+			} else if err != nil && !lost {
 				return err
 			}
 			edited := edit(slices.Clone(moves))
@@ -57,7 +62,9 @@ func Doubts(p project.Project) (doubts git.Doubts, _ error) {
 	}
 	for _, keeper := range keepers(p) {
 		moves, err := loadMoves(keeper)
-		if err != nil {
+		if errors.Is(err, errMovesLost) {
+			return git.Doubts{Running: append(doubts.Running, nil)}, nil // As if a run had begun with no ref at all.
+		} else if err != nil {
 			return doubts, err
 		}
 		doubts.Moves = append(doubts.Moves, moves...)
@@ -67,6 +74,9 @@ func Doubts(p project.Project) (doubts git.Doubts, _ error) {
 
 // Confirm drops the doubts that a remote has just answered, and those about refs that have moved on since.
 func Confirm(p project.Project, doubts git.Doubts, facts git.Facts) error {
+	if last := len(doubts.Running) - 1; last >= 0 && doubts.Running[last] == nil && len(facts.Refs) > 0 {
+		return renewMoves(p, facts)
+	}
 	if len(doubts.Moves) == 0 {
 		return nil
 	}

@@ -49,8 +49,8 @@ func (r *Run) dismiss(why error) error {
 			_ = os.RemoveAll(r.dir) // Its box never started.
 		}
 	case errors.Is(why, store.ErrDamaged):
-		return errors.Join(fmt.Errorf("the guard could not finish its check of a run from %s: %w",
-			info.ModTime().Format("Jan 2 15:04"), ErrLost), os.RemoveAll(r.dir))
+		return errors.Join(fmt.Errorf("the guard could not finish its check of a run from %s, in %s: %w",
+			info.ModTime().Format("Jan 2 15:04"), filepath.Join(r.dir, "entry"), ErrLost), os.RemoveAll(r.dir))
 	default:
 		return why
 	}
@@ -92,6 +92,9 @@ func Recover(ctx context.Context, p project.Project, dir string) (outcomes []Out
 	runs, unreadable := load(p.Dirs)
 	for r, why := range unreadable {
 		if r.concerns(dir, p.ID()) {
+			if errors.Is(why, store.ErrDamaged) && p.Root != "" { // It held where the tracking refs stood.
+				failures = errors.Join(failures, loseMoves(p))
+			}
 			failures = errors.Join(failures, r.dismiss(why))
 		}
 	}

@@ -1,0 +1,164 @@
+package home
+
+import (
+	"bufio"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"syscall"
+
+	"github.com/tidwall/gjson"
+	"github.com/tidwall/sjson"
+
+	"boxenv/internal/base/hostfs"
+	"boxenv/internal/base/store"
+	"boxenv/internal/policy"
+	"boxenv/internal/project"
+)
+
+// Refile files what the agents keep in a home by a project's path under its new one. It can be run again.
+// No box of the project may be running.
+func Refile(p project.Project, m project.Move, agents map[string]policy.Agent) error {
+	root, err := os.OpenRoot(p.Home())
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	defer root.Close()
+	// A path that is in a work tree as it is now stays, so that nothing moves twice.
+	renames := hostfs.Renames{}
+	for _, was := range m.Roots {
+		renames[m.Renames.Apply(was)] = m.Renames.Apply(was)
+	}
+	for _, was := range m.Roots {
+		renames[was] = m.Renames.Apply(was)
+	}
+	delete(renames, "")
+	h := &Home{p, root}
+	for _, agent := range agents {
+		dir := strings.TrimPrefix(agent.Dir, "~/")
+		err = errors.Join(err, h.refileFolders(dir, agent.Sessions, renames), h.refileLogs(dir, agent.Sessions, renames))
+		for _, d := range agent.Documents {
+			if d.Project != nil {
+				err = errors.Join(err, h.refileEntries(filepath.Join(map[bool]string{false: dir}[d.BesideDir], d.File), renames))
+			}
+		}
+	}
+	return err
+}
+
+var notAlphanumeric = regexp.MustCompile(`[^a-zA-Z0-9]`)
+
+// folderName is what an agent calls the folder of the sessions that began at path. JavaScript counts some characters twice.
+func folderName(path string) string {
+	return notAlphanumeric.ReplaceAllStringFunc(path, func(char string) string { return strings.Repeat("-", 1+len(char)/4) })
+}
+
+// renamedFolder is Renames.Apply for such a name.
+func renamedFolder(name string, renames hostfs.Renames) string {
+	was, now := "", ""
+	for from, to := range renames {
+		if from = folderName(from); strings.HasPrefix(name+"-", from+"-") && len(from) > len(was) {
+			was, now = from, folderName(to)
+		}
+	}
+	return now + name[len(was):]
+}
+
+func (h *Home) refileFolders(dir string, sessions policy.Sessions, renames hostfs.Renames) (err error) {
+	dir = filepath.Join(h.root.Name(), dir, sessions.Folders)
+	if sessions.Folders == "" || (hostfs.Tree{}).Canonical(dir) != dir { // A box may have put a link on the way.
+		return nil
+	}
+	for _, entry := range (hostfs.Tree{}).List(dir) {
+		if name := renamedFolder(entry.Name(), renames); len(name) <= syscall.NAME_MAX {
+			err = errors.Join(err, store.Merge(filepath.Join(dir, entry.Name()), filepath.Join(dir, name)))
+		}
+	}
+	return err
+}
+
+func (h *Home) refileLogs(dir string, sessions policy.Sessions, renames hostfs.Renames) (err error) {
+	if sessions.Logs == "" {
+		return nil
+	}
+	paths, _ := fs.Glob(h.root.FS(), filepath.Join(dir, sessions.Logs)) // Then there are none.
+	for _, path := range paths {
+		if info, statErr := h.root.Lstat(path); statErr == nil && info.Mode().IsRegular() && info.Mode()&0o400 != 0 {
+			err = errors.Join(err, h.refileLog(path, info, sessions, renames))
+		}
+	}
+	return err
+}
+
+// refileLog adds a line and changes none, because the agent's database points into the file by offset.
+func (h *Home) refileLog(path string, info fs.FileInfo, sessions policy.Sessions, renames hostfs.Renames) error {
+	file, err := h.root.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	line := nextLine(file, sessions, renames)
+	if line == "" {
+		return nil
+	}
+	if err := store.PutIn(h.root, path, info.Mode(), io.MultiReader(io.NewSectionReader(file, 0, info.Size()), strings.NewReader(line))); err != nil {
+		return err
+	}
+	return h.root.Chtimes(path, info.ModTime(), info.ModTime()) // The newest is the one to resume.
+}
+
+// nextLine repeats the last line that names the session's folder, with the new one. It is empty if that has not moved.
+func nextLine(log io.Reader, sessions policy.Sessions, renames hostfs.Renames) string {
+	var line string
+	var number gjson.Result
+	lines := bufio.NewScanner(log)
+	for lines.Buffer(nil, maxFile); lines.Scan(); {
+		if number = gjson.GetBytes(lines.Bytes(), sessions.Number); gjson.GetBytes(lines.Bytes(), "type").Str == sessions.Type {
+			line = lines.Text()
+		}
+	}
+	was := gjson.Get(line, sessions.Path).Str
+	line, err := sjson.Set(line, sessions.Path, renames.Apply(was))
+	if err == nil && number.Exists() {
+		line, err = sjson.Set(line, sessions.Number, number.Int()+1)
+	}
+	if err != nil || lines.Err() != nil || renames.Apply(was) == was {
+		return ""
+	}
+	return line + "\n"
+}
+
+// refileEntries moves the project's entries in a document. Where the new path has a setting, that stays.
+func (h *Home) refileEntries(path string, renames hostfs.Renames) error {
+	data, _ := store.Read(h.root.OpenFile, path, maxFile) // The next launch deals with one that cannot be read.
+	document, _ := decode(path, data)
+	projects, _ := document[projectsKey].(table)
+	moved := table{}
+	for was, entry := range projects {
+		if now := renames.Apply(was); now != was {
+			moved[now] = entry
+			delete(projects, was)
+		}
+	}
+	if len(moved) == 0 {
+		return nil
+	}
+	for path, entry := range projects {
+		if _, both := moved[path]; !both {
+			moved[path] = entry
+		}
+	}
+	overlay(moved, projects)
+	document[projectsKey] = moved
+	data, err := encode(path, document)
+	if err != nil {
+		return err
+	}
+	return h.write(path, data, 0o600)
+}
