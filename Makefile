@@ -1,4 +1,4 @@
-.PHONY: build dist test test-packages bench stress fuzz race vulncheck lint suite
+.PHONY: build dist test test-packages bench stress soak fuzz race vulncheck lint suite
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o build/boxenv ./cmd/boxenv
@@ -20,6 +20,10 @@ bench:
 
 stress:
 	.ci/tools.sh go test -count=1 -timeout 1h -v -run TestStress ./internal/e2e -stress
+
+# The random tests, at length.
+soak:
+	.ci/tools.sh go test -count=1 -timeout 3h -run 'Kill|History' ./internal/e2e -kills 100 -seeds 100
 
 fuzz:
 	.ci/fuzz.sh 10m

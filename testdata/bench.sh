@@ -218,7 +218,7 @@ sleep 1
 mkdir ~/.codex
 tree peer 100 # The peers leave traces in a project.
 tree small 100
-[[ $1 == all ]] && set -- launch changed sealed files history ignored cd work git idle commit tunnel
+[[ $1 == all ]] && set -- launch changed sealed files history ignored data many cd work git idle commit tunnel
 for name; do
   ("bench_$name")
 done

@@ -110,6 +110,7 @@ type Plan struct {
 	BilledKey string   // the key that pays for the command, if it is an agent
 	Hidden    []string // the project's .env files that are hidden
 	Limits    policy.Limits
+	Gaps      []Gap
 
 	hides []hide
 }

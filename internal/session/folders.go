@@ -11,15 +11,13 @@ import (
 
 	"boxenv/internal/base/hostfs"
 	"boxenv/internal/base/ui"
+	"boxenv/internal/plan"
 	"boxenv/internal/workspace/checkpoint"
 	"boxenv/internal/workspace/git"
 	"boxenv/internal/workspace/guard"
 )
 
 // This file makes second folders of the paths in files.write.
-
-// Gap is a way in which a path of files.write has less protection than the project.
-type Gap struct{ Fact, Fix string }
 
 // grant is a canonical path of files.write.
 type grant struct {
@@ -63,7 +61,7 @@ func localRemotes(facts git.Facts, home string) (paths []string) {
 	return paths
 }
 
-func (r *run) gap(fact, fix string) { r.gaps = append(r.gaps, Gap{fact, fix}) }
+func (r *run) gap(fact, fix string) { r.gaps = append(r.gaps, plan.Gap{Fact: fact, Fix: fix}) }
 
 // readFolders is readGit for files.write.
 func (r *run) readFolders(ctx context.Context, verify git.Verify, noGit error) {

@@ -78,17 +78,21 @@ func (r *run) announce() {
 		}
 	}
 	r.Say(strings.Join(parts, " · "))
-	if r.decision.Access != gate.Write {
-		return
+	r.sayGaps(p.Gaps)
+	if r.decision.Access == gate.Write {
+		r.sayGaps(r.gaps)
+		for _, t := range r.trees() {
+			r.warnTooLarge(t)
+		}
 	}
-	for _, gap := range r.gaps {
-		if r.Project.FirstTime(gap.Fact) {
+}
+
+func (r *run) sayGaps(gaps []plan.Gap) {
+	for _, gap := range gaps {
+		if gap.Repeat || r.Project.FirstTime(gap.Fact) {
 			r.Say(gap.Fact)
 			r.Hint(gap.Fix)
 		}
-	}
-	for _, t := range r.trees() {
-		r.warnTooLarge(t)
 	}
 }
 

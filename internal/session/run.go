@@ -60,7 +60,7 @@ type run struct {
 
 	tree     // the project's own
 	folders  []*tree
-	gaps     []Gap
+	gaps     []plan.Gap // in the protection of the second folders
 	halfPlan plan.Half
 	keys     map[string]keys.Key
 
@@ -274,7 +274,7 @@ type Outlook struct {
 	Plan    plan.Plan
 	Scope   guard.Scope
 	Weaker  []Weakness
-	Gaps    []Gap
+	Gaps    []plan.Gap
 
 	trees []*tree
 }
@@ -304,7 +304,8 @@ func (s *Session) Preview(ctx context.Context, command ...string) (p Outlook, er
 	r.decision = gate.Decide(gate.Case{Git: r.facts, Folders: r.gated(), OnDirty: s.Policy.OnDirty})
 	r.chooseFilter()
 	p.Purpose = r.purpose()
-	p.Decision, p.Scope, p.Weaker, p.Gaps, p.trees = r.decision, r.scope, r.weaker(), r.gaps, r.trees()
+	p.Decision, p.Scope, p.Weaker, p.trees = r.decision, r.scope, r.weaker(), r.trees()
 	p.Plan, err = plan.Build(s.Setting, p.Purpose)
+	p.Gaps = slices.Concat(r.gaps, p.Plan.Gaps)
 	return p, cmp.Or(keysErr, err, s.CheckSelf())
 }
