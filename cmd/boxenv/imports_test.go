@@ -10,7 +10,8 @@ import (
 
 // layers follow a launch. A package may import only those on earlier lines.
 var layers = []string{
-	"hostfs store text seccomp notify netrule relay runlog mockapi",
+	"hostfs store text plain seccomp notify netrule relay runlog mockapi",
+	"dotenv",
 	"ui bwrap envrc hooks keys git guest proxy ports",
 	"project guard gitfs",
 	"policy checkpoint",
