@@ -23,7 +23,7 @@ stress:
 
 # The random tests, at length.
 soak:
-	.ci/tools.sh go test -count=1 -timeout 3h -run 'Kill|History' ./internal/e2e -kills 100 -seeds 100
+	.ci/tools.sh go test -count=1 -timeout 3h -run 'Kill|EveryState|RandomTrees' ./internal/e2e -kills 100 -seeds 100
 
 fuzz:
 	.ci/fuzz.sh 10m

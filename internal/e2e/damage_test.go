@@ -37,9 +37,10 @@ var damages = []struct{ name, files, before, then string }{
 		then: `boxenv log; boxenv clean --yes; boxenv undo --yes; not test -e made; boxenv run -- true; boxenv log | grep -q true`},
 	{name: "whether overlays mount", files: `$state/overlays.json`, before: `boxenv run --draft=$how -- touch made`,
 		then: `boxenv run --draft=after-$how -- true; boxenv draft diff $how | grep -q made`},
+	// What has changed within a second is not copied.
 	{name: "the copy of /etc", files: `$state/etc/*/etc/passwd`, then: `boxenv run -- cat /etc/passwd | diff ~/passwd -`,
-		before: `boxenv run -- cat /etc/passwd >~/passwd`},
-	{name: "the sources of /etc", files: `$state/etc/*/sources`, then: `boxenv run -- test -s /etc/passwd`},
+		before: `sleep 1; boxenv run -- cat /etc/passwd >~/passwd`},
+	{name: "the sources of /etc", files: `$state/etc/*/sources`, before: `sleep 1; boxenv run -- true`, then: `boxenv run -- test -s /etc/passwd`},
 	{name: "an exposed folder", files: `$state/exposed-v1/$(id ~/app)`, then: `boxenv run -- true; test -L $state/exposed-v1/$(id ~/app)`},
 	{name: "a folder's place", files: `$state/places/*`, then: `boxenv status 2>&1 | not grep moved; boxenv run -- true`},
 	{name: "the choice of store", files: `$data/keys/$(id ~/app).json`, before: `echo value | boxenv keys set KEY`,

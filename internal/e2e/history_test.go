@@ -166,6 +166,10 @@ there_and_back() {
 	for ((; count > 0; count--)); do change boxenv undo --yes --redo; done
 	snapshot | diff -a ~/start -
 }
+a_rename() {
+	local from=$PWD; n=$((n + 3)); { snapshot; boxenv undo --list; } >~/state
+	mv "$from" ~/app$n; cd ~/app$n; boxenv move --yes --from "$from"; { snapshot; boxenv undo --list; } | diff -a ~/state -
+}
 mkdir ~/states
 `
 
@@ -184,7 +188,7 @@ func TestEveryStateCanBeGotBack(t *testing.T) {
 					"a_run " + shellescape.Quote(edits), "a_run " + shellescape.Quote(edits), "a_run " + shellescape.Quote(rules+edits), edits, rules,
 					"a_draft " + shellescape.Quote(edits), "a_draft " + shellescape.Quote(edits) + "; an_apply", "an_apply",
 					fmt.Sprint("one_run ", random.IntN(9)), fmt.Sprint("one_run ", random.IntN(9)), "! boxenv undo --list | grep -q . || change boxenv undo --yes",
-					"change boxenv undo --yes --redo",
+					"change boxenv undo --yes --redo", "a_rename",
 				}
 				script.WriteString(steps[random.IntN(len(steps))] + "\n")
 			}

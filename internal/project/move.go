@@ -34,7 +34,7 @@ func MoveCommand(from string) string { return "`boxenv move --from " + shellesca
 
 // ToMove returns the project that `move` in dir means. A renamed one is not enrolled, but may have the block in its .envrc.
 func ToMove(dirs Dirs, dir string) (Project, error) {
-	if p, err := Find(dirs, dir); err == nil && p.Record.Enrolled() {
+	if p, err := Find(dirs, dir); err == nil && p.Record.Enrolled() && envrc.HasBlock(p.Root) {
 		return p, nil
 	}
 	for root := dir; !hostfs.Within(dirs.Home, root); root = filepath.Dir(root) {
