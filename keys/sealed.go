@@ -20,9 +20,17 @@ const sealedVersion = 2
 
 const minSealed = 8
 
+// SealableText describes the values that are Sealable.
+const SealableText = "8 or more printable ASCII characters with no space"
+
+// Sealable reports a value that fits into an HTTP header, and is long enough to be masked in a response.
+func Sealable(value string) bool {
+	return len(value) >= minSealed && !strings.ContainsFunc(value, func(r rune) bool { return r <= ' ' || r > '~' })
+}
+
 func (k Key) checkSeal(name string) error {
-	if len(k.Hosts) > 0 && (len(k.Value) < minSealed || strings.ContainsFunc(k.Value, func(r rune) bool { return r <= ' ' || r > '~' })) {
-		return fmt.Errorf("%s cannot be sealed: that takes %d or more printable ASCII characters with no space, as in an HTTP header", name, minSealed)
+	if len(k.Hosts) > 0 && !Sealable(k.Value) {
+		return fmt.Errorf("%s cannot be sealed: that takes %s, as in an HTTP header", name, SealableText)
 	}
 	return nil
 }

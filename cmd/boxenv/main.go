@@ -46,11 +46,13 @@ in a box whenever you are in that folder.`,
 		return ui.WithHint(err, "see `"+cmd.CommandPath()+" --help`")
 	})
 	cobra.EnableCommandSorting = false
+	keys := keysCommand()
+	keys.AddCommand(registryKeysCommand())
 	for _, group := range []struct {
 		title    string
 		commands []*cobra.Command
 	}{
-		{"Set up:", []*cobra.Command{initCommand(), deinitCommand(), moveCommand(), keysCommand(), allowCommand(), hookCommand(), hooksCommand()}},
+		{"Set up:", []*cobra.Command{initCommand(), deinitCommand(), moveCommand(), keys, allowCommand(), hookCommand(), hooksCommand()}},
 		{"Run:", []*cobra.Command{runCommand(), shellCommand(), netCommand(), wrapCommand(), unboxedCommand()}},
 		{"After a run:", []*cobra.Command{diffCommand(), undoCommand(), reviewCommand(), draftCommand()}},
 		{"Find out:", []*cobra.Command{statusCommand(), watchCommand(), logCommand(), explainCommand(), learnCommand(), doctorCommand()}},

@@ -35,6 +35,8 @@ const hosts = `127.0.0.1 localhost
 203.0.113.17 packages.test
 203.0.113.18 ssh.test
 203.0.113.19 watch.test docs.watch.test telemetry.watch.test
+203.0.113.30 npm.corp.test pypi.corp.test go.corp.test
+203.0.113.31 node.more.test uv.more.test cargo.more.test maven.more.test
 10.9.0.1 private.test
 198.51.100.1 own.test
 `
@@ -55,7 +57,7 @@ func wireMachine() error {
 }
 
 // site ADDRESS... serves $WORK/www over HTTP and HTTPS, with git under /git, and logs to $WORK/site.log.
-// $WORK/site.pem is its CA.
+// $WORK/site.pem is its CA. What is under /private takes the token or password canary+HOST.
 func cmdSite(ts *testscript.TestScript, _ bool, addresses []string) {
 	work := ts.Getenv("WORK")
 	requests, err := os.Create(filepath.Join(work, "site.log"))
@@ -65,6 +67,15 @@ func cmdSite(ts *testscript.TestScript, _ bool, addresses []string) {
 	mux.Handle("/git/", &cgi.Handler{
 		Path: "/usr/bin/git", Args: []string{"http-backend"}, Root: "/git",
 		Env: []string{"GIT_PROJECT_ROOT=" + filepath.Join(ts.Getenv("HOME"), "remotes"), "GIT_HTTP_EXPORT_ALL=1"},
+	})
+	mux.HandleFunc("/private/", func(w http.ResponseWriter, r *http.Request) {
+		token := "canary+" + r.Host
+		if _, password, _ := r.BasicAuth(); password == token || strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ") == token {
+			http.FileServer(http.Dir(filepath.Join(work, "www"))).ServeHTTP(w, r)
+			return
+		}
+		w.Header().Set("WWW-Authenticate", `Basic realm="private"`)
+		http.Error(w, "log in", http.StatusUnauthorized)
 	})
 	mux.HandleFunc("/echo", func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Echo", r.Header.Get("Authorization"))

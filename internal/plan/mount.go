@@ -39,11 +39,14 @@ type Mount struct {
 	// With Key set, a file is a JSON object with that key's value in KeyField.
 	Key, KeyField string
 	Authority     bool   // the File ends with the certificate of the run's CA
+	TrustStore    bool   // its certificates are in Java's format
+	Proxy         bool   // Data has @PORT@, @USER@ and @PASSWORD@ for those of the run's proxy
 	Cookies       string // the File is an X authority file, cut down to this display
 
 	// A HostLayered mount of one of the host's caches has that one's name, and no layer yet.
 	Cache string
 	Omit  []string
+	Vital bool // without a layer it is read-only, and not left out
 
 	explicit bool // the user's config names it
 	drafted  bool // it stands in for the host's tree
@@ -56,7 +59,7 @@ func (m Mount) showsHost() bool {
 
 // Copyable reports a mount for which a copy, made at the launch, would do.
 func (m Mount) Copyable() bool {
-	return !m.explicit && m.Key == "" && (m.Kind == File || m.Kind == Link || m.Kind == HostReadOnly && m.showsHost() && m.Path != "/etc")
+	return !m.explicit && m.Key == "" && !m.Proxy && (m.Kind == File || m.Kind == Link || m.Kind == HostReadOnly && m.showsHost() && m.Path != "/etc")
 }
 
 // enclosing returns the deepest of mounts at or above path. Among equals, the last wins.

@@ -32,6 +32,7 @@ type Net struct {
 	Ask       bool
 	HostPorts []uint16
 	Seals     map[string][]netrule.Rule // by the key's name
+	Roots     map[string][]string       // files of CAs that may vouch for a key's hosts, besides the system's
 }
 
 // Proxied reports whether the run needs the proxy.
@@ -40,6 +41,7 @@ func (n Net) Proxied() bool { return n.Mode.Filtered() || n.Mode == netrule.Open
 func (b *builder) addNetwork() {
 	net := &b.plan.Net
 	*net = Net{Rules: netrule.Rules{Mode: b.Policy.Net, Deny: b.Policy.NetDeny}, Seals: map[string][]netrule.Rule{}}
+	net.Roots = map[string][]string{}
 	for name, hosts := range b.Sealed {
 		var err error
 		if net.Seals[name], err = policy.SealHosts(hosts); err != nil {

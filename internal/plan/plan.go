@@ -9,6 +9,7 @@ import (
 	"boxenv/internal/base/hostfs"
 	"boxenv/internal/policy"
 	"boxenv/internal/project"
+	"boxenv/internal/registry"
 	"boxenv/internal/workspace/git"
 	"boxenv/internal/workspace/gitfs"
 )
@@ -64,6 +65,8 @@ type Run struct {
 	Sealed      map[string][]string // the hosts of those that are sealed
 	Draft       Draft               // if set, the project's trees are the draft's
 	Folders     []Guarded           // the second folders
+
+	Holds func(key, value string) bool // whether a sealed key has a value
 }
 
 // Guarded is what the host runs from one folder that a box can write. Run describes the other fields.
@@ -111,6 +114,8 @@ type Plan struct {
 	Hidden    []string // the project's .env files that are hidden
 	Limits    policy.Limits
 	Gaps      []Gap
+
+	Registries []registry.Registry // those that the package managers' settings name
 
 	hides []hide
 }
@@ -161,9 +166,11 @@ func (h Half) Finish(run Run) (Plan, error) {
 	b.addProject()
 	b.addUserRules()
 	b.addShares()
+	h.tools.addInterpreters()
 	b.addCaches()
 	b.addEnvironment()
 	b.addNetwork()
+	h.tools.addRegistries()
 	b.plan.Mounts, b.plan.hides = b.finalMounts(), b.hides
 	b.handOverToFilter()
 	b.spareMountPoints()

@@ -23,8 +23,9 @@ type toolchain struct {
 type toolchains struct {
 	*builder
 
-	known []*toolchain
-	seen  map[string]bool
+	known  []*toolchain
+	seen   map[string]bool
+	search hostfs.Search
 }
 
 func (b *builder) addToolchains() toolchains {
@@ -33,15 +34,15 @@ func (b *builder) addToolchains() toolchains {
 		read := b.Policy.Profiles.Toolchains[name].Read
 		t.known = append(t.known, &toolchain{name: name, paths: b.expand("/", read...), canonical: b.canonical("/", read...)})
 	}
-	search := b.Host.Tree.Search(b.Host.Env["PATH"], slices.Concat(b.writable, b.Project.Dirs.Own()))
-	for _, dir := range search.Dirs {
+	t.search = b.Host.Tree.Search(b.Host.Env["PATH"], slices.Concat(b.writable, b.Project.Dirs.Own()))
+	for _, dir := range t.search.Dirs {
 		if target, ok := b.vet(dir); ok && !b.skipped(target.Path) {
 			t.addPathDir(target)
 		}
 	}
 	for _, known := range t.known {
 		if slices.ContainsFunc(b.Policy.Profiles.Toolchains[known.name].Programs, func(program string) bool {
-			_, ok := search.Find(program)
+			_, ok := t.search.Find(program)
 			return ok
 		}) {
 			t.activate(known)
@@ -173,33 +174,6 @@ func (t toolchains) addFolder(name, path string) {
 	for _, secret := range t.canonical(path, t.Policy.Profiles.Toolchains[name].Hide...) {
 		if !slices.Contains(t.shown(), secret) {
 			t.hides = append(t.hides, hide{secret, rule, false})
-		}
-	}
-}
-
-// addCaches runs after the mounts that could cover a cache's place. The wall gives each its layer, or leaves it out.
-func (b *builder) addCaches() {
-	if b.Policy.ColdCaches {
-		return
-	}
-	for _, name := range slices.Sorted(maps.Keys(b.Policy.Profiles.Caches)) {
-		cache := b.Policy.Profiles.Caches[name]
-		rest, inHome := strings.CutPrefix(b.place(cache.To), filepath.Clean(b.Host.Env["HOME"])+"/")
-		if !inHome { // The box does not get the variable that leads there.
-			rest = strings.Replace(cache.To, "$XDG_CACHE_HOME", xdgDefaults["XDG_CACHE_HOME"], 1)
-		}
-		to := filepath.Join(b.Project.Dirs.Home, rest)
-		for _, from := range b.expand("/", cache.From...) {
-			target, ok := b.vet(from)
-			overlaps := func(path string) bool { return hostfs.Within(path, target.Path) || hostfs.Within(target.Path, path) }
-			if ok && target.Info.IsDir() && enclosing(b.mounts, to).Source == b.Project.Home() &&
-				!slices.ContainsFunc(b.writable, overlaps) &&
-				!slices.ContainsFunc(b.hides, func(h hide) bool { return overlaps(h.path) }) &&
-				!slices.ContainsFunc(b.mounts, func(m Mount) bool { return hostfs.Within(m.Path, to) }) {
-				b.add(Mount{Kind: HostLayered, Path: to, Source: target.Path}, "your "+name+" cache")
-				b.mounts[len(b.mounts)-1].Cache, b.mounts[len(b.mounts)-1].Omit = name, cache.Omit
-				break
-			}
 		}
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"boxenv/internal/base/text"
+	"boxenv/internal/registry"
 	"boxenv/internal/workspace/guard"
 
 	"github.com/pelletier/go-toml/v2"
@@ -27,6 +28,7 @@ type Profiles struct {
 	Network    Network
 	Shares     map[string]Share
 	Caches     map[string]Cache
+	Registries map[string]registry.Tool
 	Sites      guard.Sites // the user's own
 }
 
@@ -54,13 +56,17 @@ type Toolchain struct {
 	Read     []string `toml:"read"`
 	Hide     []string `toml:"hide"`
 	Env      []string `toml:"env"`
+
+	Local        []string `toml:"local"`
+	Interpreters []string `toml:"interpreters"`
 }
 
 func loadProfiles() (Profiles, error) {
 	var p Profiles
 	err := errors.Join(
 		loadProfile("system", &p.System), loadProfile("toolchains", &p.Toolchains), loadProfile("agents", &p.Agents),
-		loadProfile("network", &p.Network), loadProfile("shares", &p.Shares), loadProfile("caches", &p.Caches))
+		loadProfile("network", &p.Network), loadProfile("shares", &p.Shares), loadProfile("caches", &p.Caches),
+		loadProfile("registries", &p.Registries))
 	for name, agent := range p.Agents {
 		agent.Name = name
 		p.Agents[name] = agent
@@ -137,6 +143,13 @@ type Cache struct {
 	From []string `toml:"from"`
 	To   string   `toml:"to"`
 	Omit []string `toml:"omit"`
+	When []string `toml:"when"`
+
+	ReadOnly bool   `toml:"else_read_only"`
+	Linked   string `toml:"linked"`
+	Unlink   string `toml:"unlink"`
+
+	Set map[string]string `toml:"set"`
 }
 
 // Share is one thing of the host's that a word in `share` puts into a box.

@@ -234,7 +234,7 @@ func (r *run) purpose() plan.Run {
 	purpose := plan.Run{
 		Command: r.Command, ShowProgram: r.ShowProgram, Writable: r.decision.Access == gate.Write,
 		Git: r.facts, Controls: r.scope.Controls, Filter: r.filter, Shell: r.scope.Shell(), Envs: r.scope.Envs,
-		Keys: slices.Sorted(maps.Keys(r.keys)), Sealed: sealedHosts(r.keys),
+		Keys: slices.Sorted(maps.Keys(r.keys)), Sealed: sealedHosts(r.keys), Holds: r.holds,
 	}
 	if r.draft != nil {
 		purpose.Draft = r.draft

@@ -2,10 +2,9 @@ package session
 
 import (
 	"cmp"
-	"crypto/sha256"
 	"encoding/json"
-	"fmt"
 	"maps"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -29,6 +28,8 @@ func sealedHosts(all map[string]keys.Key) map[string][]string {
 	return hosts
 }
 
+func (r *run) holds(key, value string) bool { return r.keys[key].Value == value }
+
 // placeholder is the same in every run, and holds nothing of the value but a well-known prefix.
 func (s *Session) placeholder(name, value string) string {
 	prefix := ""
@@ -36,7 +37,7 @@ func (s *Session) placeholder(name, value string) string {
 	if at := slices.IndexFunc(prefixes, func(p string) bool { return strings.HasPrefix(value, p) }); at >= 0 {
 		prefix = prefixes[at]
 	}
-	return fmt.Sprintf("%sboxenv_sealed_%.16x", prefix, sha256.Sum256([]byte(s.Project.ID()+name)))
+	return prefix + s.Placeholder(name)
 }
 
 // splitKeys gives the box a placeholder for each sealed key, and returns what only the proxy gets.
@@ -45,7 +46,9 @@ func (r *run) splitKeys() (seals []proxy.Seal) {
 	for _, name := range slices.Sorted(maps.Keys(r.plan.Net.Seals)) {
 		value := r.values[name]
 		r.values[name] = r.placeholder(name, value)
-		seals = append(seals, proxy.Seal{Name: name, Placeholder: r.values[name], Value: value, Hosts: r.plan.Net.Seals[name]})
+		seals = append(seals, proxy.Seal{
+			Name: name, Placeholder: r.values[name], Value: value, Hosts: r.plan.Net.Seals[name], Roots: r.plan.Net.Roots[name],
+		})
 	}
 	return seals
 }
@@ -58,6 +61,10 @@ func (r *run) withSecrets() plan.Plan {
 		switch m := &p.Mounts[i]; { // Text always encodes.
 		case m.Authority:
 			m.Data = append([]byte("\n"), r.net.Authority()...)
+		case m.Proxy:
+			u, _ := url.Parse(r.net.URL) // It is boxenv's own.
+			password, _ := u.User.Password()
+			m.Data = []byte(strings.NewReplacer("@PORT@", u.Port(), "@USER@", u.User.Username(), "@PASSWORD@", password).Replace(string(m.Data)))
 		case m.Key != "":
 			m.Data, _ = json.Marshal(map[string]string{m.KeyField: r.values[m.Key]})
 		case m.Path == plan.Secrets:

@@ -1,8 +1,13 @@
 package wall
 
 import (
+	"crypto/x509"
 	"encoding/binary"
+	"encoding/pem"
 	"os"
+	"strconv"
+
+	"software.sslmate.com/src/go-pkcs12"
 
 	"boxenv/internal/plan"
 )
@@ -16,7 +21,21 @@ func Content(m plan.Mount) ([]byte, error) {
 	if m.Cookies != "" {
 		return cookiesOf(start, m.Cookies[1:]), err
 	}
+	if m.TrustStore && err == nil {
+		return trustStore(append(start, m.Data...))
+	}
 	return append(start, m.Data...), err
+}
+
+// trustStore returns a bundle's certificates as Java reads them.
+func trustStore(bundle []byte) ([]byte, error) {
+	var entries []pkcs12.TrustStoreEntry
+	for block, rest := pem.Decode(bundle); block != nil; block, rest = pem.Decode(rest) {
+		if block.Type == "CERTIFICATE" { // Java keeps only one certificate under each name.
+			entries = append(entries, pkcs12.TrustStoreEntry{Cert: &x509.Certificate{Raw: block.Bytes}, FriendlyName: strconv.Itoa(len(entries))})
+		}
+	}
+	return pkcs12.Passwordless.EncodeTrustStoreEntries(entries, "")
 }
 
 // cookiesOf returns the entries of an X authority file for one local display, rewritten

@@ -113,6 +113,17 @@ func (t Tree) Exists(path string) bool {
 	return t.look(path).err == nil
 }
 
+// Target returns what the link at path holds, or "" if there is none.
+func (t Tree) Target(path string) string { return t.look(path).target }
+
+// Open opens a resolved, regular file for reading.
+func (t Tree) Open(path string) (fs.File, error) {
+	if t.FS != nil {
+		return t.FS.Open(filepath.Join(".", path))
+	}
+	return os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK|syscall.O_NOFOLLOW, 0)
+}
+
 // List returns the entries of a resolved folder, or none if it cannot be read.
 func (t Tree) List(dir string) []fs.DirEntry {
 	entries, known := t.listed[dir]

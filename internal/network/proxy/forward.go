@@ -60,7 +60,7 @@ func (s *passage) forward(w http.ResponseWriter, r *http.Request, scheme string)
 		},
 		Transport: roundTripper(func(r *http.Request) (response *http.Response, err error) {
 			if sealed != nil {
-				response, err = sealed.roundTrip(s.proxy.transport, r)
+				response, err = sealed.roundTrip(s.proxy.transportFor(s.seals), r)
 			} else {
 				response, err = s.proxy.transport.RoundTrip(r)
 			}

@@ -53,6 +53,7 @@ type Proxy struct {
 	config    Config
 	authority *authority // nil without seals
 	transport *http.Transport
+	private   sync.Map // further transports, by the files of CAs that they trust
 
 	mu       sync.Mutex
 	rules    netrule.Rules
@@ -90,6 +91,9 @@ func (p *Proxy) Close() {
 	p.mu.Unlock()
 	p.active.Wait()
 	p.transport.CloseIdleConnections()
+	for _, transport := range p.private.Range {
+		transport.(*http.Transport).CloseIdleConnections()
+	}
 }
 
 func (p *Proxy) handle(conn net.Conn) {

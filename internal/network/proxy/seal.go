@@ -4,12 +4,14 @@ import (
 	"compress/gzip"
 	"context"
 	"crypto/tls"
+	"crypto/x509"
 	"io"
 	"net"
 	"net/http"
 	"net/http/httptrace"
 	"net/textproto"
 	"net/url"
+	"os"
 	"slices"
 	"strings"
 	"time"
@@ -21,6 +23,34 @@ import (
 type Seal struct {
 	Name, Placeholder, Value string
 	Hosts                    []netrule.Rule // names, with their ports
+	Roots                    []string       // files of CAs that may vouch for those, and for no other host
+}
+
+// transportFor returns what verifies a host with these seals.
+func (p *Proxy) transportFor(seals []Seal) *http.Transport {
+	var files []string
+	for _, seal := range seals {
+		files = append(files, seal.Roots...)
+	}
+	if len(files) == 0 {
+		return p.transport
+	}
+	name := strings.Join(files, "\x00")
+	known, ok := p.private.Load(name)
+	if !ok {
+		roots, err := x509.SystemCertPool()
+		if err != nil {
+			roots = x509.NewCertPool()
+		}
+		for _, file := range files {
+			bundle, _ := os.ReadFile(file) // Without it the host is not verified, and the client is told so.
+			roots.AppendCertsFromPEM(bundle)
+		}
+		transport := p.newTransport()
+		transport.TLSClientConfig.RootCAs = roots
+		known, _ = p.private.LoadOrStore(name, transport)
+	}
+	return known.(*http.Transport)
 }
 
 func (s Seal) covers(target netrule.Target) bool {

@@ -20,7 +20,7 @@ func In(state string) string { return filepath.Join(state, "caches") }
 
 // Attach gives each cache among mounts its layer. Only one box may have a
 // layer at a time, so each takes the first set that is free, until release is called.
-// If they are not mountable, it leaves them out, and the box fills caches of its own.
+// If they are not mountable, it leaves them out, and the box fills caches of its own; a vital one is read-only.
 func Attach(state string, mounts []plan.Mount, mountable func([]plan.Mount) bool) (_ []plan.Mount, release func(), err error) {
 	isCache := func(m plan.Mount) bool { return m.Cache != "" }
 	if !slices.ContainsFunc(mounts, isCache) {
@@ -39,7 +39,12 @@ func Attach(state string, mounts []plan.Mount, mountable func([]plan.Mount) bool
 		}
 	}
 	if err != nil || !mountable(overlays) {
-		mounts = slices.DeleteFunc(mounts, isCache)
+		mounts = slices.DeleteFunc(mounts, func(m plan.Mount) bool { return isCache(m) && !m.Vital })
+		for i, m := range mounts {
+			if isCache(m) {
+				mounts[i] = plan.Mount{Kind: plan.HostReadOnly, Path: m.Path, Source: m.Source, Rule: m.Rule}
+			}
+		}
 	}
 	return mounts, func() { lock.Close() }, nil
 }
