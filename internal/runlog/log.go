@@ -201,7 +201,8 @@ func Outline(dir, id string) (start Event, changed bool) {
 	_, _ = Read(dir, id, 0, func(e Event) { // What cannot be read says nothing.
 		if e.Kind == Started {
 			start, changed = e, e.Checkpoint != ""
-		} else if e.Kind == Exited {
+		}
+		if e.Kind == Exited {
 			changed = e.Changed != ""
 		}
 	})

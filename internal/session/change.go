@@ -160,7 +160,8 @@ func (c *change) plan(ctx context.Context, p *part, mend bool) (err error) {
 
 func (c *change) mend(ctx context.Context, p *part) error {
 	var lfsErr error
-	if objects := 0; p.Source == nil {
+	if p.Source == nil {
+		var objects int
 		if objects, lfsErr = p.Store.RepairLFS(p.Wanted); objects > 0 {
 			c.Say("put back " + text.Count(objects, "object") + " of Git LFS")
 		}

@@ -158,7 +158,8 @@ func setOf(paths []string) pathSet {
 }
 
 func (set pathSet) holds(path string) bool {
-	for ; len(set) > 0 && path != "." && path != "/" && !set[path]; path = filepath.Dir(path) {
+	for len(set) > 0 && path != "." && path != "/" && !set[path] {
+		path = filepath.Dir(path)
 	}
 	return set[path] || set["."]
 }

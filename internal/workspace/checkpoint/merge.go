@@ -131,8 +131,8 @@ func mergePaths(theirs, ourChanges []Change, uncovered []string, resumed bool) (
 			underAFile = underAFile || ours[dir].New.Hash != "" && !resumed
 		}
 		// What was cut short may have removed one kind of file and not yet made the other, or not yet set a mode.
-		ourOwn := !current.Same(change.Old) && !(current.Mode.IsDir() && (change.New.Mode.IsDir() || change.New.Path == "" && change.Old.Mode.IsDir())) &&
-			(!resumed || current.Path != "" && current.Hash != change.New.Hash)
+		onlyFolders := current.Mode.IsDir() && (change.New.Mode.IsDir() || change.New.Path == "" && change.Old.Mode.IsDir())
+		ourOwn := !current.Same(change.Old) && !onlyFolders && (!resumed || current.Path != "" && current.Hash != change.New.Hash)
 		switch {
 		case current.Same(change.New), change.New.Path == "" && current.Mode.IsDir() && change.Old.Mode.IsDir() && filled[change.Path]:
 		case ourOwn || underAFile || unknown.holds(change.Path) || current.Mode.IsDir() && change.New.Hash != "" && filled[change.Path]:
