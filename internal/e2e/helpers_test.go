@@ -60,6 +60,8 @@ func trySyscalls() {
 		{"TIOCSTI", unix.SYS_IOCTL, closed, unix.TIOCSTI},
 		{"TIOCSTI-high", unix.SYS_IOCTL, closed, 1<<32 | unix.TIOCSTI},
 		{"TIOCLINUX", unix.SYS_IOCTL, closed, unix.TIOCLINUX},
+		{"vsock", unix.SYS_SOCKET, unix.AF_VSOCK, 1 << 30},
+		{"io_uring", unix.SYS_IO_URING_SETUP, 0, 0},
 		{"TCGETS", unix.SYS_IOCTL, closed, unix.TCGETS},
 	} {
 		_, _, errno := unix.Syscall(call.number, call.a, call.b, uintptr(unsafe.Pointer(&char)))

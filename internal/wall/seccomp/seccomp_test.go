@@ -56,3 +56,27 @@ func TestFilterCoversEveryABI(t *testing.T) {
 		}
 	}
 }
+
+func TestNoABIMakesAVsock(t *testing.T) {
+	const socketcall, connect = 102, 3
+	for _, c := range []struct {
+		goarch       string
+		arch, socket uint32
+		multiplexed  uint32 // what number 102 gets when its first argument is 1
+	}{
+		{"amd64", unix.AUDIT_ARCH_X86_64, 41, allow},
+		{"amd64", unix.AUDIT_ARCH_I386, 359, unknown},
+		{"arm64", unix.AUDIT_ARCH_AARCH64, 198, allow},
+		{"arm64", unix.AUDIT_ARCH_ARM, 281, allow},
+	} {
+		for _, call := range []struct{ number, first, want uint32 }{
+			{c.socket, unix.AF_VSOCK, refuse},
+			{c.socket, unix.AF_UNIX, allow}, {c.socket, unix.AF_INET, allow}, {c.socket, unix.AF_INET6, allow}, {c.socket, unix.AF_NETLINK, allow},
+			{unix.SYS_IO_URING_SETUP, 8, unknown}, {socketcall, makeSocket, c.multiplexed}, {socketcall, connect, allow},
+		} {
+			if got := decide(t, c.goarch, c.arch, call.number, call.first); got != call.want {
+				t.Errorf("arch %#x, call %d, argument %d: got %#x, want %#x", c.arch, call.number, call.first, got, call.want)
+			}
+		}
+	}
+}
