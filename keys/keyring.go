@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
 
@@ -18,10 +19,18 @@ var (
 	ErrNoKeyring     = errors.New("there is no Secret Service in this session")
 	ErrKeyringLocked = errors.New("the keyring is locked")
 	ErrKeyringHung   = errors.New("the keyring gave no answer in 5 seconds")
+
+	ErrKeyringDenied     = errors.New("the keyring's prompt was refused")
+	ErrKeyringUnanswered = errors.New("nobody answered the keyring's prompt in 10 minutes")
 )
+
+// OnPrompt is called when the keyring keeps a call waiting for the user, as KeePassXC does. Set it before any other use of this package.
+var OnPrompt = func() {}
 
 const (
 	keyringDeadline = 5 * time.Second
+	promptDeadline  = 10 * time.Minute
+	promptPause     = time.Second // a call that takes longer may be waiting for the user
 	service         = "boxenv"
 	secretsName     = "org.freedesktop.secrets"
 	secretsPath     = "/org/freedesktop/secrets"
@@ -40,27 +49,77 @@ func withKeyring(call func() (string, error)) (string, error) {
 		if err := preflight(); err != nil {
 			return "", err
 		}
-		return call()
+		return unlessDismissed(call)
 	})
 }
 
-func inTime(call func() (string, error)) (string, error) {
-	type answer struct {
-		value string
-		err   error
+// unlessDismissed is needed because go-keyring reports success for a change whose prompt the user has refused.
+func unlessDismissed(call func() (string, error)) (string, error) {
+	bus, err := dbus.SessionBus()
+	if err != nil {
+		return "", err
 	}
+	// This channel is the older, so it gets each signal before go-keyring's does.
+	signals := make(chan *dbus.Signal, 16)
+	bus.Signal(signals)
+	defer bus.RemoveSignal(signals)
+	value, err := call()
+	for len(signals) > 0 {
+		if signal := <-signals; signal.Name == "org.freedesktop.Secret.Prompt.Completed" && len(signal.Body) > 0 && signal.Body[0] == true {
+			return "", ErrKeyringDenied
+		}
+	}
+	return value, err
+}
+
+type answer struct {
+	value string
+	err   error
+}
+
+func ask(call func() (string, error)) <-chan answer {
 	done := make(chan answer, 1)
 	go func() {
-		var a answer
-		a.value, a.err = call()
-		done <- a
+		value, err := call()
+		done <- answer{value, err}
 	}()
-	select {
-	case a := <-done:
-		return a.value, a.err
-	case <-time.After(keyringDeadline):
-		return "", ErrKeyringHung
+	return done
+}
+
+// inTime gives up on a keyring that is silent. One that answers other calls while this one waits is asking the user.
+func inTime(call func() (string, error)) (string, error) {
+	done, prompted := ask(call), sync.OnceFunc(OnPrompt)
+	silence, patience, pause := time.After(keyringDeadline), time.After(promptDeadline), time.After(promptPause)
+	for pinged := (<-chan answer)(nil); ; {
+		select {
+		case a := <-done:
+			return a.value, a.err
+		case <-pause:
+			pinged = ask(ping)
+		case a := <-pinged:
+			if pause = time.After(promptPause); a.err == nil {
+				silence = time.After(keyringDeadline)
+				if len(done) == 0 {
+					prompted()
+				}
+			}
+		case <-silence:
+			return "", ErrKeyringHung
+		case <-patience:
+			return "", ErrKeyringUnanswered
+		}
 	}
+}
+
+// ping starts no keyring: one that has ended has taken its prompt with it.
+func ping() (string, error) {
+	bus, err := join()
+	if err != nil {
+		return "", err
+	}
+	defer bus.Close()
+	return "", bus.Object(secretsName, secretsPath).Call("org.freedesktop.DBus.Properties.Get", dbus.FlagNoAutoStart,
+		"org.freedesktop.Secret.Service", "Collections").Err
 }
 
 func join() (*dbus.Conn, error) {

@@ -12,6 +12,7 @@ import (
 	"boxenv/internal/base/ui"
 	"boxenv/internal/guest/tools"
 	"boxenv/internal/session"
+	"boxenv/keys"
 
 	"github.com/spf13/cobra"
 )
@@ -22,6 +23,7 @@ func main() {
 	if tool, ok := tools.ByName[filepath.Base(os.Args[0])]; ok {
 		os.Exit(finish(&cobra.Command{}, tool(os.Args[1:])))
 	}
+	keys.OnPrompt = func() { user.Say("waiting for the keyring; answer its prompt, or press Ctrl-C") }
 	root := rootCommand()
 	if filepath.Base(os.Args[0]) == wrapName {
 		root.SetArgs(append([]string{"wrap", "--"}, os.Args[1:]...))

@@ -63,6 +63,8 @@ func HintFor(err error) string {
 		{policy.ErrNotApproved, "run `boxenv allow` to see what it grants and approve it"},
 		{keys.ErrKeyringLocked, "unlock it and try again; a project with no keys yet can use BOXENV_KEYSTORE=file instead"},
 		{keys.ErrKeyringHung, "answer any unlock prompt or restart the keyring, then try again"},
+		{keys.ErrKeyringDenied, "try again, and allow boxenv in that prompt"},
+		{keys.ErrKeyringUnanswered, "try again, and look for the keyring's window"},
 		{keys.ErrNoKeyring, "this project uses the keyring; run this in your desktop session, or start the keyring in this one"},
 		{keys.ErrLost, "if the store was reset, set the keys again, or forget them with `boxenv keys rm NAME`"},
 	} {
