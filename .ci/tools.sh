@@ -53,6 +53,7 @@ need git bwrap direnv go node npm zsh fish tmux strace git-lfs dbus-daemon gnome
 PATH=/usr/sbin:/usr/bin:/sbin:/bin need ip curl ssh sshd pip3 cargo javac pg_ctlcluster gh gpg gpg-agent chromium Xvfb xauth xdpyinfo \
   qemu-system-x86_64 busybox cpio man xdg-open
 [[ $(/usr/bin/python3 -c 'import ensurepip' 2>&1) ]] && need python3-venv
+[[ $(/usr/bin/python3 -c 'import importlib.util as u; assert u.find_spec("matplotlib")' 2>&1) ]] && need python3-matplotlib
 use_go
 once agents "${npm_tools[*]}" npm install --silent --global --prefix . "${npm_tools[@]}"
 once lint "$golangci_lint $(go env GOVERSION)" env GOBIN="$BOXENV_TEST_TOOLS/lint" go install "github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$golangci_lint"

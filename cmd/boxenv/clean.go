@@ -14,10 +14,10 @@ func cleanCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "clean",
 		Short: "Show what each project takes on disk, and free its caches",
-		Long: `Show what boxenv keeps for each project, and then empty the boxes' caches. With
---gone, also delete the history, checkpoints and held files of projects whose
-folder no longer exists. Keys and drafts are never removed, and a project with
-a running box is left alone.`,
+		Long: `Show what boxenv keeps for each project, and then empty the boxes' caches and
+what their runs left in /tmp. With --gone, also delete the history, checkpoints
+and held files of projects whose folder no longer exists. Keys and drafts are
+never removed, and a project with a running box is left alone.`,
 		Args: cobra.NoArgs,
 		RunE: inSession(func(_ context.Context, s *session.Session, _ []string) error {
 			return setup.Of(s).Clean(yes, gone)

@@ -44,21 +44,21 @@ func run() int {
 		return StatusRefused
 	}
 	control := os.NewFile(controlFD, "control")
-	boxFiles, err := receiveFiles(control, -1)
+	files, err := receiveFiles(control, -1)
 	if err != nil {
 		return StatusRefused
 	}
-	defer runtime.KeepAlive(boxFiles)
+	defer runtime.KeepAlive(files)
 	input := bufio.NewReader(control)
 	job, err := readJob(input)
-	if err != nil {
+	if err != nil || len(files) < len(job.Pipes) {
 		return StatusRefused
 	}
 	err = errors.Join(confine(job), Mask(unix.SIG_UNBLOCK, Stops...))
 	direct := <-catching
 	pid, report := 0, Report{StatusRefused, fmt.Sprint(err)}
 	if err == nil {
-		pid, report = start(job)
+		pid, report = start(job, files[:len(job.Pipes)])
 	}
 	if err := writeWords(control, strconv.Itoa(report.Status), report.Problem); err != nil || pid == 0 {
 		return StatusRefused
@@ -72,8 +72,8 @@ func run() int {
 	return <-exited
 }
 
-func start(job Job) (int, Report) {
-	pid, err := spawn(job)
+func start(job Job, pipes []*os.File) (int, Report) {
+	pid, err := spawn(job, pipes)
 	switch {
 	case errors.Is(err, exec.ErrNotFound), errors.Is(err, fs.ErrNotExist):
 		return 0, Report{StatusNotFound, job.Args[0] + ": not found in the box"}
@@ -82,10 +82,13 @@ func start(job Job) (int, Report) {
 	}
 	// Or a pipe that the command closes would stay open.
 	_, _, _ = unix.Close(0), unix.Close(1), unix.Close(stderrFD)
+	for _, pipe := range pipes {
+		pipe.Close()
+	}
 	return pid, Report{}
 }
 
-func spawn(job Job) (int, error) {
+func spawn(job Job, pipes []*os.File) (int, error) {
 	program := job.Program
 	if program == "" {
 		program = job.Args[0]
@@ -103,7 +106,7 @@ func spawn(job Job) (int, error) {
 			return 0, err
 		}
 	}
-	attr := &syscall.ProcAttr{Env: job.Env, Files: []uintptr{0, 1, stderrFD}}
+	attr := &syscall.ProcAttr{Env: job.Env, Files: descriptors(job.Pipes, pipes), Sys: &syscall.SysProcAttr{Foreground: job.Leads}}
 	pid, err := syscall.ForkExec(program, job.Args, attr)
 	if errors.Is(err, syscall.ENOEXEC) { // As a shell does for a script without #!.
 		return syscall.ForkExec("/bin/sh", append([]string{"sh", program}, job.Args[1:]...), attr)

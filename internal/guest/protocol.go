@@ -21,7 +21,7 @@ const Argument = "__inside"
 // The descriptors that the first process starts with, besides 0 and 1. Its
 // descriptor 2 leads to the host's boxenv, which explains bubblewrap's errors.
 const (
-	controlFD = 3 // a socket: Handles, a Report and stops go out; the box file, a Job and signals come in
+	controlFD = 3 // a socket: Handles, a Report and stops go out; the box file, pipes, a Job and signals come in
 	stderrFD  = 4 // the user's standard error
 )
 
@@ -34,6 +34,8 @@ type Job struct {
 	Args    []string
 	Env     []string
 	Dir     string
+	Pipes   []int // descriptors of boxenv's that the command gets under the same numbers
+	Leads   bool  // it gets a process group of its own, and the terminal
 }
 
 // Report says whether the command started.
@@ -71,14 +73,20 @@ func readWords(from io.Reader) (int, []string, error) {
 // From here until AllowStops, boxenv stops only by Suspend.
 func Start(control, boxFile *os.File, job Job) (Report, error) {
 	ignoreStops()
-	var fds []int
+	fds := slices.Clone(job.Pipes)
 	if boxFile != nil {
 		fds = append(fds, int(boxFile.Fd()))
 	}
 	if err := sendFiles(int(control.Fd()), fds...); err != nil {
 		return Report{}, err
 	}
-	if err := writeWords(control, slices.Concat([]string{strconv.Itoa(len(job.Args)), job.Program, job.Dir}, job.Args, job.Env)...); err != nil {
+	var pipes []string
+	for _, fd := range job.Pipes {
+		pipes = append(pipes, strconv.Itoa(fd))
+		unix.Close(fd) // Or its other end would not see the command close it.
+	}
+	head := []string{strconv.Itoa(len(job.Args)), job.Program, job.Dir, strings.Join(pipes, " "), strconv.FormatBool(job.Leads)}
+	if err := writeWords(control, slices.Concat(head, job.Args, job.Env)...); err != nil {
 		return Report{}, err
 	}
 	status, problem, err := readWords(control)
@@ -90,7 +98,15 @@ func readJob(from io.Reader) (Job, error) {
 	if err != nil {
 		return Job{}, err
 	}
-	return Job{Program: words[0], Dir: words[1], Args: words[2 : 2+count], Env: words[2+count:]}, nil
+	job := Job{Program: words[0], Dir: words[1], Leads: words[3] == "true", Args: words[4 : 4+count], Env: words[4+count:]}
+	for word := range strings.FieldsSeq(words[2]) {
+		fd, err := strconv.Atoi(word)
+		if err != nil {
+			return Job{}, err
+		}
+		job.Pipes = append(job.Pipes, fd)
+	}
+	return job, nil
 }
 
 // Exit statuses of a command that did not run.
@@ -229,9 +245,12 @@ func sendFiles(socket int, fds ...int) error {
 	return unix.Sendmsg(socket, []byte{0}, rights, nil, unix.MSG_NOSIGNAL)
 }
 
-// receiveFiles takes count files, or with -1, one or none.
+// maxFiles is how many the kernel takes in one message.
+const maxFiles = 253
+
+// receiveFiles takes count files, or with -1, all that were sent.
 func receiveFiles(socket *os.File, count int) ([]*os.File, error) {
-	rights := make([]byte, unix.CmsgSpace(4*max(1, count)))
+	rights := make([]byte, unix.CmsgSpace(4*maxFiles))
 	size, err := 0, error(unix.EINTR)
 	for errors.Is(err, unix.EINTR) {
 		_, size, _, _, err = unix.Recvmsg(int(socket.Fd()), make([]byte, 1), rights, unix.MSG_CMSG_CLOEXEC)

@@ -8,7 +8,9 @@ import (
 	"net"
 	"net/netip"
 	"net/url"
+	"os"
 	"slices"
+	"sync"
 	"time"
 
 	"golang.org/x/net/http/httpproxy"
@@ -48,6 +50,11 @@ func New(rules plan.Net, seals []proxy.Seal, log func(runlog.Event)) (_ *Network
 	if rules.Ask {
 		config.AskFor = AskFor
 	}
+	if n.Mode.Filtered() {
+		config.Loopback = &proxy.Loopback{Names: sync.OnceValue(LoopbackNames), Dial: func(address netip.AddrPort) (net.Conn, error) {
+			return ports.Namespace(n.box.Socket).Connect(address)
+		}}
+	}
 	if rules.Proxied() && !n.Mode.Filtered() {
 		if n.listener, err = net.Listen("tcp", "127.0.0.1:0"); err != nil {
 			return nil, fmt.Errorf("cannot start the proxy that sealed keys need: %w", err)
@@ -57,6 +64,12 @@ func New(rules plan.Net, seals []proxy.Seal, log func(runlog.Event)) (_ *Network
 	}
 	n.Proxy, err = proxy.New(config)
 	return n, err
+}
+
+// LoopbackNames returns the host's names for loopback, which a box has too.
+func LoopbackNames() netrule.LoopbackNames {
+	hosts, _ := os.ReadFile("/etc/hosts") // Then it has none.
+	return netrule.ParseHosts(string(hosts))
 }
 
 // Attach starts to serve a box whose command has not started yet.

@@ -65,6 +65,8 @@ type Run struct {
 	Sealed      map[string][]string // the hosts of those that are sealed
 	Draft       Draft               // if set, the project's trees are the draft's
 	Folders     []Guarded           // the second folders
+	Temp        string              // the host's folder that is its /tmp, if it has one
+	Servers     []Server
 
 	Holds func(key, value string) bool // whether a sealed key has a value
 }
@@ -162,9 +164,11 @@ func (h Half) Finish(run Run) (Plan, error) {
 		h.tools.addProgram(b.Command[0], "the command")
 	}
 	b.addAgents()
-	b.addGitConfig()
+	b.addRunsOwn()
 	b.addProject()
 	b.addUserRules()
+	b.protectServers()
+	b.addGitConfig(h.tools.addDrivers())
 	b.addShares()
 	h.tools.addInterpreters()
 	b.addCaches()

@@ -3,10 +3,12 @@ package plan
 import (
 	"cmp"
 	"fmt"
+	"io/fs"
 	"net/url"
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 
 	"boxenv/internal/base/hostfs"
 )
@@ -14,9 +16,12 @@ import (
 // Hostname is every box's name.
 const Hostname = "boxenv"
 
+// Temp is in memory, unless the run has a folder for it.
+const Temp = "/tmp"
+
 func (b *builder) addSystem() {
 	const rule = "the system"
-	for _, path := range b.expand("/", b.Policy.Profiles.System.Read...) {
+	for _, path := range append(b.expand("/", b.Policy.Profiles.System.Read...), b.packageFiles()...) {
 		target, ok := b.vet(path)
 		if !ok {
 			continue
@@ -28,7 +33,7 @@ func (b *builder) addSystem() {
 	}
 	b.add(Mount{Kind: Processes, Path: "/proc"}, rule)
 	b.add(Mount{Kind: Devices, Path: "/dev"}, rule)
-	b.add(Mount{Kind: Scratch, Path: "/tmp"}, rule)
+	b.add(Mount{Kind: Scratch, Path: Temp}, rule)
 	b.add(Mount{Kind: Scratch, Path: "/var/tmp"}, rule)
 	b.add(Mount{Kind: Link, Path: "/etc/mtab", Source: "/proc/self/mounts"}, rule)
 	b.add(Mount{Kind: HostReadOnly, Path: Self, Source: b.Host.Self}, "boxenv")
@@ -45,6 +50,41 @@ func (b *builder) addSystem() {
 	b.addFile("/etc/hostname", "", Hostname+"\n", rule)
 	hosts, _ := b.vet("/etc/hosts")
 	b.addFile("/etc/hosts", hosts.Path, "\n127.0.0.1 localhost "+Hostname+"\n", rule)
+}
+
+// packageFiles returns what the distribution's packages have in /etc for everybody to read. It looks up only the names that are there.
+func (b *builder) packageFiles() (paths []string) {
+	entries := b.Host.Tree.List("/etc")
+	for _, pattern := range b.Policy.Profiles.System.Etc {
+		first, _, _ := strings.Cut(pattern, "/")
+		start, _, _ := strings.Cut(first, "*")
+		at, _ := slices.BinarySearchFunc(entries, start, func(e fs.DirEntry, name string) int { return cmp.Compare(e.Name(), name) })
+		if at == len(entries) || !strings.HasPrefix(entries[at].Name(), start) {
+			continue
+		}
+		for _, path := range b.Host.Tree.Glob("/etc", pattern) {
+			if target, err := b.Host.Tree.Resolve(path); err == nil && target.Info.Mode()&0o004 != 0 {
+				paths = append(paths, path)
+			}
+		}
+	}
+	return paths
+}
+
+// addRunsOwn adds what the system has for one run alone.
+func (b *builder) addRunsOwn() {
+	if b.Run.Temp != "" {
+		b.add(Mount{Kind: HostWritable, Path: Temp, Source: b.Run.Temp}, "the run's own folder")
+	}
+	// A user namespace that has no privileges maps one group.
+	if root, err := b.Host.Tree.Resolve(b.Project.Root); err == nil {
+		if stat, ok := root.Info.Sys().(*syscall.Stat_t); ok && int(stat.Gid) != b.Host.GID {
+			b.gap(Gap{
+				Fact: "the project's group is not your first one, and a box has only that: there `cp -p` and `sed -i` cannot keep a file's group",
+				Fix:  "start the agent from a shell of `newgrp GROUP`, or give the project your first group",
+			})
+		}
+	}
 }
 
 func (b *builder) addFile(path, source, content, rule string) {

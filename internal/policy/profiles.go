@@ -44,6 +44,11 @@ type System struct {
 	Git      []string `toml:"git"`
 	Rebuilt  []string `toml:"rebuilt"`
 
+	Etc       []string `toml:"etc"`
+	GitDriver []string `toml:"git_driver"`
+	PidFiles  []string `toml:"pid_files"`
+	Temporary []string `toml:"temporary"`
+
 	Probes      []string `toml:"probes"`
 	Crowded     []string `toml:"crowded"`
 	SecretNames []string `toml:"secret_names"`

@@ -13,6 +13,7 @@ import (
 
 	"boxenv/internal/base/hostfs"
 	"boxenv/internal/base/ui"
+	"boxenv/internal/network"
 	"boxenv/internal/network/netrule"
 	"boxenv/internal/network/proxy"
 	"boxenv/internal/plan"
@@ -147,7 +148,10 @@ func (b Box) answerPath(path string) Answer {
 	a := Answer{Kind: "path", Subject: path, Yes: access != plan.Absent && access != plan.Hidden, State: string(access), Reason: rule}
 	value := b.PathRule(path)
 	setting, list := "files.read", func(p *policy.Policy) *[]policy.Rule { return &p.Read }
-	switch {
+	switch kept := b.KeptTemp(path); {
+	case access == plan.Absent && kept != "" && !b.Host.Tree.Exists(path):
+		a.State, a.Reason, a.Change = "not in a new box", "each run has its own /tmp, and a run's copy is at "+kept, "copy it into the project"
+		return a
 	case access == plan.Readable && !b.Purpose.Writable && hostfs.WithinAny(path, b.Writable()):
 		a.Reason, a.Change = "the gate is closed: "+b.Summary, `commit and push, or gate.on_dirty = "write"`
 		return a
@@ -202,6 +206,9 @@ func (b Box) answerHost(target netrule.Target) Answer {
 	rules := b.Plan.Net.Rules
 	if target.Name == "localhost" {
 		target = netrule.Target{Addr: netip.AddrFrom4([4]byte{127, 0, 0, 1}), Port: target.Port}
+	}
+	if rules.Mode.Filtered() && rules.StaysInBox(target, network.LoopbackNames()[target.Name]) {
+		return Answer{"host", target.String(), true, "the box's own loopback", "/etc/hosts names it so", policy.Line("net.deny", target.Host())}
 	}
 	verdict := rules.Judge(target)
 	a := Answer{Kind: "host", Subject: target.String(), State: "reachable"}

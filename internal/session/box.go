@@ -54,7 +54,9 @@ func (r *run) start(ctx context.Context) error {
 		number, _ := (<-r.signals).(syscall.Signal)
 		return guest.Report{Status: 128 + int(number), Problem: "interrupted before the command started"}
 	}
-	return r.box.Start(r.job(), r.journal.BoxFile())
+	job := r.job()
+	job.Pipes, job.Leads = r.pipes, guest.ControlsJobs(job.Args) && wall.InForeground(0)
+	return r.box.Start(job, r.journal.BoxFile())
 }
 
 // connect readies boxenv for what reaches it while the command runs: signals, connections and requests.

@@ -68,7 +68,9 @@ type run struct {
 	draft      *draft.Draft // nil unless it works in one
 	isNewDraft bool
 
-	plan plan.Plan
+	plan  plan.Plan
+	temp  string // the host's folder that is its /tmp
+	pipes []int  // that its arguments name
 
 	books journal.Books // the trees' entries, if it can write
 	log   *runlog.Log   // nil for a box of boxenv's own
@@ -208,6 +210,8 @@ func (r *run) isQuick() bool {
 
 // makePlan first puts in place what the plan has to show: the draft, or the git hooks.
 func (r *run) makePlan(ctx context.Context) (err error) {
+	r.log = runlog.Create(runlog.In(r.Project.State()))
+	r.openTemp()
 	switch r.decision.Access {
 	case gate.Draft:
 		err = r.openDraft(ctx)
@@ -217,6 +221,7 @@ func (r *run) makePlan(ctx context.Context) (err error) {
 	}
 	if r.chooseFilter(); err == nil {
 		r.plan, err = r.halfPlan.Finish(r.purpose())
+		r.plan.Gaps = append(r.plan.Gaps, r.takePipes()...)
 	}
 	for _, t := range r.trees() {
 		if t.scope = t.scope.WithMounts(r.plan.OverlaidPaths()); t.filter != nil {
@@ -236,6 +241,7 @@ func (r *run) purpose() plan.Run {
 		Git: r.facts, Controls: r.scope.Controls, Filter: r.filter, Shell: r.scope.Shell(), Envs: r.scope.Envs,
 		Keys: slices.Sorted(maps.Keys(r.keys)), Sealed: sealedHosts(r.keys), Holds: r.holds,
 	}
+	purpose.Temp, purpose.Servers = r.temp, r.servers()
 	if r.draft != nil {
 		purpose.Draft = r.draft
 	}
@@ -249,7 +255,7 @@ func (r *run) purpose() plan.Run {
 
 // takeCheckpoint opens the run's books. The checkpoint is in a writable run's journal; a draft has had its own.
 func (r *run) takeCheckpoint(ctx context.Context) (err error) {
-	if r.log = runlog.Create(runlog.In(r.Project.State())); r.decision.Access == gate.Write {
+	if r.decision.Access == gate.Write {
 		err = r.openBooks(ctx)
 	}
 	if r.openLog(); err != nil {
@@ -261,6 +267,7 @@ func (r *run) takeCheckpoint(ctx context.Context) (err error) {
 
 func (r *run) release() {
 	guest.AllowStops()
+	r.closeTemp()
 	if signal.Stop(r.signals); r.draft != nil {
 		r.draft.Close()
 	}
@@ -303,6 +310,7 @@ func (s *Session) Preview(ctx context.Context, command ...string) (p Outlook, er
 	keysErr := together(ctx, r.readGit, r.readKeys)
 	r.decision = gate.Decide(gate.Case{Git: r.facts, Folders: r.gated(), OnDirty: s.Policy.OnDirty})
 	r.chooseFilter()
+	r.temp = filepath.Join(Temps(s.Project.State()), "RUN")
 	p.Purpose = r.purpose()
 	p.Decision, p.Scope, p.Weaker, p.trees = r.decision, r.scope, r.weaker(), r.trees()
 	p.Plan, err = plan.Build(s.Setting, p.Purpose)

@@ -14,6 +14,7 @@ import (
 	"boxenv/internal/broker"
 	"boxenv/internal/project"
 	"boxenv/internal/runlog"
+	"boxenv/internal/session"
 	"boxenv/internal/wall/cache"
 )
 
@@ -37,7 +38,7 @@ func (s Setup) Clean(yes, withGone bool) (err error) {
 	for _, state := range s.Project.Dirs.States() {
 		u := measure(state)
 		size := func(name string) string { return text.Size(diskUse(filepath.Join(state, name))) }
-		home, name := diskUse(filepath.Join(state, "home"))+diskUse(cache.In(state))-u.freeable, u.root
+		home, name := diskUse(filepath.Join(state, "home"))+diskUse(cache.In(state))+diskUse(session.Temps(state))-u.freeable, u.root
 		if u.gone {
 			name += " (gone)"
 		}
@@ -66,7 +67,7 @@ func (s Setup) Clean(yes, withGone bool) (err error) {
 }
 
 func measure(state string) usage {
-	u := usage{state: state, root: filepath.Base(state), freeable: diskUse(cache.In(state))}
+	u := usage{state: state, root: filepath.Base(state), freeable: diskUse(cache.In(state)) + diskUse(session.Temps(state))}
 	for _, name := range homeCaches {
 		// A box may have put a link on the way.
 		path := filepath.Join(state, "home", name)
@@ -98,7 +99,7 @@ func (u usage) free() error {
 	if u.gone {
 		return store.RemoveAll(u.state)
 	}
-	err := cache.Clear(cache.In(u.state))
+	err := errors.Join(cache.Clear(cache.In(u.state)), store.RemoveAll(session.Temps(u.state)))
 	for _, path := range measure(u.state).caches {
 		err = errors.Join(err, store.RemoveAll(path))
 	}

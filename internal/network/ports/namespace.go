@@ -37,6 +37,23 @@ func (n Namespace) Listen(address netip.AddrPort) (net.Listener, error) {
 	return net.FileListener(file)
 }
 
+// Connect returns once a server in the box has taken the connection, or a few seconds have passed.
+func (n Namespace) Connect(address netip.AddrPort) (net.Conn, error) {
+	file, sockaddr, err := n.socket(address)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	fd := int(file.Fd())
+	if err := unix.SetsockoptInt(fd, unix.IPPROTO_TCP, unix.TCP_SYNCNT, 2); err != nil {
+		return nil, err
+	}
+	if err := unix.Connect(fd, sockaddr); err != nil {
+		return nil, err
+	}
+	return net.FileConn(file)
+}
+
 func (n Namespace) dial(address netip.AddrPort) (net.Conn, error) {
 	file, sockaddr, err := n.socket(address)
 	if err != nil {

@@ -23,7 +23,9 @@ const headStart = 250 * time.Millisecond
 func (s *passage) dial(ctx context.Context) (conn net.Conn, err error) {
 	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
-	if s.upstream == nil {
+	if s.inBox {
+		conn, err = s.dialBox()
+	} else if s.upstream == nil {
 		conn, err = dialFirst(ctx, s.addrs[:min(len(s.addrs), 8)], s.target.Port)
 	} else if conn, err = s.dialUpstream(ctx); err != nil {
 		err = &problem{http.StatusBadGateway, "boxenv could not connect through the host's own proxy: " + err.Error()}

@@ -38,6 +38,8 @@ type passage struct {
 	ctx      context.Context
 	end      context.CancelFunc
 	addrs    []netip.Addr // those that were checked
+	forHost  bool         // the host would connect, and not the box
+	inBox    bool         // the addresses are on the box's own loopback
 	upstream *url.URL
 	seals    []Seal
 	traffic  relay.Traffic
@@ -46,7 +48,11 @@ type passage struct {
 
 // open judges a target and logs the verdict. The caller closes the passage.
 func (p *Proxy) open(ctx context.Context, target netrule.Target, scheme string) (*passage, error) {
-	s := &passage{proxy: p, target: target}
+	return p.begin(ctx, &passage{proxy: p, target: target}, scheme)
+}
+
+func (p *Proxy) begin(ctx context.Context, s *passage, scheme string) (*passage, error) {
+	target := s.target
 	s.ctx, s.end = context.WithCancel(ctx)
 	p.mu.Lock()
 	if p.closed {
@@ -64,7 +70,7 @@ func (p *Proxy) open(ctx context.Context, target netrule.Target, scheme string) 
 		event.Kind, event.Reason = runlog.Failed, err.Error()
 	case !verdict.Allowed:
 		event.Kind, event.Fix, err = runlog.Refused, verdict.Fix, &Refusal{target, verdict}
-	case scheme == "https":
+	case scheme == "https" && !s.inBox:
 		for _, seal := range p.config.Seals {
 			if seal.covers(target) {
 				s.seals, event.Sealed = append(s.seals, seal), append(event.Sealed, seal.Name)
@@ -78,9 +84,9 @@ func (p *Proxy) open(ctx context.Context, target netrule.Target, scheme string) 
 	return s, nil
 }
 
-// Check judges a target as a connection to it would be judged.
+// Check judges a target that the host is to open, as a connection to it would be judged.
 func (p *Proxy) Check(target netrule.Target, scheme string) error {
-	s, err := p.open(context.Background(), target, scheme)
+	s, err := p.begin(context.Background(), &passage{proxy: p, target: target, forHost: true}, scheme)
 	if err == nil {
 		s.forget()
 	}
@@ -88,6 +94,9 @@ func (p *Proxy) Check(target netrule.Target, scheme string) error {
 }
 
 func (s *passage) judge(scheme string) (netrule.Verdict, error) {
+	if !s.forHost && s.turnBack() {
+		return netrule.Verdict{Allowed: true, Reason: "it is the box's own loopback"}, nil
+	}
 	p := s.proxy
 	verdict := p.await(s.ctx, s.target)
 	if !verdict.Allowed {

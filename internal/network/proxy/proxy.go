@@ -37,6 +37,7 @@ type Config struct {
 	AskFor   time.Duration // how long an unknown host waits for the user's answer
 	Password string        // if set, clients must give it
 	Seals    []Seal
+	Loopback *Loopback // nil if the box shares the host's
 
 	// Upstream returns the host's own proxy for a URL, or nil.
 	Upstream func(*url.URL) (*url.URL, error)
