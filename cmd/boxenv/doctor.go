@@ -13,8 +13,11 @@ func doctorCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "doctor",
 		Short: "Try everything that a box needs, and say how to fix what fails",
-		Long:  "Try everything that a box needs, and say how to fix what fails. The exit status is 1 if boxes cannot run.",
-		Args:  cobra.NoArgs,
+		Long: `Try everything that a box needs, and say how to fix what fails. In a project,
+also list each way in which its box differs from the host: in tool versions,
+registries, git's settings, the agents' settings and what is withheld.
+The exit status is 1 if boxes cannot run.`,
+		Args: cobra.NoArgs,
 		RunE: inSession(func(ctx context.Context, s *session.Session, _ []string) error {
 			if healthy, err := setup.Of(s).Doctor(ctx); !healthy {
 				return exitWith(1, err)

@@ -18,13 +18,22 @@ import (
 // driverCommands are the settings of a filter, a diff driver or a merge driver that name a program.
 var driverCommands = []string{"filter.*.clean", "filter.*.smudge", "filter.*.process", "diff.*.textconv", "diff.*.command", "merge.*.driver"}
 
-// drivers groups the user's own filters and drivers by name, such as filter.nbstripout, apart from those that the profile passes.
+// DriverOf returns the filter or driver that a git setting belongs to, such as filter.nbstripout, or "".
+func DriverOf(key string) string {
+	if !text.Matches([]string{"filter.*.*", "diff.*.*", "merge.*.*"}, key) {
+		return ""
+	}
+	return key[:strings.LastIndexByte(key, '.')]
+}
+
+// RunsProgram reports a setting of a filter or driver whose value is a command.
+func RunsProgram(key string) bool { return text.Matches(driverCommands, key) }
+
+// drivers groups the user's own filters and drivers by name, apart from those that the profile passes.
 func (b *builder) drivers() map[string]git.Config {
 	all := map[string]git.Config{}
 	for _, setting := range b.Git.Config {
-		if !setting.Local && text.Matches([]string{"filter.*.*", "diff.*.*", "merge.*.*"}, setting.Key) &&
-			!text.Matches(b.Policy.Profiles.System.Git, setting.Key) {
-			name := setting.Key[:strings.LastIndexByte(setting.Key, '.')]
+		if name := DriverOf(setting.Key); name != "" && !setting.Local && !text.Matches(b.Policy.Profiles.System.Git, setting.Key) {
 			all[name] = append(all[name], setting)
 		}
 	}
@@ -39,6 +48,7 @@ func (t toolchains) addDrivers() (config git.Config) {
 		programs, gap := t.driverPrograms(name, all[name])
 		if gap != (Gap{}) {
 			t.gap(gap)
+			t.plan.LostDrivers = append(t.plan.LostDrivers, name)
 			continue
 		}
 		for _, program := range programs {
@@ -62,7 +72,7 @@ func (t toolchains) driverPrograms(name string, settings git.Config) (programs [
 		return Gap{Fact: fmt.Sprintf("your git %s is left out, so %s that use it differ from the host's: %s", name, effect, why), Fix: fix}
 	}
 	for _, setting := range settings {
-		if !text.Matches(driverCommands, setting.Key) {
+		if !RunsProgram(setting.Key) {
 			if !text.Matches(t.Policy.Profiles.System.GitDriver, setting.Key) && !plain.Is(setting.Key[len(name)+1:], setting.Value) {
 				return nil, leftOut(setting.Key+" may hold a secret", "if it holds none, set it in the repository's own config")
 			}

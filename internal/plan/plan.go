@@ -119,6 +119,8 @@ type Plan struct {
 
 	Registries []registry.Registry // those that the package managers' settings name
 
+	LostDrivers []string // git's filters and drivers that are left out
+
 	hides []hide
 }
 

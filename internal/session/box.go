@@ -107,7 +107,12 @@ func (r *run) closeBox() {
 
 // RunPlain runs a command for boxenv's own ends: with no gate, keys or log, and printing nothing of its own.
 func (s *Session) RunPlain(ctx context.Context, purpose plan.Run) (status int, err error) {
-	r := s.newRun(Request{})
+	return s.RunPlainTo(ctx, purpose, nil)
+}
+
+// RunPlainTo is RunPlain with another standard error for the command.
+func (s *Session) RunPlainTo(ctx context.Context, purpose plan.Run, stderr *os.File) (status int, err error) {
+	r := s.newRun(Request{Stderr: stderr})
 	defer r.release()
 	if r.wall, err = s.Wall(); err != nil {
 		return 0, err

@@ -52,7 +52,7 @@ func (d *doctor) check(name string, isVital bool, found string, err error) {
 	}
 }
 
-// Doctor tries everything that a box needs, and reports whether boxes can run.
+// Doctor tries everything that a box needs, and reports whether boxes can run. In a project, it then compares host and box.
 func (s Setup) Doctor(ctx context.Context) (bool, error) {
 	err := s.Find(ctx, project.Find)
 	d := &doctor{Setup: s, inProject: err == nil}
@@ -77,6 +77,9 @@ func (s Setup) Doctor(ctx context.Context) (bool, error) {
 	d.checkKeys()
 	for _, agent := range d.Policy.Agents {
 		d.checkAgent(ctx, agent)
+	}
+	if d.inProject && !d.failed {
+		d.compare(ctx)
 	}
 	return !d.failed, nil
 }
