@@ -27,8 +27,8 @@ const (
 const busConfig = `<busconfig><type>session</type><listen>%s</listen>
 <policy context="default"><allow send_destination="*"/><allow receive_sender="*"/><allow own="*"/></policy></busconfig>`
 
-// keyring [abstract|empty|asking] starts a session bus with an unlocked gnome-keyring
-// on it, whose pid is $KEYRING. An empty bus has no keyring, and an asking one has an askingKeyring. keyring lock locks it.
+// keyring [abstract|empty] starts a session bus with an unlocked gnome-keyring
+// on it, whose pid is $KEYRING. An empty bus has no keyring. keyring lock locks it.
 // keyring monitor logs each caller's first call to it in $WORK/callers.log.
 func cmdKeyring(ts *testscript.TestScript, _ bool, args []string) {
 	mode := strings.Join(args, "")
@@ -53,9 +53,6 @@ func cmdKeyring(ts *testscript.TestScript, _ bool, args []string) {
 	_, err = bufio.NewReader(ready).ReadString('\n')
 	ts.Check(err)
 	if ts.Setenv("DBUS_SESSION_BUS_ADDRESS", address); mode == "empty" {
-		return
-	} else if mode == "asking" {
-		serveAskingKeyring(ts)
 		return
 	}
 	daemon := command(ts, "gnome-keyring-daemon", "--foreground", "--unlock", "--components=secrets")
