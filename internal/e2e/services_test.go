@@ -140,18 +140,22 @@ func cmdExpire(ts *testscript.TestScript, _ bool, _ []string) {
 	provider.(*mockapi.Provider).Expire()
 }
 
-// login AGENT gives the host the provider's first tokens.
+// login AGENT [FOLDER] gives the host the provider's first tokens, or those of its second account in that folder of the home.
 func cmdLogin(ts *testscript.TestScript, _ bool, args []string) {
-	tokens := mockapi.TokensOf(0)
+	folder, generation := "."+args[0], 0
+	if len(args) > 1 {
+		folder, generation = args[1], mockapi.Work
+	}
+	tokens := mockapi.TokensOf(generation)
 	file := map[string]struct{ path, content string }{
-		"claude": {".claude/.credentials.json", fmt.Sprintf(`{"claudeAiOauth":{"accessToken":%q,"refreshToken":%q,"expiresAt":%d,`+
+		"claude": {".credentials.json", fmt.Sprintf(`{"claudeAiOauth":{"accessToken":%q,"refreshToken":%q,"expiresAt":%d,`+
 			`"scopes":["user:inference","user:profile"],"subscriptionType":"max"},"mcpOAuth":{"server":{"accessToken":"host-only"}}}`,
 			tokens.Access, tokens.Refresh, time.Now().Add(time.Hour).UnixMilli())},
-		"codex": {".codex/auth.json", fmt.Sprintf(`{"auth_mode":"chatgpt","OPENAI_API_KEY":null,"tokens":{"id_token":%q,"access_token":%q,`+
+		"codex": {"auth.json", fmt.Sprintf(`{"auth_mode":"chatgpt","OPENAI_API_KEY":null,"tokens":{"id_token":%q,"access_token":%q,`+
 			`"refresh_token":%q,"account_id":%q},"last_refresh":%q}`,
-			tokens.ID, tokens.Access, tokens.Refresh, mockapi.Account, time.Now().Add(-time.Hour).UTC().Format(time.RFC3339))},
+			tokens.ID, tokens.Access, tokens.Refresh, mockapi.AccountOf(generation), time.Now().Add(-time.Hour).UTC().Format(time.RFC3339))},
 	}[args[0]]
-	path := filepath.Join(ts.Getenv("HOME"), file.path)
+	path := filepath.Join(ts.Getenv("HOME"), folder, file.path)
 	ts.Check(os.MkdirAll(filepath.Dir(path), 0o700))
 	ts.Check(os.WriteFile(path, []byte(file.content), 0o600))
 }

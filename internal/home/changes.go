@@ -12,6 +12,7 @@ import (
 
 	"boxenv/internal/base/store"
 	"boxenv/internal/plan"
+	"boxenv/internal/policy"
 	"boxenv/internal/project"
 )
 
@@ -46,7 +47,7 @@ func Changes(proj project.Project, agent plan.Agent) (changes []Change, _ error)
 		if err != nil {
 			return changes, err
 		}
-		box, _ := decode(d.To, data) // One that is damaged has none of the host's settings.
+		box, _ := policy.DecodeTable(d.To, data) // One that is damaged has none of the host's settings.
 		overlay(host, required(agent, d, box, nil))
 		if names := differing(flatten(host), flatten(box)); len(names) > 0 {
 			changes = append(changes, Change{d.To, names})

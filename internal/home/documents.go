@@ -1,9 +1,9 @@
 package home
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -33,7 +33,7 @@ func (h *Home) merge(s *seeds, agent plan.Agent, d plan.Document, keys map[strin
 	}
 	before := s.Documents[d.To]
 	data, err := store.Read(h.root.OpenFile, d.To, maxFile)
-	box, decodeErr := decode(d.To, data)
+	box, decodeErr := policy.DecodeTable(d.To, data)
 	if err != nil || decodeErr != nil {
 		box, before = table{}, nil
 		if err := store.MakeDir(h.root, filepath.Dir(d.To), 0o700); err != nil {
@@ -59,6 +59,9 @@ func (h *Home) merge(s *seeds, agent plan.Agent, d plan.Document, keys map[strin
 			put(box, path, leaves)
 		}
 	}
+	if agent.Profile.Login.AccountIn == d.File {
+		s.nameAccount(agent, host, box)
+	}
 	overlay(box, required(agent, d, box, keys))
 	if fmt.Sprint(box) != original {
 		if data, err = encode(d.To, box); err == nil {
@@ -81,7 +84,7 @@ func hostView(agent plan.Agent, d plan.Document) (table, error) {
 	if err != nil {
 		return nil, err
 	}
-	host, err := decode(d.To, data)
+	host, err := policy.DecodeTable(d.To, data)
 	if err != nil { // The parser's message may quote a secret.
 		return nil, fmt.Errorf("%s is not valid %s; repair it", d.From, strings.ToUpper(filepath.Ext(d.To)[1:]))
 	}
@@ -99,15 +102,45 @@ func hostView(agent plan.Agent, d plan.Document) (table, error) {
 				}
 			}
 			view[name] = own
-		case slices.Contains(d.Login, name):
-			if !agent.OwnKey {
-				view[name] = value
-			}
-		case d.Only == nil, isBool, isNumber, slices.Contains(d.Only, name):
+		case d.Only == nil, isBool, isNumber, slices.Contains(d.Only, name), slices.Contains(d.Login, name):
 			view[name] = value
 		}
 	}
+	for _, entry := range d.Login {
+		if path, value, only := strings.Cut(entry, "="); agent.OwnKey && (!only || policy.Lookup(view, path) == value) {
+			remove(view, strings.Split(path, "."))
+		}
+	}
+	passKeys(view, d, agent.ServerKeys)
+	if entries, ok := policy.Lookup(view, d.ByPath).(table); ok {
+		for key, entry := range maps.Clone(entries) {
+			entries[agent.Paths.Apply(key)] = entry
+		}
+	}
 	return view, nil
+}
+
+// passKeys has the agent hand the project's keys to the MCP servers that it starts. Only their names are written.
+func passKeys(view table, d plan.Document, keys []string) {
+	servers, _ := view[d.Servers.At].(table)
+	for _, entry := range servers {
+		server, _ := entry.(table)
+		if server["command"] == nil {
+			continue
+		}
+		env, _ := server["env"].(table)
+		list, _ := server[d.Servers.List].([]any)
+		for _, name := range slices.Concat(keys, d.Servers.Also) {
+			switch {
+			case env[name] != nil || slices.Contains(list, any(name)):
+			case d.Servers.List != "":
+				list = append(list, name)
+				server[d.Servers.List] = list
+			default: // Without the dash, Gemini fills the value in as it reads the file, and later saves it there.
+				overlay(server, table{"env": table{name: "${" + d.Servers.Prefix + name + "-}"}})
+			}
+		}
+	}
 }
 
 // required is what must be set in the box for the agent to start without questions.
@@ -177,19 +210,6 @@ func remove(t table, names []string) {
 		}
 	}
 	delete(t, names[0])
-}
-
-func decode(name string, data []byte) (table, error) {
-	t := table{}
-	if data = bytes.TrimSpace(bytes.TrimPrefix(data, []byte("\uFEFF"))); len(data) == 0 || string(data) == "null" {
-		return t, nil
-	}
-	if filepath.Ext(name) == ".toml" {
-		return t, toml.Unmarshal(data, &t)
-	}
-	decoder := json.NewDecoder(bytes.NewReader(data))
-	decoder.UseNumber()
-	return t, decoder.Decode(&t)
 }
 
 func encode(name string, t table) ([]byte, error) {

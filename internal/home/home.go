@@ -9,8 +9,10 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/google/renameio/v2"
@@ -21,12 +23,15 @@ import (
 )
 
 const (
+	seedsFile    = "seeds.json"
 	seedsVersion = 1
 	maxFile      = 64 << 20
 )
 
 // Home is a project's home folder.
 type Home struct {
+	Gaps []plan.Gap // what Furnish has found
+
 	project project.Project
 	root    *os.Root
 }
@@ -35,7 +40,9 @@ type Home struct {
 type seeds struct {
 	Copies    map[string]string            `json:"copies"`
 	Documents map[string]map[string]string `json:"documents"`
-	Logins    map[string]bool              `json:"logins"` // the box's login is a copy of the host's
+	Logins    map[string]bool              `json:"logins"`            // the box's login is a copy of the host's
+	Ties      map[string]tie               `json:"ties,omitempty"`    // where each of those came from
+	Folders   map[string]string            `json:"folders,omitempty"` // the agent of each folder
 
 	lost bool // there was no record, or a damaged one
 }
@@ -46,7 +53,7 @@ func Open(proj project.Project) (*Home, error) {
 		return nil, err
 	}
 	root, err := os.OpenRoot(proj.Home())
-	return &Home{proj, root}, err
+	return &Home{project: proj, root: root}, err
 }
 
 // Close releases the home.
@@ -55,7 +62,7 @@ func (h *Home) Close() error { return h.root.Close() }
 // Furnish gives the home a plan's settings, logins, links and mount points. Keys are given only for a run on a
 // terminal, where an agent would otherwise ask whether to use them.
 func (h *Home) Furnish(p plan.Plan, keys map[string]string) error {
-	return h.withSeeds(func(s *seeds) error {
+	err := h.withSeeds(func(s *seeds) error {
 		// It is unknown whether a login is the host's, and one that is must not outlast a logout.
 		for _, agent := range p.Agents {
 			if s.lost && agent.Login.To != "" {
@@ -77,9 +84,41 @@ func (h *Home) Furnish(p plan.Plan, keys map[string]string) error {
 		}
 		return nil
 	})
+	// This can take long, so it does not hold the lock of all projects.
+	for i := 0; i < len(p.Agents) && err == nil; i++ {
+		if err = h.bringSessions(p.Agents[i]); err != nil {
+			err = fmt.Errorf("cannot bring %s's earlier sessions into the box: %w", p.Agents[i].Profile.Name, err)
+		}
+	}
+	return err
+}
+
+// claimFolder notes whose a folder is. A home from before such notes has one folder for all of an
+// agent's accounts, which goes to the account that is used next.
+func (h *Home) claimFolder(s *seeds, agent plan.Agent) error {
+	usual, known := strings.TrimPrefix(agent.Profile.Dir, "~/"), slices.Contains(slices.Collect(maps.Values(s.Folders)), agent.Profile.Name)
+	if s.Folders[agent.Dir] = agent.Profile.Name; known || agent.Dir == usual {
+		return nil
+	}
+	if err := store.MakeDir(h.root, filepath.Dir(agent.Dir), 0o700); err != nil {
+		return err
+	}
+	if h.root.Rename(usual, agent.Dir) == nil { // Otherwise there is none, or the account has its own.
+		was := filepath.Join(usual, agent.Profile.Login.File)
+		s.Logins[agent.Login.To] = s.Logins[was]
+		s.untie(was)
+	}
+	return nil
 }
 
 func (h *Home) furnishAgent(s *seeds, agent plan.Agent, keys map[string]string) error {
+	if err := h.claimFolder(s, agent); err != nil {
+		return err
+	}
+	// This comes first, while the documents still say whose the box's login is.
+	if err := h.startLogin(s, agent); err != nil {
+		return err
+	}
 	for _, file := range agent.Copies {
 		if err := h.copyIn(s, file); err != nil {
 			return err
@@ -90,19 +129,25 @@ func (h *Home) furnishAgent(s *seeds, agent plan.Agent, keys map[string]string) 
 			return err
 		}
 	}
-	return h.startLogin(s, agent)
+	return nil
 }
 
 // withSeeds holds one lock for all projects, since they share the host's login files.
 func (h *Home) withSeeds(do func(*seeds) error) error {
 	return store.Locked(filepath.Join(h.project.Dirs.State, "homes.lock"), func() error {
-		path := filepath.Join(h.project.State(), "seeds.json")
+		path := filepath.Join(h.project.State(), seedsFile)
 		s, err := store.Load[*seeds](path, seedsVersion)
 		if err != nil && !errors.Is(err, store.ErrDamaged) {
 			return err
 		}
 		if s == nil || err != nil {
-			s = &seeds{map[string]string{}, map[string]map[string]string{}, map[string]bool{}, true}
+			s = &seeds{Copies: map[string]string{}, Documents: map[string]map[string]string{}, Logins: map[string]bool{}, lost: true}
+		}
+		if s.Ties == nil {
+			s.Ties = map[string]tie{}
+		}
+		if s.Folders == nil {
+			s.Folders = map[string]string{}
 		}
 		if err = do(s); s.lost {
 			return err

@@ -3,6 +3,7 @@ package home
 import (
 	"os"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -85,25 +86,25 @@ func (h *Home) startLogin(s *seeds, agent plan.Agent) error {
 			return err
 		}
 	}
-	host, box := h.logins(agent)
-	if s.Logins[path] {
-		// A run that was killed may have left the only good token here.
-		if err := h.exchange(agent, host, box); err != nil {
-			return err
-		}
-		host, box = h.logins(agent)
+	// A run that was killed may have left the only good token here.
+	if err := h.exchange(s, agent); err != nil {
+		return err
 	}
+	host, box := h.logins(agent)
 	switch {
 	case !agent.OwnKey && host.present() && gjson.ValidBytes(host.data):
 		if err := h.give(agent, host, box); err != nil {
 			return err
 		}
-		s.Logins[path] = true
+		if was := s.Ties[path]; was.Tokens != host.digest() || was.From != digest([]byte(agent.Login.From)) {
+			account, _ := h.accounts(agent, host, box)
+			s.tie(agent, host, account)
+		}
 	case s.Logins[path] && (agent.OwnKey || len(host.data) == 0 || gjson.ValidBytes(host.data)):
 		if err := h.give(agent, login{Login: host.Login}, box); err != nil {
 			return err
 		}
-		delete(s.Logins, path)
+		s.untie(path)
 	}
 	return nil
 }
@@ -123,22 +124,104 @@ func (h *Home) give(agent plan.Agent, host, box login) error {
 	return h.write(agent.Login.To, data, 0o600)
 }
 
-// exchange lets the newest valid tokens win. Only tokens ever reach the host,
-// and never a host that has logged out.
-func (h *Home) exchange(agent plan.Agent, host, box login) error {
+// exchange lets the newest valid tokens win. Only tokens ever reach the host, and only the file and the
+// account that they came from: never a host that has logged out, or has logged in as somebody else.
+func (h *Home) exchange(s *seeds, agent plan.Agent) error {
+	path := agent.Login.To
+	was, tied := s.Ties[path]
+	if !s.Logins[path] || tied && was.From != digest([]byte(agent.Login.From)) {
+		return nil
+	}
+	host, box := h.logins(agent)
+	if host.same(box, host.Tokens...) {
+		return nil
+	}
+	hostAccount, boxAccount := h.accounts(agent, host, box)
+	known := hostAccount != "" && boxAccount != ""
+	if known && boxAccount != hostAccount && boxAccount != was.Account && box.valid() {
+		s.untie(path) // It was made in the box.
+		return nil
+	}
 	hasTokens := host.field(host.Tokens[0]).Exists() && gjson.ValidBytes(host.data)
-	sameAccount := host.Account == "" || host.same(box, host.Account)
+	// If the host's tokens have changed too they are another login's, unless it has blanked them for being spent.
+	continues := was.Tokens == host.digest() || !host.valid() && (!known || hostAccount == boxAccount) ||
+		!tied && known && hostAccount == boxAccount
 	switch {
-	case host.same(box, host.Tokens...):
-	case hasTokens && box.valid() && sameAccount && (!host.valid() || box.newerThan(host)):
+	case hasTokens && box.valid() && continues && (!host.valid() || box.newerThan(host)):
 		data, err := host.with(box, append(slices.Clone(host.Tokens), host.Newest))
+		if err == nil {
+			err = store.Write(agent.Login.From, data, 0o600)
+		}
 		if err != nil {
 			return err
 		}
-		return store.Write(agent.Login.From, data, 0o600)
+		s.tie(agent, box, boxAccount)
 	// Half a file is one that the agent is still writing, and none means it has logged out.
 	case host.valid() && gjson.ValidBytes(box.data):
-		return h.give(agent, host, box)
+		if err := h.give(agent, host, box); err != nil {
+			return err
+		}
+		if host.AccountIn == "" { // Otherwise the box's document names the same account until the next launch.
+			boxAccount = hostAccount
+		}
+		s.tie(agent, host, boxAccount)
 	}
 	return nil
+}
+
+// tie is what the box's login was when it was last the same as the host's. It holds digests.
+type tie struct {
+	From    string `json:"from"`
+	Tokens  string `json:"tokens"`
+	Account string `json:"account"`
+}
+
+func (s *seeds) tie(agent plan.Agent, l login, account string) {
+	s.Logins[agent.Login.To] = true
+	s.Ties[agent.Login.To] = tie{digest([]byte(agent.Login.From)), l.digest(), account}
+}
+
+func (s *seeds) untie(path string) {
+	delete(s.Logins, path)
+	delete(s.Ties, path)
+}
+
+func (l login) digest() string {
+	var tokens []byte
+	for _, path := range l.Tokens {
+		tokens = append(append(tokens, l.field(path).Str...), 0)
+	}
+	return digest(tokens)
+}
+
+// accounts returns digests of whose the two logins are. One that is not known is empty.
+func (h *Home) accounts(agent plan.Agent, host, box login) (hostAccount, boxAccount string) {
+	for _, d := range agent.Documents {
+		if d.File == host.AccountIn {
+			host.data, _ = store.Read(os.OpenFile, d.From, maxFile)
+			box.data, _ = store.Read(h.root.OpenFile, d.To, maxFile)
+		}
+	}
+	account := func(l login) string {
+		if name := l.field(l.Account).String(); l.Account != "" && name != "" {
+			return digest([]byte(name))
+		}
+		return ""
+	}
+	return account(host), account(box)
+}
+
+// nameAccount has the box's document name the host's account, once the box has been given that login.
+func (s *seeds) nameAccount(agent plan.Agent, host, box table) {
+	field := agent.Profile.Login.Account
+	account, _ := policy.Lookup(host, field).(string)
+	was, tied := s.Ties[agent.Login.To]
+	if !tied || account == "" {
+		return
+	}
+	if name, _, _ := strings.Cut(field, "."); policy.Lookup(box, field) != account {
+		box[name] = host[name]
+	}
+	was.Account = digest([]byte(account))
+	s.Ties[agent.Login.To] = was
 }

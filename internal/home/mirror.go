@@ -65,11 +65,7 @@ func (h *Home) passOn(agent plan.Agent, seen map[string]string) (err error) {
 	state := string(host.data) + string(box.data)
 	if seen[agent.Login.To] != state && !host.same(box, host.Tokens...) {
 		err = h.withSeeds(func(s *seeds) error {
-			if !s.Logins[agent.Login.To] {
-				return nil
-			}
-			host, box := h.logins(agent)
-			return h.exchange(agent, host, box)
+			return h.exchange(s, agent)
 		})
 	}
 	if err == nil {

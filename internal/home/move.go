@@ -39,13 +39,21 @@ func Refile(p project.Project, m project.Move, agents map[string]policy.Agent) e
 		renames[was] = m.Renames.Apply(was)
 	}
 	delete(renames, "")
-	h := &Home{p, root}
+	h := &Home{project: p, root: root}
+	folders := map[string]policy.Agent{}
 	for _, agent := range agents {
-		dir := strings.TrimPrefix(agent.Dir, "~/")
+		folders[strings.TrimPrefix(agent.Dir, "~/")] = agent
+	}
+	if s, _ := store.Load[*seeds](filepath.Join(p.State(), seedsFile), seedsVersion); s != nil { // A launch replaces a damaged one.
+		for dir, name := range s.Folders {
+			folders[dir] = agents[name]
+		}
+	}
+	for dir, agent := range folders {
 		err = errors.Join(err, h.refileFolders(dir, agent.Sessions, renames), h.refileLogs(dir, agent.Sessions, renames))
 		for _, d := range agent.Documents {
 			if d.Project != nil {
-				err = errors.Join(err, h.refileEntries(filepath.Join(map[bool]string{false: dir}[d.BesideDir], d.File), renames))
+				err = errors.Join(err, h.refileEntries(filepath.Join(map[bool]string{false: dir}[d.BesideDir && "~/"+dir == agent.Dir], d.File), renames))
 			}
 		}
 	}
@@ -137,7 +145,7 @@ func nextLine(log io.Reader, sessions policy.Sessions, renames hostfs.Renames) s
 // refileEntries moves the project's entries in a document. Where the new path has a setting, that stays.
 func (h *Home) refileEntries(path string, renames hostfs.Renames) error {
 	data, _ := store.Read(h.root.OpenFile, path, maxFile) // The next launch deals with one that cannot be read.
-	document, _ := decode(path, data)
+	document, _ := policy.DecodeTable(path, data)
 	projects, _ := document[projectsKey].(table)
 	moved := table{}
 	for was, entry := range projects {

@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"crypto/sha256"
+	"fmt"
 	"io/fs"
 	"path/filepath"
 	"slices"
@@ -25,23 +27,39 @@ type Document struct {
 
 // Agent is what the box's home gets for one agent.
 type Agent struct {
-	Profile   policy.Agent
-	Running   bool // it is the command
-	Copies    []Transfer
-	Documents []Document
-	Login     Transfer // zero if the box uses the host's own folder
-	OwnKey    bool     // the project has a key for it, so it gets no login
-	Projects  []string // the paths under which it may file this project
+	Profile    policy.Agent
+	Running    bool // it is the command
+	Copies     []Transfer
+	Documents  []Document
+	Login      Transfer       // zero if the box uses the host's own folder
+	OwnKey     bool           // the project has a key for it or calls a gateway, so it gets no login
+	Projects   []string       // the paths under which it may file this project
+	Dir        string         // its folder, relative to the box's home
+	Paths      hostfs.Renames // from the real path of the host's folder to that of the box's
+	History    string         // the host's folder, if this project's sessions are to come from it
+	ServerKeys []string       // the keys for its MCP servers
 }
 
 func (s Setting) agentDir(profile policy.Agent) string {
-	if dir := s.Host.Env[profile.DirVar]; filepath.IsAbs(dir) {
-		return dir
+	dir := s.Host.Env[profile.DirVar]
+	if dir == "" {
+		return s.place(profile.Dir)
 	}
-	return s.place(profile.Dir)
+	if profile.Under {
+		dir += profile.Dir[1:]
+	}
+	return absolute(s.Host.Dir, dir)
 }
 
-func (b *builder) addAgents() {
+func absolute(dir, path string) string {
+	if filepath.IsAbs(path) {
+		return filepath.Clean(path)
+	}
+	return filepath.Join(dir, path)
+}
+
+// addAgents gives each agent its folder. finishAgents does the rest.
+func (b *builder) addAgents() (agents []*agentPlanner) {
 	command := filepath.Base(b.Command[0])
 	_, hasProfile := b.Policy.Profiles.Agents[command]
 	if command == b.Command[0] && (hasProfile || slices.Contains(b.Policy.Agents, command)) {
@@ -53,12 +71,32 @@ func (b *builder) addAgents() {
 	slices.Sort(names)
 	for _, name := range slices.Compact(names) {
 		if profile, ok := b.Policy.Profiles.Agents[name]; ok {
-			b.addAgent(profile, name == command)
+			agents = append(agents, b.addAgent(profile, name == command))
 		}
+	}
+	return agents
+}
+
+// finishAgents comes after the other rules, because it asks what the box has.
+func (t toolchains) finishAgents(agents []*agentPlanner) {
+	for i, a := range agents {
+		var settings layers
+		if a.expected() || a.Login.From != "" || t.Policy.SharedHome {
+			settings = a.load(a.Profile.Settings)
+		}
+		var withheld []string
+		if a.expected() {
+			withheld = a.loadEnvFile()
+		}
+		a.checkKeyring(settings)
+		if a.addProviders(settings, withheld); a.expected() {
+			a.addUses(t, agents, settings)
+		}
+		t.plan.Agents[i] = *a.Agent
 	}
 }
 
-func (b *builder) addAgent(profile policy.Agent, running bool) {
+func (b *builder) addAgent(profile policy.Agent, running bool) *agentPlanner {
 	rule := "the " + profile.Name + " profile"
 	b.pass(rule, profile.Env...)
 	for name, value := range profile.Set {
@@ -77,9 +115,10 @@ func (b *builder) addAgent(profile policy.Agent, running bool) {
 	}
 	agent := Agent{
 		Profile: profile, Running: running, OwnKey: billed != "" || slices.ContainsFunc(profile.OtherKeys, has),
-		Projects: []string{b.Project.Root, b.Project.Identity(), b.Host.Dir},
+		Projects: []string{b.Project.Root, b.Project.Identity(), b.Host.Dir}, ServerKeys: b.Keys,
 	}
-	a := agentPlanner{b, &agent, rule, b.agentDir(profile), strings.TrimPrefix(profile.Dir, "~/"), billed}
+	a := &agentPlanner{b, &agent, rule, b.agentDir(profile), billed}
+	a.placeDir()
 	a.addDocuments()
 	if b.Policy.SharedHome {
 		a.share()
@@ -88,6 +127,7 @@ func (b *builder) addAgent(profile policy.Agent, running bool) {
 	}
 	b.read(rule, b.expand("/", profile.System...)...)
 	b.plan.Agents = append(b.plan.Agents, agent)
+	return a
 }
 
 // spareMountPoints leaves out the agents' files over which a rule mounts the host's own: replacing one would drop that mount.
@@ -113,39 +153,80 @@ type agentPlanner struct {
 
 	rule    string
 	hostDir string
-	boxDir  string // relative to the home
 	billed  string
+}
+
+// expected reports that the agent is the command, or may be typed into the shell that is.
+func (a agentPlanner) expected() bool {
+	return a.Running || a.AllAgents || a.Command[0] == a.Host.Env["SHELL"] && len(a.Command) == 1
+}
+
+func (a agentPlanner) moved() bool { return a.Host.Env[a.Profile.DirVar] != "" }
+
+// placeDir gives each folder of the host's its own in the box, so that two accounts share nothing.
+// It has the same path if it can, because settings name their own folder.
+func (a agentPlanner) placeDir() {
+	if a.Dir = strings.TrimPrefix(a.Profile.Dir, "~/"); !a.moved() || a.Policy.SharedHome {
+		return
+	}
+	home, value := a.Project.Dirs.Home, a.hostDir
+	relative, _ := filepath.Rel(home, value)
+	if !filepath.IsLocal(relative) {
+		relative, _ = filepath.Rel(a.Host.Env["HOME"], value)
+	}
+	covered := slices.Concat(a.writable, a.secrets)
+	for _, rule := range a.Policy.Read {
+		covered = append(covered, a.canonical(a.Project.Root, rule.Value)...)
+	}
+	if at := filepath.Join(home, relative); !filepath.IsLocal(relative) || at == home || hostfs.WithinAny(at, covered) ||
+		enclosing(a.mounts, at).Source != a.Project.Home() {
+		relative = filepath.Join(fmt.Sprintf(".accounts/%.4x", sha256.Sum256([]byte(value))), a.Dir)
+		value = filepath.Join(home, relative)
+	}
+	if a.Profile.Under {
+		value = strings.TrimSuffix(value, a.Profile.Dir[1:])
+	}
+	a.Dir, a.Paths = relative, hostfs.Renames{a.Host.Tree.Canonical(a.hostDir): filepath.Join(home, relative)}
+	a.set(a.Profile.DirVar, value, a.rule)
+}
+
+// documentPaths returns where a document is on the host, and in the box's home.
+func (a agentPlanner) documentPaths(document policy.Document) (from, to string) {
+	if document.BesideDir && !a.moved() {
+		return filepath.Join(a.Project.Dirs.Home, document.File), document.File
+	}
+	return filepath.Join(a.hostDir, document.File), filepath.Join(a.Dir, document.File)
 }
 
 // inBox returns the box's path for a path relative to the agent's folder.
 func (a agentPlanner) inBox(relative string) string {
-	return filepath.Join(a.Project.Dirs.Home, a.boxDir, relative)
+	return filepath.Join(a.Project.Dirs.Home, a.Dir, relative)
 }
 
 // source returns a regular file of the host's that may be copied, or "".
 func (a agentPlanner) source(path string) string {
+	if target, ok := a.copyable(path); ok && target.Info.Mode().IsRegular() {
+		return target.Path
+	}
+	return ""
+}
+
+// copyable is vet for a copy. The project may be the user's dotfiles, but a link in it is the box's to repoint.
+func (a agentPlanner) copyable(path string) (hostfs.Resolved, bool) {
 	target, err := a.Host.Tree.Resolve(path)
-	if err != nil || !target.Info.Mode().IsRegular() || hostfs.WithinAny(target.Path, a.secrets) {
-		return ""
-	}
-	// The project may be the user's dotfiles, but a link in it is the box's to repoint.
-	if target.Touches(a.writable) && !hostfs.WithinAny(target.Path, a.writable) {
-		return ""
-	}
-	return target.Path
+	return target, err == nil && !hostfs.WithinAny(target.Path, a.secrets) &&
+		(!target.Touches(a.writable) || hostfs.WithinAny(target.Path, a.writable))
 }
 
 func (a agentPlanner) addDocuments() {
 	for _, document := range a.Profile.Documents {
-		from, to := filepath.Join(a.hostDir, document.File), filepath.Join(a.boxDir, document.File)
-		if document.BesideDir {
-			to = document.File
-			if !filepath.IsAbs(a.Host.Env[a.Profile.DirVar]) {
-				from = filepath.Join(a.Project.Dirs.Home, document.File)
-			}
-		}
-		if document.BesideDir || !a.Policy.SharedHome {
+		if from, to := a.documentPaths(document); !a.Policy.SharedHome || document.BesideDir && !a.moved() {
 			a.Documents = append(a.Documents, Document{Transfer{a.source(from), to}, document})
+			for _, name := range a.ServerKeys {
+				if document.Servers.Prefix != "" && a.source(from) != "" {
+					a.plan.Env[document.Servers.Prefix+name] = Var{Key: name, Rule: a.rule}
+				}
+			}
 		}
 	}
 }
@@ -155,7 +236,7 @@ func (a agentPlanner) bring() {
 	for _, path := range a.expand(a.hostDir, a.Profile.Copy...) {
 		relative, _ := filepath.Rel(a.hostDir, path)
 		if from := a.source(path); from != "" {
-			a.Copies = append(a.Copies, Transfer{from, filepath.Join(a.boxDir, relative)})
+			a.Copies = append(a.Copies, Transfer{from, filepath.Join(a.Dir, relative)})
 		}
 	}
 	for _, path := range a.expand(a.hostDir, a.Profile.Read...) {
@@ -173,11 +254,16 @@ func (a agentPlanner) bring() {
 		}
 		a.followDotfiles(target.Path, target.Path)
 	}
+	if a.expected() {
+		if dir, ok := a.copyable(a.hostDir); ok {
+			a.History = dir.Path
+		}
+	}
 	login := a.Profile.Login
 	if login.File == "" {
 		return
 	}
-	a.Login = Transfer{a.source(filepath.Join(a.hostDir, login.File)), filepath.Join(a.boxDir, login.File)}
+	a.Login = Transfer{a.source(filepath.Join(a.hostDir, login.File)), filepath.Join(a.Dir, login.File)}
 	if a.billed != "" && login.KeyField != "" {
 		inMemory := filepath.Join(ownFiles, a.Profile.Name, login.File)
 		a.add(Mount{Kind: Scratch, Path: filepath.Dir(inMemory)}, a.rule)
@@ -212,17 +298,9 @@ func (a agentPlanner) share() {
 	keyInFile := false
 	if dir, ok := a.vet(a.hostDir); ok {
 		a.bind(HostWritable, dir, sharedRule)
-		if a.hostDir != a.place(a.Profile.Dir) {
-			a.set(a.Profile.DirVar, a.hostDir, sharedRule)
-			for i := range a.Documents {
-				a.Documents[i].From = "" // It has moved into the shared folder.
-			}
-		}
-		if login := a.source(filepath.Join(dir.Path, a.Profile.Login.File)); a.OwnKey && hostfs.Within(login, dir.Path) {
-			a.addLogin(HiddenFile, login)
-			keyInFile = true
-		}
+		keyInFile = a.OwnKey && a.hideSharedLogin()
 	}
+	a.pass(sharedRule, a.Profile.DirVar)
 	if a.billed != "" && !keyInFile {
 		args = slices.Concat(args, a.Profile.SharedKeyArgs)
 	}
@@ -231,10 +309,20 @@ func (a agentPlanner) share() {
 	}
 }
 
+func (a agentPlanner) hideSharedLogin() bool {
+	dir := a.Host.Tree.Canonical(a.hostDir)
+	login := a.source(filepath.Join(dir, a.Profile.Login.File))
+	if login != "" && hostfs.Within(login, dir) {
+		a.addLogin(HiddenFile, login)
+		return true
+	}
+	return false
+}
+
 // addLogin adds a login file that holds the project's key, or nothing.
 func (a agentPlanner) addLogin(kind Kind, path string) {
 	mount := Mount{Kind: kind, Path: path, Data: []byte("{}"), Mode: 0o600, Rule: a.rule}
-	if a.Profile.Login.KeyField != "" {
+	if a.Profile.Login.KeyField != "" && a.billed != "" {
 		mount.Key, mount.KeyField = a.billed, a.Profile.Login.KeyField
 	}
 	a.mounts = append(a.mounts, mount)

@@ -55,6 +55,7 @@ type Setting struct {
 type Run struct {
 	Command     []string
 	ShowProgram bool // the command is a path of the host's that the box has to see
+	AllAgents   bool // each agent gets what it would as the command
 	Writable    bool
 	Git         git.Facts
 	Controls    git.Controls
@@ -165,7 +166,7 @@ func (h Half) Finish(run Run) (Plan, error) {
 	if b.ShowProgram && filepath.IsAbs(b.Command[0]) {
 		h.tools.addProgram(b.Command[0], "the command")
 	}
-	b.addAgents()
+	agents := b.addAgents()
 	b.addRunsOwn()
 	b.addProject()
 	b.addUserRules()
@@ -177,6 +178,7 @@ func (h Half) Finish(run Run) (Plan, error) {
 	b.addEnvironment()
 	b.addNetwork()
 	h.tools.addRegistries()
+	h.tools.finishAgents(agents)
 	b.plan.Mounts, b.plan.hides = b.finalMounts(), b.hides
 	b.handOverToFilter()
 	b.spareMountPoints()

@@ -88,6 +88,7 @@ func (r *run) furnishHome() error {
 	if err := boxHome.Furnish(r.plan, toApprove); err != nil {
 		return err
 	}
+	r.plan.Gaps = append(r.plan.Gaps, boxHome.Gaps...)
 	stop := boxHome.Mirror(r.plan)
 	r.atClose(func() { r.Warn(stop()) })
 	return nil

@@ -204,8 +204,7 @@ func (r *run) askGate(ctx context.Context) error {
 
 // isQuick reports a call such as `claude --version`, which must never stop to ask.
 func (r *run) isQuick() bool {
-	quick, args := r.Policy.Profiles.Agents[filepath.Base(r.Command[0])].Quick, r.Command[1:]
-	return len(args) > 0 && (slices.Contains(quick, args[0]) || slices.Contains(quick, args[len(args)-1]))
+	return r.Policy.Profiles.Agents[filepath.Base(r.Command[0])].IsQuick(r.Command[1:])
 }
 
 // makePlan first puts in place what the plan has to show: the draft, or the git hooks.
@@ -312,6 +311,7 @@ func (s *Session) Preview(ctx context.Context, command ...string) (p Outlook, er
 	r.chooseFilter()
 	r.temp = filepath.Join(Temps(s.Project.State()), "RUN")
 	p.Purpose = r.purpose()
+	p.Purpose.AllAgents = true
 	p.Decision, p.Scope, p.Weaker, p.trees = r.decision, r.scope, r.weaker(), r.trees()
 	p.Plan, err = plan.Build(s.Setting, p.Purpose)
 	p.Gaps = slices.Concat(r.gaps, p.Plan.Gaps)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"strconv"
 	"strings"
 	"time"
 
@@ -23,37 +24,64 @@ type Tokens struct{ Access, Refresh, ID string }
 // Account is the subscription's account.
 const Account = "mock-account"
 
+// Work is the first generation of a second subscription.
+const Work = 50
+
 // TokensOf returns a generation's tokens. The first is 0.
 func TokensOf(generation int) Tokens {
 	encode := func(s string) string { return base64.RawURLEncoding.EncodeToString([]byte(s)) }
 	claims := fmt.Sprintf(`{"exp":%d,"email":"user@example.com","https://api.openai.com/auth":{"chatgpt_plan_type":"plus","chatgpt_account_id":%q}}`,
-		time.Date(2100, 1, 1, 0, 0, 0, 0, time.UTC).Unix(), Account)
+		time.Date(2100, 1, 1, 0, 0, 0, 0, time.UTC).Unix(), AccountOf(generation))
 	jwt := encode(`{"alg":"none"}`) + "." + encode(claims) + "."
 	return Tokens{fmt.Sprintf("%saccess%02d", jwt, generation), fmt.Sprintf("refresh%02d", generation), jwt + "idid"}
 }
 
-// Expire ends the current access token, so that the next request has to refresh it.
+// AccountOf returns the account that a generation belongs to.
+func AccountOf(generation int) string {
+	if generation >= Work {
+		return Account + "-work"
+	}
+	return Account
+}
+
+// current returns the subscription that a token belongs to, and its newest generation. p.mu is held.
+func (p *Provider) current(token string) (*logins, int) {
+	generation, _ := strconv.Atoi(token[max(len(token)-2, 0):])
+	which := max(generation, 0) / Work
+	return &p.logins[which], which*Work + p.logins[which].generation
+}
+
+// Expire ends the current access tokens, so that the next request has to refresh its own.
 func (p *Provider) Expire() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.logins.expired = true
+	p.logins[0].expired, p.logins[1].expired = true, true
 }
 
 func (p *Provider) expired(credential string) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return strings.Contains(credential, ".access") && (p.logins.expired || credential != TokensOf(p.logins.generation).Access)
+	login, generation := p.current(credential)
+	return strings.Contains(credential, ".access") && (login.expired || credential != TokensOf(generation).Access)
+}
+
+func (p *Provider) account(credential string) string {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	_, generation := p.current(credential)
+	return AccountOf(generation)
 }
 
 func (p *Provider) refresh(w http.ResponseWriter, body []byte) {
 	form, _ := url.ParseQuery(string(body))
 	offered := form.Get("refresh_token") + gjson.GetBytes(body, "refresh_token").Str
 	p.mu.Lock()
-	valid := offered == TokensOf(p.logins.generation).Refresh
+	login, generation := p.current(offered)
+	valid := offered == TokensOf(generation).Refresh
 	if valid {
-		p.logins = logins{generation: p.logins.generation + 1}
+		*login = logins{generation: login.generation + 1}
 	}
-	tokens := TokensOf(p.logins.generation)
+	tokens := TokensOf(generation + 1)
 	p.mu.Unlock()
 	w.Header().Set("Content-Type", "application/json")
 	if !valid {

@@ -1,7 +1,8 @@
-// Package mockapi stands in for Anthropic's and OpenAI's servers in tests.
+// Package mockapi stands in for Anthropic's, OpenAI's and Google's servers in tests.
 //
 // Each turn has the agent run one shell command; the answer is then
-// "MOCK-DONE" and that command's output. It logs credentials whole, so give it made-up ones only.
+// "MOCK-DONE" and that command's output. It logs each word like MARK-THIS that a request holds.
+// It logs credentials whole, so give it made-up ones only.
 package mockapi
 
 import (
@@ -9,6 +10,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"regexp"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -17,14 +19,19 @@ import (
 // Done starts the answer that ends a turn.
 const Done = "MOCK-DONE"
 
-// Provider serves both protocols, and both login servers.
+// AskServer, as the command, has the agent call the tool "whoami" of its MCP server "mine" instead.
+const AskServer = "whoami of mine"
+
+var mark = regexp.MustCompile(`MARK-[A-Z]+`)
+
+// Provider serves the three protocols, and the first two's login servers.
 type Provider struct {
 	Command string
 	Log     io.Writer // gets one line for each request
 
 	mu      sync.Mutex
 	counter atomic.Int64
-	logins  logins
+	logins  [2]logins
 }
 
 func (p *Provider) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -32,8 +39,11 @@ func (p *Provider) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if err != nil {
 		return
 	}
-	credential := r.Header.Get("X-Api-Key") + strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")
+	credential := r.Header.Get("X-Api-Key") + r.Header.Get("X-Goog-Api-Key") + strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")
 	p.logf("%s %s%s credential=%s", r.Method, r.Host, r.URL.Path, credential)
+	for _, word := range mark.FindAll(body, -1) {
+		p.logf("saw %s", word)
+	}
 	switch path := r.URL.Path; {
 	case r.Header.Get("Upgrade") != "":
 		fail(w, http.StatusUpgradeRequired, "no WebSockets here")
@@ -42,7 +52,11 @@ func (p *Provider) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case strings.HasSuffix(path, "/accounts/check"):
 		w.Header().Set("Content-Type", "application/json")
 		fmt.Fprintf(w, `{"accounts":[{"id":%q,"structure":"personal","plan_type":"plus","workspace_backend_origin":"https://chatgpt.com",`+
-			`"account_routing_override":"NO_CONSTRAINT"}],"account_ordering":[%[1]q],"default_account_id":%[1]q}`, Account)
+			`"account_routing_override":"NO_CONSTRAINT"}],"account_ordering":[%[1]q],"default_account_id":%[1]q}`, p.account(credential))
+	case strings.HasSuffix(strings.ToLower(path), "generatecontent"):
+		p.content(w, body, strings.Contains(path, ":stream"))
+	case strings.HasSuffix(path, ":streamRawPredict"): // Vertex AI
+		p.messages(w, body)
 	case !strings.HasSuffix(path, "/v1/messages") && !strings.HasSuffix(path, "/responses"):
 		fail(w, http.StatusNotFound, "not found")
 	case p.expired(credential):

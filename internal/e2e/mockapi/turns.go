@@ -33,8 +33,12 @@ func (p *Provider) messages(w http.ResponseWriter, body []byte) {
 	}
 	block, delta, stop := `{"type":"text","text":""}`, `{"type":"text_delta","text":`+quote(answer)+`}`, "end_turn"
 	if !result.Exists() && request.Get(`tools.#(name=="Bash")`).Exists() {
-		block = fmt.Sprintf(`{"type":"tool_use","id":%q,"name":"Bash","input":{}}`, p.id("toolu"))
-		delta, stop = `{"type":"input_json_delta","partial_json":`+quote(`{"command":`+quote(p.Command)+`}`)+`}`, "tool_use"
+		tool, input := "Bash", `{"command":`+quote(p.Command)+`}`
+		if p.Command == AskServer {
+			tool, input = "mcp__mine__whoami", "{}"
+		}
+		block = fmt.Sprintf(`{"type":"tool_use","id":%q,"name":%q,"input":{}}`, p.id("toolu"), tool)
+		delta, stop = `{"type":"input_json_delta","partial_json":`+quote(input)+`}`, "tool_use"
 	}
 	message := fmt.Sprintf(`"id":%q,"type":"message","role":"assistant","model":%s,"usage":{"input_tokens":1,"output_tokens":1}`,
 		p.id("msg"), quote(request.Get("model").String()))
@@ -60,18 +64,45 @@ func (p *Provider) responses(w http.ResponseWriter, body []byte) {
 		p.id("msg"), quote(Done+"\n"+plainText(last.Get("output"))))
 	if !strings.HasSuffix(last.Get("type").String(), "_call_output") {
 		arguments := `{"cmd":` + quote(p.Command) + `}`
-		if namespace, ok := findTool(request, "exec_command"); ok {
+		script := "text((await tools.exec_command(" + arguments + ")).output)"
+		if p.Command == AskServer {
+			script = "text(JSON.stringify(await tools.mcp__mine__whoami({})))"
+		}
+		if namespace, ok := findTool(request, "exec_command"); ok && p.Command != AskServer {
 			item = fmt.Sprintf(`{"type":"function_call","call_id":%q,"name":"exec_command","namespace":%s,"arguments":%s}`,
 				p.id("call"), namespace, quote(arguments))
 		} else if namespace, ok := findTool(request, "exec"); ok { // The shell tool is called from JavaScript.
 			item = fmt.Sprintf(`{"type":"custom_tool_call","call_id":%q,"name":"exec","namespace":%s,"input":%s}`,
-				p.id("call"), namespace, quote("text((await tools.exec_command("+arguments+")).output)"))
+				p.id("call"), namespace, quote(script))
 		}
 	}
 	id := `"id":` + quote(p.id("resp"))
 	event(w, "response.created", `"response":{`+id+`}`)
 	event(w, "response.output_item.done", `"item":`+item)
 	event(w, "response.completed", `"response":{`+id+`,"usage":{"input_tokens":1,"output_tokens":1,"total_tokens":2}}`)
+}
+
+// content answers Google's API.
+func (p *Provider) content(w http.ResponseWriter, body []byte, stream bool) {
+	request := gjson.ParseBytes(body)
+	p.logf("history=%d", len(request.Get(`contents.#.parts|@flatten|#.functionResponse`).Array()))
+	result := request.Get(`contents.@reverse.0.parts.#.functionResponse.response|0`)
+	part := `{"text":` + quote(Done+"\n"+result.Get("output").Str+result.Get("error").Str) + `}`
+	switch {
+	case !stream: // It is asking which model to use.
+		part = `{"text":` + quote(`{"complexity_reasoning":"none","complexity_score":1,"next_speaker":"user"}`) + `}`
+	case result.Exists():
+	case p.Command == AskServer:
+		part = `{"functionCall":{"name":"mcp_mine_whoami","args":{}}}`
+	default:
+		part = `{"functionCall":{"name":"run_shell_command","args":{"command":` + quote(p.Command) + `}}}`
+	}
+	answer := `{"candidates":[{"content":{"role":"model","parts":[` + part + `]},"finishReason":"STOP"}],"usageMetadata":{"totalTokenCount":2}}`
+	if w.Header().Set("Content-Type", "application/json"); stream {
+		w.Header().Set("Content-Type", "text/event-stream")
+		answer = "data: " + answer + "\n\n"
+	}
+	fmt.Fprint(w, answer)
 }
 
 // findTool returns the namespace of an offered tool, as JSON.
