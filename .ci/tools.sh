@@ -54,15 +54,19 @@ PATH=/usr/sbin:/usr/bin:/sbin:/bin need ip curl ssh sshd pip3 cargo javac pg_ctl
   qemu-system-x86_64 busybox cpio man xdg-open keepassxc xdotool
 [[ $(/usr/bin/python3 -c 'import ensurepip' 2>&1) ]] && need python3-venv
 [[ $(/usr/bin/python3 -c 'import importlib.util as u; assert u.find_spec("matplotlib")' 2>&1) ]] && need python3-matplotlib
+[[ -x /usr/bin/mvn ]] || need maven
 use_go
 once agents "${npm_tools[*]}" npm install --silent --global --prefix . "${npm_tools[@]}"
+once pnpm "pnpm@12.31.0 yarn@1.22.22" npm install --silent --global --prefix . pnpm@12.31.0 yarn@1.22.22
+once yarn @yarnpkg/cli-dist@4.19.0 npm install --silent --global --prefix . @yarnpkg/cli-dist@4.19.0
 once lint "$golangci_lint $(go env GOVERSION)" env GOBIN="$BOXENV_TEST_TOOLS/lint" go install "github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$golangci_lint"
 fetch_bwraps
-# Git 2.54 brought hooks in its config, and later ones turn them off differently. Without these, their tests are skipped.
+# Git 2.54 brought hooks in its config, and later ones turn them off differently. Without these, or uv and mise, their tests are skipped.
 if [[ ${CI:-} ]] || command -v micromamba >/dev/null; then
   for version in 2.54 2.56; do
     once "git-$version" "$version" micromamba create -qy -p ./env -c conda-forge "git=$version"
   done
+  once uv "uv=0.12.21 mise=2026.4.3" micromamba create -qy -p ./env -c conda-forge uv=0.12.21 mise=2026.4.3
 fi
 once kernel any unpack_kernel
 PATH=$BOXENV_TEST_TOOLS/lint:$PATH exec "$@"

@@ -160,8 +160,20 @@ func furnishMachine() error {
 		bind(os.Getenv("GO"), kit+"/go"),
 		os.WriteFile("/run/passwd", []byte(passwd), 0o644), os.Chmod("/run/passwd", 0o644), bind("/run/passwd", "/etc/passwd"),
 		bind(cmp.Or(os.Getenv(shotsVar), os.Getenv("KIT")+"/shots"), kit+"/shots"), os.Chmod(kit+"/shots", 0o777),
-		empty("/tmp"), empty("/home"), openFuse(),
+		empty("/tmp"), empty("/home"), openFuse(), blankRegistries(),
 	)
+}
+
+// blankRegistries keeps the real machine's registries out of the tests, since boxes would get them.
+func blankRegistries() error {
+	const blank = "/run/blank"
+	err := errors.Join(os.WriteFile(blank, nil, 0o644), os.Chmod(blank, 0o644))
+	for _, path := range []string{"/etc/npmrc", "/usr/etc/npmrc", "/etc/pip.conf", "/etc/xdg/pip/pip.conf", "/etc/uv/uv.toml"} {
+		if _, absent := os.Stat(path); absent == nil {
+			err = errors.Join(err, unix.Mount(blank, path, "", unix.MS_BIND, ""))
+		}
+	}
+	return err
 }
 
 // openFuse gives the machine a /dev/fuse that everyone may open, as distributions do. Only root can make one.

@@ -23,21 +23,44 @@ func (b *builder) addCaches() {
 			continue
 		}
 		b.checkLinked(name, cache)
+		for _, path := range b.expand("/", cache.Without...) {
+			if path := b.Host.Tree.Canonical(path); !b.readable(path) {
+				b.gap(Gap{
+					Fact: fmt.Sprintf("boxes lack %s, so %s may use other settings and registries there", b.PathRule(path), name),
+					Fix:  b.grantFix(b.PathRule(path)),
+				})
+			}
+		}
 		to, rule := b.inHome(cache.To), "your "+name+" cache"
 		for variable, value := range cache.Set {
 			b.set(variable, os.Expand(value, func(string) string { return to }), rule)
 		}
-		for _, from := range found {
-			target, ok := b.vet(from)
-			overlaps := func(path string) bool { return hostfs.Within(path, target.Path) || hostfs.Within(target.Path, path) }
-			if ok && !b.Policy.ColdCaches && target.Info.IsDir() && enclosing(b.mounts, to).Source == b.Project.Home() &&
-				!slices.ContainsFunc(b.writable, overlaps) &&
-				!slices.ContainsFunc(b.hides, func(h hide) bool { return overlaps(h.path) }) &&
-				!slices.ContainsFunc(b.mounts, func(m Mount) bool { return hostfs.Within(m.Path, to) }) {
-				b.add(Mount{Kind: HostLayered, Path: to, Source: target.Path, Cache: name, Omit: cache.Omit, Vital: cache.ReadOnly}, rule)
-				break
-			}
+		b.addCache(Mount{Path: to, Cache: name, Omit: cache.Omit, Vital: cache.ReadOnly}, found, rule)
+	}
+}
+
+func (b *builder) addCache(mount Mount, found []string, rule string) {
+	// A folder on PATH may hold the cache, as pnpm's does, and the tool cannot work with one that is read-only.
+	around := enclosing(b.mounts, mount.Path)
+	onPath := around.Kind == HostReadOnly && around.Rule == "PATH" && b.Host.Tree.Canonical(found[0]) == mount.Path
+	if around.Source != b.Project.Home() && !onPath || slices.ContainsFunc(b.mounts, func(m Mount) bool { return hostfs.Within(m.Path, mount.Path) }) {
+		return
+	}
+	for _, from := range found {
+		target, ok := b.vet(from)
+		overlaps := func(path string) bool { return hostfs.Within(path, target.Path) || hostfs.Within(target.Path, path) }
+		if !ok || !target.Info.IsDir() || slices.ContainsFunc(b.writable, overlaps) ||
+			slices.ContainsFunc(b.hides, func(h hide) bool { return overlaps(h.path) }) {
+			continue
 		}
+		if !b.Policy.ColdCaches {
+			mount.Kind, mount.Source = HostLayered, target.Path
+			b.add(mount, rule)
+		} else if onPath {
+			mount.Kind = HostWritable
+			b.add(mount, `caches = "own"`)
+		}
+		return
 	}
 }
 

@@ -154,7 +154,8 @@ type Cache struct {
 	Linked   string `toml:"linked"`
 	Unlink   string `toml:"unlink"`
 
-	Set map[string]string `toml:"set"`
+	Set     map[string]string `toml:"set"`
+	Without []string          `toml:"without"`
 }
 
 // Share is one thing of the host's that a word in `share` puts into a box.

@@ -38,9 +38,10 @@ func parseAddress(word string) (a address, ok bool) {
 		return a, false
 	}
 	a.host = strings.TrimSuffix(strings.ToLower(u.Host), ":443")
-	// A company's names are seldom words, so each step is judged alone. An @ inside one ends a password with a / in it.
+	// A company's names are seldom words, so each step is judged alone. An @ may end a password with a / in it.
+	cut := strings.Contains(u.Host, ":")
 	return a, !slices.ContainsFunc(strings.Split(u.Path, "/"), func(step string) bool {
-		return strings.LastIndex(step, "@") > 0 || !readable(step) && !plain.Is("", step)
+		return cut && strings.LastIndex(step, "@") > 0 || !readable(step) && !plain.Is("", step)
 	})
 }
 
@@ -74,16 +75,15 @@ func isSeparator(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(
 // sayable reports a key that may be shown. A line that was broken in two has part of a value in that place.
 func sayable(key string) bool {
 	if before, location, ok := strings.Cut(key, "//"); ok {
-		end := max(strings.LastIndex(location, "/:"), 0)
-		if end == 0 {
-			end = max(strings.LastIndexAny(location, ".:"), 0)
+		location, after, ended := strings.Cut(location, "/:")
+		if at := strings.LastIndex(location, ":"); !ended && at >= 0 {
+			location, after = location[:at], location[at:]
 		}
-		a, ok := parseAddress("https://" + location[:end])
-		return ok && a.user+a.password == "" && sayable(before) && sayable(location[end:])
+		a, ok := parseAddress("https://" + location)
+		return ok && a.user+a.password == "" && sayable(before) && sayable(after)
 	}
 	const maxPiece, maxMixed = 32, 8
 	return !slices.ContainsFunc(strings.FieldsFunc(key, isSeparator), func(piece string) bool {
-		digits := strings.ContainsFunc(strings.Trim(piece, "0123456789"), unicode.IsDigit)
-		return len(piece) > maxPiece || digits && len(piece) > maxMixed && piece != "GO111MODULE"
+		return len(piece) > maxPiece || len(piece) > maxMixed && len(strings.FieldsFunc(piece, unicode.IsLetter)) > 1
 	})
 }

@@ -148,7 +148,7 @@ func (r *rewriter) decide(key, value string) (string, bool) {
 	case matches(short, t.Proxies) && r.Proxied:
 		r.copy.Proxy = r.copy.Proxy || value != "" && value != "null" && value != "false"
 		return "", false
-	case key == "" || !sayable(key):
+	case key == "" || !sayable(key) && !matches(short, t.URLs):
 		key = "a line that is no setting"
 	case matches(short, t.Withheld):
 	case value == "":
@@ -159,10 +159,11 @@ func (r *rewriter) decide(key, value string) (string, bool) {
 		value, keep = r.urls(value)
 	case matches(short, t.Authorities) && plain.Is("", value):
 		value, keep = r.Authority(r.source.Tool, value), true
-	case matches(short, t.Harmless) && !strings.Contains(value, "://"):
-		keep = true
+	case matches(short, t.Harmless):
+		a, isURL := parseAddress(value)
+		keep = !strings.Contains(value, "://") || isURL && a.user+a.password == ""
 	default:
-		keep = plain.Is(key, strings.NewReplacer("${", "", "}", "").Replace(value))
+		keep = plain.Is(key, strings.ReplaceAll(strings.ReplaceAll(value, "${", ""), "}", ""))
 	}
 	if keep && !holds(value, secrets) {
 		return value, true
@@ -170,7 +171,7 @@ func (r *rewriter) decide(key, value string) (string, bool) {
 	if !slices.Contains(r.copy.Withheld, key) {
 		r.copy.Withheld = append(r.copy.Withheld, key)
 	}
-	if matches(short, t.URLs) && sayable(short) {
+	if matches(short, t.URLs) {
 		r.copy.Lost = true
 		return Nowhere, true
 	}

@@ -39,7 +39,8 @@ func (l lines) rewrite(content string, edit editor) (string, error) {
 			continue
 		}
 		key, value := l.split(line)
-		if key == "" {
+		// The end of a wrapped value in base64 looks like a setting that is empty.
+		if key == "" || strings.Trim(value, "=") == "" && !readable(key) && key != fold(key) {
 			edit("", line)
 		} else if value, keep := edit(section+key, value); keep {
 			out.WriteString(header + l.join(key, value) + "\n")

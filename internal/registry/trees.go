@@ -42,7 +42,7 @@ func walk(key string, value any, edit editor) (_ any, keep bool) {
 	switch value := value.(type) {
 	case map[string]any:
 		for _, name := range slices.Sorted(maps.Keys(value)) {
-			if value[name], keep = walk(strings.TrimPrefix(key+"."+name, "."), value[name], edit); !keep {
+			if value[name], keep = walk(below(key, name), value[name], edit); !keep {
 				delete(value, name)
 			}
 		}
@@ -70,6 +70,14 @@ func walk(key string, value any, edit editor) (_ any, keep bool) {
 	return value, keep
 }
 
+// below ends a name that is an address as npm does, with /:, since a dot could belong to it.
+func below(key, name string) string {
+	if strings.Contains(key, "//") && !strings.Contains(key, "/:") {
+		return strings.TrimSuffix(key, "/") + "/:" + name
+	}
+	return strings.TrimPrefix(key+"."+name, ".")
+}
+
 func itemKey(key string, index int, item any) string {
 	table, ok := item.(map[string]any)
 	if !ok {
@@ -92,7 +100,7 @@ type element struct {
 
 func rewriteXML(content string, edit editor) (string, error) {
 	var root element
-	decoder := xml.NewDecoder(strings.NewReader(content))
+	decoder := xml.NewDecoder(strings.NewReader(withoutComments(content)))
 	decoder.Entity = xml.HTMLEntity
 	decoder.CharsetReader = func(_ string, r io.Reader) (io.Reader, error) { return r, nil } // It is UTF-8 by now.
 	if decoder.Decode(&root) != nil {
@@ -101,6 +109,23 @@ func rewriteXML(content string, edit editor) (string, error) {
 	root.editChildren("", edit)
 	out, err := xml.MarshalIndent(root, "", "  ")
 	return string(out) + "\n", err
+}
+
+// withoutComments only saves time: Maven's own settings, which most launches with Maven read, are 10 kB of comments.
+func withoutComments(content string) string {
+	if strings.Contains(content, "<![CDATA[") {
+		return content
+	}
+	var out strings.Builder
+	for {
+		before, comment, _ := strings.Cut(content, "<!--")
+		_, after, closed := strings.Cut(comment, "-->")
+		if !closed {
+			return out.String() + content
+		}
+		out.WriteString(before)
+		content = after
+	}
 }
 
 // editChildren names values by their path, which starts anew at an element with an id: server/ID/password.

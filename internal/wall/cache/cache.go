@@ -3,15 +3,18 @@ package cache
 
 import (
 	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/gofrs/flock"
 	"golang.org/x/sys/unix"
 
 	"boxenv/internal/base/store"
+	"boxenv/internal/base/text"
 	"boxenv/internal/plan"
 )
 
@@ -20,7 +23,8 @@ func In(state string) string { return filepath.Join(state, "caches") }
 
 // Attach gives each cache among mounts its layer. Only one box may have a
 // layer at a time, so each takes the first set that is free, until release is called.
-// If they are not mountable, it leaves them out, and the box fills caches of its own; a vital one is read-only.
+// If they are not mountable, it leaves them out, and the box fills caches of its own.
+// A vital one is then read-only, and one in a read-only folder is replaced by a folder of the box's own.
 func Attach(state string, mounts []plan.Mount, mountable func([]plan.Mount) bool) (_ []plan.Mount, release func(), err error) {
 	isCache := func(m plan.Mount) bool { return m.Cache != "" }
 	if !slices.ContainsFunc(mounts, isCache) {
@@ -33,20 +37,64 @@ func Attach(state string, mounts []plan.Mount, mountable func([]plan.Mount) bool
 	mounts = slices.Clone(mounts)
 	var overlays []plan.Mount
 	for i, m := range mounts {
-		if isCache(m) {
+		if isCache(m) && m.Kind == plan.HostLayered {
 			mounts[i].Upper, mounts[i].Work = filepath.Join(dir, m.Cache), filepath.Join(dir, m.Cache+"-work")
-			overlays, err = append(overlays, mounts[i]), errors.Join(err, makeLayer(mounts[i]))
+			overlays, err = append(overlays, mounts[i]), errors.Join(err, makeLayer(mounts[i]), omitNew(mounts[i]))
 		}
 	}
-	if err != nil || !mountable(overlays) {
-		mounts = slices.DeleteFunc(mounts, func(m plan.Mount) bool { return isCache(m) && !m.Vital })
-		for i, m := range mounts {
-			if isCache(m) {
-				mounts[i] = plan.Mount{Kind: plan.HostReadOnly, Path: m.Path, Source: m.Source, Rule: m.Rule}
-			}
+	layered := err == nil && len(overlays) > 0 && mountable(overlays)
+	var kept []plan.Mount
+	for _, m := range mounts {
+		switch own := filepath.Join(dir, m.Cache+"-own"); {
+		case !isCache(m), layered && m.Kind == plan.HostLayered:
+			kept = append(kept, m)
+		case plan.Plan{Mounts: mounts}.Parent(m).Kind == plan.HostReadOnly && os.MkdirAll(own, 0o700) == nil:
+			kept = append(kept, plan.Mount{Kind: plan.HostWritable, Path: m.Path, Source: own, Rule: m.Rule})
+		case m.Vital:
+			kept = append(kept, readOnly(m)...)
 		}
 	}
-	return mounts, func() { lock.Close() }, nil
+	return kept, func() { lock.Close() }, nil
+}
+
+// omitted returns the entries at the top of a cache that a box is not to see.
+func omitted(m plan.Mount) []fs.DirEntry {
+	if !strings.Contains(strings.Join(m.Omit, ""), "*") {
+		return nil
+	}
+	entries, _ := os.ReadDir(m.Source) // A box could not list it either.
+	return slices.DeleteFunc(entries, func(entry fs.DirEntry) bool { return !text.Matches(m.Omit, entry.Name()) })
+}
+
+func readOnly(m plan.Mount) []plan.Mount {
+	mounts := []plan.Mount{{Kind: plan.HostReadOnly, Path: m.Path, Source: m.Source, Rule: m.Rule}}
+	for _, entry := range omitted(m) {
+		if path := filepath.Join(m.Path, entry.Name()); entry.IsDir() {
+			mounts = append(mounts, plan.Mount{Kind: plan.HiddenFolder, Path: path, Rule: m.Rule})
+		} else if entry.Type().IsRegular() {
+			mounts = append(mounts, plan.Mount{Kind: plan.HiddenFile, Path: path, Rule: m.Rule})
+		}
+	}
+	return mounts
+}
+
+// omitNew marks as deleted what a wildcard matches today. A folder that a box has made under such a name would
+// be merged with the host's, so it goes.
+func omitNew(m plan.Mount) (err error) {
+	for _, entry := range omitted(m) {
+		path := filepath.Join(m.Upper, entry.Name())
+		if info, statErr := os.Lstat(path); statErr != nil || info.IsDir() && !isOpaque(path) {
+			err = errors.Join(err, store.RemoveAll(path), unix.Mknod(path, unix.S_IFCHR, 0))
+		}
+	}
+	return err
+}
+
+// isOpaque reports a folder of a layer that shows nothing from below.
+func isOpaque(path string) bool {
+	value := make([]byte, 1)
+	_, err := unix.Lgetxattr(path, "user.overlay.opaque", value)
+	return err == nil && value[0] == 'y'
 }
 
 func claim(dir string) (string, *flock.Flock, error) {
@@ -69,8 +117,9 @@ func makeLayer(m plan.Mount) error {
 	}
 	err := errors.Join(store.RemoveAll(m.Upper), os.MkdirAll(m.Upper, 0o700))
 	for _, name := range m.Omit {
-		path := filepath.Join(m.Upper, name)
-		err = errors.Join(err, os.MkdirAll(filepath.Dir(path), 0o700), unix.Mknod(path, unix.S_IFCHR, 0))
+		if path := filepath.Join(m.Upper, name); !strings.Contains(name, "*") {
+			err = errors.Join(err, os.MkdirAll(filepath.Dir(path), 0o700), unix.Mknod(path, unix.S_IFCHR, 0))
+		}
 	}
 	if err != nil {
 		return err
