@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"boxenv/internal/base/hostfs"
 )
@@ -13,38 +14,40 @@ func (t toolchains) addInterpreters() {
 	for _, known := range t.known {
 		profile := t.Policy.Profiles.Toolchains[known.name]
 		for _, path := range slices.Concat(t.expand(t.Project.Root, profile.Local...), t.expand(t.Host.Dir, profile.Local...)) {
-			target, err := t.Host.Tree.Resolve(path)
-			if err != nil || t.reaches(target) {
-				continue
+			if target, err := t.Host.Tree.Resolve(path); err == nil && t.lacks(target) != "" {
+				t.addInterpreter(path, target, profile.Interpreters)
 			}
-			// On the way there may be a link such as ~/.local/bin/python3.13, or uv's own for a minor version.
-			for _, other := range t.known {
-				if hostfs.WithinAny(target.Path, other.canonical) {
-					t.activate(other)
-				}
-			}
-			for _, install := range t.canonical("/", profile.Interpreters...) {
-				if hostfs.Within(target.Path, install) && !t.readable(target.Path) {
-					t.addInstall(filepath.Dir(target.Path))
-				}
-			}
-			if t.readable(target.Path) {
-				t.addLinks(slices.DeleteFunc(target.Links, func(l hostfs.Link) bool { return hostfs.WithinAny(l.Path, t.writable) }), "the "+known.name+" toolchain")
-				continue
-			}
-			t.gap(Gap{
-				Fact: fmt.Sprintf("%s cannot run in a box, which lacks %s", t.Project.Relative(path), target.Path),
-				Fix:  fmt.Sprintf("if that is yours, put its folder on PATH, or files.read = [%q] in your config", t.PathRule(filepath.Dir(filepath.Dir(target.Path)))),
-			})
 		}
 	}
 }
 
-// reaches reports whether a box finds a file by the same links as the host.
-func (b *builder) reaches(target hostfs.Resolved) bool {
-	there := func(path string) bool {
-		around := enclosing(b.mounts, path)
-		return around.showsHost() || around.drafted || around.Kind == Link
+// addInterpreter brings in only what a profile names, since a box can point the link anywhere.
+func (t toolchains) addInterpreter(link string, target hostfs.Resolved, installs []string) {
+	for _, known := range t.known {
+		if hostfs.WithinAny(target.Path, known.canonical) {
+			t.activate(known)
+		}
 	}
-	return there(target.Path) && !slices.ContainsFunc(target.Links, func(link hostfs.Link) bool { return !there(link.Path) })
+	if !t.readable(target.Path) && hostfs.WithinAny(target.Path, t.canonical("/", installs...)) {
+		t.addInstall(filepath.Dir(target.Path))
+	}
+	lacking, prefix := t.lacks(target), filepath.Dir(filepath.Dir(target.Path))
+	if lacking == "" {
+		return
+	}
+	gap := Gap{Fact: fmt.Sprintf("%s cannot run in a box, which lacks %s", t.Project.Relative(link), lacking), Fix: "if you made it so, put that folder on PATH"}
+	if _, ok := t.vet(prefix); ok && lacking == target.Path && t.isPrefix(prefix) && strings.HasPrefix(filepath.Base(lacking), filepath.Base(link)) {
+		gap.Fix += fmt.Sprintf(", or files.read = [%q] in your config", t.PathRule(prefix))
+	}
+	t.gap(gap)
+}
+
+// lacks returns a file, or else a link on the way to it, that a box does not have.
+func (b *builder) lacks(target hostfs.Resolved) string {
+	for _, link := range slices.Concat([]hostfs.Link{{Path: target.Path}}, target.Links) {
+		if around := enclosing(b.mounts, link.Path); !around.showsHost() && !around.drafted && around.Kind != Link {
+			return link.Path
+		}
+	}
+	return ""
 }

@@ -93,14 +93,16 @@ func (b *builder) sealedFor(key, host string) string {
 
 func (b *builder) addCopy(s toolSource, made registry.Copy) {
 	rule, tool := toolRule(s.Tool), b.Policy.Profiles.Registries[s.Tool]
-	if err := cmp.Or(s.err, made.Err); err != nil {
+	err := cmp.Or(s.err, made.Err)
+	// The file itself may lie where a box can read it, such as under /opt.
+	if (err != nil || made.Secret) && s.real.Info != nil && s.real.Info.Mode().IsRegular() && b.readable(s.real.Path) {
+		b.hides = append(b.hides, hide{s.real.Path, rule, false})
+	}
+	if err != nil {
 		b.gap(Gap{
 			Fact: fmt.Sprintf("boxes lack %s, so %s may use another registry there: %v", s.Name, s.Tool, err),
 			Fix:  "put that right, or " + b.grantFix(s.Name), Repeat: true,
 		})
-		if s.real.Info != nil && s.real.Info.Mode().IsRegular() && b.readable(s.real.Path) {
-			b.hides = append(b.hides, hide{s.real.Path, rule, false})
-		}
 		return
 	}
 	if s.path == "" {
@@ -110,6 +112,14 @@ func (b *builder) addCopy(s toolSource, made registry.Copy) {
 	} else if mount := b.placeCopy(s, made, rule); mount != nil && made.Sealed && tool.ProxyXML != "" && b.plan.Net.Mode == netrule.Open {
 		end := strings.LastIndex(made.Content, "</")
 		mount.Data, mount.Proxy = []byte(made.Content[:end]+tool.ProxyXML+made.Content[end:]), true
+	}
+	holdsIt := func(m Mount) bool { return m.Cache == s.Tool && m.Kind == HostLayered }
+	if (made.Lost || made.Login && tool.CachesURLs) && slices.ContainsFunc(b.mounts, holdsIt) {
+		b.mounts = slices.DeleteFunc(b.mounts, holdsIt)
+		b.gap(Gap{
+			Fact: fmt.Sprintf("boxes lack your %s cache, which may hold the secret in the registry's URL in %s", s.Tool, s.Name),
+			Fix:  "give the token a setting of its own, and then empty that cache",
+		})
 	}
 	switch names := strings.Join(made.Withheld, ", "); {
 	case made.Lost:

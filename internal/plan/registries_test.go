@@ -78,6 +78,9 @@ func TestToolSettings(t *testing.T) {
 		"in the project": {
 			[]string{"~/app/npmrc", "message=${TOKEN}"}, func(s *Setting, _ *Run) { s.Host.Env["NPM_CONFIG_USERCONFIG"] = app + "/npmrc" }, "~/.npmrc", "the host's", "",
 		},
+		"where a box could read it": {
+			[]string{"/opt/corp/npmrc", npmrc}, func(s *Setting, _ *Run) { s.Host.Env["NPM_CONFIG_USERCONFIG"] = "/opt/corp/npmrc" }, "/opt/corp/npmrc", "", "stays out",
+		},
 		"broken":         {[]string{"~/.config/uv/uv.toml", "index-url = 'canary"}, nil, "~/.config/uv/uv.toml", "absent", "uv may use another registry there: it is not valid TOML"},
 		"beside node":    {[]string{"/usr/bin/node", "", "/usr/etc/npmrc", npmrc}, nil, "/usr/etc/npmrc", clean, "stays out"},
 		"the system's":   {[]string{"/etc/pip.conf", "[global]\nindex-url=https://a.test/"}, nil, "/etc/pip.conf", "[global]\nindex-url = https://a.test/\n", ""},
@@ -133,5 +136,17 @@ func TestRegistryVariables(t *testing.T) {
 	p, err := Build(setting, run)
 	if got := p.Env["GOPROXY"]; err != nil || got.FromHost || got.Value != "https://a.test" || !p.Env["PIP_INDEX_URL"].FromHost {
 		t.Errorf("GOPROXY is %+v and PIP_INDEX_URL %+v: %v", got, p.Env["PIP_INDEX_URL"], err)
+	}
+}
+
+func TestACacheThatRecordsAPasswordStaysOut(t *testing.T) {
+	for npmrc, want := range map[string]Kind{
+		"registry=https://a.test/\n//a.test/:_authToken=made-up-token": HostLayered, "registry=https://me:made-up-word@a.test/": HostWritable,
+	} {
+		setting, run := machine(t)
+		furnish(setting, "~/.npmrc", npmrc, "~/.npm/_cacache/index", "")
+		if p, err := Build(setting, run); err != nil || enclosing(p.Mounts, path("~/.npm/_cacache")).Kind != want {
+			t.Errorf("%s: got %+v, %v", npmrc, enclosing(p.Mounts, path("~/.npm/_cacache")), err)
+		}
 	}
 }

@@ -38,7 +38,9 @@ func (t toolchains) toolSources() (sources []toolSource) {
 				source := t.readToolFile(path)
 				source.Tool, source.Format, source.file = name, file.Format, file
 				if !slices.ContainsFunc(t.hides, func(h hide) bool { return h.firm && hostfs.Within(source.real.Path, h.path) }) &&
-					!slices.ContainsFunc(sources, func(s toolSource) bool { return s.file.To == file.To && s.real.Path == source.real.Path }) {
+					!slices.ContainsFunc(sources, func(s toolSource) bool {
+						return s.file.To+s.file.Var == file.To+file.Var && s.real.Path == source.real.Path
+					}) {
 					sources = append(sources, source)
 				}
 			}

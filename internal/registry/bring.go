@@ -39,9 +39,11 @@ type Registry struct {
 type Copy struct {
 	Content  string
 	Edited   bool     // a setting differs from the host's
+	Secret   bool     // the host's holds a token, or what could be one
 	Sealed   bool     // it holds a placeholder
 	Withheld []string // the names of the settings that could be secrets
 	Lost     bool     // a registry is among them, and now leads Nowhere
+	Login    bool     // a registry's URL has one
 	Proxy    bool     // a proxy was taken out
 	Err      error
 }
@@ -168,7 +170,7 @@ func (r *rewriter) decide(key, value string) (string, bool) {
 	if keep && !holds(value, secrets) {
 		return value, true
 	}
-	if !slices.Contains(r.copy.Withheld, key) {
+	if r.copy.Secret = true; !slices.Contains(r.copy.Withheld, key) {
 		r.copy.Withheld = append(r.copy.Withheld, key)
 	}
 	if matches(short, t.URLs) {
@@ -191,7 +193,7 @@ func (r *rewriter) urls(value string) (string, bool) {
 	for _, word := range all {
 		between, rest, _ := strings.Cut(value, word)
 		if a, ok := parseAddress(word); ok && a.user+a.password != "" {
-			word = a.label + a.with(r.userinfo(a))
+			word, r.copy.Login = a.label+a.with(r.userinfo(a)), true
 		}
 		out.WriteString(between + word)
 		value = rest

@@ -169,7 +169,7 @@ func (r *rewriter) secret(token Token, value string) (string, bool) {
 	}
 	token.Key = cmp.Or(token.Key, r.keyFor(token))
 	placeholder := r.Placeholder(token.Key, token.Host)
-	token.Sealed = placeholder != ""
+	token.Sealed, r.copy.Secret = placeholder != "", r.copy.Secret || variable == ""
 	if !slices.ContainsFunc(r.Tokens, func(known Token) bool { return known.Key == token.Key && known.Host == token.Host }) {
 		r.Tokens = append(r.Tokens, token)
 	}

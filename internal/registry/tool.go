@@ -19,6 +19,7 @@ type Tool struct {
 	Direct     string   `toml:"direct"`
 	DirectFix  string   `toml:"direct_fix"`
 	ServesAll  bool     `toml:"serves_all"`
+	CachesURLs bool     `toml:"caches_urls"`
 	Encrypted  string   `toml:"encrypted"`
 
 	URLs        []string `toml:"urls"`
