@@ -19,7 +19,9 @@ import (
 )
 
 // homeCaches are the folders of a box's home that its tools fill again by themselves.
-var homeCaches = []string{".cache", ".npm/_cacache", "go/pkg/mod", ".cargo/registry"}
+var homeCaches = []string{
+	".cache", ".npm/_cacache", "go/pkg/mod", ".cargo/registry", ".m2/repository", ".gradle/caches", ".local/share/pnpm/store",
+}
 
 // usage is what one project takes.
 type usage struct {
