@@ -73,8 +73,8 @@ func (b *builder) packageFiles() (paths []string) {
 
 // addRunsOwn adds what the system has for one run alone.
 func (b *builder) addRunsOwn() {
-	if b.Run.Temp != "" {
-		b.add(Mount{Kind: HostWritable, Path: Temp, Source: b.Run.Temp}, "the run's own folder")
+	if b.Temp != "" {
+		b.add(Mount{Kind: HostWritable, Path: Temp, Source: b.Temp}, "the run's own folder")
 	}
 	// A user namespace that has no privileges maps one group.
 	if root, err := b.Host.Tree.Resolve(b.Project.Root); err == nil {

@@ -30,7 +30,13 @@ func (s *Session) Coverage() checkpoint.Coverage {
 		}
 		return paths
 	}
-	return checkpoint.Coverage{Include: expand(s.Policy.Include), Exclude: expand(s.Policy.Exclude), Rebuilt: s.Policy.Profiles.System.Rebuilt}
+	exclude := expand(s.Policy.Exclude)
+	for _, server := range s.servers() { // No box can write its data, and undo must not take back what the server does.
+		if strings.HasPrefix(server.Dir, s.Project.Root+"/") {
+			exclude = append(exclude, s.Project.Relative(server.Dir))
+		}
+	}
+	return checkpoint.Coverage{Include: expand(s.Policy.Include), Exclude: exclude, Rebuilt: s.Policy.Profiles.System.Rebuilt}
 }
 
 // guardScope gathers what the guard has to watch in the project.

@@ -31,11 +31,12 @@ func (d *doctor) compare(ctx context.Context) {
 	}
 	for _, name := range d.Policy.Agents {
 		if _, err := d.FindAgent(name); err == nil {
+			outlook.Gaps = slices.DeleteFunc(outlook.Gaps, func(g plan.Gap) bool { return strings.HasPrefix(g.Fact, name) })
 			d.compareAgent(ctx, name, outlook)
 		}
 	}
 	if d.list("left out", "", comparison{differences: outlook.Gaps}); len(outlook.Gaps) == 0 {
-		d.check("left out", advisory, "a launch has nothing to name", nil)
+		d.check("left out", advisory, "a launch has nothing else to name", nil)
 	}
 }
 
@@ -121,12 +122,11 @@ func signingShare(config git.Config) string {
 	return "gpg-agent"
 }
 
-// compareAgent lists what only this agent's box leaves out, and what boxes have changed in its settings.
+// compareAgent lists what this agent's box leaves out beyond plain's gaps, and what boxes have changed in its settings.
 func (d *doctor) compareAgent(ctx context.Context, name string, plain session.Outlook) {
-	outlook, err := d.Preview(ctx, name)
-	if err != nil {
-		d.check(name, advisory, "", fmt.Errorf("its runs are refused: %w", err))
-		return
+	outlook, refusal := d.Preview(ctx, name)
+	if refusal != nil {
+		d.check(name, advisory, "", fmt.Errorf("its runs are refused: %w", refusal))
 	}
 	c := comparison{differences: slices.DeleteFunc(outlook.Gaps, func(g plan.Gap) bool { return slices.Contains(plain.Gaps, g) })}
 	for _, agent := range plain.Plan.Agents {
@@ -145,7 +145,7 @@ func (d *doctor) compareAgent(ctx context.Context, name string, plain session.Ou
 			c.differs(fact, "a box has changed its copy; delete "+filepath.Join(d.Project.Home(), change.File)+" to get yours again")
 		}
 	}
-	if len(c.differences) == 0 {
+	if len(c.differences) == 0 && refusal == nil {
 		c.alike = []string{"its settings are as on the host"}
 	}
 	d.list(name, "", c)
