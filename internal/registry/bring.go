@@ -214,11 +214,12 @@ func (r *rewriter) expand(value string) (_ string, secrets []string) {
 		name, fallback, _ := strings.Cut(inside, "-")
 		name = strings.TrimRight(name, ":?")
 		filling := cmp.Or(r.Env[name], fallback)
-		if slices.Contains(r.Keys, name) && fallback != "" {
+		switch isKey := slices.Contains(r.Keys, name); {
+		case isKey && fallback != "":
 			filling = r.tool.Reference + name + "}"
-		} else if slices.Contains(r.Keys, name) || filling == "" {
+		case isKey || filling == "":
 			filling = r.tool.Reference + inside + "}"
-		} else if !plain.Is(name, "x") {
+		case !plain.Is(name, "x"):
 			secrets = append(secrets, filling)
 		}
 		out.WriteString(before + filling)

@@ -135,7 +135,7 @@ func (e *element) editChildren(prefix string, edit editor) {
 	}
 	var kept []element
 	for _, child := range e.Children {
-		keep := false
+		var keep bool
 		if len(child.Children) > 0 {
 			child.editChildren(prefix+child.XMLName.Local+"/", edit)
 			keep = len(child.Children) > 0
