@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"strconv"
 	"strings"
 	"syscall"
 
@@ -104,14 +105,14 @@ func (h *Home) refileLogs(dir string, sessions policy.Sessions, renames hostfs.R
 	return err
 }
 
-// refileLog adds a line and changes none, because the agent's database points into the file by offset.
+// refileLog adds lines and changes none, because the agent's database points into the file by offset.
 func (h *Home) refileLog(path string, info fs.FileInfo, sessions policy.Sessions, renames hostfs.Renames) error {
 	file, err := h.root.Open(path)
 	if err != nil {
 		return err
 	}
 	defer file.Close()
-	line := nextLine(file, sessions, renames)
+	line := nextLines(file, sessions, renames)
 	if line == "" {
 		return nil
 	}
@@ -121,25 +122,48 @@ func (h *Home) refileLog(path string, info fs.FileInfo, sessions policy.Sessions
 	return h.root.Chtimes(path, info.ModTime(), info.ModTime()) // The newest is the one to resume.
 }
 
-// nextLine repeats the last line that names the session's folder, with the new one. It is empty if that has not moved.
-func nextLine(log io.Reader, sessions policy.Sessions, renames hostfs.Renames) string {
-	var line string
+// nextLines repeats the last line of each kind that names the session's folder, with the new one. It is empty if that has not moved.
+func nextLines(log io.Reader, sessions policy.Sessions, renames hostfs.Renames) (next string) {
+	kinds := append([]policy.SessionLine{{If: "type=" + sessions.Type, Paths: []string{sessions.Path}}}, sessions.Also...)
+	last := make([]string, len(kinds))
 	var number gjson.Result
 	lines := bufio.NewScanner(log)
 	for lines.Buffer(nil, maxFile); lines.Scan(); {
-		if number = gjson.GetBytes(lines.Bytes(), sessions.Number); gjson.GetBytes(lines.Bytes(), "type").Str == sessions.Type {
-			line = lines.Text()
+		number = gjson.GetBytes(lines.Bytes(), sessions.Number)
+		for i, kind := range kinds {
+			if field, value, _ := strings.Cut(kind.If, "="); gjson.GetBytes(lines.Bytes(), field).Str == value {
+				last[i] = lines.Text()
+			}
 		}
 	}
-	was := gjson.Get(line, sessions.Path).Str
-	line, err := sjson.Set(line, sessions.Path, renames.Apply(was))
-	if err == nil && number.Exists() {
-		line, err = sjson.Set(line, sessions.Number, number.Int()+1)
+	for i, was := range last {
+		line := renamedLine(was, kinds[i].Paths, renames)
+		if line == was || lines.Err() != nil {
+			continue
+		}
+		if number.Exists() {
+			line, _ = sjson.Set(line, sessions.Number, number.Int()+1+int64(strings.Count(next, "\n"))) // The field is there.
+		}
+		next += line + "\n"
 	}
-	if err != nil || lines.Err() != nil || renames.Apply(was) == was {
-		return ""
+	return next
+}
+
+// renamedLine applies renames to the fields that hold a path, or a list of them.
+func renamedLine(line string, fields []string, renames hostfs.Renames) string {
+	for _, field := range fields {
+		value := gjson.Get(line, field)
+		for i, item := range value.Array() {
+			at := field
+			if value.IsArray() {
+				at += "." + strconv.Itoa(i)
+			}
+			if now := renames.Apply(item.Str); now != item.Str {
+				line, _ = sjson.Set(line, at, now) // The field is there.
+			}
+		}
 	}
-	return line + "\n"
+	return line
 }
 
 // refileEntries moves the project's entries in a document. Where the new path has a setting, that stays.

@@ -107,6 +107,14 @@ type Sessions struct {
 	Number string `toml:"number"` // the field that counts the lines
 	ID     string `toml:"id"`     // the field that names the session
 	Index  string `toml:"index"`  // a pattern for the files in which it lists them, and which it fills only once
+
+	Also []SessionLine `toml:"also"` // other lines that name the folder
+}
+
+// SessionLine is a kind of line in a session's file.
+type SessionLine struct {
+	If    string   `toml:"if"`    // FIELD=VALUE
+	Paths []string `toml:"paths"` // the fields that hold a path, or a list of them
 }
 
 // Login is an agent's JSON login file. Fields are dotted paths.
