@@ -84,13 +84,18 @@ func (h *Home) Furnish(p plan.Plan, keys map[string]string) error {
 		}
 		return nil
 	})
-	// This can take long, so it does not hold the lock of all projects.
-	for i := 0; i < len(p.Agents) && err == nil; i++ {
-		if err = h.bringSessions(p.Agents[i]); err != nil {
-			err = fmt.Errorf("cannot bring %s's earlier sessions into the box: %w", p.Agents[i].Profile.Name, err)
+	if err != nil {
+		return err
+	}
+	for _, agent := range p.Agents { // This can take long, so it does not hold the lock of all projects.
+		if err := h.bringSessions(agent); err != nil {
+			h.Gaps = append(h.Gaps, plan.Gap{
+				Fact: fmt.Sprintf("not all of %s's earlier sessions are in the box: %v", agent.Profile.Name, err),
+				Fix:  "the next launch tries again", Repeat: true,
+			})
 		}
 	}
-	return err
+	return nil
 }
 
 // claimFolder notes whose a folder is. A home from before such notes has one folder for all of an

@@ -154,8 +154,8 @@ func (n need) bring(path string) bool {
 func (n need) addWay(path string, target hostfs.Resolved) {
 	direct := n.onHostAt(path) == path
 	for _, link := range target.Links {
-		m := enclosing(n.mounts, link.Path)
-		if m.Path == link.Path && m.Kind != Link || n.copied(link.Path) || hostfs.WithinAny(link.Path, n.Project.Dirs.Own()) ||
+		below := func(m Mount) bool { return m.Kind != Link && hostfs.Within(m.Path, link.Path) }
+		if slices.ContainsFunc(n.mounts, below) || n.copied(link.Path) || hostfs.WithinAny(link.Path, n.secrets) ||
 			slices.ContainsFunc(n.agents, func(a *agentPlanner) bool { return hostfs.Within(a.inBox(""), link.Path) }) {
 			direct = false
 		} else {

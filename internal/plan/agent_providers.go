@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"boxenv/internal/base/plain"
+	"boxenv/internal/base/text"
 	"boxenv/internal/base/ui"
 	"boxenv/internal/network/netrule"
 	"boxenv/internal/policy"
@@ -108,9 +110,16 @@ func (a agentPlanner) addProviders(settings layers, withheld []string) {
 		if !s.applies(p) {
 			continue
 		}
-		if own := (setUp{a, settings.own(), withheld}); own.applies(p) { // Other settings can only take away.
+		// Settings that a box can write open no host, and get it nothing that could be secret.
+		own := setUp{a, settings.own(), withheld}
+		if own.applies(p) {
 			a.pass(a.rule, p.Env...)
 			own.allowHosts(p)
+		}
+		for name, value := range a.Host.Env {
+			if text.Matches(p.Env, name) && plain.Is(name, value) {
+				a.pass(a.rule, name)
+			}
 		}
 		payer, lack := s.credential(p)
 		if p.Gateway {
@@ -129,6 +138,11 @@ func (a agentPlanner) addProviders(settings layers, withheld []string) {
 			a.fail(ui.WithHint(fmt.Errorf("not running, because %s", lack.Fact), lack.Fix))
 		case a.expected():
 			a.gap(lack)
+		}
+	}
+	for _, name := range a.Profile.OtherKeys { // The launch line names the billed ones.
+		if a.Running && !chosen && !a.OwnKey && s.onHost(name) && s.get(name) == "" {
+			a.gap(Gap{Fact: "your shell's " + name + " stays outside, so " + a.Profile.Name + " uses its login", Fix: keysFix([]string{name}), Repeat: true})
 		}
 	}
 }
@@ -161,21 +175,35 @@ func (s setUp) credential(p policy.Provider) (payer string, lack Gap) {
 			usual = names
 		}
 	}
-	for _, path := range s.expand("/", p.Files...) {
-		if s.visible(s.Host.Tree.Canonical(path)) {
-			s.pass(s.rule, p.FileEnv...)
-			return "", Gap{}
-		}
-		fix := s.readFix(path)
-		if usual != nil {
-			fix = keysFix(usual) + "; or " + fix
-		}
-		return without(s.PathRule(path), fix)
+	switch path := s.credentialFile(p); {
+	case path == "":
+	case path == keyValue || s.visible(s.Host.Tree.Canonical(path)):
+		s.pass(s.rule, p.FileEnv...)
+		return "", Gap{}
+	case usual != nil:
+		return without(s.PathRule(path), keysFix(usual)+"; or "+s.readFix(path))
+	default:
+		return without(s.PathRule(path), s.readFix(path))
 	}
 	if p.Optional || usual == nil || p.Gateway && s.loginIsKey() {
 		return "", Gap{}
 	}
 	return without(strings.Join(usual, " or "), keysFix(usual))
+}
+
+// credentialFile returns the first of a provider's files that the host has.
+func (s setUp) credentialFile(p policy.Provider) string {
+	for _, path := range p.Files {
+		if name, ok := strings.CutPrefix(path, "$"); !ok {
+			path = s.place(path)
+		} else if path = cmp.Or(s.get(name), s.Host.Env[name]); path == keyValue {
+			return path
+		}
+		if _, err := s.Host.Tree.Resolve(absolute(s.Host.Dir, path)); path != "" && err == nil {
+			return absolute(s.Host.Dir, path)
+		}
+	}
+	return ""
 }
 
 func (s setUp) sealedElsewhere(p policy.Provider, name string) bool {

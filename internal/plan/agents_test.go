@@ -87,9 +87,9 @@ func TestWhatAnAgentsSetUpBringsIn(t *testing.T) {
 		},
 		"a command line": {
 			agentCase: agentCase{command: "claude", files: files{
-				settings:  hook("Stop", `jq . | bash -c 'cd ~/x && sh "./a b"' >>~/log; "${HOME}/x/c.py" 2>/dev/null; cat ~/x/d.md | cut -d / -f1`),
-				"~/x/a b": "", "~/x/c.py": "", "~/x/d.md": "", "~/log": "",
-			}}, in: "~/x/c.py ~/x/d.md", out: "~/log",
+				settings: hook("Stop", `jq . | bash -c 'cd ~/x && sh "./a"' >>~/log; "${HOME}/x/c.py" 2>/dev/null; cat ~/x/d.md | cut -d / -f1`),
+				"~/x/a":  "", "~/x/c.py": "", "~/x/d.md": "", "~/log": "",
+			}}, in: "~/x/a ~/x/c.py ~/x/d.md", out: "~/log",
 		},
 		"an interpreter and imports": {
 			agentCase: agentCase{command: "claude", files: files{
@@ -194,6 +194,9 @@ func TestWhatAnAgentsSetUpBringsIn(t *testing.T) {
 		},
 		"the home, added":   {agentCase: agentCase{command: "claude --add-dir=.."}, out: "~/data/file", gap: "!claude's argument needs /home/user"},
 		"its folder, added": {agentCase: agentCase{command: "codex --add-dir ../.claude", files: files{"~/.claude/history": ""}}, out: "~/.claude/history", gap: "!codex's argument needs ~/.claude"},
+		"the shell's login": {
+			agentCase: agentCase{command: "claude", env: "CLAUDE_CODE_OAUTH_TOKEN=made-up"}, gap: "!your shell's CLAUDE_CODE_OAUTH_TOKEN stays outside",
+		},
 		"a login in the keyring": {
 			agentCase: agentCase{command: "codex", files: files{"~/.codex/config.toml": `cli_auth_credentials_store = "auto"`}},
 			gap:       "codex keeps your login in the keyring",
@@ -276,6 +279,10 @@ func TestWhoPays(t *testing.T) {
 		"Vertex": {
 			agentCase: agentCase{command: "claude", env: "CLAUDE_CODE_USE_VERTEX=true GOOGLE_APPLICATION_CREDENTIALS=~/data/file"}, refusal: `files.read = ["~/data/file"]`,
 		},
+		"the project's Bedrock": {agentCase: agentCase{
+			command: "claude", env: "AWS_REGION=eu-west-1", keys: "AWS_BEARER_TOKEN_BEDROCK",
+			files: files{"~/app/.claude/settings.json": `{"env":{"CLAUDE_CODE_USE_BEDROCK":"1"}}`},
+		}, passed: "AWS_REGION"},
 		"Vertex for gemini":  {agentCase: agentCase{command: "gemini", env: "GOOGLE_GENAI_USE_VERTEXAI=true GOOGLE_API_KEY=made-up"}, refusal: "keys set GOOGLE_API_KEY"},
 		"a gemini gateway":   {agentCase: agentCase{command: "gemini", env: "GOOGLE_GEMINI_BASE_URL=https://gw.example.com", files: files{"~/.gemini/.env": "GEMINI_API_KEY=made-up"}}, refusal: "keys set GEMINI_API_KEY"},
 		"codex's provider":   {agentCase: agentCase{command: "codex", files: codex(custom + "env_key = 'GW_KEY'")}, refusal: "keys set GW_KEY"},

@@ -1,6 +1,9 @@
 package policy
 
-import "slices"
+import (
+	"fmt"
+	"slices"
+)
 
 // Agent says how one coding agent is carried into a box. Relative paths start at Dir.
 type Agent struct {
@@ -92,6 +95,20 @@ const (
 	UseOutside  UseKind = "outside"  // a folder that stays outside unless a rule grants it
 	UseLogin    UseKind = "login"    // the name of something whose login stays outside
 )
+
+// check finds in a user's profile what would be passed over in silence.
+func (a Agent) check() error {
+	kinds := []UseKind{UseCommand, UseServer, UseText, UsePath, UseVariable, UseOutside, UseLogin}
+	for _, use := range a.Uses {
+		if !slices.Contains(kinds, use.As) || len(use.In)+len(use.At) == 0 {
+			return fmt.Errorf("each of %s.uses needs in or at, and as must be one of %v", a.Name, kinds)
+		}
+	}
+	if slices.ContainsFunc(a.Providers, func(p Provider) bool { return p.Gateway && p.URL == "" || !p.Gateway && len(p.When) == 0 }) {
+		return fmt.Errorf("each of %s.providers needs when, or gateway and url", a.Name)
+	}
+	return nil
+}
 
 // Sessions says how an agent files its sessions by the folder in which they ran, so that the project's
 // earlier ones can be brought in, and can follow a rename.

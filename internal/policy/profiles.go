@@ -120,7 +120,7 @@ func (p *Profiles) checkAgent(a Agent) error {
 	for _, document := range a.Documents {
 		files = append(files, document.File)
 	}
-	for _, file := range []string{a.Login.File, a.Sessions.Folders, a.Sessions.Logs} {
+	for _, file := range []string{a.Login.File, a.Sessions.Folders, a.Sessions.Logs, a.Sessions.Marks, a.EnvFile} {
 		if file != "" {
 			files = append(files, file)
 		}
@@ -132,7 +132,7 @@ func (p *Profiles) checkAgent(a Agent) error {
 		return fmt.Errorf("%s.login needs file, tokens and newest", a.Name)
 	}
 	_, err := p.Network.Rules("", a.Hosts...)
-	return err
+	return errors.Join(err, a.check())
 }
 
 func loadProfile[T any](name string, into *T) error {

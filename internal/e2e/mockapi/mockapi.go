@@ -19,7 +19,7 @@ import (
 // Done starts the answer that ends a turn.
 const Done = "MOCK-DONE"
 
-// AskServer, as the command, has the agent call the tool "whoami" of its MCP server "mine" instead.
+// AskServer is a command that has the agent call the tool "whoami" of its MCP server "mine" instead.
 const AskServer = "whoami of mine"
 
 var mark = regexp.MustCompile(`MARK-[A-Z]+`)
