@@ -283,6 +283,8 @@ func TestWhoPays(t *testing.T) {
 			command: "claude", env: "AWS_REGION=eu-west-1", keys: "AWS_BEARER_TOKEN_BEDROCK",
 			files: files{"~/app/.claude/settings.json": `{"env":{"CLAUDE_CODE_USE_BEDROCK":"1"}}`},
 		}, passed: "AWS_REGION"},
+		"Foundry":            {agentCase: agentCase{command: "claude", env: "CLAUDE_CODE_USE_FOUNDRY=1"}, refusal: "keys set ANTHROPIC_FOUNDRY_API_KEY"},
+		"Bedrock for codex":  {agentCase: agentCase{command: "codex -c model_provider=amazon-bedrock"}, refusal: "keys set AWS_BEARER_TOKEN_BEDROCK"},
 		"Vertex for gemini":  {agentCase: agentCase{command: "gemini", env: "GOOGLE_GENAI_USE_VERTEXAI=true GOOGLE_API_KEY=made-up"}, refusal: "keys set GOOGLE_API_KEY"},
 		"a gemini gateway":   {agentCase: agentCase{command: "gemini", env: "GOOGLE_GEMINI_BASE_URL=https://gw.example.com", files: files{"~/.gemini/.env": "GEMINI_API_KEY=made-up"}}, refusal: "keys set GEMINI_API_KEY"},
 		"codex's provider":   {agentCase: agentCase{command: "codex", files: codex(custom + "env_key = 'GW_KEY'")}, refusal: "keys set GW_KEY"},
