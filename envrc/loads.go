@@ -1,10 +1,6 @@
 package envrc
 
 import (
-	"bytes"
-	"compress/zlib"
-	"encoding/base64"
-	"encoding/json"
 	"errors"
 	"os"
 	"path/filepath"
@@ -22,6 +18,8 @@ type Inputs struct {
 	Files []string // it loads these, and asks for no approval
 	Path  []string // it puts these folders on PATH
 	Envs  []string // the virtual environments of `layout python`, in which it loads nothing
+
+	Settings map[string]bool // those of Files from which it takes variables, and whether each is a script
 }
 
 // implied are the files behind direnv's own commands.
@@ -39,11 +37,7 @@ func Reads(root, watches string) Inputs {
 	in := Inputs{Files: []string{filepath.Join(root, ".direnv")}}
 	in.scan(root, filepath.Join(root, FileName))
 	var watched []struct{ Path string }
-	if packed, err := base64.URLEncoding.DecodeString(watches); err == nil {
-		if reader, err := zlib.NewReader(bytes.NewReader(packed)); err == nil {
-			_ = json.NewDecoder(reader).Decode(&watched) // Without it, the scan still stands.
-		}
-	}
+	_ = unpack(watches, &watched) // Without it, the scan still stands.
 	for _, file := range watched {
 		in.addFile(file.Path)
 	}
@@ -56,6 +50,13 @@ func (in *Inputs) addFile(path string) bool {
 		in.Files = append(in.Files, path)
 	}
 	return isNew
+}
+
+func (in *Inputs) addSettings(path string, isScript bool) {
+	if in.Settings == nil {
+		in.Settings = map[string]bool{}
+	}
+	in.Settings[path] = isScript
 }
 
 func (in *Inputs) scan(dir, script string) {
@@ -162,7 +163,9 @@ func (in *Inputs) command(dir string, words []string) {
 		}
 	case "dotenv", "dotenv_if_exists", "watch_file":
 		for _, path := range paths {
-			in.addFile(path)
+			if in.addFile(path); words[0] != "watch_file" {
+				in.addSettings(path, false)
+			}
 		}
 	case "source", ".", "source_env", "source_env_if_exists":
 		for _, path := range paths[:min(1, len(paths))] {
@@ -172,7 +175,7 @@ func (in *Inputs) command(dir string, words []string) {
 			if strings.HasPrefix(words[0], "source_env") {
 				dir = filepath.Dir(path)
 			}
-			if in.addFile(path) {
+			if in.addSettings(path, true); in.addFile(path) {
 				in.scan(dir, path)
 			}
 		}

@@ -36,6 +36,7 @@ func (i Install) WriteLoader(agents []string) error {
 	loader := fmt.Sprintf(`# Written by boxenv, and loaded by the block in .envrc.
 boxenv_wrappers=$(%s direnv) || boxenv_wrappers=%s
 export PATH="$boxenv_wrappers:$PATH"
+unset -f boxenv_pending
 unset boxenv_wrappers
 `, shellescape.Quote(i.Boxenv), shellescape.Quote(dir))
 	return store.Ensure(filepath.Join(i.Dir, loaderName), []byte(loader), 0o600)

@@ -1,118 +1,80 @@
 package keys
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"maps"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/joho/godotenv"
 
+	"boxenv/internal/base/dotenv"
 	"boxenv/internal/base/text"
 )
 
 // ParseDotenv reads a .env file. It returns the values, and the names that have none.
+func ParseDotenv(r io.Reader) (values map[string]string, empty []string, err error) {
+	file, err := ReadDotenv(r, true)
+	if len(file.Unreadable) > 0 {
+		return nil, nil, file.Unreadable[0]
+	}
+	return file.Values, file.Empty, err
+}
+
+// Dotenv is a .env file, sorted for an import.
+type Dotenv struct {
+	Values       map[string]string
+	Empty, Plain []string // the names that have no value, and those of the settings that are left out
+	Unreadable   []error  // one for each line that is unclear or cannot be a key; no value rests on those
+}
+
+// ReadDotenv is ParseDotenv that goes on after a line that it cannot read. Without all, it leaves out plain settings.
 //
 // godotenv gives each value its meaning, but guesses where a line is unclear,
 // so every line is first checked and stripped of its comment.
-func ParseDotenv(r io.Reader) (values map[string]string, empty []string, err error) {
-	rest, err := text.Read(r)
+func ReadDotenv(r io.Reader, all bool) (file Dotenv, _ error) {
+	source, err := text.Read(r)
 	if err != nil {
-		return nil, nil, err
+		return file, err
 	}
 	var checked strings.Builder
-	sizes := sizes{of: map[string]int{}}
-	for line := 1; rest != ""; {
-		name, value, after, err := nextStatement(rest)
-		if err == nil && name != "" {
-			err = sizes.add(name, value)
-			checked.WriteString(name + "=" + value + "\n")
+	sizes, isPlain := sizes{of: map[string]int{}}, map[string]bool{}
+	for _, s := range dotenv.Scan(source) {
+		value, err := cmp.Or(s.Value, "''"), s.Err // godotenv would take the next line for an absent value.
+		if !errors.Is(err, dotenv.ErrNoName) {
+			err = cmp.Or(CheckName(s.Name), err)
 		}
-		if err != nil {
-			return nil, nil, fmt.Errorf("line %d: %w", line, err)
+		if err == nil {
+			err = sizes.add(s.Name, value)
 		}
-		line += strings.Count(rest[:len(rest)-len(after)], "\n")
-		rest = after
+		if s.Plain && !all && !errors.Is(err, ErrBadName) {
+			isPlain[s.Name] = true
+		}
+		if err == nil {
+			checked.WriteString(s.Name + "=" + value + "\n")
+			continue
+		}
+		if delete(sizes.of, s.Name); !s.Plain || all { // It would have replaced an earlier value.
+			file.Unreadable = append(file.Unreadable, fmt.Errorf("line %d: %w", s.Line, err))
+		}
 	}
-	// godotenv's errors quote the file.
-	if values, err = godotenv.Unmarshal(checked.String()); err != nil || len(values) != len(sizes.of) {
-		return nil, nil, errors.New("it is not a list of NAME=value lines")
+	values, err := godotenv.Unmarshal(checked.String())
+	maps.DeleteFunc(values, func(name, _ string) bool { return sizes.of[name] == 0 })
+	if err != nil || len(values) != len(sizes.of) { // godotenv's errors quote the file.
+		return file, errors.New("it is not a list of NAME=value lines")
 	}
 	for _, name := range slices.Sorted(maps.Keys(values)) {
 		if values[name] == "" {
-			delete(values, name)
-			empty = append(empty, name)
+			file.Empty = append(file.Empty, name)
+			delete(isPlain, name)
 		}
 	}
-	return values, empty, nil
-}
-
-// nextStatement cuts one statement, blank line or comment from the start of source. The value keeps its quotes.
-func nextStatement(source string) (name, value, rest string, err error) {
-	line, rest, _ := strings.Cut(source, "\n")
-	if trimmed := strings.TrimSpace(line); trimmed == "" || trimmed[0] == '#' {
-		return "", "", rest, nil
-	}
-	left, right, ok := strings.Cut(line, "=")
-	if !ok {
-		return "", "", "", errors.New("it has no =; write NAME=value")
-	}
-	name = strings.TrimSpace(left)
-	if words := strings.Fields(name); len(words) == 2 && words[0] == "export" {
-		name = words[1]
-	}
-	if err := CheckName(name); err != nil {
-		return "", "", "", err
-	}
-	value = strings.TrimLeftFunc(right, unicode.IsSpace)
-	if value == "" || !strings.ContainsAny(value[:1], `'"`) {
-		value = withoutComment(right)
-		if strings.IndexAny(value, "`“”‘’") == 0 || strings.HasPrefix(value, "#") || strings.HasSuffix(value, `\`) {
-			return "", "", "", unclear(name)
-		}
-		if value == "" {
-			value = "''" // godotenv would take the next line for the value.
-		}
-		return name, value, rest, nil
-	}
-	quoted := source[len(line)-len(value):]
-	end := closingQuote(quoted)
-	if end < 0 {
-		return "", "", "", fmt.Errorf("the value of %s has no closing quote", name)
-	}
-	tail, rest, _ := strings.Cut(quoted[end+1:], "\n")
-	if withoutComment(" "+tail) != "" || quoted[end-1] == '\\' || end > 1 && quoted[end-1] == quoted[0] {
-		return "", "", "", unclear(name)
-	}
-	return name, quoted[:end+1], rest, nil
-}
-
-// withoutComment trims s, and cuts it at the first # that follows a space.
-func withoutComment(s string) string {
-	afterSpace := false
-	for i, r := range s {
-		if r == '#' && afterSpace {
-			s = s[:i]
-			break
-		}
-		afterSpace = unicode.IsSpace(r)
-	}
-	return strings.TrimSpace(s)
-}
-
-func closingQuote(quoted string) int {
-	for i := 1; i < len(quoted); i++ {
-		if quoted[i] == quoted[0] {
-			return i
-		}
-		if quoted[i] == '\\' && quoted[0] == '"' {
-			i++
-		}
-	}
-	return -1
+	maps.DeleteFunc(values, func(name, value string) bool { return value == "" || isPlain[name] })
+	file.Values, file.Plain = values, slices.Sorted(maps.Keys(isPlain))
+	return file, nil
 }
 
 // sizes bounds what each value grows to once its references are expanded.
@@ -129,7 +91,7 @@ func (s *sizes) add(name, value string) error {
 		switch {
 		case value[i] == '\\' && value[0] == '"':
 			if !strings.ContainsAny(rest[:1], `nr$"\`) || strings.HasPrefix(rest, `\$`) || strings.HasPrefix(rest, "$(") {
-				return unclear(name)
+				return dotenv.Unclear(name)
 			}
 			i++
 		case value[i] == '$':
@@ -157,8 +119,4 @@ func reference(s string) string {
 		return ""
 	}
 	return name
-}
-
-func unclear(name string) error {
-	return fmt.Errorf("the value of %[1]s can be read in more than one way; put it in single quotes, or use `boxenv keys set %[1]s`", name)
 }

@@ -114,3 +114,19 @@ func FuzzDotenv(f *testing.F) {
 		}
 	})
 }
+
+func TestReadDotenvSortsLines(t *testing.T) {
+	for content, want := range map[string]string{
+		"NODE_ENV=development\nTOKEN=a\nB=":            "map[TOKEN:a] [B] [NODE_ENV] 0",
+		"HOST=db\nURL=postgres://u:p@${HOST}/x":        "map[URL:postgres://u:p@db/x] [] [HOST] 0",
+		"NODE_OPTIONS=--no-warnings\nDIR=${HOME}/data": "map[] [] [DIR NODE_OPTIONS] 0",
+		"PASS=old\nPASS=a$b\nKEY=${PASS}\nTOKEN=a":     "map[TOKEN:a] [] [] 2",
+		"PASS='open\nKEY='a'\nnote\nTOKEN=b":           "map[KEY:a TOKEN:b] [] [] 2",
+		"HTTP_PROXY=http://u:p@proxy\nTOKEN=a":         "map[TOKEN:a] [] [] 1",
+	} {
+		file, err := ReadDotenv(strings.NewReader(content), false)
+		if got := fmt.Sprint(file.Values, file.Empty, file.Plain, len(file.Unreadable)); err != nil || got != want {
+			t.Errorf("%q: got %s, %v; want %s", content, got, err, want)
+		}
+	}
+}

@@ -13,7 +13,7 @@ var layers = []string{
 	"hostfs store text plain seccomp notify netrule relay runlog mockapi",
 	"dotenv",
 	"ui bwrap envrc hooks keys git guest proxy ports",
-	"project guard gitfs registry",
+	"project guard gitfs registry envfile",
 	"policy checkpoint",
 	"gate journal draft limit patch",
 	"plan",

@@ -33,7 +33,7 @@ func keysCommand() *cobra.Command {
 		Args: cobra.ArbitraryArgs,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) > 0 {
-				return errors.New("keys takes set, get, list, rm, import or move")
+				return errors.New("keys takes set, get, list, rm, import, registry or move")
 			}
 			return cmd.Help()
 		},
@@ -45,10 +45,7 @@ func keysCommand() *cobra.Command {
 		keysSubcommand("get NAME", "Print a key's value", getKey),
 		keysSubcommand("list", "Print the keys' names", listKeys),
 		keysSubcommand("rm NAME", "Delete a key", removeKey),
-		options.attach(keysSubcommand("import FILE", "Store every key in a .env file, or none of them",
-			func(ctx context.Context, s *session.Session, path string) error {
-				return importKeys(ctx, s, path, options)
-			}), false),
+		importCommand(),
 		move,
 	)
 	return cmd

@@ -37,35 +37,6 @@ func setKey(ctx context.Context, s *session.Session, name string, options sealOp
 	return storeKeys(s, map[string]string{name: strings.TrimSuffix(value, "\n")}, options)
 }
 
-func importKeys(ctx context.Context, s *session.Session, path string, options sealOptions) error {
-	if err := s.Open(ctx); err != nil {
-		return err
-	}
-	file, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	values, empty, err := keys.ParseDotenv(file)
-	if err != nil {
-		return fmt.Errorf("nothing was imported from %s: %w", path, err)
-	}
-	if len(empty) > 0 {
-		user.Say("skipped, for having no value: " + strings.Join(empty, ", "))
-	}
-	if len(values) == 0 {
-		user.Say(path + " holds no key with a value, so nothing was imported")
-		return nil
-	}
-	if err := storeKeys(s, values, options); err != nil {
-		return err
-	}
-	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
-		user.Hint(path + " still holds the values; delete it once nothing else reads it")
-	}
-	return nil
-}
-
 func storeKeys(s *session.Session, values map[string]string, options sealOptions) error {
 	vault := s.Vault()
 	before, err := vault.Store()

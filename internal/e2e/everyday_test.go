@@ -7,7 +7,7 @@ import (
 
 // quietly runs a script in a box, which has to work and raise no alarm.
 const quietly = `
-quietly() { boxenv run --on-dirty write -- bash -ec "$1" 2>~/said || fail "$(cat ~/said)"; not grep -E 'held|stopped' ~/said; }
+quietly() { boxenv run --on-dirty write -- bash -ec "$1" 2>~/said || fail "$(cat ~/said)"; not grep -E '\bheld|stopped' ~/said; }
 holds() { boxenv run --on-dirty write -- bash -ec "$(declare -f put); $2" 2>~/said || true; grep -qF "  $1: " ~/said || fail "$1: $(cat ~/said)"; }
 `
 

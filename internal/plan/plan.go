@@ -68,6 +68,7 @@ type Run struct {
 	Folders     []Guarded           // the second folders
 	Temp        string              // the host's folder that is its /tmp, if it has one
 	Servers     []Server
+	Settings    Settings
 
 	Holds func(key, value string) bool // whether a sealed key has a value
 }
@@ -114,7 +115,9 @@ type Plan struct {
 
 	Agents    []Agent
 	BilledKey string   // the key that pays for the command, if it is an agent
-	Hidden    []string // the project's .env files that are hidden
+	Hidden    []string // the settings files that are, in whole or in part
+	Covers    []Cover
+	Coverer   Coverer
 	Limits    policy.Limits
 	Gaps      []Gap
 
@@ -182,6 +185,8 @@ func (h Half) Finish(run Run) (Plan, error) {
 	b.plan.Mounts, b.plan.hides = b.finalMounts(), b.hides
 	b.handOverToFilter()
 	b.spareMountPoints()
+	b.fillCovers()
+	b.passExports()
 	if _, ok := b.plan.Sees(b.Host.Dir); !ok {
 		b.fail(errors.New("the working directory is hidden from the box; change to another one"))
 	}

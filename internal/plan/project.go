@@ -7,6 +7,7 @@ import (
 
 	"boxenv/internal/base/hostfs"
 	"boxenv/internal/policy"
+	"boxenv/internal/workspace/envfile"
 )
 
 // gated returns the kind of mount that the gate allows for the project's files.
@@ -31,7 +32,6 @@ func (b *builder) addProject() {
 	if pwd, err := b.Host.Tree.Resolve(b.Host.Env["PWD"]); err == nil && pwd.Path == b.Host.Dir {
 		b.addLinks(pwd.Links, "the project")
 	}
-	b.hideEnvFiles()
 }
 
 // guarded lists the project and its second folders.
@@ -109,26 +109,7 @@ func (b *builder) handOverToFilter() {
 	})
 }
 
-func (b *builder) hideEnvFiles() {
-	shown := b.shown()
-	for _, path := range b.expand(b.Project.Root, ".env", ".env.*") {
-		name := filepath.Base(path)
-		target, err := b.Host.Tree.Resolve(path)
-		if err != nil || !target.Info.Mode().IsRegular() || slices.Contains(shown, target.Path) || isTemplate(name) {
-			continue
-		}
-		// A tracked link may lead to an untracked file.
-		if relative, _ := filepath.Rel(b.Project.Root, target.Path); !b.Git.Tracks(relative) {
-			b.hides = append(b.hides, hide{target.Path, "untracked .env files", false})
-			b.plan.Hidden = append(b.plan.Hidden, name)
-		}
-	}
-}
-
-// isTemplate reports a file such as .env.example, which a box must be able to write and commit.
-func isTemplate(name string) bool {
-	return slices.Contains([]string{".example", ".sample", ".template", ".dist"}, filepath.Ext(name))
-}
+func isTemplate(name string) bool { return envfile.IsTemplate(name) }
 
 func (b *builder) shown() []string {
 	var paths []string
@@ -152,6 +133,7 @@ func (b *builder) addUserRules() {
 			b.hides = append(b.hides, hide{path, rule.Origin, true})
 		}
 	}
+	b.hideEnvFiles()
 }
 
 func (b *builder) grant(rules []policy.Rule, kind Kind) {

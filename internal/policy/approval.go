@@ -87,6 +87,7 @@ func (c ProjectConfig) Grants(base Policy) ([]string, error) {
 	note(p.Net != base.Net, fmt.Sprintf("network: %s", p.Net))
 	either(base.NetAsk, p.NetAsk, "ask you about unknown hosts", "refuse unknown hosts at once")
 	either(base.SealKeys, p.SealKeys, "have new keys sealed", "have new keys NOT sealed")
+	either(base.NoSettings, p.NoSettings, "get nothing from .envrc and .env files", "get the plain settings of .envrc and .env files")
 	either(base.ColdCaches, p.ColdCaches, "not see your package caches", "read your package caches")
 	note(p.Limits != base.Limits, "be limited to "+strings.Join(p.Limits.Describe(), ", "))
 	for _, word := range p.Share {

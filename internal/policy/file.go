@@ -33,8 +33,9 @@ type file struct {
 		Git   *string  `toml:"git"`
 	} `toml:"files"`
 	Env struct {
-		Pass []string          `toml:"pass"`
-		Set  map[string]string `toml:"set"`
+		Pass     []string          `toml:"pass"`
+		Set      map[string]string `toml:"set"`
+		Settings *string           `toml:"settings"`
 	} `toml:"env"`
 	Net struct {
 		Mode      *string  `toml:"mode"`
@@ -121,6 +122,7 @@ func (p *Policy) applyAs(content, path, origin string) error {
 			p.setOnDirty("gate.on_dirty", f.Gate.OnDirty),
 			p.applyNet(f, origin),
 			chooseEither(&p.SharedHome, "home", f.Home, "project", "shared"),
+			chooseEither(&p.NoSettings, "env.settings", f.Env.Settings, "plain", "none"),
 			chooseEither(&p.AskRemote, "gate.verify", f.Gate.Verify, "local", "remote"),
 			chooseEither(&p.GitReadOnly, "files.git", f.Files.Git, "write", "read-only"),
 		)

@@ -51,6 +51,7 @@ type Policy struct {
 	GuardAllow, Include, Exclude []Rule
 	Pass                         []Rule
 	Set                          map[string]Rule
+	NoSettings                   bool // boxes get nothing from .envrc and .env files
 
 	// Missing reports that the project's config was approved once and is now gone.
 	Missing bool

@@ -27,10 +27,13 @@ func (r *run) makeBox(context.Context) (err error) {
 		return err
 	}
 	r.atClose(r.net.Close)
+	if err := r.beginCovers(); err != nil {
+		return err
+	}
 	if err := r.furnishHome(); err != nil {
 		return err
 	}
-	if r.decision.Access == gate.Write || len(r.plan.Overlaid()) > 0 {
+	if r.decision.Access == gate.Write || len(r.plan.Overlaid())+len(r.plan.Covers) > 0 {
 		if r.watcher, err = notify.New(); err != nil {
 			return err
 		}
@@ -118,6 +121,7 @@ func (s *Session) RunPlainTo(ctx context.Context, purpose plan.Run, stderr *os.F
 	if r.wall, err = s.Wall(); err != nil {
 		return 0, err
 	}
+	purpose.Settings.Covered = s.covered()
 	if r.plan, err = plan.Build(s.Setting, purpose); err != nil {
 		return 0, err
 	}

@@ -92,7 +92,7 @@ func (r *run) enclose(context.Context) error {
 			continue
 		}
 		rules := *t.filter
-		rules.Private = t.scope.Private
+		rules.Private, rules.Cover = t.scope.Private, r.filteredCover
 		for _, mount := range r.plan.InFilter {
 			if mount.Access() == plan.Hidden {
 				rules.Hidden = append(rules.Hidden, mount.Path)

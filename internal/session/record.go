@@ -59,7 +59,7 @@ func (r *run) announce() {
 		parts = append(parts, p.BilledKey+" pays, not a subscription")
 	}
 	if len(p.Hidden) > 0 {
-		parts = append(parts, strings.Join(p.Hidden, ", ")+" hidden")
+		parts = append(parts, strings.Join(ui.Few(p.Hidden), ", ")+" hidden")
 	}
 	if r.Policy.SharedHome {
 		parts = append(parts, "home shared")
@@ -172,6 +172,7 @@ func (r *run) record(status int, failure error, outcome journal.Outcome) (Result
 	}
 	r.log.Add(exit)
 	r.reportNetwork()
+	r.reportCovers()
 	if err := r.log.Close(); err != nil {
 		r.Say("this run's log is incomplete: " + err.Error())
 	}

@@ -72,6 +72,8 @@ type run struct {
 	temp  string // the host's folder that is its /tmp
 	pipes []int  // that its arguments name
 
+	covers covers
+
 	books journal.Books // the trees' entries, if it can write
 	log   *runlog.Log   // nil for a box of boxenv's own
 
@@ -240,7 +242,7 @@ func (r *run) purpose() plan.Run {
 		Git: r.facts, Controls: r.scope.Controls, Filter: r.filter, Shell: r.scope.Shell(), Envs: r.scope.Envs,
 		Keys: slices.Sorted(maps.Keys(r.keys)), Sealed: sealedHosts(r.keys), Holds: r.holds,
 	}
-	purpose.Temp, purpose.Servers = r.temp, r.servers()
+	purpose.Temp, purpose.Servers, purpose.Settings = r.temp, r.servers(), r.settings()
 	if r.draft != nil {
 		purpose.Draft = r.draft
 	}

@@ -60,8 +60,7 @@ func (s *Session) scopeOf(ctx context.Context, p project.Project, facts git.Fact
 		Tips:     facts.Tips(), Extra: s.Policy.Profiles.Sites, Private: s.Project.Dirs.Own(),
 	}
 	home := s.Project.Dirs.Home
-	direnvConfig := filepath.Join(cmp.Or(s.Host.Env["XDG_CONFIG_HOME"], filepath.Join(home, ".config")), "direnv")
-	if unapproved := envrc.Whitelisted(cmp.Or(s.Host.Env["DIRENV_CONFIG"], direnvConfig), home, root); len(unapproved) > 0 {
+	if unapproved := envrc.Whitelisted(envrc.ConfigDir(s.Host.Env), home, root); len(unapproved) > 0 {
 		scope.Approved, scope.Extra.Names = scope.Approved[1:], slices.Concat(scope.Extra.Names, unapproved)
 		inputs.Files = append(inputs.Files, filepath.Join(root, envrc.FileName))
 	} else {

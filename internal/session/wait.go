@@ -23,12 +23,13 @@ func (r *run) wait(ctx context.Context) (status int, stopped error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	var looking sync.Mutex
-	ended, breach := make(chan int, 1), make(chan error, 2)
+	ended, breach := make(chan int, 1), make(chan error, 3)
 	go func() {
 		breach <- r.follow(ctx, &looking)
 		ended <- r.box.Wait()
 	}()
 	go func() { breach <- r.protect(ctx, &looking) }()
+	go func() { breach <- r.watchCovers(ctx) }()
 	signal.Notify(r.signals, syscall.SIGTSTP) // Whether the job stops is up to the command.
 	if limit := r.plan.Limits.Time; limit > 0 {
 		time.AfterFunc(limit, func() { r.requestStop(errors.New("this run reached limits.time, and was stopped")) })
@@ -42,7 +43,7 @@ func (r *run) wait(ctx context.Context) (status int, stopped error) {
 			time.AfterFunc(grace, r.box.Kill)
 		case status = <-ended:
 			cancel()
-			if stopped = cmp.Or(<-breach, <-breach, stopped); stopped != nil {
+			if stopped = cmp.Or(<-breach, <-breach, <-breach, stopped); stopped != nil {
 				r.terminal.Reset()
 			}
 			return status, stopped
@@ -70,6 +71,7 @@ func (r *run) follow(ctx context.Context, looking *sync.Mutex) (err error) {
 		if _, err = r.look(ctx); err == nil {
 			r.box.Suspend(by)
 			_, err = r.look(ctx)
+			err = cmp.Or(err, r.findNewCovers(ctx))
 		}
 		looking.Unlock()
 		r.box.Signal(syscall.SIGCONT)
@@ -94,7 +96,8 @@ func (r *run) protect(ctx context.Context, looking *sync.Mutex) error {
 func (r *run) look(ctx context.Context) ([]string, error) {
 	// Mounts come first: until then, the box can write what the host has just saved.
 	mounts, unprotected := r.box.Protect()
-	if unprotected != nil {
+	covered, uncovered := r.renewCovers()
+	if mounts, unprotected = append(mounts, covered...), cmp.Or(unprotected, uncovered); unprotected != nil {
 		r.box.Kill()
 	}
 	if r.journal == nil {

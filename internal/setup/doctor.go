@@ -224,5 +224,5 @@ func (d *doctor) wrapperFix(ctx context.Context) string {
 	case d.Host.Tree.Canonical(loaded) != d.Project.Root:
 		return "direnv loaded the .envrc in " + loaded + " instead; end that file with `source_up`"
 	}
-	return "something changed PATH after direnv, or .envrc ends early; run `direnv reload`"
+	return "something changed PATH after direnv, or .envrc ends early; run `boxenv init`, then `direnv reload`"
 }

@@ -107,6 +107,9 @@ func (s Setup) enrolEnvrc(ctx context.Context, file envrcFile) (bool, error) {
 	if err := errors.Join(err, s.CheckSelf(), file.direnv.CanLoad(ctx, s.Project.Root)); err != nil {
 		return false, err
 	}
+	if err := envrc.WriteLibrary(envrc.ConfigDir(s.Host.Env), file.content); err != nil {
+		return false, err
+	}
 	// .envrc comes last, so that an init that is cut short can be run again.
 	if err := errors.Join(s.Install().WriteLoader(s.Policy.Agents), s.Project.Enrol(!file.exists)); err != nil {
 		return false, err

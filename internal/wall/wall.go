@@ -22,7 +22,7 @@ type Wall interface {
 type Box interface {
 	// Ready waits until it is made. Of the rest, only Close may come before that.
 	Ready() error
-	// Enclose comes next. It mounts the plan's Filtered folders, and holds its Pins. filter is nil if there are none.
+	// Enclose comes next. It mounts the plan's Filtered folders and Covers, and holds its Pins. filter is nil if there are none.
 	Enclose(filter Filter) error
 	// PID is the guest's.
 	PID() int
@@ -34,6 +34,8 @@ type Box interface {
 	Tell(port uint16, line string)
 	// Protect hides and protects again what the host has replaced. It returns the paths whose change calls for that.
 	Protect() ([]string, error)
+	// Cover shows data, read-only, in the place of a file. Protect leaves the plan's Covers to it.
+	Cover(path string, data []byte) error
 
 	// Start returns once the command runs. boxFile is the journal's, or nil.
 	Start(job guest.Job, boxFile *os.File) error

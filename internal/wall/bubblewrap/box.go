@@ -8,6 +8,7 @@ import (
 	"os"
 	"slices"
 	"strconv"
+	"sync"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -32,10 +33,12 @@ type box struct {
 	release    func()
 	overlaid   []plan.Mount
 	stamps     map[string]hostfs.Stamp // of the host's files under those
+	covers     []plan.Mount
 	hides      bool
-	hasLayers  bool
+	layers     []string
 	filtered   []string
 	pins       []string
+	mounting   sync.Mutex
 	below      *os.File // the root of the mounts that the box's own cover
 }
 
@@ -46,7 +49,12 @@ func (w Wall) Make(p plan.Plan, stderr *os.File) (_ wall.Box, err error) {
 	}
 	b := &box{overlaid: p.Overlaid(), stamps: map[string]hostfs.Stamp{}, filtered: p.Filtered, pins: p.Pins}
 	b.hides = slices.ContainsFunc(p.Mounts, func(m plan.Mount) bool { return m.Access() == plan.Hidden })
-	b.hasLayers = slices.ContainsFunc(p.Mounts, func(m plan.Mount) bool { return m.Kind == plan.HostLayered })
+	b.covers = slices.DeleteFunc(slices.Clone(p.Mounts), func(m plan.Mount) bool { return !m.IsCover() })
+	for _, mount := range p.Mounts {
+		if mount.Kind == plan.HostLayered {
+			b.layers = append(b.layers, mount.Path)
+		}
+	}
 	for _, mount := range b.overlaid {
 		b.stamps[mount.Path] = hostfs.StampOf(mount.Path)
 	}
@@ -123,7 +131,7 @@ func (b *box) Close() error {
 			b.Handles.Close()
 		}
 	}
-	if b.hasLayers {
+	if len(b.layers) > 0 {
 		letGo()
 	} else {
 		go letGo()

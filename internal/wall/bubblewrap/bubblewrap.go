@@ -56,6 +56,7 @@ func (w Wall) command(p *plan.Plan, files []*os.File) (_ *bwrap.Cmd, release fun
 		data, err := wall.Content(m)
 		switch {
 		case errors.Is(err, fs.ErrPermission): // It is no more readable on the host.
+		case m.IsCover(): // Enclose mounts it.
 		case err != nil:
 			return nil, release, err
 		case m.Kind != plan.Link || p.Parent(m).Source != home: // The home keeps its links from run to run.

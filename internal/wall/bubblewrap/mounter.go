@@ -5,11 +5,13 @@ import (
 	"fmt"
 	"os"
 	"runtime"
+	"slices"
 	"syscall"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
 
+	"boxenv/internal/plan"
 	"boxenv/internal/workspace/gitfs"
 )
 
@@ -83,6 +85,33 @@ func (m *mounter) bind(source, target string, readOnly bool) {
 	m.add(unix.SYS_CLOSE, opened)
 }
 
+// cover shows each mount's Data at its path, under each of roots. bubblewrap could too, but nothing can be mounted over its
+// files later. They are written in a file system that is attached, under the first root, only for this moment.
+func (m *mounter) cover(covers []plan.Mount, roots ...string) {
+	if len(covers) == 0 {
+		return
+	}
+	stage := roots[0] + plan.Empty(true)
+	m.add(unix.SYS_MOUNT, m.text("tmpfs"), m.text(stage), m.text("tmpfs"), unix.MS_NOSUID|unix.MS_NODEV)
+	for i, cover := range covers {
+		file := fmt.Sprint(stage, "/", i)
+		m.add(unix.SYS_OPENAT, here, m.text(file), unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL|unix.O_CLOEXEC, 0o600)
+		m.add(unix.SYS_WRITE, opened, m.text(string(cover.Data)), uintptr(len(cover.Data)))
+		m.add(unix.SYS_CLOSE, opened)
+		for _, root := range slices.Backward(roots) { // What the box sees comes first.
+			m.bind(file, root+cover.Path, true)
+		}
+	}
+	m.add(unix.SYS_UMOUNT2, m.text(stage), unix.MNT_DETACH)
+}
+
+// forgetAbsent has the overlay at dir look again for the files that it has found absent. It would otherwise do so at any time.
+func (m *mounter) forgetAbsent(dir string) {
+	m.add(unix.SYS_FSPICK, here, m.text(dir), unix.FSPICK_CLOEXEC)
+	m.add(unix.SYS_FSCONFIG, opened, unix.FSCONFIG_CMD_RECONFIGURE)
+	m.add(unix.SYS_CLOSE, opened)
+}
+
 // run stops at the first call that fails.
 func (m *mounter) run() (err error) {
 	runtime.LockOSThread()
@@ -121,7 +150,8 @@ func forkAndCall(calls []call) (uintptr, syscall.Errno) {
 		if c[1] == opened {
 			c[1] = last
 		}
-		if result, _, errno = syscall.RawSyscall6(c[0], c[1], c[2], c[3], c[4], c[5], 0); c[0] == unix.SYS_OPEN_TREE || c[0] == unix.SYS_OPENAT {
+		result, _, errno = syscall.RawSyscall6(c[0], c[1], c[2], c[3], c[4], c[5], 0)
+		if c[0] == unix.SYS_OPEN_TREE || c[0] == unix.SYS_OPENAT || c[0] == unix.SYS_FSPICK {
 			last = result
 		}
 	}

@@ -3,6 +3,7 @@ package bubblewrap
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 
 	"golang.org/x/sys/unix"
@@ -16,7 +17,7 @@ import (
 // make a namespace, swap its root, and drop them all. So the box gets a copy of its mounts, on top of the first set.
 // Every namespace that it makes inherits those below, and can neither reach nor drop them.
 
-// Enclose mounts the filtered folders, and covers the box's mounts with their copy.
+// Enclose mounts the filtered folders and the plan's Covers, and covers the box's mounts with their copy.
 func (b *box) Enclose(filter wall.Filter) (err error) {
 	if len(b.overlaid)+len(b.filtered)+len(b.pins) == 0 && !b.hides {
 		return nil
@@ -39,6 +40,7 @@ func (b *box) Enclose(filter wall.Filter) (err error) {
 	for i, dir := range b.filtered {
 		s.mountFuse(devices[i], dir)
 	}
+	s.cover(b.covers, "")
 	s.bind("/", "/", false)
 	// These are below only, so that moving a file into or out of one is still a rename.
 	for _, dir := range b.pins {
@@ -60,7 +62,12 @@ func (b *box) Enclose(filter wall.Filter) (err error) {
 
 // Protect puts back the mounts that protect or hide a path. Linux drops one when the host replaces the file under it.
 func (b *box) Protect() (paths []string, _ error) {
+	b.mounting.Lock()
+	defer b.mounting.Unlock()
 	for _, mount := range b.overlaid {
+		if mount.IsCover() {
+			continue
+		}
 		paths = append(paths, mount.Path)
 		was, now := b.stamps[mount.Path], hostfs.StampOf(mount.Path)
 		b.stamps[mount.Path] = now
@@ -77,6 +84,42 @@ func (b *box) Protect() (paths []string, _ error) {
 		}
 	}
 	return paths, nil
+}
+
+// Cover tries again while the file comes and goes. Nothing is left to cover once it, or the box, is gone.
+func (b *box) Cover(path string, data []byte) (err error) {
+	b.mounting.Lock()
+	defer b.mounting.Unlock()
+	for range 5 {
+		if err = b.coverOnce(path, data); !errors.Is(err, unix.ENOENT) {
+			return err
+		}
+		if _, err := os.Lstat(fmt.Sprintf("/proc/%d/root%s", b.PID(), path)); errors.Is(err, fs.ErrNotExist) {
+			return nil
+		}
+	}
+	return err
+}
+
+func (b *box) coverOnce(path string, data []byte) error {
+	s, err := enter(b.Mounts)
+	if err != nil {
+		return err
+	}
+	defer s.close()
+	s.joinMounts()
+	for _, dir := range b.layers {
+		if hostfs.Within(path, dir) {
+			s.forgetAbsent(dir)
+		}
+	}
+	if covers := []plan.Mount{{Path: path, Data: data}}; b.below == nil {
+		s.cover(covers, "")
+	} else {
+		s.add(unix.SYS_FCHDIR, b.below.Fd())
+		s.cover(covers, ".", "")
+	}
+	return s.run()
 }
 
 // renew makes a read-only mount in the box's view, and in the mounts below that.

@@ -34,7 +34,7 @@ type Filter struct {
 	writers map[string]int          // how often each file is open for writing
 	waiting map[string]*waiting     // by config
 	first   map[string]git.Config   // each config before the box wrote it
-	views   map[string]hostfs.Stamp // of each index whose marks are hidden from the box
+	views   map[string]hostfs.Stamp // of each hidden file, and each index whose marks are hidden from the box
 	plain   map[string]hostfs.Stamp // of each index that was last written with no new link
 	buffer  []byte                  // a large index is read into the same memory each time
 	had     map[version]bool        // the programs that the box has replaced or removed
@@ -89,11 +89,17 @@ func (f *Filter) locate(path string, kind class) (string, unix.Stat_t, error) {
 	return path, stat, err
 }
 
-// blank returns the empty file that stands for a hidden one.
+// blank returns the file that stands for a hidden one.
 func (f *Filter) blank(path string) (string, unix.Stat_t, error) {
 	place := f.aside.view(path)
-	if _, err := lstat(place); err != nil {
-		_ = f.aside.put(place, bytes.NewReader(nil), unix.Stat_t{Mode: 0o444}) // The next call reports it.
+	if now := hostfs.StampOf(path); now != f.views[path] {
+		var shown []byte
+		if f.Cover != nil {
+			shown = f.Cover(path)
+		}
+		if f.aside.put(place, bytes.NewReader(shown), unix.Stat_t{Mode: 0o444}) == nil { // The next call reports it.
+			f.views[path] = now
+		}
 	}
 	stat, err := lstat(place)
 	return place, stat, err

@@ -38,8 +38,9 @@ type Rules struct {
 	Programs     []string                   // hooks and their folders, scripts, and included configs
 	Fixed        []string
 	Hidden       []string
-	Private      []string // boxenv's own folders
-	Tips         []string // the commits that there were
+	Cover        func(path string) []byte // what a box sees of a hidden file; nothing if it is nil
+	Private      []string                 // boxenv's own folders
+	Tips         []string                 // the commits that there were
 }
 
 // NewRules covers a work tree's controls. It sees the host only through tree.

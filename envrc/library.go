@@ -1,0 +1,68 @@
+package envrc
+
+import (
+	"cmp"
+	"errors"
+	"path/filepath"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+
+	"boxenv/internal/base/store"
+)
+
+// library does the block's work if .envrc ends before it. direnv loads it ahead of every .envrc, and reports the
+// variables from a trap on EXIT, in front of which it puts its own. The loader calls that off.
+const library = `# Written by boxenv. If a .envrc returns or exits before its boxenv block, this runs the block anyway.
+if [ -f .envrc ] && [[ $(<.envrc) == *'` + begin + `'* ]]; then
+  boxenv_dir=$PWD
+  boxenv_pending() {
+    local loader=${XDG_DATA_HOME:-$HOME/.local/share}/boxenv/` + loaderName + `
+    if [ -f "$loader" ] && cd "$boxenv_dir"; then . "$loader"; fi
+  }
+  boxenv_at_exit() {
+    local status=$?
+    if declare -F boxenv_pending >/dev/null; then boxenv_pending; fi
+    return $status
+  }
+  boxenv_trap() { if [ $# = 4 ]; then trap "boxenv_at_exit && :; $3" EXIT; fi; }
+  eval "boxenv_trap $(trap -p EXIT)"
+fi
+`
+
+// ConfigDir returns direnv's own folder, given the user's variables.
+func ConfigDir(env map[string]string) string {
+	return cmp.Or(env["DIRENV_CONFIG"], filepath.Join(cmp.Or(env["XDG_CONFIG_HOME"], filepath.Join(env["HOME"], ".config")), "direnv"))
+}
+
+func libraryIn(config string) string { return filepath.Join(config, "lib", "boxenv.sh") }
+
+// WriteLibrary puts the library into direnv's folder. It fails only if script, a project's .envrc, is seen to need it.
+func WriteLibrary(config, script string) error {
+	if err := store.Ensure(libraryIn(config), []byte(library), 0o644); err != nil && endsEarly(script) {
+		return errors.New(".envrc can return or exit before boxenv's block, which would leave agents WITHOUT a box, and what " +
+			"prevents that cannot be written: " + err.Error() + "; make that folder writable, or take the return or exit out")
+	}
+	return nil
+}
+
+// endsEarly reports a script with an exit, or with a return outside its functions.
+func endsEarly(script string) (found bool) {
+	file, err := syntax.NewParser().Parse(strings.NewReader(script), "")
+	if err != nil {
+		return strings.Contains(script, "return") || strings.Contains(script, "exit")
+	}
+	functionEnd := uint(0)
+	syntax.Walk(file, func(node syntax.Node) bool {
+		switch node := node.(type) {
+		case *syntax.FuncDecl:
+			functionEnd = max(functionEnd, node.End().Offset())
+		case *syntax.CallExpr:
+			if len(node.Args) > 0 {
+				found = found || node.Args[0].Lit() == "exit" || node.Args[0].Lit() == "return" && node.Pos().Offset() >= functionEnd
+			}
+		}
+		return true
+	})
+	return found
+}

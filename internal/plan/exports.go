@@ -1,0 +1,87 @@
+package plan
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"boxenv/envrc"
+	"boxenv/internal/base/plain"
+	"boxenv/internal/base/text"
+	"boxenv/internal/policy"
+)
+
+// passExports comes last, so that what .envrc exports neither replaces another rule's variable nor has a say in any rule.
+func (b *builder) passExports() {
+	if b.Settings.Unknown != nil && !b.Policy.NoSettings {
+		b.gap(Gap{Fact: "a box gets nothing from .envrc: " + b.Settings.Unknown.Error(), Fix: "open a new shell", Repeat: true})
+	}
+	var withheld, own []string
+	for _, name := range b.Settings.Exports {
+		value := b.Host.Env[name]
+		if _, taken := b.plan.Env[name]; taken || b.Policy.NoSettings || text.Matches(neverPassed, name) || !plain.IsName(name) || b.hasOwnRule(name) {
+			continue
+		}
+		access, _ := b.plan.Access(b.Host.Tree.Canonical(filepath.Join("/", value)))
+		switch {
+		case !b.IsPlain(name, value):
+			withheld = append(withheld, name)
+		case strings.HasPrefix(name, "GIT_CONFIG"), b.movesOwnFolder(name) && access != Writable && access != Layered:
+			own = append(own, name)
+		default:
+			b.plan.Env[name] = Var{FromHost: true, Rule: "a plain setting that .envrc exports"}
+			if filepath.IsAbs(value) && (access == Absent || access == Hidden) && !b.TooWide(value) && b.Host.Tree.Exists(value) {
+				b.gap(Gap{
+					Fact: name + ", which .envrc exports, names a path that is not in a box",
+					Fix:  "`boxenv explain \"$" + name + "\"` gives the setting that lets it in",
+				})
+			}
+		}
+	}
+	withheld = slices.DeleteFunc(withheld, func(name string) bool { // Its own file's gap names it.
+		return slices.ContainsFunc(b.plan.Covers, func(c Cover) bool { return !c.IsScript && slices.Contains(c.Withheld, name) })
+	})
+	if len(withheld) > 0 {
+		file := filepath.Join(b.Host.Tree.Canonical(strings.TrimPrefix(b.Host.Env["DIRENV_DIR"], "-")), envrc.FileName)
+		b.gap(Gap{
+			Fact: "withheld from what .envrc exports: " + strings.Join(withheld, ", "),
+			Fix:  "`" + b.importCommand(file) + "` makes them keys, or " + policy.Line("env.pass", withheld[0]) + " passes one as it is",
+		})
+	}
+	if len(own) > 0 {
+		b.gap(Gap{
+			Fact: "a box has its own in place of what .envrc exports as " + strings.Join(own, ", "),
+			Fix:  policy.Line("env.pass", own[0]) + " passes yours",
+		})
+	}
+}
+
+// IsPlain is plain.Is for a variable of the host's. The paths of the project and the home are no secret, whatever they look like.
+func (s Setting) IsPlain(name, value string) bool {
+	return plain.Is(name, strings.NewReplacer(s.Project.Root, "/project", s.Project.Dirs.Home+"/", "/home/").Replace(value))
+}
+
+// hasOwnRule reports a variable that the rules for a registry or an agent have dealt with.
+func (b *builder) hasOwnRule(name string) bool {
+	for _, tool := range b.Policy.Profiles.Registries {
+		if tool.Takes(name) {
+			return true
+		}
+	}
+	for _, agent := range b.Policy.Profiles.Agents {
+		if agent.DirVar == name {
+			return true
+		}
+	}
+	return false
+}
+
+// movesOwnFolder reports a variable that names a folder which programs must be able to write, and which a box has anyway.
+func (b *builder) movesOwnFolder(name string) bool {
+	for _, cache := range b.Policy.Profiles.Caches {
+		if slices.ContainsFunc(cache.From, func(from string) bool { return strings.HasPrefix(from+"/", "$"+name+"/") }) {
+			return true
+		}
+	}
+	return text.Matches([]string{"XDG_*_HOME", "XDG_RUNTIME_DIR", "TMPDIR", "TMP", "TEMP", "TEMPDIR"}, name)
+}

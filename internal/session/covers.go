@@ -1,0 +1,190 @@
+package session
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"boxenv/internal/base/hostfs"
+	"boxenv/internal/plan"
+	"boxenv/internal/workspace/envfile"
+)
+
+// covers keeps a box's view of the settings files up to date. Nothing says who wrote a file, so the box's own count too.
+type covers struct {
+	mu     sync.Mutex
+	files  map[string]plan.Cover // those that are mounts
+	stamps map[string]hostfs.Stamp
+	gaps   map[string]plan.Gap // of the files that changed during the run
+
+	finding sync.Mutex
+	watcher *envfile.Watcher // nil until the run has proved not to be a short one
+	ended   bool
+	short   error
+}
+
+// beginCovers comes before the box is made. A file that has changed since the plan read it is seen to at the first look.
+func (r *run) beginCovers() error {
+	c := &r.covers
+	c.files, c.stamps, c.gaps = map[string]plan.Cover{}, map[string]hostfs.Stamp{}, map[string]plan.Gap{}
+	var paths []string
+	for _, cover := range r.plan.Covers {
+		if paths = append(paths, cover.Path); hostfs.WithinAny(cover.Path, r.plan.Filtered) {
+			continue
+		}
+		if c.files[cover.Path] = cover; hostfs.StampOf(cover.Path).Before(r.facts.At) {
+			c.stamps[cover.Path] = hostfs.StampOf(cover.Path)
+		}
+	}
+	if r.Command == nil { // It is a box of boxenv's own.
+		return nil
+	}
+	if err := r.noteCovered(paths...); err != nil {
+		return fmt.Errorf("cannot note which settings files are withheld: %w", err)
+	}
+	return nil
+}
+
+// filteredCover is what git's filter shows for a hidden file.
+func (r *run) filteredCover(path string) []byte {
+	for _, cover := range r.plan.Covers {
+		if cover.Path == path {
+			return r.plan.Coverer.Read(cover).Data
+		}
+	}
+	return nil
+}
+
+// renewCovers sees to the covered files that have changed, and returns them all.
+func (r *run) renewCovers() (paths []string, err error) {
+	c := &r.covers
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for path, cover := range c.files {
+		if paths = append(paths, path); hostfs.StampOf(path) != c.stamps[path] {
+			err = cmp.Or(err, r.mountCover(cover))
+		}
+	}
+	return paths, err
+}
+
+// mountCover needs covers.mu.
+func (r *run) mountCover(cover plan.Cover) error {
+	c := &r.covers
+	c.stamps[cover.Path] = hostfs.StampOf(cover.Path)
+	if found, err := r.Host.Tree.Resolve(cover.Path); err != nil || found.Path != cover.Path || found.Info.IsDir() {
+		return nil // No file is there now.
+	}
+	cover = r.plan.Coverer.Read(cover)
+	if c.files[cover.Path] = cover; len(c.files) > plan.MaxCovers {
+		return fmt.Errorf("this run was stopped, because the project now has over %d untracked .env files", plan.MaxCovers)
+	}
+	if err := r.box.Cover(cover.Path, cover.Data); err != nil {
+		return fmt.Errorf("this run was stopped, because the secrets in %s cannot be withheld: %w", r.Name(cover.Path), err)
+	}
+	delete(c.gaps, cover.Path)
+	if gap, ok := r.plan.Coverer.Gap(cover, nil); ok && !cover.IsScript {
+		c.gaps[cover.Path] = gap
+	}
+	return nil
+}
+
+// coverWritten sees to a settings file that somebody has just written.
+func (r *run) coverWritten(ctx context.Context, path string) error {
+	c := &r.covers
+	c.mu.Lock()
+	cover, known := c.files[r.Host.Tree.Canonical(path)]
+	c.mu.Unlock()
+	if !known {
+		var needed bool
+		if cover, needed = r.plan.Later(path); !needed || r.isFromGit(ctx, cover.Path) {
+			return nil
+		}
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if known && c.stamps[cover.Path] == hostfs.StampOf(cover.Path) && slices.Equal(cover.Data, r.plan.Coverer.Read(cover).Data) {
+		return nil
+	}
+	if err := r.mountCover(cover); err != nil || known {
+		return err
+	}
+	_ = r.noteCovered(cover.Path) // The next launch does, if git can name the file.
+	return nil
+}
+
+// isFromGit reports a file that a checkout has brought, and that the next one must be able to remove.
+func (r *run) isFromGit(ctx context.Context, path string) bool {
+	content, err := r.Host.Tree.Read(path, 1<<20)
+	ctx, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	return err == nil && r.facts.Complete && r.git.Repo(r.facts.Layout).Holds(ctx, content)
+}
+
+// findNewCovers sees to all that has been written so far. The first call lists the folders that git does not ignore.
+func (r *run) findNewCovers(ctx context.Context) (err error) {
+	c := &r.covers
+	c.finding.Lock()
+	defer c.finding.Unlock()
+	if c.watcher == nil && c.short == nil && !c.ended && r.Command != nil {
+		c.watcher, c.short = envfile.Watch(r.plan.Coverer.Area)
+	}
+	for more := c.watcher != nil && !c.ended; more && err == nil && ctx.Err() == nil; {
+		paths := c.watcher.Changed()
+		for _, path := range slices.Compact(paths) {
+			err = cmp.Or(err, r.coverWritten(ctx, path))
+		}
+		more, c.short = len(paths) > 0, c.watcher.Short
+	}
+	if err != nil {
+		r.box.Kill()
+	}
+	return err
+}
+
+// watchCovers returns once ctx ends, or with the reason why it has killed the box.
+func (r *run) watchCovers(ctx context.Context) error {
+	c := &r.covers
+	select {
+	case <-ctx.Done():
+		return nil
+	case <-time.After(shortRun):
+	}
+	if err := r.findNewCovers(ctx); err != nil || c.watcher == nil {
+		return err
+	}
+	failed := make(chan error, 1)
+	go func() { failed <- c.watcher.Each(func() error { return r.findNewCovers(ctx) }) }()
+	defer func() {
+		c.finding.Lock()
+		defer c.finding.Unlock()
+		c.ended = true
+		go c.watcher.Close()
+	}()
+	select {
+	case <-ctx.Done():
+		return nil
+	case err := <-failed:
+		return err
+	}
+}
+
+// reportCovers names what has come to be withheld during the run.
+func (r *run) reportCovers() {
+	c := &r.covers
+	if c.short != nil {
+		r.sayGaps([]plan.Gap{{
+			Fact: "a .env file that is made during a run may stay readable until the next one, because " + c.short.Error(),
+			Fix:  "make such files while no box runs",
+		}})
+	}
+	for _, path := range slices.Sorted(maps.Keys(c.gaps)) {
+		if r.Host.Tree.Exists(path) {
+			r.sayGaps([]plan.Gap{c.gaps[path]})
+		}
+	}
+}
