@@ -31,7 +31,8 @@ func TestDraftsMerge(t *testing.T) {
 			says 'node_modules is not applied' boxenv draft apply; is out/a built; grep -q 'is kept' ~/said; draft a 'test -e node_modules/x/a'
 			boxenv draft apply --yes; not test -e node_modules; is <(boxenv draft list) ''`,
 		"only in an ignored folder": `push node_modules .gitignore; mkdir -p node_modules/x/y
-			draft idle true; boxenv run --draft -- sh -c 'echo x >node_modules/x/y/a'; is <(boxenv draft list | cut -c1-4) 1`,
+			draft idle true; says 'draft 1 has changed only node_modules' boxenv run --draft -- sh -c 'echo x >node_modules/x/y/a'
+			is <(boxenv draft list | cut -d' ' -f1) 1`,
 		"by its own ignore rules": `push $'build\ndist' .gitignore; mkdir build dist; echo old | tee build/old build/edited >dist/old; sleep 0.05
 			draft a 'echo dist >.gitignore; echo new | tee build/new build/edited dist/new; git add -f dist/new; git commit -qm Forced'
 			boxenv draft apply; is build/new new; is build/edited new; is build/old old; is dist/new new; is dist/old old

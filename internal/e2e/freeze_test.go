@@ -33,8 +33,7 @@ func alarmClock() {
 
 // jobControl gives each boxenv a process group of its own, as a terminal's shell does.
 const jobControl = `
-# Neither folder goes through git's filter, which would hold a box up by itself. The guard watches the absent one.
-mkdir run; echo run >>.git/info/exclude; git config core.hooksPath hooks
+mkdir run; echo run >>.git/info/exclude
 set -m
 trap 'kill -KILL $(jobs -p) 2>/dev/null || true' EXIT
 # bash leaves every loop when one of its jobs stops, so this one is in a subshell.
@@ -53,6 +52,9 @@ held() { ends 125; not test -e hooks/x; }
 go='until rm run/go 2>/dev/null; do sleep 0.02; done'
 plant='mkdir hooks; echo x >hooks/x'
 `
+
+// watched leaves a folder of hooks to the guard. Git's filter would hold a box up by itself.
+const watched = withoutFuse + "git config core.hooksPath hooks\n"
 
 func TestAStoppedJobIsFrozen(t *testing.T) {
 	const twice = `
@@ -104,7 +106,7 @@ func TestABoxNeverRunsUnwatched(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			shell(t, prelude+jobControl+script)
+			shell(t, prelude+watched+jobControl+script)
 		})
 	}
 }
@@ -124,7 +126,7 @@ func TestSignalsStayInTheBox(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			shell(t, prelude+jobControl+script)
+			shell(t, prelude+watched+jobControl+script)
 		})
 	}
 }

@@ -25,8 +25,8 @@ var jsonScenes = []string{
 	touch .boxenv.toml; keep status status`,
 
 	// A project with something of everything, whose path is not UTF-8.
-	`project $'\xff'; commit ignored .gitignore; commit .env .gitignore; push text gone
-	mkdir -p ignored ~/.npm/_cacache; touch ignored/file .env
+	`project $'\xff'; commit node_modules .gitignore; commit .env .gitignore; push text gone
+	mkdir -p node_modules ~/.npm/_cacache; touch node_modules/file .env
 	echo made-up-secret | boxenv keys set TOKEN --host api.sealed.test
 	configure 'net = { mode = "allowlist", allow = ["allowed.test"], deny = ["denied.test"] }'
 	boxenv run -- sh -c 'git branch new; rm gone; echo >>file.txt; echo "{\"a\":1}" >.mcp.json; touch made'

@@ -21,7 +21,8 @@ func TestNoProgramIsTakenFromWhereABoxCouldWrite(t *testing.T) {
 	const plant = `
 		mkdir -p ~/bin ~/.config/boxenv; config=~/.config/boxenv/config.toml; PATH=~/bin:$PATH
 		boxenv init; echo made-up-value | boxenv keys set TOKEN
-		plant() { "$@" sh -c 'for name in git bwrap direnv claude; do printf "#!/bin/sh\ntouch ~/fired\n" >$0/$name; chmod +x $0/$name; done' $where; }
+		plant() { "$@" sh -c 'for name in git bwrap direnv claude; do printf "#!/bin/sh\ntouch ~/fired\n" >$0/$name; chmod +x $0/$name; done' $where
+			boxenv review --yes; } # The guard holds them in a second folder.
 		try() {
 			boxenv diff || true; boxenv status || true; boxenv undo --yes || true; boxenv init || true
 			boxenv hooks run pre-commit || true; boxenv run -- claude --version || true

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -137,8 +138,10 @@ var twinSteps = []string{
 }
 
 // twinBoxes returns the script of each box. Every step is drawn once before any is drawn again.
-func twinBoxes(random *rand.Rand, boxes, steps int) (scripts []string) {
-	order := random.Perm(len(twinSteps))
+func twinBoxes(random *rand.Rand, boxes, steps int, sparse bool) (scripts []string) {
+	order := slices.DeleteFunc(random.Perm(len(twinSteps)), func(i int) bool { // With a sparse index, a new .git waits for review.
+		return sparse && (strings.HasPrefix(twinSteps[i], "tree ") || strings.Contains(twinSteps[i], "submodule add"))
+	})
 	for box := range boxes {
 		script := twinTools + twinState
 		for n := box * steps; n < (box+1)*steps; n++ {
@@ -181,7 +184,7 @@ func TestGitInABoxDoesWhatItDoesOnTheHost(t *testing.T) {
 					grep '^[0-9]* git ' ~/got >>~/ran
 				}
 			`
-			for _, box := range twinBoxes(rand.New(rand.NewPCG(uint64(seed), 1)), 2, 10) {
+			for _, box := range twinBoxes(rand.New(rand.NewPCG(uint64(seed), 1)), 2, 10, shape.name == "sparse index") {
 				script += "compare " + shellescape.Quote(git+twinSettings+box) + "\n"
 			}
 			_, ran := shell(t, script+`git fsck --no-dangling >&2; cat ~/ran`)

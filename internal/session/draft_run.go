@@ -5,7 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 
+	"boxenv/internal/base/ui"
 	"boxenv/internal/plan"
 	"boxenv/internal/policy"
 	"boxenv/internal/project"
@@ -46,6 +49,8 @@ func (r *run) reportDraft(ctx context.Context) {
 	}
 	if r.Warn(err); err == nil && !work.Changes.Empty() {
 		r.Say("draft " + name + " has changed " + patch.Summary(work.Changes))
+	} else if err == nil && len(work.LeftBehind)+len(work.Controls) > 0 {
+		r.Say("draft " + name + " has changed only " + strings.Join(ui.Few(slices.Concat(work.LeftBehind, work.Controls)), ", "))
 	}
 	r.Hint(fmt.Sprintf("`boxenv draft diff %[1]s` shows it, `boxenv draft apply %[1]s` takes it, and BOXENV_DRAFT=%[1]s enters it again", name))
 }
