@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"bytes"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -38,6 +39,7 @@ func (b *builder) passExports() {
 			}
 		}
 	}
+	withheld = b.withoutReadable(withheld)
 	withheld = slices.DeleteFunc(withheld, func(name string) bool { // Its own file's gap names it.
 		return slices.ContainsFunc(b.plan.Covers, func(c Cover) bool { return !c.IsScript && slices.Contains(c.Withheld, name) })
 	})
@@ -54,6 +56,32 @@ func (b *builder) passExports() {
 			Fix:  policy.Line("env.pass", own[0]) + " passes yours",
 		})
 	}
+}
+
+// withoutReadable says which of names are spelled out in a file that direnv loads and a box sees, such as a tracked one,
+// and returns the others.
+func (b *builder) withoutReadable(names []string) []string {
+	for _, path := range b.Shell {
+		if access, _ := b.plan.Access(path); len(names) == 0 || access == Hidden {
+			continue
+		}
+		content, _ := b.Host.Tree.Read(path, text.MaxFile) // It may be a folder.
+		var spelled []string
+		names = slices.DeleteFunc(names, func(name string) bool {
+			found := bytes.Contains(content, []byte(name+"=")) && bytes.Contains(content, []byte(b.Host.Env[name]))
+			if found {
+				spelled = append(spelled, name)
+			}
+			return found
+		})
+		if len(spelled) > 0 {
+			b.gap(Gap{
+				Fact: "not set in a box, which can still read them in " + b.Project.Relative(path) + ": " + strings.Join(spelled, ", "),
+				Fix:  "`" + b.importCommand(filepath.Join(b.Project.Root, envrc.FileName)) + "` makes them keys; then take any secret out of that file",
+			})
+		}
+	}
+	return names
 }
 
 // IsPlain is plain.Is for a variable of the host's. The paths of the project and the home are no secret, whatever they look like.

@@ -134,7 +134,7 @@ func (r *run) findNewCovers(ctx context.Context) (err error) {
 		c.watcher, c.short = envfile.Watch(r.plan.Coverer.Area)
 	}
 	for more := c.watcher != nil && !c.ended; more && err == nil && ctx.Err() == nil; {
-		paths := c.watcher.Changed()
+		paths := c.watcher.Changed(ctx)
 		for _, path := range slices.Compact(paths) {
 			err = cmp.Or(err, r.coverWritten(ctx, path))
 		}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"unicode"
 )
 
 // maxValue leaves room for the flags that a Nix shell exports.
@@ -15,11 +16,22 @@ const maxValue = 32 << 10
 
 // Is reports whether a value may be shown under this name, which is a variable's or a config key's.
 func Is(name, value string) bool {
-	value = strings.Trim(value, " ")
+	value = strings.Trim(strings.Map(asTyped, value), " ")
 	if slices.Contains([]string{"", "0", "1", "true", "false", "null"}, strings.ToLower(value)) {
 		return true
 	}
 	return len(value) <= maxValue && nameAllows(name, value) && isList(value)
+}
+
+// asTyped takes a non-breaking space for a space, and drops an accent that follows its letter.
+func asTyped(r rune) rune {
+	switch {
+	case unicode.Is(unicode.Mn, r):
+		return -1
+	case unicode.Is(unicode.Zs, r):
+		return ' '
+	}
+	return r
 }
 
 // pattern compiles when it is first used, which most launches never do.

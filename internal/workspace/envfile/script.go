@@ -82,11 +82,12 @@ func literal(parts []syntax.WordPart) (word string) {
 		case *syntax.DblQuoted:
 			word += literal(part.Parts)
 		case *syntax.ParamExp:
-			if part.Exp != nil && part.Exp.Word != nil {
+			switch {
+			case part.Exp != nil && part.Exp.Word != nil:
 				word += literal(part.Exp.Word.Parts)
-			} else if part.Param != nil && slices.Contains([]string{"HOME", "PWD", "PATH"}, part.Param.Value) {
+			case part.Param != nil && slices.Contains([]string{"HOME", "PWD", "PATH"}, part.Param.Value):
 				word += "/1"
-			} else {
+			default:
 				word += "1"
 			}
 		default:

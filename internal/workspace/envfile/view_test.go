@@ -39,6 +39,7 @@ func TestDotenvViews(t *testing.T) {
 		{"# Don't commit this (see https://example.com/docs).\nA=1", "A=1\n", ""},
 		{"# TOKEN=orange\nA=1", "A=1\n", ""},
 		{"A=1 # was Zq9xK2mP7vL4nB8w", "A=1\n", ""},
+		{"A=Cafe\u0301\u00a0Noir", "A=Cafe\u0301\u00a0Noir\n", ""},
 		{"STORED=orange\n", "", "STORED"},
 		{"HOST=db\nURL=http://${HOST}:${PORT:-80}/a", "HOST=db\nURL=http://${HOST}:${PORT:-80}/a\n", ""},
 		{"PASS=orange\nCOPY=${PASS}\nURL=http://db/$COPY", "", "PASS COPY URL"},

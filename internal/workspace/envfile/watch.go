@@ -2,6 +2,7 @@ package envfile
 
 import (
 	"bytes"
+	"context"
 	"encoding/binary"
 	"errors"
 	"os"
@@ -46,10 +47,11 @@ func (w *Watcher) Close() { w.file.Close() }
 
 // Changed returns files that were written since the last call, and all of them at the first. It never waits.
 // There may be more until it returns none.
-func (w *Watcher) Changed() (paths []string) {
+func (w *Watcher) Changed(ctx context.Context) (paths []string) {
+	enter := func(dir string) bool { return ctx.Err() == nil && w.add(dir) }
 	if w.dirs == nil {
 		w.dirs = map[int32]string{}
-		paths = w.addAll()
+		paths = w.area.walk(w.roots(), w.closed, enter)
 	}
 	for len(paths) == 0 {
 		size, err := unix.Read(w.fd, w.buffer)
@@ -62,11 +64,11 @@ func (w *Watcher) Changed() (paths []string) {
 			path := filepath.Join(w.dirs[event.Wd], string(bytes.TrimRight(data[head:head+int(event.Len)], "\x00")))
 			switch data = data[head+int(event.Len):]; {
 			case event.Mask&unix.IN_Q_OVERFLOW != 0:
-				paths = append(paths, w.addAll()...)
+				paths = append(paths, w.area.walk(w.roots(), w.closed, enter)...)
 			case event.Mask&unix.IN_IGNORED != 0:
 				delete(w.dirs, event.Wd)
 			case event.Mask&unix.IN_ISDIR != 0:
-				paths = append(paths, w.area.walk([]string{path}, w.closed, w.add)...)
+				paths = append(paths, w.area.walk([]string{path}, w.closed, enter)...)
 			case IsNamed(path):
 				paths = append(paths, path)
 			}
@@ -75,14 +77,14 @@ func (w *Watcher) Changed() (paths []string) {
 	return paths
 }
 
-func (w *Watcher) addAll() []string {
+func (w *Watcher) roots() []string {
 	roots := []string{w.area.Root}
 	for _, facts := range w.area.Git.All() {
 		if facts.Layout.Root != w.area.Root {
 			roots = append(roots, facts.Layout.Root)
 		}
 	}
-	return w.area.walk(roots, w.closed, w.add)
+	return roots
 }
 
 // add comes before a folder is listed, so that no file slips in between.
