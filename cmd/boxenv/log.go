@@ -70,7 +70,7 @@ func showLog(dir string, count int, follow, asJSON bool) (err error) {
 }
 
 func describeEvent(e runlog.Event) string {
-	subject, details := e.Host+e.Path, []string{e.Reason}
+	subject, details := e.Subject+e.Host+e.Path, []string{e.Reason}
 	switch e.Kind {
 	case runlog.Started:
 		subject, details = e.Command, []string{strings.TrimSpace(e.Access+" "+e.Draft) + " (" + e.Gate + ")", "network " + e.Network}
@@ -91,7 +91,8 @@ func describeEvent(e runlog.Event) string {
 		if e.Dropped > 0 {
 			details = append(details, text.Count(e.Dropped, "event")+" not logged")
 		}
-	case runlog.Asked, runlog.Allowed, runlog.Refused, runlog.Failed, runlog.Ruled, runlog.Browsed, runlog.Held, runlog.Undone, runlog.Redone:
+	case runlog.Asked, runlog.Allowed, runlog.Refused, runlog.Failed, runlog.Ruled, runlog.Browsed, runlog.Held, runlog.Undone, runlog.Redone,
+		runlog.Requested, runlog.Granted, runlog.Denied, runlog.Fetched, runlog.Pushed:
 	}
 	if len(e.Sealed) > 0 {
 		details = append(details, "sealed "+strings.Join(e.Sealed, ", "))

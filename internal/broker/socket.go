@@ -22,15 +22,16 @@ const Timeout = 3 * time.Second
 type Request struct {
 	Allow, Deny []string
 	Stop        bool
+	Answer      Answer
 }
 
 // Reply is the state of a run.
 type Reply struct {
-	PID      int // of the box's first process
-	Problem  string
-	Filtered bool     // it has rules to change
-	Open     bool     // its network is open
-	Waiting  []string // the hosts that wait for an answer
+	PID       int // of the box's first process
+	Problem   string
+	Filtered  bool // it has rules to change
+	Open      bool // its network is open
+	Questions []Question
 }
 
 // ErrGone reports a run that has ended.
@@ -67,13 +68,15 @@ func Listen(dir, id string, answer func(Request) Reply) (stop func(), err error)
 	if err != nil {
 		return nil, err
 	}
-	var replying sync.Mutex
+	var replying sync.RWMutex
 	go relay.NewServer().Serve(listener, func(conn net.Conn) {
 		var request Request
 		if conn.SetDeadline(time.Now().Add(Timeout)) == nil && json.NewDecoder(io.LimitReader(conn, 1<<20)).Decode(&request) == nil {
-			replying.Lock()
-			defer replying.Unlock()
-			_ = json.NewEncoder(conn).Encode(answer(request)) // The sender reports a missing reply.
+			replying.RLock()
+			defer replying.RUnlock()
+			reply := answer(request) // It may have taken a checkpoint.
+			_ = conn.SetDeadline(time.Now().Add(Timeout))
+			_ = json.NewEncoder(conn).Encode(reply) // The sender reports a missing reply.
 		}
 	})
 	return func() {

@@ -124,11 +124,12 @@ func ExitStatus(status syscall.WaitStatus) int {
 	return status.ExitStatus()
 }
 
-// BrowserSocket takes a URL to open on the host. /dev is the one private folder that no program lists or clears.
-const BrowserSocket = "/dev/.browser"
+// HostSocket takes what a box asks of its run. /dev is the one private folder that no program lists or clears.
+const HostSocket = "/dev/.boxenv"
 
 // errand is what the host asks the first process to do in the box's network.
 // It makes a socket, unless Port is set; then the rest of the packet is a message for the client on that port.
+// A file that comes with an errand stays open for as long as the box lives.
 type errand struct {
 	Domain, Kind, Protocol int32
 	Port                   uint16
@@ -139,7 +140,7 @@ type Handles struct {
 	Mounts *os.File // its mount namespace, in which to renew a mount that the host's own edits have dropped
 
 	pid     int
-	browser *os.File
+	calls   *os.File
 	mu      sync.Mutex
 	errands *os.File
 }
@@ -151,18 +152,18 @@ func sendHandles() error {
 		return err
 	}
 	defer unix.Close(mounts)
-	browser, err := unix.Socket(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+	calls, err := unix.Socket(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
 		return err
 	}
-	defer unix.Close(browser)
+	defer unix.Close(calls)
 	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_SEQPACKET|unix.SOCK_CLOEXEC, 0)
-	if err := errors.Join(err, unix.Bind(browser, &unix.SockaddrUnix{Name: BrowserSocket}), unix.Listen(browser, 8)); err != nil {
+	if err := errors.Join(err, unix.Bind(calls, &unix.SockaddrUnix{Name: HostSocket}), unix.Listen(calls, 64)); err != nil {
 		return err
 	}
 	defer unix.Close(pair[1])
 	go runErrands(os.NewFile(uintptr(pair[0]), "errands"))
-	return sendFiles(controlFD, mounts, browser, pair[1])
+	return sendFiles(controlFD, mounts, calls, pair[1])
 }
 
 // ReceiveHandles reads the first message on the control socket.
@@ -175,28 +176,28 @@ func ReceiveHandles(control *os.File) (*Handles, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Handles{pid: int(maker.Pid), Mounts: files[0], browser: files[1], errands: files[2]}, nil
+	return &Handles{pid: int(maker.Pid), Mounts: files[0], calls: files[1], errands: files[2]}, nil
 }
 
 // PID is that of the first process, as the host sees it.
 func (h *Handles) PID() int { return h.pid }
 
-// Browser listens on BrowserSocket.
-func (h *Handles) Browser() *os.File { return h.browser }
+// Calls listens on HostSocket.
+func (h *Handles) Calls() *os.File { return h.calls }
 
 // Close releases the handles.
 func (h *Handles) Close() {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	_, _, _ = h.Mounts.Close(), h.browser.Close(), h.errands.Close()
+	_, _, _ = h.Mounts.Close(), h.calls.Close(), h.errands.Close()
 }
 
-func (h *Handles) send(e errand, message string, answers int) ([]*os.File, error) {
+func (h *Handles) send(e errand, message string, answers int, rights ...byte) ([]*os.File, error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	packet, err := binary.Append(nil, binary.NativeEndian, e)
 	if err == nil {
-		_, err = h.errands.Write(append(packet, message...))
+		err = unix.Sendmsg(int(h.errands.Fd()), append(packet, message...), rights, nil, unix.MSG_NOSIGNAL)
 	}
 	if err != nil {
 		return nil, err
@@ -216,9 +217,18 @@ func (h *Handles) Socket(domain, kind, protocol int) (*os.File, error) {
 // Tell writes a line to the standard error of the program that has connected from a port, if that is a terse one.
 func (h *Handles) Tell(port uint16, line string) { _, _ = h.send(errand{Port: port}, line+"\n", 0) }
 
+// Keep has the box hold a file open, like the one that Start takes.
+func (h *Handles) Keep(file *os.File) error {
+	_, err := h.send(errand{}, "", 0, unix.UnixRights(int(file.Fd()))...)
+	return err
+}
+
 func runErrands(from *os.File) {
-	for packet := make([]byte, 4096); ; {
-		n, err := from.Read(packet)
+	for packet, rights := make([]byte, 4096), make([]byte, unix.CmsgSpace(4)); ; {
+		n, _, _, _, err := unix.Recvmsg(int(from.Fd()), packet, rights, unix.MSG_CMSG_CLOEXEC)
+		if errors.Is(err, unix.EINTR) {
+			continue
+		}
 		var e errand
 		size, decodeErr := binary.Decode(packet[:max(n, 0)], binary.NativeEndian, &e)
 		if err != nil || decodeErr != nil {

@@ -3,6 +3,7 @@ package network
 
 import (
 	"cmp"
+	"context"
 	"crypto/rand"
 	"fmt"
 	"net"
@@ -11,7 +12,6 @@ import (
 	"os"
 	"slices"
 	"sync"
-	"time"
 
 	"golang.org/x/net/http/httpproxy"
 
@@ -22,9 +22,6 @@ import (
 	"boxenv/internal/runlog"
 	"boxenv/internal/wall"
 )
-
-// AskFor is how long an unknown host waits for the user's answer.
-const AskFor = 60 * time.Second
 
 // Network serves one box.
 type Network struct {
@@ -41,14 +38,14 @@ type Network struct {
 }
 
 // New serves nothing until Attach. The caller closes it.
-func New(rules plan.Net, seals []proxy.Seal, log func(runlog.Event)) (_ *Network, err error) {
+func New(rules plan.Net, seals []proxy.Seal, log func(runlog.Event), ask func(context.Context, netrule.Target) error) (_ *Network, err error) {
 	n := &Network{Mode: rules.Mode, URL: fmt.Sprint("http://127.0.0.1:", plan.ProxyPort), hostPorts: rules.HostPorts, log: log}
 	config := proxy.Config{
 		Rules: rules.Rules, Seals: seals, Log: log, Tell: n.tell,
 		Upstream: httpproxy.FromEnvironment().ProxyFunc(), Resolve: net.DefaultResolver.LookupNetIP,
 	}
 	if rules.Ask {
-		config.AskFor = AskFor
+		config.Ask = ask
 	}
 	if n.Mode.Filtered() {
 		config.Loopback = &proxy.Loopback{Names: sync.OnceValue(LoopbackNames), Dial: func(address netip.AddrPort) (net.Conn, error) {
@@ -95,6 +92,9 @@ func (n *Network) tell(client net.Addr, message string) {
 		n.box.Tell(uint16(address.Port), message)
 	}
 }
+
+// BringIn makes one more port of the host's loopback answer in a filtered box.
+func (n *Network) BringIn(port uint16) error { return n.bridge.BringIn(port) }
 
 // SyncPorts brings out at once the servers that the box has started.
 func (n *Network) SyncPorts() {

@@ -82,7 +82,7 @@ func (b *builder) path() string {
 // addGitConfig gives git the user's identity, habits and ignore rules as its system config.
 func (b *builder) addGitConfig(drivers git.Config) {
 	const rule = "your git config"
-	config := drivers
+	config := slices.Concat(drivers, b.addRoutes())
 	for _, setting := range b.Git.Config {
 		plainAlias := strings.HasPrefix(setting.Key, "alias.") && !strings.HasPrefix(setting.Value, "!")
 		if !setting.Local && (plainAlias || text.Matches(b.Policy.Profiles.System.Git, setting.Key)) {

@@ -49,6 +49,7 @@ type Mount struct {
 	Vital bool // without a layer it is read-only, and not left out
 
 	explicit bool // the user's config names it
+	gated    bool // the gate decides whether it is writable
 	drafted  bool // it stands in for the host's tree
 }
 

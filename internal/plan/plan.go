@@ -57,6 +57,8 @@ type Run struct {
 	ShowProgram bool // the command is a path of the host's that the box has to see
 	AllAgents   bool // each agent gets what it would as the command
 	Writable    bool
+	Locked      bool // it is not writable, but may become so while it runs
+	Routes      []git.Route
 	Git         git.Facts
 	Controls    git.Controls
 	Filter      *gitfs.Rules        // nil if git's controls are only read-only and watched
@@ -106,6 +108,8 @@ type Plan struct {
 	// A box sees these folders through git's filter, which also keeps the paths in them that are read-only or hidden.
 	Filtered []string
 	InFilter []Mount
+	Locked   []string    // the read-only mounts that Unlock makes writable, or covers with the filter
+	Routes   []git.Route // those that go through the host
 	Env      map[string]Var
 	Net      Net
 
@@ -126,6 +130,7 @@ type Plan struct {
 	LostDrivers []string // git's filters and drivers that are left out
 
 	hides []hide
+	open  *Plan // what a locked plan becomes
 }
 
 // builder gathers the rules for one plan.
@@ -189,6 +194,9 @@ func (h Half) Finish(run Run) (Plan, error) {
 	b.passExports()
 	if _, ok := b.plan.Sees(b.Host.Dir); !ok {
 		b.fail(errors.New("the working directory is hidden from the box; change to another one"))
+	}
+	if b.Run.Locked {
+		return b.plan.locked(), b.err
 	}
 	return b.plan, b.err
 }

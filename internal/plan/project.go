@@ -12,7 +12,7 @@ import (
 
 // gated returns the kind of mount that the gate allows for the project's files.
 func (b *builder) gated() Kind {
-	if b.Run.Writable && b.Draft == nil {
+	if (b.Run.Writable || b.Run.Locked) && b.Draft == nil {
 		return HostWritable
 	}
 	return HostReadOnly
@@ -21,7 +21,7 @@ func (b *builder) gated() Kind {
 func (b *builder) addProject() {
 	for _, tree := range b.Project.Trees() {
 		if b.Draft == nil {
-			b.bind(b.gated(), hostfs.Resolved{Path: tree}, "the project")
+			b.bind(b.gated(), hostfs.Resolved{Path: tree}, "the project").gated = true
 		} else if dir, work := b.Draft.Layer(tree); work == "" {
 			b.add(Mount{Kind: HostWritable, Path: tree, Source: dir, drafted: true}, "the draft")
 		} else {
@@ -68,7 +68,7 @@ func (b *builder) protectControls(g Guarded) {
 		loads := func(file string) bool { return hostfs.Within(file, path) }
 		if env, err := b.Host.Tree.Resolve(path); err == nil && env.Path == path && !slices.ContainsFunc(g.Shell, loads) &&
 			enclosing(b.mounts, path).Rule == rule {
-			b.bind(b.gated(), env, "the project")
+			b.bind(b.gated(), env, "the project").gated = true
 		}
 	}
 }
@@ -151,8 +151,8 @@ func (b *builder) grant(rules []policy.Rule, kind Kind) {
 				b.fail(fmt.Errorf("%s cannot grant %s: %w", rule.Origin, rule.Value, err))
 				continue
 			}
-			b.bind(kind, target, rule.Origin).explicit = true
-			if kind == HostReadOnly {
+			mount := b.bind(kind, target, rule.Origin)
+			if mount.explicit, mount.gated = true, kind == HostWritable; kind == HostReadOnly {
 				b.pin(filepath.Dir(target.Path))
 			}
 		}

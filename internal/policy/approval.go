@@ -86,6 +86,10 @@ func (c ProjectConfig) Grants(base Policy) ([]string, error) {
 	note(p.OnDirty != base.OnDirty, fmt.Sprintf("when work is unsaved: %s", p.OnDirty))
 	note(p.Net != base.Net, fmt.Sprintf("network: %s", p.Net))
 	either(base.NetAsk, p.NetAsk, "ask you about unknown hosts", "refuse unknown hosts at once")
+	either(base.fetch != nil && *base.fetch, p.fetch != nil && *p.fetch, "fetch through the host, with your credentials", "not fetch through the host")
+	note(p.push != base.push, map[Push]string{
+		PushAsk: "push through the host when you agree", PushBranches: "push branches UNASKED, with your credentials", PushNo: "not push through the host",
+	}[p.Pushes()])
 	either(base.SealKeys, p.SealKeys, "have new keys sealed", "have new keys NOT sealed")
 	either(base.NoSettings, p.NoSettings, "get nothing from .envrc and .env files", "get the plain settings of .envrc and .env files")
 	either(base.ColdCaches, p.ColdCaches, "not see your package caches", "read your package caches")

@@ -91,21 +91,28 @@ func (t Text) Set(setting, value string) Text {
 }
 
 // Add puts a value at the front of a list, unless it is in it.
-func (t Text) Add(setting, value string) Text {
+func (t Text) Add(setting, value string) Text { return t.add(setting, value, quote(value)) }
+
+// AddNumber is Add for a list of numbers.
+func (t Text) AddNumber(setting string, value int) Text {
+	return t.add(setting, fmt.Sprint(value), fmt.Sprint(value))
+}
+
+func (t Text) add(setting, value, spelled string) Text {
 	t = t.whole()
 	at := t.find(setting)
 	_, present := at.items[value]
 	switch {
 	case !at.found:
-		return t.addLine(at, setting, "["+quote(value)+"]")
+		return t.addLine(at, setting, "["+spelled+"]")
 	case present:
 		return t
 	case t[at.start+1] == '\n':
-		return t.replace(at.start+1, at.start+1, "\n  "+quote(value)+",")
+		return t.replace(at.start+1, at.start+1, "\n  "+spelled+",")
 	case len(at.items) == 0:
-		return t.replace(at.start+1, at.start+1, quote(value))
+		return t.replace(at.start+1, at.start+1, spelled)
 	}
-	return t.replace(at.start+1, at.start+1, quote(value)+", ")
+	return t.replace(at.start+1, at.start+1, spelled+", ")
 }
 
 // Remove takes a value out of a list.

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -44,6 +45,10 @@ type file struct {
 		HostPorts []int    `toml:"host_ports"`
 		Ask       *bool    `toml:"ask"`
 	} `toml:"net"`
+	Git struct {
+		Fetch *bool   `toml:"fetch"`
+		Push  *string `toml:"push"`
+	} `toml:"git"`
 	Keys struct {
 		Seal *bool `toml:"seal"`
 	} `toml:"keys"`
@@ -121,6 +126,7 @@ func (p *Policy) applyAs(content, path, origin string) error {
 			f.checkNames(),
 			p.setOnDirty("gate.on_dirty", f.Gate.OnDirty),
 			p.applyNet(f, origin),
+			choose(&p.push, "git.push", f.Git.Push, PushAsk, PushBranches, PushNo),
 			chooseEither(&p.SharedHome, "home", f.Home, "project", "shared"),
 			chooseEither(&p.NoSettings, "env.settings", f.Env.Settings, "plain", "none"),
 			chooseEither(&p.AskRemote, "gate.verify", f.Gate.Verify, "local", "remote"),
@@ -133,6 +139,7 @@ func (p *Policy) applyAs(content, path, origin string) error {
 	if f.Agents != nil {
 		p.Agents = *f.Agents
 	}
+	p.fetch = cmp.Or(f.Git.Fetch, p.fetch)
 	if f.Keys.Seal != nil {
 		p.SealKeys = *f.Keys.Seal
 	}

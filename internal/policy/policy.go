@@ -53,6 +53,9 @@ type Policy struct {
 	Set                          map[string]Rule
 	NoSettings                   bool // boxes get nothing from .envrc and .env files
 
+	fetch *bool // these two are zero unless a config sets them
+	push  Push
+
 	// Missing reports that the project's config was approved once and is now gone.
 	Missing bool
 }

@@ -28,6 +28,11 @@ const (
 	Released  Kind = "released"  // and no longer is
 	PortTaken Kind = "port-taken"
 	Browsed   Kind = "browser"
+	Requested Kind = "request" // anything but a host waits for the user's answer
+	Granted   Kind = "granted"
+	Denied    Kind = "denied"
+	Fetched   Kind = "fetch" // through the host
+	Pushed    Kind = "push"
 	Held      Kind = "held" // by the guard
 	Exited    Kind = "exit"
 	Undone    Kind = "undone"
@@ -53,6 +58,7 @@ type Event struct {
 	Keys       []string `json:"keys,omitempty"`
 	Sealed     []string `json:"sealed,omitempty"`
 
+	Subject  string `json:"subject,omitempty"` // of a request, a fetch or a push
 	Host     string `json:"host,omitempty"`
 	Port     uint16 `json:"port,omitempty"`
 	Path     string `json:"path,omitempty"`

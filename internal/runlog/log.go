@@ -84,7 +84,7 @@ func (l *Log) Redact(text string) string {
 // Add writes an event. It returns the event as written, and whether the run has had none like it.
 func (l *Log) Add(e Event) (_ Event, novel bool) {
 	e.Run, e.Time = l.ID, time.Now()
-	for _, field := range []*string{&e.Command, &e.Branch, &e.Gate, &e.Host, &e.Path, &e.Reason, &e.Fix, &e.Changed} {
+	for _, field := range []*string{&e.Command, &e.Branch, &e.Gate, &e.Subject, &e.Host, &e.Path, &e.Reason, &e.Fix, &e.Changed} {
 		*field = l.Redact(*field)
 	}
 	l.mu.Lock()
@@ -106,7 +106,7 @@ func (l *Log) Add(e Event) (_ Event, novel bool) {
 		}
 	case e.Kind == Exited:
 		e.Dropped = l.dropped
-	case l.size > maxRunSize && !novel && e.Kind != Ruled:
+	case l.size > maxRunSize && !novel && e.Kind != Ruled && e.Kind != Granted && e.Kind != Pushed:
 		l.dropped++
 		return e, false
 	}
@@ -201,6 +201,9 @@ func Outline(dir, id string) (start Event, changed bool) {
 	_, _ = Read(dir, id, 0, func(e Event) { // What cannot be read says nothing.
 		if e.Kind == Started {
 			start, changed = e, e.Checkpoint != ""
+		}
+		if e.Kind == Granted && e.Checkpoint != "" {
+			start.Checkpoint, changed = e.Checkpoint, true
 		}
 		if e.Kind == Exited {
 			changed = e.Changed != ""

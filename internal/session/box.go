@@ -23,7 +23,7 @@ func (r *run) makeBox(context.Context) (err error) {
 	if err := r.Project.Dirs.Expose(r.plan.Exposed()); err != nil {
 		return fmt.Errorf("cannot note which folders this box can write: %w", err)
 	}
-	if r.net, err = network.New(r.plan.Net, r.splitKeys(), r.logEvent); err != nil {
+	if r.net, err = network.New(r.plan.Net, r.splitKeys(), r.logEvent, r.askForHost); err != nil {
 		return err
 	}
 	r.atClose(r.net.Close)
@@ -33,7 +33,7 @@ func (r *run) makeBox(context.Context) (err error) {
 	if err := r.furnishHome(); err != nil {
 		return err
 	}
-	if r.decision.Access == gate.Write || len(r.plan.Overlaid())+len(r.plan.Covers) > 0 {
+	if r.decision.Access == gate.Write || len(r.plan.Locked)+len(r.plan.Overlaid())+len(r.plan.Covers) > 0 {
 		if r.watcher, err = notify.New(); err != nil {
 			return err
 		}
@@ -66,12 +66,19 @@ func (r *run) start(ctx context.Context) error {
 func (r *run) connect(context.Context) error {
 	// Until here a signal ends boxenv, as it should during a long wait for the keyring or the checkpoint.
 	guest.Catch(r.signals)
+	if r.log != nil {
+		r.openDesk()
+	}
 	if err := r.net.Attach(r.box); err != nil || r.log == nil {
 		return err
 	}
-	stop, err := broker.Run{
-		Box: r.box, Net: r.net, Log: r.logEvent, Redact: r.log.Redact, Browse: r.Browse, Stop: r.requestStop,
-	}.Serve(r.Project.State(), r.log.ID)
+	if err := r.remotes.Known.Begin(r.routes()); err != nil {
+		return fmt.Errorf("cannot note the project's remotes: %w", err)
+	}
+	stop, err := (&broker.Run{
+		Box: r.box, Net: r.net, Desk: r.desk, Git: r.remotes, Log: r.logEvent, Browse: r.Browse, Stop: r.requestStop,
+		Request: r.request, Describe: r.describe,
+	}).Serve(r.Project.State(), r.log.ID)
 	if err == nil {
 		r.atClose(stop)
 	}

@@ -12,10 +12,14 @@ import (
 	"boxenv/internal/base/hostfs"
 	"boxenv/internal/plan"
 	"boxenv/internal/workspace/envfile"
+	"boxenv/internal/workspace/git"
 )
 
 // covers keeps a box's view of the settings files up to date. Nothing says who wrote a file, so the box's own count too.
 type covers struct {
+	plan  plan.Plan // these two as at the launch, since a grant changes the run's
+	facts git.Facts
+
 	mu     sync.Mutex
 	files  map[string]plan.Cover // those that are mounts
 	stamps map[string]hostfs.Stamp
@@ -31,6 +35,7 @@ type covers struct {
 func (r *run) beginCovers() error {
 	c := &r.covers
 	c.files, c.stamps, c.gaps = map[string]plan.Cover{}, map[string]hostfs.Stamp{}, map[string]plan.Gap{}
+	c.plan, c.facts = r.plan, r.facts
 	var paths []string
 	for _, cover := range r.plan.Covers {
 		if paths = append(paths, cover.Path); hostfs.WithinAny(cover.Path, r.plan.Filtered) {
@@ -51,9 +56,9 @@ func (r *run) beginCovers() error {
 
 // filteredCover is what git's filter shows for a hidden file.
 func (r *run) filteredCover(path string) []byte {
-	for _, cover := range r.plan.Covers {
+	for _, cover := range r.covers.plan.Covers {
 		if cover.Path == path {
-			return r.plan.Coverer.Read(cover).Data
+			return r.covers.plan.Coverer.Read(cover).Data
 		}
 	}
 	return nil
@@ -79,7 +84,7 @@ func (r *run) mountCover(cover plan.Cover) error {
 	if found, err := r.Host.Tree.Resolve(cover.Path); err != nil || found.Path != cover.Path || found.Info.IsDir() {
 		return nil // No file is there now.
 	}
-	cover = r.plan.Coverer.Read(cover)
+	cover = r.covers.plan.Coverer.Read(cover)
 	if c.files[cover.Path] = cover; len(c.files) > plan.MaxCovers {
 		return fmt.Errorf("this run was stopped, because the project now has over %d untracked .env files", plan.MaxCovers)
 	}
@@ -87,7 +92,7 @@ func (r *run) mountCover(cover plan.Cover) error {
 		return fmt.Errorf("this run was stopped, because the secrets in %s cannot be withheld: %w", r.Name(cover.Path), err)
 	}
 	delete(c.gaps, cover.Path)
-	if gap, ok := r.plan.Coverer.Gap(cover, nil); ok && !cover.IsScript {
+	if gap, ok := r.covers.plan.Coverer.Gap(cover, nil); ok && !cover.IsScript {
 		c.gaps[cover.Path] = gap
 	}
 	return nil
@@ -101,13 +106,13 @@ func (r *run) coverWritten(ctx context.Context, path string) error {
 	c.mu.Unlock()
 	if !known {
 		var needed bool
-		if cover, needed = r.plan.Later(path); !needed || r.isFromGit(ctx, cover.Path) {
+		if cover, needed = r.covers.plan.Later(path); !needed || r.isFromGit(ctx, cover.Path) {
 			return nil
 		}
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if known && c.stamps[cover.Path] == hostfs.StampOf(cover.Path) && slices.Equal(cover.Data, r.plan.Coverer.Read(cover).Data) {
+	if known && c.stamps[cover.Path] == hostfs.StampOf(cover.Path) && slices.Equal(cover.Data, r.covers.plan.Coverer.Read(cover).Data) {
 		return nil
 	}
 	if err := r.mountCover(cover); err != nil || known {
@@ -122,7 +127,7 @@ func (r *run) isFromGit(ctx context.Context, path string) bool {
 	content, err := r.Host.Tree.Read(path, 1<<20)
 	ctx, cancel := context.WithTimeout(ctx, time.Second)
 	defer cancel()
-	return err == nil && r.facts.Complete && r.git.Repo(r.facts.Layout).Holds(ctx, content)
+	return err == nil && r.covers.facts.Complete && r.covers.facts.Repo().Holds(ctx, content)
 }
 
 // findNewCovers sees to all that has been written so far. The first call lists the folders that git does not ignore.
@@ -131,7 +136,7 @@ func (r *run) findNewCovers(ctx context.Context) (err error) {
 	c.finding.Lock()
 	defer c.finding.Unlock()
 	if c.watcher == nil && c.short == nil && !c.ended && r.Command != nil {
-		c.watcher, c.short = envfile.Watch(r.plan.Coverer.Area)
+		c.watcher, c.short = envfile.Watch(r.covers.plan.Coverer.Area)
 	}
 	for more := c.watcher != nil && !c.ended; more && err == nil && ctx.Err() == nil; {
 		paths := c.watcher.Changed(ctx)

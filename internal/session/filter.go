@@ -9,6 +9,7 @@ import (
 
 	"boxenv/internal/gate"
 	"boxenv/internal/plan"
+	"boxenv/internal/wall"
 	"boxenv/internal/workspace/gitfs"
 )
 
@@ -29,10 +30,10 @@ func NoFilter(err error) Weakness {
 	return w
 }
 
-// chooseFilter decides how git's controls are kept from a run that can write them.
+// chooseFilter decides how git's controls are kept from a run that can write them, now or once the user allows it.
 func (r *run) chooseFilter() {
 	for _, t := range r.trees() {
-		if t.facts.Layout.Dir != "" && r.decision.Access == gate.Write && gitfs.Unavailable() == nil {
+		if t.facts.Layout.Dir != "" && (r.decision.Access == gate.Write || r.decision.Access == gate.ReadOnly) && gitfs.Unavailable() == nil {
 			t.filter = r.filterRules(t)
 		}
 	}
@@ -82,9 +83,11 @@ func (r *run) filterRules(t *tree) *gitfs.Rules {
 }
 
 // enclose finishes the box, for which the journal has to be open.
-func (r *run) enclose(context.Context) error {
-	if len(r.plan.Filtered) == 0 {
-		return r.box.Enclose(nil)
+func (r *run) enclose(context.Context) error { return r.box.Enclose(r.filterFor(r.plan)) }
+
+func (r *run) filterFor(p plan.Plan) wall.Filter {
+	if len(p.Filtered) == 0 {
+		return nil
 	}
 	var filters gitfs.Filters
 	for _, t := range r.trees() {
@@ -93,7 +96,7 @@ func (r *run) enclose(context.Context) error {
 		}
 		rules := *t.filter
 		rules.Private, rules.Cover = t.scope.Private, r.filteredCover
-		for _, mount := range r.plan.InFilter {
+		for _, mount := range p.InFilter {
 			if mount.Access() == plan.Hidden {
 				rules.Hidden = append(rules.Hidden, mount.Path)
 			} else if mount.Kind == plan.HostReadOnly {
@@ -102,5 +105,5 @@ func (r *run) enclose(context.Context) error {
 		}
 		filters = append(filters, t.journal.Filter(rules))
 	}
-	return r.box.Enclose(filters)
+	return filters
 }

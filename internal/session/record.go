@@ -19,7 +19,6 @@ import (
 	"boxenv/internal/base/ui"
 	"boxenv/internal/broker"
 	"boxenv/internal/gate"
-	"boxenv/internal/network"
 	"boxenv/internal/plan"
 	"boxenv/internal/policy"
 	"boxenv/internal/runlog"
@@ -136,12 +135,10 @@ func (r *run) logEvent(e runlog.Event) {
 	if r.log == nil {
 		return
 	}
-	switch e, novel := r.log.Add(e); {
-	case novel && e.Kind == runlog.Asked:
-		r.notify(fmt.Sprintf("%s waits %.0f seconds for `boxenv net allow %s`, or `deny`",
-			e.Host, network.AskFor.Seconds(), shellescape.Quote(e.Fix)))
-	case novel && e.Kind == runlog.PortTaken:
-		r.notify(describePort(e))
+	if e, novel := r.log.Add(e); novel && e.Kind == runlog.PortTaken && r.fullScreen() {
+		r.toDesktop(describePort(e))
+	} else if novel && e.Kind == runlog.PortTaken {
+		r.Say(describePort(e))
 	}
 }
 
@@ -151,14 +148,6 @@ func describePort(e runlog.Event) string {
 
 // fullScreen reports an agent on a terminal, into whose screen nothing may be printed.
 func (r *run) fullScreen() bool { return r.plan.Program != "" && r.attended }
-
-func (r *run) notify(message string) {
-	if !r.fullScreen() {
-		r.Say(message)
-	} else if program, ok := r.HostSearch().Find("notify-send"); ok {
-		_ = r.startDetached(program, "--", "boxenv", message) // The log has it either way.
-	}
-}
 
 // record logs how the run ended, and says what it left behind. failure is why the command did not run, or was stopped.
 func (r *run) record(status int, failure error, outcome journal.Outcome) (Result, error) {
@@ -182,6 +171,9 @@ func (r *run) record(status int, failure error, outcome journal.Outcome) (Result
 		failure = nil
 	}
 	r.report(outcome)
+	if reason, unsent := gate.Unsent(outcome.Git); unsent && len(outcome.Changes.Repos) > 0 {
+		r.Say(reason.Summary + ", so the gate is closed; " + reason.Hint)
+	}
 	return Result{status, r.decision.Access, r.plan, r.log.Notable(runlog.Refused)}, failure
 }
 
@@ -267,6 +259,9 @@ func (r *run) lookBack(ctx context.Context) (outcome journal.Outcome) {
 	if r.draft != nil {
 		r.reportDraft(ctx)
 	} else if r.journal != nil {
+		if r.remotes != nil {
+			r.books.Confirm(r.remotes.Confirmed())
+		}
 		if outcome, err = r.books.Finish(ctx); err != nil {
 			r.warnUnchecked(err)
 		}

@@ -3,16 +3,17 @@ package session
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"os"
 	"os/signal"
-	"path/filepath"
 	"slices"
+	"sync"
+	"sync/atomic"
 
 	"boxenv/internal/base/notify"
 	"boxenv/internal/base/ui"
+	"boxenv/internal/broker"
 	"boxenv/internal/gate"
 	"boxenv/internal/guest"
 	"boxenv/internal/network"
@@ -85,6 +86,11 @@ type run struct {
 	signals  chan os.Signal
 	stop     chan error // takes a reason to end it
 	closers  []func()
+
+	desk    *broker.Desk
+	remotes *broker.Git
+	rung    atomic.Int64 // when the user was last called
+	looking sync.Mutex   // held by the guard, and by whatever changes the box or reads its plan while it runs
 }
 
 // Run is a run from start to end. With an error, the command did not run, or was stopped.
@@ -174,41 +180,6 @@ func (r *run) readKeys(context.Context) (err error) {
 	return err
 }
 
-// askGate says what is unsaved, and has the user choose if the gate leaves that to them.
-func (r *run) askGate(ctx context.Context) error {
-	c := gate.Case{Git: r.facts, Folders: r.gated(), OnDirty: r.Policy.OnDirty, Draft: r.Draft != ""}
-	c.CanAsk = !r.Yes && !r.isQuick() && r.attended
-	r.decision = gate.Decide(c)
-	for _, reason := range r.decision.Reasons {
-		if !c.Draft {
-			r.Say(reason.Summary, reason.Items...)
-		}
-		if r.decision.Access == gate.ReadOnly || r.decision.Access == gate.Refuse {
-			r.Hint(reason.Hint)
-		}
-	}
-	if r.decision.Ask {
-		key, _ := r.Ask("[r] read-only (Enter)  [w] write, after a checkpoint  [d] draft  [q] quit", "rwdq")
-		c.Answer = cmp.Or(map[byte]policy.OnDirty{'r': policy.ReadOnly, 'w': policy.Write, 'd': policy.Draft}[key], policy.Refuse)
-		// The question may have waited for hours.
-		if c.Answer != policy.Refuse {
-			if err := together(ctx, inOrder(r.readGit, r.readHost), r.readKeys); err != nil {
-				return err
-			}
-		}
-		r.decision = gate.Decide(c)
-	}
-	if r.decision.Access == gate.Refuse {
-		return errors.New("not running, because " + r.decision.Why)
-	}
-	return nil
-}
-
-// isQuick reports a call such as `claude --version`, which must never stop to ask.
-func (r *run) isQuick() bool {
-	return r.Policy.Profiles.Agents[filepath.Base(r.Command[0])].IsQuick(r.Command[1:])
-}
-
 // makePlan first puts in place what the plan has to show: the draft, or the git hooks.
 func (r *run) makePlan(ctx context.Context) (err error) {
 	r.log = runlog.Create(runlog.In(r.Project.State()))
@@ -224,15 +195,19 @@ func (r *run) makePlan(ctx context.Context) (err error) {
 		r.plan, err = r.halfPlan.Finish(r.purpose())
 		r.plan.Gaps = append(r.plan.Gaps, r.takePipes()...)
 	}
-	for _, t := range r.trees() {
-		if t.scope = t.scope.WithMounts(r.plan.OverlaidPaths()); t.filter != nil {
-			t.scope.Filtered = t.filter.Covered()
-		}
-	}
-	if err != nil && r.isNewDraft {
+	if r.trustMounts(r.plan.Writing()); err != nil && r.isNewDraft {
 		_ = r.draft.Discard(checkpoint.Of(r.Project, r.git)) // It is empty.
 	}
 	return err
+}
+
+// trustMounts tells the guard what the box cannot write.
+func (r *run) trustMounts(p plan.Plan) {
+	for _, t := range r.trees() {
+		if t.scope = t.scope.WithMounts(p.OverlaidPaths()); t.filter != nil {
+			t.scope.Filtered = t.filter.Covered()
+		}
+	}
 }
 
 // purpose is the run as a plan needs it.
@@ -243,6 +218,7 @@ func (r *run) purpose() plan.Run {
 		Keys: slices.Sorted(maps.Keys(r.keys)), Sealed: sealedHosts(r.keys), Holds: r.holds,
 	}
 	purpose.Temp, purpose.Servers, purpose.Settings = r.temp, r.servers(), r.settings()
+	purpose.Locked, purpose.Routes = r.decision.Access == gate.ReadOnly, r.routes()
 	if r.draft != nil {
 		purpose.Draft = r.draft
 	}

@@ -43,6 +43,16 @@ func (r *run) read(ctx context.Context, t *tree, verify git.Verify, problem erro
 	t.forGate, t.scope = t.facts, r.scopeOf(ctx, t.folder, t.facts)
 }
 
+// routes returns the URLs of every repository's remotes.
+func (r *run) routes() (all []git.Route) {
+	for _, t := range r.trees() {
+		for _, facts := range t.forGate.All() {
+			all = append(all, facts.Routes()...)
+		}
+	}
+	return all
+}
+
 // gated returns the facts of the second folders that the gate has to judge.
 func (r *run) gated() (all []git.Facts) {
 	for _, t := range r.folders {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"os/signal"
-	"sync"
 	"syscall"
 	"time"
 )
@@ -22,13 +21,12 @@ const (
 func (r *run) wait(ctx context.Context) (status int, stopped error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	var looking sync.Mutex
 	ended, breach := make(chan int, 1), make(chan error, 3)
 	go func() {
-		breach <- r.follow(ctx, &looking)
+		breach <- r.follow(ctx)
 		ended <- r.box.Wait()
 	}()
-	go func() { breach <- r.protect(ctx, &looking) }()
+	go func() { breach <- r.protect(ctx) }()
 	go func() { breach <- r.watchCovers(ctx) }()
 	signal.Notify(r.signals, syscall.SIGTSTP) // Whether the job stops is up to the command.
 	if limit := r.plan.Limits.Time; limit > 0 {
@@ -59,7 +57,7 @@ func (r *run) requestStop(why error) {
 }
 
 // follow suspends boxenv each time that the box freezes, until the box ends. An error is why it killed the box.
-func (r *run) follow(ctx context.Context, looking *sync.Mutex) (err error) {
+func (r *run) follow(ctx context.Context) (err error) {
 	for err == nil {
 		by := r.box.Frozen()
 		if by == 0 {
@@ -67,27 +65,27 @@ func (r *run) follow(ctx context.Context, looking *sync.Mutex) (err error) {
 		}
 		// The first look is the last word on what the box has done, and the second sees what the host did meanwhile.
 		// No other is under way in between, to keep the project's lock.
-		looking.Lock()
+		r.looking.Lock()
 		if _, err = r.look(ctx); err == nil {
 			r.box.Suspend(by)
 			_, err = r.look(ctx)
 			err = cmp.Or(err, r.findNewCovers(ctx))
 		}
-		looking.Unlock()
+		r.looking.Unlock()
 		r.box.Signal(syscall.SIGCONT)
 	}
 	return err
 }
 
 // protect looks whenever there is cause, until ctx ends. If the box must not go on, it kills it and says why.
-func (r *run) protect(ctx context.Context, looking *sync.Mutex) error {
+func (r *run) protect(ctx context.Context) error {
 	if r.watcher == nil {
 		return nil
 	}
 	defer r.box.Kill()
 	return r.watcher.Run(ctx, shortRun, func() ([]string, error) {
-		looking.Lock()
-		defer looking.Unlock()
+		r.looking.Lock()
+		defer r.looking.Unlock()
 		return r.look(ctx)
 	})
 }

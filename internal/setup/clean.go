@@ -40,7 +40,7 @@ func (s Setup) Clean(yes, withGone bool) (err error) {
 	for _, state := range s.Project.Dirs.States() {
 		u := measure(state)
 		size := func(name string) string { return text.Size(diskUse(filepath.Join(state, name))) }
-		home, name := diskUse(filepath.Join(state, "home"))+diskUse(cache.In(state))+diskUse(session.Temps(state))-u.freeable, u.root
+		home, name := diskUse(filepath.Join(state, "home"))+diskUse(cache.In(state))+diskUse(session.Temps(state))+diskUse(session.Mirrors(state))-u.freeable, u.root
 		if u.gone {
 			name += " (gone)"
 		}
@@ -69,7 +69,7 @@ func (s Setup) Clean(yes, withGone bool) (err error) {
 }
 
 func measure(state string) usage {
-	u := usage{state: state, root: filepath.Base(state), freeable: diskUse(cache.In(state)) + diskUse(session.Temps(state))}
+	u := usage{state: state, root: filepath.Base(state), freeable: diskUse(cache.In(state)) + diskUse(session.Temps(state)) + diskUse(session.Mirrors(state))}
 	for _, name := range homeCaches {
 		// A box may have put a link on the way.
 		path := filepath.Join(state, "home", name)
@@ -101,7 +101,7 @@ func (u usage) free() error {
 	if u.gone {
 		return store.RemoveAll(u.state)
 	}
-	err := errors.Join(cache.Clear(cache.In(u.state)), store.RemoveAll(session.Temps(u.state)))
+	err := errors.Join(cache.Clear(cache.In(u.state)), store.RemoveAll(session.Temps(u.state)), store.RemoveAll(session.Mirrors(u.state)))
 	for _, path := range measure(u.state).caches {
 		err = errors.Join(err, store.RemoveAll(path))
 	}

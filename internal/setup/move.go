@@ -159,7 +159,7 @@ func (m mover) moveLog() error {
 }
 
 // spent names what is left in the old state folder once its content has arrived, or the new one has its own.
-var spent = []string{"project.json", "moved-refs", "marked-links", "quarantine", "live", "caches", "seeds.json", "approved-v1", "told"}
+var spent = []string{"project.json", "moved-refs", "marked-links", "quarantine", "live", "caches", "mirrors", "remotes-v1", "seeds.json", "approved-v1", "told"}
 
 // moveTheRest takes what holds no path, and ends with the old state folder gone.
 func (m mover) moveTheRest() error {
@@ -181,7 +181,7 @@ func (m mover) moveTheRest() error {
 		}
 		m.Say("boxes here had a home already, whose files stay; the older ones in their way are in " + aside)
 	}
-	for _, name := range []string{"seeds.json", "approved-v1", "told"} {
+	for _, name := range []string{"seeds.json", "approved-v1", "told", "remotes-v1"} {
 		err = errors.Join(err, store.Merge(filepath.Join(from, name), filepath.Join(to, name)))
 	}
 	if !(hostfs.Tree{}).Exists(filepath.Join(to, "caches")) { // Two sets of layers cannot be mixed.

@@ -2,6 +2,7 @@
 package wall
 
 import (
+	"io/fs"
 	"os"
 
 	"boxenv/internal/guest"
@@ -28,8 +29,12 @@ type Box interface {
 	PID() int
 	// Socket makes a socket in the box's network.
 	Socket(domain, kind, protocol int) (*os.File, error)
-	// Browser listens for the pages that the box wants opened.
-	Browser() *os.File
+	// Calls listens for what the box asks of its run.
+	Calls() *os.File
+	// Show makes a file or folder of the host's readable at its canonical path, if that is still the one that was seen.
+	Show(path string, seen fs.FileInfo) error
+	// Unlock turns the box of a locked plan into that of p. The other arguments are those of Enclose and Start.
+	Unlock(p plan.Plan, filter Filter, boxFile *os.File) error
 	// Tell shows a line to the program that has connected from a port.
 	Tell(port uint16, line string)
 	// Protect hides and protects again what the host has replaced. It returns the paths whose change calls for that.

@@ -44,7 +44,7 @@ func New() (*Watcher, error) {
 // polls until pollFor has passed, so a watcher that stops sooner never pays that.
 func (w *Watcher) Run(ctx context.Context, pollFor time.Duration, look func() ([]string, error)) error {
 	defer func() { go w.file.Close() }() // The caller has the guard's last check to do meanwhile.
-	defer context.AfterFunc(ctx, func() { _ = w.file.SetReadDeadline(time.Unix(1, 0)) })()
+	defer context.AfterFunc(ctx, w.Wake)()
 	for start := time.Now(); time.Since(start) < pollFor; {
 		select {
 		case <-ctx.Done():
@@ -69,7 +69,7 @@ func (w *Watcher) Run(ctx context.Context, pollFor time.Duration, look func() ([
 			added = w.matters(buffer[:n])
 		}
 		if errors.Is(err, os.ErrDeadlineExceeded) {
-			return nil
+			err = w.file.SetReadDeadline(time.Time{})
 		}
 		if err != nil {
 			return err
@@ -77,6 +77,9 @@ func (w *Watcher) Run(ctx context.Context, pollFor time.Duration, look func() ([
 	}
 	return nil
 }
+
+// Wake has Run look again.
+func (w *Watcher) Wake() { _ = w.file.SetReadDeadline(time.Unix(1, 0)) }
 
 // watch covers every folder above paths, since any of them may be renamed.
 func (w *Watcher) watch(paths []string) (added bool, err error) {

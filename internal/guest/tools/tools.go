@@ -10,29 +10,24 @@ import (
 	"os"
 	"path/filepath"
 
-	"boxenv/internal/guest"
 	"boxenv/internal/network/proxy"
 	"boxenv/internal/plan"
 )
 
 // ByName holds the tools.
-var ByName = map[string]func(args []string) error{filepath.Base(plan.Browser): openOnHost, filepath.Base(plan.Tunnel): tunnel}
+var ByName = map[string]func(args []string) error{
+	filepath.Base(plan.Browser): openOnHost, filepath.Base(plan.Tunnel): tunnel, filepath.Base(plan.GitRemote): gitRemote,
+}
 
 // openOnHost is the box's xdg-open.
 func openOnHost(args []string) error {
 	if len(args) != 1 {
 		return errors.New("usage: xdg-open URL")
 	}
-	host, err := net.DialUnix("unix", nil, &net.UnixAddr{Name: guest.BrowserSocket})
-	if err != nil {
-		return err
+	if _, err := Dial(Call{Kind: Browse, Subject: []byte(args[0])}, nil); err != nil {
+		return fmt.Errorf("the page was not opened: %w", err)
 	}
-	_, writeErr := io.WriteString(host, args[0])
-	closeErr := host.CloseWrite()
-	if problem, _ := io.ReadAll(host); len(problem) > 0 {
-		return errors.New("the page was not opened: " + string(problem))
-	}
-	return errors.Join(writeErr, closeErr)
+	return nil
 }
 
 // tunnel is ssh's ProxyCommand.

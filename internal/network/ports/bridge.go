@@ -90,8 +90,10 @@ func (b *Bridge) serve(port uint16, listen func(netip.AddrPort) (net.Listener, e
 	return release, nil
 }
 
-// BringIn makes a port of the host's loopback answer on the box's. It must be among Open's own.
+// BringIn makes a port of the host's loopback answer on the box's.
 func (b *Bridge) BringIn(port uint16) error {
+	b.mu.Lock()
+	defer b.mu.Unlock()
 	release, err := b.serve(port, b.box.Listen, func(client net.Conn) {
 		address := fmt.Sprint("localhost:", port)
 		b.log(runlog.Event{Kind: runlog.Allowed, Host: address, Reason: "allowed by net.host_ports"})
@@ -109,6 +111,7 @@ func (b *Bridge) BringIn(port uint16) error {
 	if err != nil {
 		return fmt.Errorf("cannot bring the host's port %d into the box: %w", port, err)
 	}
+	b.own = append(b.own, port)
 	context.AfterFunc(b.ctx, release)
 	return nil
 }

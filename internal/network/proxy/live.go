@@ -3,12 +3,9 @@ package proxy
 import (
 	"context"
 	"fmt"
-	"maps"
 	"slices"
-	"time"
 
 	"boxenv/internal/network/netrule"
-	"boxenv/internal/runlog"
 )
 
 // Live is the origin of a rule that the user has added to a running box.
@@ -17,49 +14,35 @@ const Live = "`boxenv net`"
 // maxQuestions is how many hosts one run asks about. Later ones are refused at once.
 const maxQuestions = 256
 
-// question is a host that has been put to the user. It is asked once.
-type question struct{ deadline time.Time }
-
-// await judges a target, and lets an unknown one wait for the user's answer.
-func (p *Proxy) await(ctx context.Context, target netrule.Target) netrule.Verdict {
-	for {
-		p.mu.Lock()
-		verdict, changed, q := p.rules.Judge(target), p.changed, p.waiting[target]
-		isNew := verdict.Unknown && p.config.AskFor > 0 && q == nil && len(p.waiting) < maxQuestions
-		if isNew {
-			q = &question{time.Now().Add(p.config.AskFor)}
-			p.waiting[target] = q
-		}
-		p.mu.Unlock()
-		if !verdict.Unknown || q == nil {
-			return verdict
-		}
-		if isNew {
-			p.config.Log(runlog.Event{Kind: runlog.Asked, Host: target.String(), Reason: verdict.Reason, Fix: verdict.Fix})
-		}
-		select {
-		case <-changed:
-		case <-ctx.Done():
-			return verdict
-		case <-time.After(time.Until(q.deadline)):
-			verdict.Reason += ", and the user did not answer in time"
-			return verdict
-		}
-	}
-}
-
-// Waiting returns the targets that wait for an answer now, oldest first.
-func (p *Proxy) Waiting() []string {
+// Rules returns those in effect.
+func (p *Proxy) Rules() netrule.Rules {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	var targets []string
-	byAge := func(a, b netrule.Target) int { return p.waiting[a].deadline.Compare(p.waiting[b].deadline) }
-	for _, target := range slices.SortedFunc(maps.Keys(p.waiting), byAge) {
-		if time.Now().Before(p.waiting[target].deadline) && p.rules.Judge(target).Unknown {
-			targets = append(targets, target.String())
-		}
+	return p.rules
+}
+
+// await judges a target, and lets an unknown one wait for the user's answer. One that has had none does not wait again.
+func (p *Proxy) await(ctx context.Context, target netrule.Target) netrule.Verdict {
+	p.mu.Lock()
+	verdict := p.rules.Judge(target)
+	failure, asked := p.asked[target]
+	waits := verdict.Unknown && p.config.Ask != nil && failure == nil && (asked || len(p.asked) < maxQuestions)
+	if waits {
+		p.asked[target] = nil
 	}
-	return targets
+	p.mu.Unlock()
+	if waits {
+		failure = p.config.Ask(ctx, target)
+		p.mu.Lock()
+		if verdict = p.rules.Judge(target); ctx.Err() == nil {
+			p.asked[target] = failure
+		}
+		p.mu.Unlock()
+	}
+	if verdict.Unknown && failure != nil {
+		verdict.Reason += ", and " + failure.Error()
+	}
+	return verdict
 }
 
 // Allow adds a rule, and takes back a Deny of the same one. It reports a denial that still stands in its way.
@@ -79,7 +62,7 @@ func (p *Proxy) Deny(rule netrule.Rule) {
 	p.change(func() {
 		p.rules.Deny = append(slices.Clone(p.rules.Deny), rule)
 		for s := range p.passages {
-			if s.deniedBy(rule) && (len(s.addrs) > 0 || p.waiting[s.target] == nil) {
+			if _, asked := p.asked[s.target]; s.deniedBy(rule) && (len(s.addrs) > 0 || !asked) {
 				s.end()
 			}
 		}
@@ -91,6 +74,4 @@ func (p *Proxy) change(edit func()) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	edit()
-	close(p.changed)
-	p.changed = make(chan struct{})
 }

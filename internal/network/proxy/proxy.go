@@ -34,11 +34,12 @@ const User = "boxenv"
 // Config describes one run's proxy.
 type Config struct {
 	Rules    netrule.Rules
-	AskFor   time.Duration // how long an unknown host waits for the user's answer
-	Password string        // if set, clients must give it
+	Password string // if set, clients must give it
 	Seals    []Seal
 	Loopback *Loopback // nil if the box shares the host's
 
+	// Ask, if set, puts an unknown host to the user, and returns once a rule speaks of it, or with why none does.
+	Ask func(context.Context, netrule.Target) error
 	// Upstream returns the host's own proxy for a URL, or nil.
 	Upstream func(*url.URL) (*url.URL, error)
 	Resolve  func(ctx context.Context, network, name string) ([]netip.Addr, error)
@@ -58,9 +59,8 @@ type Proxy struct {
 
 	mu       sync.Mutex
 	rules    netrule.Rules
-	changed  chan struct{} // closed when rules change
 	passages map[*passage]bool
-	waiting  map[netrule.Target]*question
+	asked    map[netrule.Target]error
 	closed   bool
 	active   sync.WaitGroup
 }
@@ -68,8 +68,7 @@ type Proxy struct {
 // New returns a proxy that serves nothing yet.
 func New(config Config) (*Proxy, error) {
 	p := &Proxy{
-		config: config, rules: config.Rules, changed: make(chan struct{}),
-		passages: map[*passage]bool{}, waiting: map[netrule.Target]*question{},
+		config: config, rules: config.Rules, passages: map[*passage]bool{}, asked: map[netrule.Target]error{},
 	}
 	p.transport = p.newTransport()
 	var err error

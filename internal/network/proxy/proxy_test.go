@@ -3,6 +3,7 @@ package proxy
 import (
 	"bytes"
 	"context"
+	"errors"
 	"io"
 	"math/rand/v2"
 	"net"
@@ -75,7 +76,10 @@ func TestBadClientsAreDropped(t *testing.T) {
 
 func TestAnUnansweredHostWaitsOnce(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		p, start := closedProxy(t, Config{AskFor: time.Minute}), time.Now()
+		p, start := closedProxy(t, Config{Ask: func(context.Context, netrule.Target) error {
+			time.Sleep(time.Minute)
+			return errors.New("the user did not answer")
+		}}), time.Now()
 		for range 2 {
 			if said := ask(p, "CONNECT a.test:443 HTTP/1.1\r\n\r\n"); !strings.Contains(said, "did not answer") || time.Since(start) != time.Minute {
 				t.Errorf("got %q after %v", said, time.Since(start))

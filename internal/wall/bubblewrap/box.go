@@ -38,6 +38,8 @@ type box struct {
 	layers     []string
 	filtered   []string
 	pins       []string
+	locked     []string
+	held       map[string]int // a descriptor for each of those
 	mounting   sync.Mutex
 	below      *os.File // the root of the mounts that the box's own cover
 }
@@ -47,7 +49,7 @@ func (w Wall) Make(p plan.Plan, stderr *os.File) (_ wall.Box, err error) {
 	if err := cmp.Or(checkBus(p), keepDescriptorsOut()); err != nil {
 		return nil, err
 	}
-	b := &box{overlaid: p.Overlaid(), stamps: map[string]hostfs.Stamp{}, filtered: p.Filtered, pins: p.Pins}
+	b := &box{overlaid: p.Overlaid(), stamps: map[string]hostfs.Stamp{}, filtered: p.Filtered, pins: p.Pins, locked: p.Locked, held: map[string]int{}}
 	b.hides = slices.ContainsFunc(p.Mounts, func(m plan.Mount) bool { return m.Access() == plan.Hidden })
 	b.covers = slices.DeleteFunc(slices.Clone(p.Mounts), func(m plan.Mount) bool { return !m.IsCover() })
 	for _, mount := range p.Mounts {
@@ -127,6 +129,9 @@ func (b *box) Close() error {
 	b.control.Close()
 	// The last of these takes the mounts down. Only a layer has to be free before anything goes on.
 	letGo := func() {
+		for _, fd := range b.held {
+			unix.Close(fd)
+		}
 		if b.below.Close(); b.Handles != nil {
 			b.Handles.Close()
 		}

@@ -58,8 +58,19 @@ func (m *mounter) text(s string) uintptr {
 // openFuse returns the descriptor that the device will have. It has to be opened in the box's user namespace, and
 // comes before joinMounts, since a box lacks it.
 func (m *mounter) openFuse() (int, error) {
-	fd, err := unix.FcntlInt(uintptr(m.owner), unix.F_DUPFD_CLOEXEC, 0)
 	m.add(unix.SYS_OPENAT, here, m.text(gitfs.Device), unix.O_RDWR|unix.O_CLOEXEC)
+	return m.keep()
+}
+
+// hold returns a descriptor for whatever is at a path then, which no later rename or link can lead elsewhere.
+func (m *mounter) hold(path string) (int, error) {
+	m.add(unix.SYS_OPENAT, here, m.text(path), unix.O_PATH|unix.O_CLOEXEC)
+	return m.keep()
+}
+
+// keep returns the number that the descriptor which was last opened will have here.
+func (m *mounter) keep() (int, error) {
+	fd, err := unix.FcntlInt(uintptr(m.owner), unix.F_DUPFD_CLOEXEC, 0)
 	m.add(unix.SYS_DUP3, opened, uintptr(fd), unix.O_CLOEXEC)
 	m.add(unix.SYS_CLOSE, opened)
 	return fd, err
@@ -73,14 +84,22 @@ func (m *mounter) mountFuse(device int, dir string) {
 		m.text(fmt.Sprintf("fd=%d,rootmode=40000,user_id=0,group_id=0,default_permissions,max_read=131072", device)))
 }
 
-// bind makes a mount read-only before it is attached: a box could open a file in between, and so keep it writable.
-func (m *mounter) bind(source, target string, readOnly bool) {
+// clone opens a copy of the mounts at source. It is read-only before it is attached: a box could open a file in between,
+// and so keep it writable.
+func (m *mounter) clone(source string, readOnly bool) {
 	m.add(unix.SYS_OPEN_TREE, here, m.text(source), unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC|unix.AT_RECURSIVE)
 	if readOnly {
-		attr := &unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY | unix.MOUNT_ATTR_NOSUID | unix.MOUNT_ATTR_NODEV}
-		m.pinner.Pin(attr)
-		m.add(unix.SYS_MOUNT_SETATTR, opened, m.text(""), unix.AT_EMPTY_PATH|unix.AT_RECURSIVE, uintptr(unsafe.Pointer(attr)), unsafe.Sizeof(*attr))
+		m.change(opened, unix.AT_RECURSIVE, unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY | unix.MOUNT_ATTR_NOSUID | unix.MOUNT_ATTR_NODEV})
 	}
+}
+
+func (m *mounter) change(mount, flags uintptr, attr unix.MountAttr) {
+	m.pinner.Pin(&attr)
+	m.add(unix.SYS_MOUNT_SETATTR, mount, m.text(""), unix.AT_EMPTY_PATH|flags, uintptr(unsafe.Pointer(&attr)), unsafe.Sizeof(attr))
+}
+
+func (m *mounter) bind(source, target string, readOnly bool) {
+	m.clone(source, readOnly)
 	m.add(unix.SYS_MOVE_MOUNT, opened, m.text(""), here, m.text(target), unix.MOVE_MOUNT_F_EMPTY_PATH)
 	m.add(unix.SYS_CLOSE, opened)
 }

@@ -19,45 +19,61 @@ import (
 
 // Enclose mounts the filtered folders and the plan's Covers, and covers the box's mounts with their copy.
 func (b *box) Enclose(filter wall.Filter) (err error) {
-	if len(b.overlaid)+len(b.filtered)+len(b.pins) == 0 && !b.hides {
+	if len(b.overlaid)+len(b.filtered)+len(b.pins)+len(b.locked) == 0 && !b.hides {
 		return nil
 	}
 	if b.below, err = os.OpenFile(fmt.Sprintf("/proc/%d/root", b.PID()), unix.O_PATH, 0); err != nil {
 		return err
 	}
+	err = b.withFilter(b.filtered, filter, func(s *mounter, devices []int) (err error) {
+		for i, dir := range b.filtered {
+			s.mountFuse(devices[i], dir)
+		}
+		s.cover(b.covers, "")
+		s.bind("/", "/", false)
+		// These are below only, so that moving a file into or out of one is still a rename.
+		for _, dir := range b.pins {
+			s.bind(dir, dir, false)
+		}
+		if len(b.locked) > 0 {
+			s.joinMounts() // This time it arrives in the copy.
+		}
+		for i := 0; i < len(b.locked) && err == nil; i++ {
+			b.held[b.locked[i]], err = s.hold(b.locked[i])
+		}
+		return err
+	})
+	if err != nil {
+		return fmt.Errorf("cannot protect the project's files in the box: %w", err)
+	}
+	return nil
+}
+
+// withFilter makes the calls that mount adds, given a FUSE device for each of dirs, and then has filter serve those.
+func (b *box) withFilter(dirs []string, filter wall.Filter, mount func(s *mounter, devices []int) error) error {
 	s, err := enter(b.Mounts)
 	if err != nil {
 		return err
 	}
 	defer s.close()
-	devices := make([]int, len(b.filtered))
+	devices := make([]int, len(dirs))
 	for i := range devices {
 		if devices[i], err = s.openFuse(); err != nil {
 			return err
 		}
 	}
 	s.joinMounts()
-	for i, dir := range b.filtered {
-		s.mountFuse(devices[i], dir)
+	if err = mount(s, devices); err == nil {
+		err = s.run()
 	}
-	s.cover(b.covers, "")
-	s.bind("/", "/", false)
-	// These are below only, so that moving a file into or out of one is still a rename.
-	for _, dir := range b.pins {
-		s.bind(dir, dir, false)
-	}
-	err = s.run()
-	for i, dir := range b.filtered {
+	for i, dir := range dirs {
 		if err == nil {
 			go filter.Serve(dir, devices[i])
 		} else {
 			unix.Close(devices[i])
 		}
 	}
-	if err != nil {
-		return fmt.Errorf("cannot protect the project's files in the box: %w", err)
-	}
-	return nil
+	return err
 }
 
 // Protect puts back the mounts that protect or hide a path. Linux drops one when the host replaces the file under it.

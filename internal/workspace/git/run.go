@@ -33,7 +33,8 @@ type Repo struct {
 	settings  []string // variables, such as the one that names its index
 	overrides Config
 	recall    func() *Memo
-	attended  bool // it may ask for a password
+	attended  bool      // it may ask for a password
+	stderr    io.Writer // if set, it gets a copy of git's
 }
 
 // Elsewhere returns a git that the program at path runs, given args and then git's own command line.
@@ -125,6 +126,9 @@ func (r Repo) stream(ctx context.Context, stdin io.Reader, stdout io.Writer, arg
 	cmd.WaitDelay = time.Second
 	var stderr bytes.Buffer
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = stdin, stdout, &stderr
+	if r.stderr != nil {
+		cmd.Stderr = io.MultiWriter(&stderr, r.stderr)
+	}
 	if err = cmd.Start(); err == nil {
 		go stopAtPipe(ctx, cmd.Process.Pid, cancel)
 		err = cmd.Wait()
@@ -135,11 +139,16 @@ func (r Repo) stream(ctx context.Context, stdin io.Reader, stdout io.Writer, arg
 		return fmt.Errorf("git %s %w", args[0], context.Cause(ctx))
 	// git only warns of a folder that it cannot read, but unsaved work may be in it.
 	case err != nil && complaint != "", strings.Contains(stderr.String(), "could not open directory"):
-		return fmt.Errorf("git %s: %s", args[0], regexp.MustCompile(`://[^/\s]*@`).ReplaceAllString(complaint, "://"))
+		return fmt.Errorf("git %s: %s", args[0], withoutUsers(complaint))
 	case err != nil && !errors.Is(err, exec.ErrWaitDelay):
 		return fmt.Errorf("git %s: %w", args[0], err)
 	}
 	return nil
+}
+
+// withoutUsers takes the user and the password out of each URL in a text.
+func withoutUsers(text string) string {
+	return regexp.MustCompile(`://[^/\s]*@`).ReplaceAllString(text, "://")
 }
 
 // records splits output in which every record ends with end.

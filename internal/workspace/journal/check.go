@@ -77,6 +77,7 @@ func (r *Run) fingerprint() string {
 // Outcome is what a run left behind.
 type Outcome struct {
 	Root       string
+	Git        git.Facts // zero if the run changed nothing
 	Changes    checkpoint.Changes
 	Lost       []string // ignored paths that were too large for the checkpoint, and have shrunk or gone
 	Unrecorded error    // why the run's own changes could not be stored
@@ -206,6 +207,6 @@ func (r *Run) sweep(ctx context.Context, outcome *Outcome) error {
 			return err
 		}
 	}
-	outcome.Changes = now.Since(r.checkpoint)
+	outcome.Git, outcome.Changes = facts, now.Since(r.checkpoint)
 	return nil
 }

@@ -110,7 +110,7 @@ func (r *Run) noteMoves(ctx context.Context, facts git.Facts) error {
 	var moved []git.Move
 	for repository, refs := range now {
 		for name, hash := range refs {
-			if was := r.Tracking[repository][name]; was != hash {
+			if was := r.Tracking[repository][name]; was != hash && !r.confirmed[hash] {
 				moved = append(moved, git.Move{Repository: repository, Ref: name, From: was, To: hash})
 			}
 		}

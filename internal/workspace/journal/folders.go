@@ -28,6 +28,13 @@ func (b Books) Check(ctx context.Context) (watched []string, _ error) {
 	return watched, nil
 }
 
+// Confirm names commits that a remote is known to have, so that a tracking ref which has moved to one is not doubted.
+func (b Books) Confirm(commits map[string]bool) {
+	for _, r := range b {
+		r.confirmed = commits
+	}
+}
+
 // Finish is Run.Finish for each. The outcome's paths start at the project's root.
 func (b Books) Finish(ctx context.Context) (all Outcome, failures error) {
 	outcomes := make([]Outcome, len(b))

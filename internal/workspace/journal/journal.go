@@ -48,7 +48,8 @@ type Run struct {
 	guard      *guard.Guard
 	filter     *gitfs.Filter // nil unless this process serves one
 	checkpoint *checkpoint.Checkpoint
-	seen       string // the watched paths as the last check left them
+	confirmed  map[string]bool // commits that a remote has shown to the host during the run
+	seen       string          // the watched paths as the last check left them
 }
 
 // Start is what a run begins with.

@@ -1,0 +1,40 @@
+package broker
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"boxenv/internal/base/hostfs"
+	"boxenv/internal/workspace/git"
+)
+
+// Known is a folder with an empty file for each URL that the host may reach for a project's boxes.
+// A box can add a remote, so being one is not enough.
+type Known string
+
+// KnownIn returns it, given a project's state folder.
+func KnownIn(state string) Known { return Known(filepath.Join(state, "remotes-v1")) }
+
+func (k Known) mark(route git.Route) string {
+	return filepath.Join(string(k), fmt.Sprintf("%x", sha256.Sum256([]byte(route.Target()))))
+}
+
+// Begin takes the routes of a project's first run on trust. It has to come before each box.
+func (k Known) Begin(routes []git.Route) error {
+	if (hostfs.Tree{}).Exists(string(k)) {
+		return nil
+	}
+	err := os.MkdirAll(string(k), 0o700)
+	for i := 0; i < len(routes) && err == nil; i++ {
+		err = k.Add(routes[i])
+	}
+	return err
+}
+
+// Has reports whether a route is known.
+func (k Known) Has(route git.Route) bool { return hostfs.Tree{}.Exists(k.mark(route)) }
+
+// Add makes it so.
+func (k Known) Add(route git.Route) error { return os.WriteFile(k.mark(route), nil, 0o600) }

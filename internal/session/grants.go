@@ -1,0 +1,219 @@
+package session
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"boxenv/internal/broker"
+	"boxenv/internal/gate"
+	"boxenv/internal/guest/tools"
+	"boxenv/internal/network/netrule"
+	"boxenv/internal/plan"
+	"boxenv/internal/policy"
+)
+
+// This file is what a running box can be given. Each kind is judged before the user is asked, and a grant with no Allow needs no answer.
+
+// connectionWaits is how long a connection to an unknown host does.
+const connectionWaits = time.Minute
+
+func (r *run) request(ctx context.Context, call tools.Call, posted func(broker.Question)) (string, error) {
+	consider, known := map[tools.Kind]func(string) (broker.Grant, error){
+		tools.Write: r.considerWrite, tools.Read: r.considerRead, tools.Host: r.considerHost, tools.Port: r.considerPort,
+	}[call.Kind]
+	if !known {
+		return "", errors.New("a box can request write, read, host or port")
+	}
+	r.looking.Lock()
+	g, err := consider(string(call.Subject))
+	r.looking.Unlock()
+	if g.Kind, g.Why = call.Kind, call.Why; err != nil {
+		return "", fmt.Errorf("that cannot be granted: %w", err)
+	} else if g.Allow == nil {
+		return "this box has that already: " + g.Title(), nil
+	}
+	if err = r.desk.Ask(ctx, g, posted); err == nil && g.Moot != nil { // A rule may have decided it either way.
+		_, err = consider(string(call.Subject))
+	}
+	if err != nil {
+		return "", fmt.Errorf("not granted: %w", err)
+	}
+	return "granted: " + g.Title(), nil
+}
+
+// changing returns do, run while the guard is not looking.
+func (r *run) changing(do func() error) func() error {
+	return func() error {
+		r.looking.Lock()
+		defer r.looking.Unlock()
+		return do()
+	}
+}
+
+func (r *run) saving(change func(policy.Text) policy.Text) func() error {
+	return func() error { return policy.EditLocal(r.Project, change) }
+}
+
+func (r *run) considerWrite(string) (g broker.Grant, _ error) {
+	switch g.Subject = "the project"; {
+	case r.draft != nil:
+		g.Subject = "draft " + r.draft.Name
+	case r.decision.Access == gate.ReadOnly:
+		g.Details = []string{"at the launch, " + r.decision.Summary + "; a checkpoint comes first"}
+		for _, rule := range r.Policy.Write {
+			g.Details = append(g.Details, "that includes "+rule.Value)
+		}
+		g.Allow, g.Save, g.Saves = r.changing(r.unlock), r.alwaysWrite, alwaysWrite
+	}
+	return g, nil
+}
+
+// unlock takes a writable run's steps, from git's facts to the open journal, and only then lets the box write.
+func (r *run) unlock() (err error) {
+	if r.decision.Access == gate.Write {
+		return nil
+	}
+	ctx, was := context.Background(), r.decision
+	if _, err := r.finishKilled(ctx, r.Project.Root); err != nil {
+		return err
+	}
+	r.decision.Access, r.decision.Why, r.decision.Ask = gate.Write, "you allowed it, after a checkpoint", true
+	_ = r.readGit(ctx)
+	r.Hooks().Renew(ctx, r.facts)
+	r.chooseFilter()
+	now, err := plan.Build(r.Setting, r.purpose())
+	if err == nil {
+		now, err = r.plan.Unlock(now)
+	}
+	if err == nil {
+		err = r.Project.Dirs.Expose(now.Exposed())
+	}
+	if err == nil {
+		r.trustMounts(now)
+		err = r.openBooks(ctx)
+	}
+	if err == nil {
+		_, err = r.books.Check(ctx)
+	}
+	if err != nil {
+		_, closeErr := r.books.Finish(ctx)
+		r.decision, r.books, r.journal = was, nil, nil
+		return errors.Join(err, closeErr)
+	}
+	r.plan.Mounts, r.plan.Filtered, r.plan.InFilter = now.Mounts, now.Filtered, now.InFilter
+	r.watcher.Wake()
+	if err := r.box.Unlock(now, r.filterFor(now), r.journal.BoxFile()); err != nil {
+		err = fmt.Errorf("the box could not be made writable, so it was stopped: %w", err)
+		r.requestStop(err)
+		r.box.Kill()
+		return err
+	}
+	return nil
+}
+
+func (r *run) considerRead(path string) (g broker.Grant, _ error) {
+	target, err := r.Host.Tree.Resolve(path)
+	if err != nil || !filepath.IsAbs(path) {
+		return g, fmt.Errorf("the host has no %s", path)
+	}
+	g.Subject = target.Path
+	if access, _ := r.plan.Access(target.Path); access != plan.Absent && access != plan.Hidden {
+		return g, nil
+	}
+	rule := r.PathRule(target.Path)
+	g.Saves, g.Save = policy.Line("files.read", rule), r.saving(func(config policy.Text) policy.Text { return config.Add("files.read", rule) })
+	g.Allow = r.changing(func() error {
+		err := r.box.Show(target.Path, target.Info)
+		if err == nil {
+			r.plan.Mounts = r.plan.Showing(target.Path).Mounts
+		}
+		return err
+	})
+	return g, r.CheckShow(r.plan, target)
+}
+
+var errNoNetwork = errors.New(`this box has no network, because net.mode is "none"`)
+
+func (r *run) considerHost(host string) (g broker.Grant, err error) {
+	target, err := netrule.ParseTarget(host)
+	if g.Subject = target.String(); err != nil {
+		target, err = netrule.ParseTarget(net.JoinHostPort(strings.Trim(host, "[]"), "443"))
+		g.Subject = target.Host()
+	}
+	if err != nil {
+		return g, fmt.Errorf("name one host, such as example.com or example.com:8080: %w", err)
+	}
+	rule, _ := netrule.Parse(g.Subject, plan.Granted) // It is a target's own spelling.
+	judge := func() netrule.Verdict {
+		rules := r.net.Rules()
+		verdict := rules.Judge(target)
+		if verdict.Allowed && target.Name == "" {
+			return rules.JudgeAddress(netip.AddrPortFrom(target.Addr, target.Port), nil)
+		}
+		return verdict
+	}
+	switch verdict := judge(); {
+	case r.net.Mode == netrule.None:
+		return g, errNoNetwork
+	case r.net.Mode == netrule.Open:
+		return g, nil
+	case target.Name == "localhost" || target.Addr.IsLoopback() || target.Addr.IsUnspecified():
+		return g, errors.New("for a server on the host's loopback, request its port")
+	case verdict.Allowed:
+		return g, nil
+	case verdict.Fix == "":
+		return g, errors.New(verdict.Reason)
+	default:
+		g.Details = []string{verdict.Reason}
+	}
+	g.Saves, g.Save = policy.Line("net.allow", g.Subject), func() error { return r.saveNet(true, []string{g.Subject}) }
+	g.Allow = func() error { return r.net.Allow(rule) }
+	g.Moot = func() bool { verdict := judge(); return verdict.Allowed || verdict.Fix == "" }
+	g.Deny = func(save bool) error {
+		if save {
+			return r.saveNet(false, []string{g.Subject})
+		}
+		return nil
+	}
+	return g, nil
+}
+
+// askForHost is net.ask: a connection makes the request.
+func (r *run) askForHost(ctx context.Context, target netrule.Target) error {
+	g, err := r.considerHost(target.String())
+	if g.Kind, g.Within = tools.Host, connectionWaits; err != nil || g.Allow == nil {
+		return err
+	}
+	return r.desk.Ask(ctx, g, nil)
+}
+
+func (r *run) considerPort(number string) (g broker.Grant, _ error) {
+	port, err := strconv.ParseUint(number, 10, 16)
+	switch g.Subject = fmt.Sprint(port); {
+	case err != nil || port == 0 || port == plan.ProxyPort:
+		return g, fmt.Errorf("a port is a number from 1 to 65535, and %d is boxenv's", plan.ProxyPort)
+	case r.net.Mode == netrule.None:
+		return g, errNoNetwork
+	case r.net.Mode == netrule.Open || slices.Contains(r.plan.Net.HostPorts, uint16(port)):
+		return g, nil
+	}
+	g.Details = []string{"the box would reach whatever listens on that port of your loopback"}
+	g.Saves = fmt.Sprintf("net.host_ports = [%d]", port)
+	g.Save = r.saving(func(config policy.Text) policy.Text { return config.AddNumber("net.host_ports", int(port)) })
+	g.Allow = r.changing(func() error {
+		err := r.net.BringIn(uint16(port))
+		if err == nil {
+			r.plan.Net.HostPorts = append(slices.Clip(r.plan.Net.HostPorts), uint16(port))
+		}
+		return err
+	})
+	return g, nil
+}

@@ -1,0 +1,89 @@
+package bubblewrap
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"boxenv/internal/plan"
+	"boxenv/internal/wall"
+)
+
+// This file changes the mounts of a box in which something runs. That can rename and link while it happens, so no path in the box is trusted.
+
+// Unlock clears the read-only flag of the mounts themselves, so a program that is in the project already can write too.
+// It goes by the descriptors that Enclose has held since before the command started.
+func (b *box) Unlock(p plan.Plan, filter wall.Filter, boxFile *os.File) error {
+	if err := b.Keep(boxFile); err != nil {
+		return err
+	}
+	b.mounting.Lock()
+	defer b.mounting.Unlock()
+	b.overlaid = p.Overlaid()
+	return b.withFilter(p.Filtered, filter, func(s *mounter, devices []int) error {
+		for i, dir := range p.Filtered { // What is under the filter stays read-only, for whoever has it open.
+			s.add(unix.SYS_FCHDIR, uintptr(b.held[dir]))
+			s.mountFuse(devices[i], ".")
+		}
+		for _, path := range b.locked {
+			if !slices.Contains(p.Filtered, path) {
+				s.change(uintptr(b.held[path]), 0, unix.MountAttr{Attr_clr: unix.MOUNT_ATTR_RDONLY})
+			}
+		}
+		return nil
+	})
+}
+
+// Show copies the mount in a namespace of its own, since only there may a user without privileges.
+func (b *box) Show(path string, seen fs.FileInfo) error {
+	s, err := enter(b.Mounts)
+	if err != nil {
+		return err
+	}
+	defer s.close()
+	s.add(unix.SYS_UNSHARE, unix.CLONE_NEWNS)
+	s.clone(path, true)
+	treeFD, treeErr := s.keep()
+	s.joinMounts()
+	rootFD, rootErr := s.hold("/")
+	tree := os.NewFile(uintptr(treeFD), path)
+	defer tree.Close()
+	defer unix.Close(rootFD)
+	if err := errors.Join(treeErr, rootErr); err != nil {
+		return err
+	}
+	err = s.run()
+	if now, statErr := tree.Stat(); err != nil || statErr != nil || !os.SameFile(now, seen) {
+		return errors.Join(fmt.Errorf("%s is no longer what it was when the box asked", path), err)
+	}
+	target, err := mountPoint(rootFD, path, seen.IsDir())
+	if err != nil {
+		return fmt.Errorf("the box has something of its own in the way of %s: %w", path, err)
+	}
+	defer unix.Close(target)
+	s.calls = s.calls[:1]
+	s.joinMounts()
+	s.add(unix.SYS_MOVE_MOUNT, tree.Fd(), s.text(""), uintptr(target), s.text(""), unix.MOVE_MOUNT_F_EMPTY_PATH|unix.MOVE_MOUNT_T_EMPTY_PATH)
+	return s.run()
+}
+
+// mountPoint makes a path under root, follows no link, and returns its descriptor.
+func mountPoint(root int, path string, isDir bool) (int, error) {
+	name, rest, deeper := strings.Cut(strings.TrimPrefix(path, "/"), "/")
+	if deeper || isDir {
+		_ = unix.Mkdirat(root, name, 0o755) // It may be there.
+	} else {
+		_ = unix.Mknodat(root, name, unix.S_IFREG|0o644, 0)
+	}
+	fd, err := unix.Openat2(root, name, &unix.OpenHow{Flags: unix.O_PATH | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS})
+	if err != nil || !deeper {
+		return fd, err
+	}
+	defer unix.Close(fd)
+	return mountPoint(fd, rest, isDir)
+}
