@@ -7,6 +7,8 @@ import (
 	"al.essio.dev/pkg/shellescape"
 	"github.com/spf13/cobra"
 
+	"boxenv/internal/base/hostfs"
+	"boxenv/internal/guest/tools"
 	"boxenv/internal/plan"
 	"boxenv/internal/report"
 	"boxenv/internal/session"
@@ -20,9 +22,10 @@ func explainCommand() *cobra.Command {
 		Short: "Show what a box holds, or whether it has one thing, and why",
 		Long: `With no argument, show all that a box would hold now, each thing with its rule.
 With a path, a variable or a host, say whether a box has it, why, and which line
-of config would change that. The exit status is then 0 for yes and 1 for no.`,
+of config would change that. The exit status is then 0 for yes and 1 for no.
+In a box, it describes that run.`,
 		Args: cobra.MaximumNArgs(1),
-		RunE: inSession(func(ctx context.Context, s *session.Session, args []string) error {
+		RunE: orInBox(func(args []string) error { return explainInBox(strings.Join(args, ""), asJSON) }, func(ctx context.Context, s *session.Session, args []string) error {
 			outlook, err := s.Preview(ctx, command)
 			if err != nil {
 				return err
@@ -39,6 +42,18 @@ of config would change that. The exit status is then 0 for yes and 1 for no.`,
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	cmd.Flags().StringVar(&command, "for", "sh", "the command whose box is meant, such as claude")
 	return cmd
+}
+
+func explainInBox(subject string, asJSON bool) error {
+	if subject == "" {
+		explanation, err := askRun[report.Explanation](tools.Explain, "")
+		return show(explanation, err, asJSON, printExplanation)
+	}
+	if tree := (hostfs.Tree{}); tree.Exists(subject) || strings.ContainsAny(subject[:1], ".~") || strings.Contains(subject, "/") && !strings.Contains(subject, "://") {
+		subject = tree.Canonical(typedPath(subject))
+	}
+	answer, err := askRun[report.Answer](tools.Explain, subject)
+	return exitWith(map[bool]int{false: 1}[answer.Yes], show(answer, err, asJSON, printAnswer))
 }
 
 func show[T any](value T, err error, asJSON bool, inWords func(T)) error {
@@ -71,6 +86,9 @@ func printExplanation(e report.Explanation) {
 	printByRule("variables", e.Variables)
 	printByRule("reachable", e.Reachable)
 	printByRule("denied", e.Denied)
+	if len(e.Bwrap) == 0 {
+		return
+	}
 	user.Print("")
 	user.Print("bubblewrap is started so; its numbers are descriptors, and variables do not pass through it:")
 	user.Print("  " + shellescape.QuoteCommand(e.Bwrap))

@@ -11,6 +11,7 @@ import (
 
 	"boxenv/internal/base/ui"
 	"boxenv/internal/guest/tools"
+	"boxenv/internal/report"
 	"boxenv/internal/session"
 	"boxenv/keys"
 
@@ -55,7 +56,7 @@ in a box whenever you are in that folder.`,
 		commands []*cobra.Command
 	}{
 		{"Set up:", []*cobra.Command{initCommand(), deinitCommand(), moveCommand(), keys, allowCommand(), hookCommand(), hooksCommand()}},
-		{"Run:", []*cobra.Command{runCommand(), shellCommand(), netCommand(), wrapCommand(), unboxedCommand()}},
+		{"Run:", []*cobra.Command{runCommand(), shellCommand(), requestCommand(), answerCommand(), netCommand(), wrapCommand(), unboxedCommand()}},
 		{"After a run:", []*cobra.Command{diffCommand(), undoCommand(), reviewCommand(), draftCommand()}},
 		{"Find out:", []*cobra.Command{statusCommand(), watchCommand(), logCommand(), explainCommand(), learnCommand(), doctorCommand()}},
 	} {
@@ -78,7 +79,18 @@ func inSession(do action) func(*cobra.Command, []string) error {
 		if err != nil {
 			return err
 		}
+		s.Describe = report.Inside
 		return do(cmd.Context(), s, args)
+	}
+}
+
+// orInBox is inSession for a command that has other work in a box.
+func orInBox(inBox func(args []string) error, onHost action) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		if session.InBox() {
+			return inBox(args)
+		}
+		return inSession(onHost)(cmd, args)
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"boxenv/internal/base/ui"
+	"boxenv/internal/guest/tools"
 	"boxenv/internal/report"
 	"boxenv/internal/session"
 
@@ -20,9 +21,9 @@ func statusCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "status",
 		Short: "Show the gate's verdict, the keys and the network",
-		Long:  "Show the gate's verdict, the keys and the network. The exit status is 0 if a run may write, and 1 if not.",
+		Long:  "Show the gate's verdict, the keys and the network. The exit status is 0 if a run may write, and 1 if not.\nIn a box, it describes that run.",
 		Args:  cobra.NoArgs,
-		RunE: inSession(func(ctx context.Context, s *session.Session, _ []string) error {
+		RunE: orInBox(func([]string) error { return statusInBox(asJSON) }, func(ctx context.Context, s *session.Session, _ []string) error {
 			status, refusal := report.Gather(ctx, s)
 			if asJSON {
 				refusal = cmp.Or(printJSON(status), refusal)
@@ -34,6 +35,16 @@ func statusCommand() *cobra.Command {
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	return cmd
+}
+
+func statusInBox(asJSON bool) error {
+	status, err := askRun[report.Running](tools.Status, "")
+	return exitWith(map[bool]int{false: 1}[status.MayWrite], show(status, err, asJSON, func(status report.Running) {
+		user.Print("This is run " + status.Run + ", in a box.")
+		for _, line := range status.Brief {
+			user.Print(line)
+		}
+	}))
 }
 
 func printStatus(s report.Status) {

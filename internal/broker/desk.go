@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"boxenv/internal/base/text"
 	"boxenv/internal/guest/tools"
 )
 
@@ -65,6 +66,7 @@ var (
 type pending struct {
 	Grant
 
+	title string // before it was made fit to show
 	timer *time.Timer
 	done  chan struct{}
 	err   error
@@ -109,8 +111,8 @@ func (d *Desk) Ask(ctx context.Context, g Grant, posted func(Question)) error {
 func (d *Desk) post(g Grant) (_ *pending, isNew bool, _ error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	g.Subject, g.Why, g.Saves = d.Redact(g.Subject), d.Redact(g.Why), d.Redact(g.Saves)
-	if at := slices.IndexFunc(d.waiting, func(p *pending) bool { return g.Allow != nil && p.Title() == g.Title() }); at >= 0 {
+	title := g.Title()
+	if at := slices.IndexFunc(d.waiting, func(p *pending) bool { return g.Allow != nil && p.title == title }); at >= 0 {
 		return d.waiting[at], false, nil
 	}
 	if len(d.waiting) == maxWaiting || !d.asked.take(questionsEachMinute) {
@@ -119,12 +121,14 @@ func (d *Desk) post(g Grant) (_ *pending, isNew bool, _ error) {
 	if g.Within == 0 {
 		g.Within = Patience
 	}
+	shown := func(words string) string { return text.Printable(d.Redact(words)) }
+	g.Subject, g.Why, g.Saves = shown(g.Subject), shown(g.Why), shown(g.Saves)
 	for i := range g.Details {
-		g.Details[i] = d.Redact(g.Details[i])
+		g.Details[i] = shown(g.Details[i])
 	}
 	g.ID, g.Until = strings.ToLower(rand.Text()[:6]), time.Now().Add(g.Within)
 	g.Run, g.Project, g.Command = d.About.Run, d.About.Project, d.About.Command
-	p := &pending{Grant: g, done: make(chan struct{}), timer: time.AfterFunc(g.Within, func() { d.end(g.ID, ErrNoAnswer) })}
+	p := &pending{Grant: g, title: title, done: make(chan struct{}), timer: time.AfterFunc(g.Within, func() { d.end(g.ID, ErrNoAnswer) })}
 	d.waiting = append(d.waiting, p)
 	return p, true, nil
 }

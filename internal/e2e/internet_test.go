@@ -38,6 +38,8 @@ const hosts = `127.0.0.1 localhost
 203.0.113.30 npm.corp.test pypi.corp.test go.corp.test
 203.0.113.31 node.more.test uv.more.test cargo.more.test maven.more.test
 203.0.113.32 warm.test
+203.0.113.41 push.test
+203.0.113.42 granted.test
 10.9.0.1 private.test
 127.0.0.21 myapp.test
 198.51.100.1 own.test

@@ -187,6 +187,7 @@ func (h Half) Finish(run Run) (Plan, error) {
 	b.addNetwork()
 	h.tools.addRegistries()
 	h.tools.finishAgents(agents)
+	b.addNotes(agents)
 	b.plan.Mounts, b.plan.hides = b.finalMounts(), b.hides
 	b.handOverToFilter()
 	b.spareMountPoints()

@@ -43,6 +43,12 @@ type Agent struct {
 	EnvAt    string   `toml:"env_at"`   // the table of its settings that sets variables
 	EnvFile  string   `toml:"env_file"` // a .env file that it loads
 
+	// How it gets the note about its box. In a file, {note} is that text, and {quoted} the same as a string of JSON or TOML.
+	Note struct {
+		Files map[string]string `toml:"files"` // in /etc or /run/boxenv/files; Markdown goes after an administrator's own
+		Set   map[string]string `toml:"set"`
+	} `toml:"note"`
+
 	Providers []Provider `toml:"providers"` // the first that applies pays
 	Uses      []Use      `toml:"uses"`
 }

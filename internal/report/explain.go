@@ -48,17 +48,22 @@ type Explanation struct {
 }
 
 // Explanation lists all that the box would hold.
-func (b Box) Explanation() (e Explanation, err error) {
-	e = Explanation{
-		Project: b.Project.Root, Gate: b.Summary, Network: b.Plan.Net.Mode, Limits: b.Policy.Limits,
-		Paths: map[plan.Access][]Item{}, Reachable: []Item{}, Denied: []Item{},
-	}
+func (b Box) Explanation() (Explanation, error) {
 	wall, err := b.Wall()
 	if err != nil {
-		return e, err
+		return Explanation{}, err
 	}
-	if e.Bwrap, b.Plan.Mounts, err = wall.Describe(b.Plan); err != nil {
-		return e, err
+	command, mounts, err := wall.Describe(b.Plan)
+	b.Plan.Mounts = mounts
+	e := b.contents()
+	e.Bwrap = command
+	return e, err
+}
+
+func (b Box) contents() Explanation {
+	e := Explanation{
+		Project: b.Project.Root, Gate: b.Summary, Network: b.Plan.Net.Mode, Limits: b.Policy.Limits,
+		Paths: map[plan.Access][]Item{}, Reachable: []Item{}, Denied: []Item{},
 	}
 	for _, mount := range slices.Concat(b.Plan.Mounts, b.Plan.InFilter) {
 		if mount.Kind != plan.Link {
@@ -80,7 +85,7 @@ func (b Box) Explanation() (e Explanation, err error) {
 	for _, rule := range b.Plan.Net.Deny {
 		e.Denied = append(e.Denied, Item{rule.String(), rule.Origin})
 	}
-	return e, nil
+	return e
 }
 
 func (b Box) variableRule(name string) string {

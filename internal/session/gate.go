@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"path/filepath"
-	"slices"
 
 	"boxenv/internal/gate"
 	"boxenv/internal/policy"
@@ -73,6 +72,5 @@ func (s *Session) alwaysWrite() error {
 
 // isQuick reports a call such as `claude --version`, which must never stop to ask.
 func (r *run) isQuick() bool {
-	quick, args := r.Policy.Profiles.Agents[filepath.Base(r.Command[0])].Quick, r.Command[1:]
-	return len(args) > 0 && (slices.Contains(quick, args[0]) || slices.Contains(quick, args[len(args)-1]))
+	return r.Policy.Profiles.Agents[filepath.Base(r.Command[0])].IsQuick(r.Command[1:])
 }

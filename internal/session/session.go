@@ -17,6 +17,7 @@ import (
 	"boxenv/envrc"
 	"boxenv/internal/base/hostfs"
 	"boxenv/internal/base/ui"
+	"boxenv/internal/guest/tools"
 	"boxenv/internal/plan"
 	"boxenv/internal/policy"
 	"boxenv/internal/project"
@@ -33,6 +34,8 @@ type Session struct {
 	ui.UI
 
 	Detached bool // nothing that it starts may ask on the terminal
+	// Describe tells a box of itself, in JSON.
+	Describe func(s *Session, run string, now Outlook, call tools.Call) ([]byte, error)
 }
 
 // InBox does not go by the variable BOXENV, which a .env file could set on the host.

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 
 	"boxenv/internal/base/ui"
@@ -90,6 +91,11 @@ func act(w http.ResponseWriter, r *http.Request, d detail) {
 			}
 			s.Say("asked the run to stop")
 			return nil
+		case action == "grant" || action == "refuse":
+			if at := slices.IndexFunc(d.Waiting, func(q broker.Question) bool { return q.ID == subject }); at >= 0 {
+				return s.Answer(d.Waiting[at], action == "grant", save)
+			}
+			return errors.New("that request no longer waits")
 		case action == "allow" || action == "deny":
 			return s.ChangeNet(action == "allow", []string{subject}, save, map[bool]string{false: d.Start.Run}[save])
 		case (action == "restore" || action == "reject") && subject != "":

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"boxenv/internal/broker"
+	"boxenv/internal/gate"
 	"boxenv/internal/project"
 	"boxenv/internal/runlog"
 )
@@ -23,16 +24,16 @@ const (
 
 // summary is a run in the list.
 type summary struct {
-	Place   string        `json:"place"` // the project's path, from ~
-	Start   runlog.Event  `json:"start"`
-	Exit    *runlog.Event `json:"exit"` // nil while it runs, or if it was killed
-	Last    time.Time     `json:"last"`
-	Running bool          `json:"running"`
-	Silent  bool          `json:"silent"` // it runs, but does not answer
-	Waiting []string      `json:"waiting"`
-	Refused int           `json:"refused"`
-	CPU     float64       `json:"cpu"` // percent of one core
-	Memory  int64         `json:"memory"`
+	Place   string            `json:"place"` // the project's path, from ~
+	Start   runlog.Event      `json:"start"`
+	Exit    *runlog.Event     `json:"exit"` // nil while it runs, or if it was killed
+	Last    time.Time         `json:"last"`
+	Running bool              `json:"running"`
+	Silent  bool              `json:"silent"` // it runs, but does not answer
+	Waiting []broker.Question `json:"waiting"`
+	Refused int               `json:"refused"`
+	CPU     float64           `json:"cpu"` // percent of one core
+	Memory  int64             `json:"memory"`
 }
 
 // host is one row of a run's timeline.
@@ -81,7 +82,11 @@ func (r *run) add(e runlog.Event) {
 		delete(r.ports, e.Port)
 	case runlog.Asked, runlog.Allowed, runlog.Refused, runlog.Failed, runlog.Closed:
 		r.addConnection(e)
-	case runlog.Ruled, runlog.Browsed, runlog.Held, runlog.Undone, runlog.Redone:
+	case runlog.Granted:
+		if e.Checkpoint != "" {
+			r.Start.Checkpoint, r.Start.Access, r.Start.Gate = e.Checkpoint, string(gate.Write), "you allowed it"
+		}
+	case runlog.Requested, runlog.Denied, runlog.Fetched, runlog.Pushed, runlog.Ruled, runlog.Browsed, runlog.Held, runlog.Undone, runlog.Redone:
 	}
 }
 
@@ -153,7 +158,7 @@ func (rs *runs) refresh() {
 		if r.Running, r.Waiting, r.tree = live[id] && !r.done, nil, nil; r.Running {
 			asking.Go(func() {
 				reply, err := broker.Send(broker.In(r.state), id, broker.Request{}, 200*time.Millisecond)
-				r.Silent, r.Waiting, r.tree = err != nil, reply.Waiting, processTree(reply.PID)
+				r.Silent, r.Waiting, r.tree = err != nil, reply.Questions, processTree(reply.PID)
 				r.CPU, r.Memory = r.usage.update(r.tree)
 			})
 		}

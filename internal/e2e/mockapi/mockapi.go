@@ -22,7 +22,7 @@ const Done = "MOCK-DONE"
 // AskServer is a command that has the agent call the tool "whoami" of its MCP server "mine" instead.
 const AskServer = "whoami of mine"
 
-var mark = regexp.MustCompile(`MARK-[A-Z]+`)
+var mark = regexp.MustCompile(`MARK-[A-Z]+|You run in a boxenv sandbox.*?boxenv explain`)
 
 // Provider serves the three protocols, and the first two's login servers.
 type Provider struct {

@@ -78,7 +78,7 @@ func mountPoint(root int, path string, isDir bool) (int, error) {
 	if deeper || isDir {
 		_ = unix.Mkdirat(root, name, 0o755) // It may be there.
 	} else {
-		_ = unix.Mknodat(root, name, unix.S_IFREG|0o644, 0)
+		_ = unix.Mknodat(root, name, unix.S_IFREG, 0) // It may outlast the run, and must not pass for an empty file then.
 	}
 	fd, err := unix.Openat2(root, name, &unix.OpenHow{Flags: unix.O_PATH | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS})
 	if err != nil || !deeper {

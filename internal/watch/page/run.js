@@ -37,11 +37,14 @@ function heading(run) {
 }
 
 function waiting(run) {
-  return run.waiting?.length > 0 && section('Waiting for you', run.waiting.map((subject) => h('div', { class: 'row call', 'data-key': subject },
-    h('code', {}, subject),
-    h('div', { class: 'buttons' },
-      button('Allow for this run', 'allow', { subject, kind: 'primary' }), button('Always allow', 'allow', { subject, save: 'yes' }),
-      button('Deny', 'deny', { subject }), button('Always deny', 'deny', { subject, save: 'yes' })))));
+  return run.waiting?.length > 0 && section('Waiting for you', run.waiting.map(({ id: subject, kind, subject: what, details, why, saves }) => h('div', { class: 'call', 'data-key': subject },
+    h('div', { class: 'row' },
+      h('span', {}, `${kind} `, h('code', {}, what)),
+      h('div', { class: 'buttons' },
+        button(['push', 'use the remote'].includes(kind) ? 'Allow' : 'Allow for this run', 'grant', { subject, kind: 'primary' }),
+        saves && button(kind === 'push' ? 'Always allow branches' : 'Always allow', 'grant', { subject, save: 'yes' }),
+        button('Deny', 'refuse', { subject }), kind === 'host' && button('Always deny', 'refuse', { subject, save: 'yes' }))),
+    details?.map(note), why && h('p', {}, 'In its own words: ', h('q', {}, why)))));
 }
 
 const maxHosts = 100;
@@ -138,7 +141,7 @@ function processes(run) {
 }
 
 function log(run) {
-  const what = (e) => e.host ?? e.path ?? e.command ?? (e.port ? `port ${e.port}` : `status ${e.status}`);
+  const what = (e) => e.subject ?? e.host ?? e.path ?? e.command ?? (e.port ? `port ${e.port}` : `status ${e.status}`);
   return section('Log', run.total > run.events.length && note(`The last ${run.events.length} of ${count(run.total, 'event')}. "boxenv log" has them all.`),
     h('div', { class: 'scroll', tabindex: 0 }, h('table', {}, h('tbody', {}, run.events.toReversed().map((e) => h('tr', { 'data-key': e.time },
       h('td', { class: 'dim short' }, clock(e.time)), h('td', { class: 'short' }, e.event), h('td', {}, h('code', {}, what(e)), ' ', h('span', { class: 'dim' }, e.reason))))))));

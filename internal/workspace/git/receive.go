@@ -13,7 +13,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/format/pktline"
 
 	"boxenv/internal/base/hostfs"
@@ -75,8 +74,9 @@ func (m *Mirror) Receive(ctx context.Context, box io.ReadWriter, allow func(*Pus
 	return p.report(outcomes, err), err
 }
 
+// isPushable lets through nothing that means something in a refspec. Git refuses the other names that no ref may have.
 func isPushable(ref string) bool {
-	return (strings.HasPrefix(ref, "refs/heads/") || strings.HasPrefix(ref, "refs/tags/")) && plumbing.ReferenceName(ref).Validate() == nil
+	return (strings.HasPrefix(ref, "refs/heads/") || strings.HasPrefix(ref, "refs/tags/")) && !strings.ContainsAny(ref, " :*^~?[\\")
 }
 
 func (p *Push) read(lines []string, refs []Ref, zero string) error {
@@ -106,7 +106,7 @@ func (p *Push) checkNames() error {
 		return fmt.Errorf("a box may push only %d refs at once", maxUpdates)
 	}
 	for _, u := range p.Updates {
-		if !isPushable(u.Ref) || len(u.Ref) > 255 || text.Printable(u.Ref) != u.Ref || len(strings.Fields(u.Ref)) != 1 {
+		if !isPushable(u.Ref) || len(u.Ref) > 255 || text.Printable(u.Ref) != u.Ref {
 			return errors.New("a box may push only branches and tags, with plain names")
 		}
 	}
