@@ -89,6 +89,11 @@ func (b *builder) addNotes(agents []*agentPlanner) {
 		for _, path := range slices.Sorted(maps.Keys(a.Profile.Note.Files)) {
 			a.addNote(path, fill(a.Profile.Note.Files[path]))
 		}
+		for path, target := range a.Profile.Note.Links {
+			if !b.Policy.SharedHome {
+				b.add(Mount{Kind: Link, Path: a.inBox(path), Source: target}, a.rule)
+			}
+		}
 		for name, value := range a.Profile.Note.Set {
 			if _, taken := b.plan.Env[name]; !taken {
 				b.set(name, value, a.rule)

@@ -46,6 +46,7 @@ type Agent struct {
 	// How it gets the note about its box. In a file, {note} is that text, and {quoted} the same as a string of JSON or TOML.
 	Note struct {
 		Files map[string]string `toml:"files"` // in /etc or /run/boxenv/files; Markdown goes after an administrator's own
+		Links map[string]string `toml:"links"` // from its folder, unless that is the host's own
 		Set   map[string]string `toml:"set"`
 	} `toml:"note"`
 
