@@ -43,6 +43,10 @@ func TestRequestWrite(t *testing.T) {
 		"second folders and hook folders": second + `grant '"~/lib"'; mkdir .hooks; git config core.hooksPath .hooks; echo unsaved >../lib/u; both >~/before
 			box 'boxenv request write; rm ../lib/u; git -C ../lib commit -qm A --allow-empty; echo true >.hooks/pre-commit'
 			allow write; ends; not test -e .hooks/pre-commit; not test -e ../lib/u; boxenv undo --yes; both | diff ~/before -`,
+		"what is withheld stays so": `mkdir .hooks; git config core.hooksPath .hooks; echo .env >>.git/info/exclude
+			printf 'PORT=1\nPASSWORD=made-up-secret\n' | tee .env >.hooks/.env; ` + dirty + `
+			box 'cat .env .hooks/.env; boxenv request write; cat .env .hooks/.env; not touch .env; not rm .hooks/.env; touch a'; allow write; ends
+			is <(grep -c PORT=1 ~/out) 4; not grep made-up ~/out`,
 		"killed afterwards": dirty + `box 'boxenv request write; rm u; echo "{\"x\":1}" >.mcp.json; touch a; sleep 60'; allow write
 			until test -e a; do sleep 0.01; done; kill -9 $box; wait $box || true; boxenv undo --yes; is u unsaved; not test -e .mcp.json`,
 		"without git's filter": withoutFuse + dirty + `box 'boxenv request write; not git config core.editor x; git commit -qm A --allow-empty

@@ -44,7 +44,7 @@ func (s Setting) Brief(p Plan, run Run) []string {
 		lines = append(lines, "Sealed: "+few(slices.Sorted(maps.Keys(run.Sealed)))+". Each holds a placeholder that works at its own hosts.")
 	}
 	if len(p.Hidden) > 0 {
-		lines = append(lines, "Withheld: "+few(p.Hidden)+" appears empty.")
+		lines = append(lines, "Hidden: "+few(p.Hidden)+".")
 	}
 	for _, gap := range p.Gaps[:min(len(p.Gaps), 10)] {
 		lines = append(lines, "Unlike the host: "+gap.Fact+".")
@@ -74,20 +74,14 @@ func briefNetwork(net Net, few func([]string) string) string {
 	return "only " + few(allowed) + ", through the proxy in HTTPS_PROXY."
 }
 
-// addNotes comes last, since it tells of all the rest.
+// addNotes makes the files that fillNotes fills.
 func (b *builder) addNotes(agents []*agentPlanner) {
 	for _, a := range agents {
 		if !a.expected() {
 			continue
 		}
-		note := "# You run in a boxenv sandbox\n\nThe user has set these limits. When one is in your way, ask as below; do not work around it.\n\n"
-		for _, line := range b.Brief(b.plan, b.Run) {
-			note += "- " + text.Printable(line) + "\n"
-		}
-		quoted, _ := json.Marshal(note) // Text always encodes.
-		fill := strings.NewReplacer("{note}", note, "{quoted}", string(quoted)).Replace
 		for _, path := range slices.Sorted(maps.Keys(a.Profile.Note.Files)) {
-			a.addNote(path, fill(a.Profile.Note.Files[path]))
+			a.addNote(path, a.Profile.Note.Files[path])
 		}
 		for path, target := range a.Profile.Note.Links {
 			if !b.Policy.SharedHome {
@@ -105,7 +99,7 @@ func (b *builder) addNotes(agents []*agentPlanner) {
 // addNote keeps the text out of /etc, whose copy has to stay the same from run to run.
 func (a agentPlanner) addNote(path, content string) {
 	if hostfs.Within(path, ownFiles) {
-		a.addFile(path, "", content, a.rule)
+		a.addFile(path, "", content, noteRule)
 		return
 	}
 	dir := filepath.Dir(path)
@@ -120,6 +114,22 @@ func (a agentPlanner) addNote(path, content string) {
 	}
 	a.mounts = slices.DeleteFunc(a.mounts, func(m Mount) bool { return m.Path == dir && m.Rule == a.rule })
 	a.read(a.rule, slices.DeleteFunc(a.Host.Tree.Glob(dir, "*"), func(entry string) bool { return entry == path })...)
-	a.addFile(ownFiles+path, source, content, a.rule)
+	a.addFile(ownFiles+path, source, content, noteRule)
 	a.add(Mount{Kind: Link, Path: path, Source: ownFiles + path}, a.rule)
+}
+
+const noteRule = "the note to the agent"
+
+// fillNotes comes last, since it tells of all the rest.
+func (b *builder) fillNotes() {
+	for i := range b.plan.Mounts {
+		if m := &b.plan.Mounts[i]; m.Rule == noteRule {
+			note := "# You run in a boxenv sandbox\n\nThe user has set these limits. When one is in your way, ask as below; do not work around it.\n\n"
+			for _, line := range b.Brief(b.plan, b.Run) {
+				note += "- " + text.Printable(line) + "\n"
+			}
+			quoted, _ := json.Marshal(note) // Text always encodes.
+			m.Data = []byte(strings.NewReplacer("{note}", note, "{quoted}", string(quoted)).Replace(string(m.Data)))
+		}
+	}
 }

@@ -193,6 +193,7 @@ func (h Half) Finish(run Run) (Plan, error) {
 	b.spareMountPoints()
 	b.fillCovers()
 	b.passExports()
+	b.fillNotes()
 	if _, ok := b.plan.Sees(b.Host.Dir); !ok {
 		b.fail(errors.New("the working directory is hidden from the box; change to another one"))
 	}

@@ -58,7 +58,7 @@ func (r *run) noteCovered(paths ...string) error {
 	wanted := func() (names []string, changed bool) {
 		before, all := r.covered(), map[string]bool{}
 		for _, path := range slices.Concat(before, paths) {
-			if _, public := r.plan.Coverer.Tracked(path); !public && r.Host.Tree.Exists(path) && hostfs.Within(path, r.Project.Root) {
+			if _, public := r.covers.plan.Coverer.Tracked(path); !public && r.Host.Tree.Exists(path) && hostfs.Within(path, r.Project.Root) {
 				all[path] = true
 			}
 		}
