@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -24,7 +25,8 @@ With an ID and --allow or --deny, answer that one. A grant takes effect at once,
 and lasts until that run ends.`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: inSession(func(_ context.Context, s *session.Session, ids []string) error {
-			questions := slices.DeleteFunc(s.Questions(), func(q broker.Question) bool { return len(ids) > 0 && q.ID != ids[0] })
+			questions, shared := s.Questions()
+			questions = slices.DeleteFunc(questions, func(q broker.Question) bool { return len(ids) > 0 && q.ID != ids[0] })
 			switch {
 			case (allow || deny) && len(ids) == 0: // A box could slip in another request meanwhile.
 				return ui.WithHint(errors.New("name the request to answer"), "`boxenv answer` shows them")
@@ -37,7 +39,7 @@ and lasts until that run ends.`,
 			case allow || deny:
 				return s.Answer(questions[0], allow, save)
 			}
-			return askAbout(s, questions)
+			return askAbout(s, questions, user.Attended() && !shared)
 		}),
 	}
 	cmd.Flags().BoolVar(&allow, "allow", false, "grant it")
@@ -47,16 +49,16 @@ and lasts until that run ends.`,
 	return cmd
 }
 
-func askAbout(s *session.Session, questions []broker.Question) (failures error) {
+func askAbout(s *session.Session, questions []broker.Question, ask bool) (failures error) {
 	for _, q := range questions {
 		user.Print(fmt.Sprintf("%s  %s in %s asks: %s", q.ID, q.Command, q.Project, q.Title()))
 		for _, detail := range q.Details {
 			user.Print("  " + detail)
 		}
 		if q.Why != "" {
-			user.Print(`  in its own words: "` + q.Why + `"`)
+			user.Print(`  in its own words: "` + strings.ReplaceAll(q.Why, `"`, `'`) + `"`)
 		}
-		if user.Print("  it waits " + time.Until(q.Until).Round(time.Second).String() + " more"); !user.Attended() {
+		if user.Print("  it waits " + time.Until(q.Until).Round(time.Second).String() + " more"); !ask {
 			continue
 		}
 		choices, keys := "[a] allow  [d] deny  [l] later (Enter)", "lad"
@@ -69,6 +71,9 @@ func askAbout(s *session.Session, questions []broker.Question) (failures error) 
 		} else if key != 'l' {
 			failures = errors.Join(failures, s.Answer(q, key != 'd', key == 's'))
 		}
+	}
+	if !ask && len(questions) > 0 {
+		user.Hint("`boxenv answer ID --allow` or `--deny` answers one")
 	}
 	return failures
 }

@@ -4,20 +4,27 @@ import (
 	"errors"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"boxenv/internal/broker"
 )
 
-// Questions returns what the runs of every project wait for.
-func (s *Session) Questions() (all []broker.Question) {
+// Questions returns what the runs of every project wait for. shared says that a box is on this terminal. It could
+// then have the terminal send a key, so no key here is the user's for sure.
+func (s *Session) Questions() (all []broker.Question, shared bool) {
+	own, _ := unix.Getsid(0)
 	for _, state := range s.Project.Dirs.States() {
 		for _, id := range broker.Running(broker.In(state)) {
 			reply, err := broker.Send(broker.In(state), id, broker.Request{}, broker.Timeout)
+			if session, _ := unix.Getsid(reply.PID); err == nil && session == own {
+				shared = true
+			}
 			if all = append(all, reply.Questions...); err != nil && !errors.Is(err, broker.ErrGone) {
 				s.Say("run " + id + " is left out: " + err.Error())
 			}
 		}
 	}
-	return all
+	return all, shared
 }
 
 // Answer gives one question its answer, and returns once that has taken effect.

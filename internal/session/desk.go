@@ -48,11 +48,14 @@ func (r *run) openDesk() {
 
 // asked calls the user without taking the terminal from an agent. It passes on none of the box's own words.
 func (r *run) asked(q broker.Question) {
+	event := runlog.Event{Kind: runlog.Requested, Subject: q.Title()}
 	if q.Kind == tools.Host {
-		r.logEvent(runlog.Event{Kind: runlog.Asked, Host: q.Subject, Reason: q.Why})
-	} else {
-		r.logEvent(runlog.Event{Kind: runlog.Requested, Subject: q.Title(), Reason: q.Why})
+		event = runlog.Event{Kind: runlog.Asked, Host: q.Subject}
 	}
+	if q.Why != "" {
+		event.Reason = "in its own words: " + q.Why
+	}
+	r.logEvent(event)
 	message := text.Printable(fmt.Sprintf("%s in %s asks: %s; answer with `boxenv answer %s`", q.Command, filepath.Base(q.Project), q.Title(), q.ID))
 	if !r.fullScreen() {
 		r.Say(message)
