@@ -11,6 +11,7 @@ import (
 
 	"boxenv/internal/base/ui"
 	"boxenv/internal/guest/tools"
+	"boxenv/internal/policy"
 	"boxenv/internal/report"
 	"boxenv/internal/session"
 	"boxenv/keys"
@@ -25,6 +26,7 @@ func main() {
 		os.Exit(finish(&cobra.Command{}, tool(os.Args[1:])))
 	}
 	keys.OnPrompt = func() { user.Say("waiting for the keyring; answer its prompt, or press Ctrl-C") }
+	policy.Preload()
 	root := rootCommand()
 	if filepath.Base(os.Args[0]) == wrapName {
 		root.SetArgs(append([]string{"wrap", "--"}, os.Args[1:]...))

@@ -61,6 +61,7 @@ func TestRequestRead(t *testing.T) {
 				unshare -Urm sh -c "! mount -o remount,rw,bind ~/data/set"; boxenv explain ~/data/set/a; cd; boxenv request read private/a; cat private/a'
 			allow 'read .*/data/set$' --save; allow 'read .*/private/a$'; ends; grep -qx rows ~/out; grep -qx secret ~/out; grep -q 'why: your answer' ~/out
 			inside 'cat ~/data/set/a; not cat ~/private/a'`,
+		"outside the home":           `box 'boxenv request read ` + kit + `/docs; cat ` + kit + `/docs/requests.md; not mkdir /new'; allow read; ends`,
 		"the resolved path is shown": data + `box 'ln -s ~/private docs; not boxenv request read docs'; deny "read $HOME/private\$"; ends`,
 		"a link is swapped in on the host": data + `box 'not boxenv request read ~/data/set; not cat ~/data/set/a'; next read
 			mv ~/data/set ~/old; ln -s ~/private ~/data/set; says 'no longer what it was' boxenv answer $q --allow; ends`,

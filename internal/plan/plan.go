@@ -164,7 +164,9 @@ func Begin(setting Setting) Half {
 	b.addSecrets()
 	b.addSystem()
 	b.addHome()
-	return Half{b.addToolchains(), tree}
+	tools := b.addToolchains()
+	tools.sources = tools.toolSources()
+	return Half{tools, tree}
 }
 
 // Finish adds what depends on the run.

@@ -12,6 +12,7 @@ import (
 
 	"al.essio.dev/pkg/shellescape"
 
+	"boxenv/internal/base/hostfs"
 	"boxenv/internal/network/netrule"
 	"boxenv/internal/registry"
 )
@@ -24,7 +25,7 @@ func (s Setting) Placeholder(key string) string {
 // Tokens returns the secrets in the package managers' settings on the host, for the command that stores them.
 func (s Setting) Tokens(keys []string) []registry.Token {
 	t := Begin(s).tools
-	return t.bring(t.toolSources(), registry.Box{
+	return t.bring(t.sources, registry.Box{
 		Keys: keys, Placeholder: func(_, _ string) string { return "" }, Authority: func(_, path string) string { return path },
 	}).Tokens
 }
@@ -41,7 +42,9 @@ func (b *builder) bring(sources []toolSource, box registry.Box) registry.Setup {
 // addRegistries runs after the user's own rules, which outrank it, and after the network is known.
 func (t toolchains) addRegistries() {
 	tools := t.Policy.Profiles.Registries
-	sources := t.toolSources()
+	sources := slices.DeleteFunc(t.sources, func(s toolSource) bool { // What files.hide names is left out.
+		return slices.ContainsFunc(t.hides, func(h hide) bool { return h.firm && hostfs.Within(s.real.Path, h.path) })
+	})
 	authorities := map[string][]string{} // by tool
 	setup := t.bring(sources, registry.Box{
 		Keys: t.Keys, Proxied: t.plan.Net.Proxied(), Placeholder: t.sealedFor,

@@ -26,6 +26,8 @@ type toolchains struct {
 	known  []*toolchain
 	seen   map[string]bool
 	search hostfs.Search
+
+	sources []toolSource
 }
 
 func (b *builder) addToolchains() toolchains {

@@ -28,7 +28,6 @@ type toolSource struct {
 	err  error
 }
 
-// toolSources leaves out what files.hide names.
 func (t toolchains) toolSources() (sources []toolSource) {
 	tools := t.Policy.Profiles.Registries
 	variables := slices.Sorted(maps.Keys(t.Host.Env))
@@ -37,10 +36,9 @@ func (t toolchains) toolSources() (sources []toolSource) {
 			for _, path := range t.toolPaths(file) {
 				source := t.readToolFile(path)
 				source.Tool, source.Format, source.file = name, file.Format, file
-				if !slices.ContainsFunc(t.hides, func(h hide) bool { return h.firm && hostfs.Within(source.real.Path, h.path) }) &&
-					!slices.ContainsFunc(sources, func(s toolSource) bool {
-						return s.file.To+s.file.Var == file.To+file.Var && s.real.Path == source.real.Path
-					}) {
+				if !slices.ContainsFunc(sources, func(s toolSource) bool {
+					return s.file.To+s.file.Var == file.To+file.Var && s.real.Path == source.real.Path
+				}) {
 					sources = append(sources, source)
 				}
 			}

@@ -5,10 +5,12 @@ import (
 	"embed"
 	"errors"
 	"fmt"
+	"maps"
 	"path"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"boxenv/internal/base/text"
 	"boxenv/internal/registry"
@@ -66,7 +68,20 @@ type Toolchain struct {
 	Interpreters []string `toml:"interpreters"`
 }
 
+// builtIn is decoded once. That takes 2 ms.
+var builtIn = sync.OnceValues(decodeProfiles)
+
+// Preload starts on the profiles while a launch does its other first steps.
+func Preload() { go func() { _, _ = builtIn() }() }
+
+// loadProfiles returns profiles to which the user's own may be added.
 func loadProfiles() (Profiles, error) {
+	p, err := builtIn()
+	p.Agents = maps.Clone(p.Agents)
+	return p, err
+}
+
+func decodeProfiles() (Profiles, error) {
 	var p Profiles
 	err := errors.Join(
 		loadProfile("system", &p.System), loadProfile("toolchains", &p.Toolchains), loadProfile("agents", &p.Agents),

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"sync"
 	"time"
 )
 
@@ -75,13 +76,14 @@ type Event struct {
 // Root returns the project's path.
 func (e Event) Root() string { return cmp.Or(string(e.RawProject), e.Project) }
 
+var plainWord = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^-{0,2}[a-z][a-z-]{0,15}$`) })
+
 // Command describes a command line. Any argument may be a secret or a prompt,
 // so it keeps only the plain words up to the first flag, as in "npm run dev".
 func Command(args []string) string {
-	plain := regexp.MustCompile(`^-{0,2}[a-z][a-z-]{0,15}$`)
 	words := []string{filepath.Base(args[0])}
 	for _, arg := range args[1:] {
-		if !plain.MatchString(arg) || len(words) == 3 || strings.HasPrefix(words[len(words)-1], "-") {
+		if !plainWord().MatchString(arg) || len(words) == 3 || strings.HasPrefix(words[len(words)-1], "-") {
 			return strings.Join(words, " ") + " …"
 		}
 		words = append(words, arg)

@@ -36,7 +36,7 @@ func (r *run) askGate(ctx context.Context) error {
 		}
 		// The question may have waited for hours.
 		if c.Answer != policy.Refuse {
-			if err := together(ctx, inOrder(r.readGit, r.readHost), r.readKeys); err != nil {
+			if err := together(ctx, r.readMachine, r.readKeys); err != nil {
 				return err
 			}
 		}

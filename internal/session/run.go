@@ -102,7 +102,7 @@ func (s *Session) Run(ctx context.Context, request Request) (Result, error) {
 	if err := s.Find(ctx, project.Find); err != nil {
 		return Result{}, err
 	}
-	if err := together(ctx, inOrder(r.loadPolicy, r.readGit, r.readHost), r.readKeys); err != nil {
+	if err := together(ctx, inOrder(r.loadPolicy, r.readMachine), r.readKeys); err != nil {
 		return Result{}, err
 	}
 	if err := r.askGate(ctx); err != nil {
@@ -170,6 +170,8 @@ func (r *run) readGit(ctx context.Context) error {
 	}
 	return nil
 }
+
+func (r *run) readMachine(ctx context.Context) error { return together(ctx, r.readGit, r.readHost) }
 
 func (r *run) readHost(context.Context) error {
 	r.halfPlan = plan.Begin(r.Setting)

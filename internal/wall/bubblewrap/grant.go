@@ -50,18 +50,24 @@ func (b *box) Show(path string, seen fs.FileInfo) error {
 	s.clone(path, true)
 	treeFD, treeErr := s.keep()
 	s.joinMounts()
-	rootFD, rootErr := s.hold("/")
+	root, rootErr := s.hold("/")
+	s.clone("/", false) // The box's root is read-only, and this copy of it is not.
+	s.change(opened, 0, unix.MountAttr{Attr_clr: unix.MOUNT_ATTR_RDONLY})
+	writable, writableErr := s.keep()
 	tree := os.NewFile(uintptr(treeFD), path)
-	defer tree.Close()
-	defer unix.Close(rootFD)
-	if err := errors.Join(treeErr, rootErr); err != nil {
+	defer func() { _, _, _ = tree.Close(), unix.Close(root), unix.Close(writable) }()
+	if err := errors.Join(treeErr, rootErr, writableErr); err != nil {
 		return err
 	}
 	err = s.run()
 	if now, statErr := tree.Stat(); err != nil || statErr != nil || !os.SameFile(now, seen) {
 		return errors.Join(fmt.Errorf("%s is no longer what it was when the box asked", path), err)
 	}
-	target, err := mountPoint(rootFD, path, seen.IsDir())
+	target, err := mountPoint(writable, path, seen.IsDir())
+	if err == nil {
+		unix.Close(target)
+		target, err = mountPoint(root, path, seen.IsDir())
+	}
 	if err != nil {
 		return fmt.Errorf("the box has something of its own in the way of %s: %w", path, err)
 	}
