@@ -62,10 +62,14 @@ func (r *run) start(ctx context.Context) error {
 	return r.box.Start(job, r.journal.BoxFile())
 }
 
-// connect readies boxenv for what reaches it while the command runs: signals, connections and requests.
-func (r *run) connect(context.Context) error {
-	// Until here a signal ends boxenv, as it should during a long wait for the keyring or the checkpoint.
+// catchSignals comes late, so that a signal ends boxenv during a long wait for the keyring or the checkpoint.
+func (r *run) catchSignals(context.Context) error {
 	guest.Catch(r.signals)
+	return nil
+}
+
+// connect readies boxenv for what reaches it while the command runs: connections and requests.
+func (r *run) connect(context.Context) error {
 	if r.log != nil {
 		r.openDesk()
 	}
@@ -133,7 +137,7 @@ func (s *Session) RunPlainTo(ctx context.Context, purpose plan.Run, stderr *os.F
 		return 0, err
 	}
 	defer r.closeBox()
-	if err := r.makeBox(ctx); err != nil {
+	if err := inOrder(r.makeBox, r.catchSignals)(ctx); err != nil {
 		return 0, err
 	}
 	if err := r.start(ctx); err != nil {

@@ -112,7 +112,7 @@ func (s *Session) Run(ctx context.Context, request Request) (Result, error) {
 		return Result{}, err
 	}
 	// From here on there may be a journal or a box, so a failure is checked and recorded too.
-	status, err := 0, together(ctx, r.makeBox, r.takeCheckpoint)
+	status, err := 0, together(ctx, r.makeBox, inOrder(r.takeCheckpoint, r.catchSignals))
 	if err == nil {
 		err = r.start(ctx)
 	}

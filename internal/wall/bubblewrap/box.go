@@ -30,7 +30,7 @@ type box struct {
 	control    *os.File
 	complaints bytes.Buffer
 	limits     *limit.Group
-	release    func()
+	locks      locks
 	overlaid   []plan.Mount
 	stamps     map[string]hostfs.Stamp // of the host's files under those
 	covers     []plan.Mount
@@ -44,11 +44,24 @@ type box struct {
 	below      *os.File // the root of the mounts that the box's own cover
 }
 
-// Make starts bubblewrap.
-func (w Wall) Make(p plan.Plan, stderr *os.File) (_ wall.Box, err error) {
+// Make starts bubblewrap, and checks the copy of /etc while that works. A box with a stale one is dropped before anything runs in it.
+func (w Wall) Make(p plan.Plan, stderr *os.File) (wall.Box, error) {
 	if err := cmp.Or(checkBus(p), keepDescriptorsOut()); err != nil {
 		return nil, err
 	}
+	b, err := w.start(p, stderr, true)
+	if err == nil && b.locks.etc != nil && !isFresh(b.locks.etc) {
+		_, _ = b.Ready(), b.Close() // Only once it is ready does closing it free its layers.
+		b, err = w.start(p, stderr, false)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return b, nil
+}
+
+func (w Wall) start(p plan.Plan, stderr *os.File, onTrust bool) (_ *box, err error) {
+	p.Mounts = slices.Clone(p.Mounts)
 	b := &box{overlaid: p.Overlaid(), stamps: map[string]hostfs.Stamp{}, filtered: p.Filtered, pins: p.Pins, locked: p.Locked, held: map[string]int{}}
 	b.hides = slices.ContainsFunc(p.Mounts, func(m plan.Mount) bool { return m.Access() == plan.Hidden })
 	b.covers = slices.DeleteFunc(slices.Clone(p.Mounts), func(m plan.Mount) bool { return !m.IsCover() })
@@ -67,7 +80,7 @@ func (w Wall) Make(p plan.Plan, stderr *os.File) (_ wall.Box, err error) {
 	b.control = os.NewFile(uintptr(pair[0]), "control")
 	theirs := os.NewFile(uintptr(pair[1]), "control")
 	defer theirs.Close()
-	if b.cmd, b.release, err = w.command(&p, []*os.File{theirs, stderr}); err == nil {
+	if b.cmd, b.locks, err = w.command(&p, []*os.File{theirs, stderr}, onTrust); err == nil {
 		defer b.cmd.Close()
 		if b.limits, err = limit.New(p.Limits); err == nil {
 			err = b.spawn()
@@ -141,6 +154,6 @@ func (b *box) Close() error {
 	} else {
 		go letGo()
 	}
-	b.release()
+	b.locks.release()
 	return b.limits.Close()
 }

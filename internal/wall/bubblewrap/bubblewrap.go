@@ -39,15 +39,26 @@ var kinds = map[plan.Kind]bwrap.Kind{
 	plan.Processes: bwrap.Proc, plan.Devices: bwrap.Dev,
 }
 
-// command prepares bubblewrap for a plan, and takes out of that plan the caches that cannot be had.
-// The caller calls release once the box is gone, also after an error.
-func (w Wall) command(p *plan.Plan, files []*os.File) (_ *bwrap.Cmd, release func(), err error) {
-	var releaseCaches func()
-	if p.Mounts, releaseCaches, err = cache.Attach(w.Project.State(), p.Mounts, w.CanLayer); err != nil {
-		return nil, func() {}, err
+// locks keep what a box has mounted from being removed.
+type locks struct {
+	etc    *os.File // nil unless /etc is a copy
+	caches func()
+}
+
+func (l locks) release() {
+	if l.etc.Close(); l.caches != nil {
+		l.caches()
 	}
-	mounts, releaseEtc := stageEtc(w.Project.Dirs.Staged(), p.Mounts)
-	release = func() { releaseEtc(); releaseCaches() }
+}
+
+// command prepares bubblewrap for a plan, and takes out of that plan the caches that cannot be had.
+// The caller releases its locks once the box is gone, also after an error. onTrust is stageEtc's.
+func (w Wall) command(p *plan.Plan, files []*os.File, onTrust bool) (_ *bwrap.Cmd, held locks, err error) {
+	if p.Mounts, held.caches, err = cache.Attach(w.Project.State(), p.Mounts, w.CanLayer); err != nil {
+		return nil, locks{}, err
+	}
+	var mounts []plan.Mount
+	mounts, held.etc = stageEtc(w.Project.Dirs.Staged(), p.Mounts, onTrust)
 	spec := bwrap.Spec{
 		Network: p.Net.Mode == netrule.Open, Hostname: plan.Hostname, Command: []string{plan.Self, guest.Argument}, Files: files,
 	}
@@ -58,7 +69,7 @@ func (w Wall) command(p *plan.Plan, files []*os.File) (_ *bwrap.Cmd, release fun
 		case errors.Is(err, fs.ErrPermission): // It is no more readable on the host.
 		case m.IsCover(): // Enclose mounts it.
 		case err != nil:
-			return nil, release, err
+			return nil, held, err
 		case m.Kind != plan.Link || p.Parent(m).Source != home: // The home keeps its links from run to run.
 			spec.Mounts = append(spec.Mounts, bwrap.Mount{
 				Kind: kinds[m.Kind], Path: m.Path, Source: m.Source, Upper: m.Upper, Work: m.Work, Data: data, Mode: m.Mode,
@@ -67,18 +78,18 @@ func (w Wall) command(p *plan.Plan, files []*os.File) (_ *bwrap.Cmd, release fun
 	}
 	cmd, err := bwrap.Command(w.Program, spec)
 	if err != nil {
-		return nil, release, err
+		return nil, held, err
 	}
 	for _, name := range slices.Sorted(maps.Keys(guest.Capabilities)) {
 		cmd.Args = slices.Insert(cmd.Args, len(cmd.Args)-len(spec.Command)-1, "--cap-add", name)
 	}
-	return cmd, release, nil
+	return cmd, held, nil
 }
 
 // Describe returns bubblewrap's command line, and the mounts that a box would really have.
 func (w Wall) Describe(p plan.Plan) ([]string, []plan.Mount, error) {
-	cmd, release, err := w.command(&p, make([]*os.File, 2))
-	if release(); err != nil {
+	cmd, held, err := w.command(&p, make([]*os.File, 2), false)
+	if held.release(); err != nil {
 		return nil, nil, err
 	}
 	return append([]string{w.Program}, cmd.Args[1:]...), p.Mounts, cmd.Close()

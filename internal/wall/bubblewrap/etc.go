@@ -25,14 +25,15 @@ const (
 )
 
 // stageEtc returns mounts with those under /etc as one, since each costs 0.3 ms, or as they are if that cannot
-// be done. The copy is kept in dir until one of its sources changes, and is not removed before release is called.
-func stageEtc(dir string, mounts []plan.Mount) (_ []plan.Mount, release func()) {
+// be done. The copy is kept in dir until one of its sources changes, and is not removed before its list of those is closed.
+// With onTrust, the caller has yet to ask whether it isFresh.
+func stageEtc(dir string, mounts []plan.Mount, onTrust bool) (_ []plan.Mount, sources *os.File) {
 	inEtc := func(m plan.Mount) bool { return hostfs.Within(m.Path, top) }
 	var staged []plan.Mount
 	digest := sha256.New()
 	for _, m := range mounts {
 		if inEtc(m) && !m.Copyable() {
-			return mounts, func() {}
+			return mounts, nil
 		} else if inEtc(m) {
 			staged = append(staged, m)
 			fmt.Fprintf(digest, "%s\x00%s\x00%s\x00%s\x00", m.Kind, m.Path, m.Source, m.Data)
@@ -42,35 +43,36 @@ func stageEtc(dir string, mounts []plan.Mount) (_ []plan.Mount, release func()) 
 	copies := hostfs.Tree{}.Glob(dir, name+"-*")
 	var locked *os.File
 	if len(copies) > 0 {
-		locked = lockCopy(copies[len(copies)-1])
+		locked = lockCopy(copies[len(copies)-1], onTrust)
 	}
 	if locked == nil {
 		if locked = makeCopy(dir, name, staged); locked == nil {
-			return mounts, func() {}
+			return mounts, nil
 		}
 	}
 	one := plan.Mount{Kind: plan.HostReadOnly, Path: top, Source: filepath.Join(filepath.Dir(locked.Name()), "etc")}
-	return append(slices.DeleteFunc(slices.Clone(mounts), inEtc), one), func() { locked.Close() }
+	return append(slices.DeleteFunc(slices.Clone(mounts), inEtc), one), locked
 }
 
-// lockCopy locks a copy against removal, if it is whole and none of its sources has changed.
-func lockCopy(dir string) *os.File {
+// lockCopy locks a copy against removal, if it is fresh or taken on trust.
+func lockCopy(dir string, onTrust bool) *os.File {
 	file, err := os.Open(filepath.Join(dir, "sources"))
-	if err != nil {
-		return nil
-	}
-	err = unix.Flock(int(file.Fd()), unix.LOCK_SH|unix.LOCK_NB)
-	sources, readErr := os.ReadFile(file.Name())
-	valid := err == nil && readErr == nil && len(sources) > 0
-	for entry := range strings.SplitSeq(strings.TrimSuffix(string(sources), "\x00"), "\x00") {
-		was, path, _ := strings.Cut(entry, " ")
-		valid = valid && fmt.Sprint(hostfs.StampOf(path).Sum()) == was
-	}
-	if !valid {
+	if err != nil || unix.Flock(int(file.Fd()), unix.LOCK_SH|unix.LOCK_NB) != nil || !onTrust && !isFresh(file) {
 		file.Close()
 		return nil
 	}
 	return file
+}
+
+// isFresh reports that a copy is whole, and that none of its sources has changed.
+func isFresh(list *os.File) bool {
+	sources, err := os.ReadFile(list.Name())
+	valid := err == nil && len(sources) > 0
+	for entry := range strings.SplitSeq(strings.TrimSuffix(string(sources), "\x00"), "\x00") {
+		was, path, _ := strings.Cut(entry, " ")
+		valid = valid && fmt.Sprint(hostfs.StampOf(path).Sum()) == was
+	}
+	return valid
 }
 
 type copier struct {
@@ -86,7 +88,7 @@ func makeCopy(dir, name string, mounts []plan.Mount) (locked *os.File) {
 		for _, old := range (hostfs.Tree{}).Glob(dir, "*-*") {
 			same := strings.HasPrefix(filepath.Base(old), name)
 			if same && locked == nil {
-				if locked = lockCopy(old); locked != nil {
+				if locked = lockCopy(old, false); locked != nil {
 					continue
 				}
 			}
@@ -101,7 +103,7 @@ func makeCopy(dir, name string, mounts []plan.Mount) (locked *os.File) {
 		if err := c.fill(mounts); err != nil {
 			return errors.Join(err, store.RemoveAll(c.root))
 		}
-		locked = lockCopy(c.root)
+		locked = lockCopy(c.root, false)
 		return nil
 	})
 	return locked
