@@ -121,7 +121,7 @@ func (g *Git) serve(ctx context.Context, kind tools.Kind, url string, posted fun
 	defer cancel()
 	if !g.Known.Has(route) {
 		question := Question{Kind: useRemote, Subject: route.String(), Details: []string{
-			"it is newer than the project's first run, so a box may have added it; from now on, boxes could read it with your credentials",
+			"it is newer than the project's first run, so a box may have added it; from now on, boxes could use it with your credentials",
 		}}
 		if err := g.Desk.Ask(ctx, Grant{Question: question, Allow: func() error { return g.Known.Add(route) }}, posted); err != nil {
 			return fmt.Errorf("the host does not use the new remote %s: %w", route.Name, err)

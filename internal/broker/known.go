@@ -10,7 +10,7 @@ import (
 	"boxenv/internal/workspace/git"
 )
 
-// Known is a folder with an empty file for each URL that the host may reach for a project's boxes.
+// Known is a folder with an empty file for each URL that the host may reach for a project's boxes, and whether to push.
 // A box can add a remote, so being one is not enough.
 type Known string
 
@@ -18,7 +18,7 @@ type Known string
 func KnownIn(state string) Known { return Known(filepath.Join(state, "remotes-v1")) }
 
 func (k Known) mark(route git.Route) string {
-	return filepath.Join(string(k), fmt.Sprintf("%x", sha256.Sum256([]byte(route.Target()))))
+	return filepath.Join(string(k), fmt.Sprintf("%x-%t", sha256.Sum256([]byte(route.Target())), route.Push))
 }
 
 // Begin takes the routes of a project's first run on trust. It has to come before each box.

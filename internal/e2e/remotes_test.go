@@ -65,6 +65,9 @@ func TestPushThroughTheHost(t *testing.T) {
 		"no option or program": unasked + `tripwire; git config --global core.hooksPath ~/hooks; mkdir ~/hooks; cp ~/wire ~/hooks/pre-push; config 'git.push = "branches"' 'files.hide = ["~/hooks"]'
 			inside 'not git push -o x origin main:new; git push --receive-pack=$HOME/wire origin main:refs/heads/--force; not git archive --remote=origin main'
 			remote_has 'First commit' refs/heads/--force; not test -e ~/tripped`,
+		"a remote that is only for fetching": `git remote set-url --push origin nowhere.test:x; config 'git.push = "branches"'
+			inside 'git fetch; not git -c remote.x.url=$HOME/remotes/app.git -c remote.x.vcs=boxenv push x main:new; git remote add x ~/remotes/app.git'
+			told 'only to the URLs'; box 'git push x main:new'; allow 'use the remote x'; ends`,
 		"a push that is given up": hosted + `box 'git commit -qm One --allow-empty; git push & until test -e go; do sleep 0.01; done; pkill -x git; pkill git-remote || true
 			until test -e end; do sleep 0.01; done'; next push; touch go; while boxenv answer 2>&1 | grep -q asks; do sleep 0.05; done; touch end; ends
 			remote_has 'First commit'`,
