@@ -1,6 +1,9 @@
 package e2e
 
-import "testing"
+import (
+	"path/filepath"
+	"testing"
+)
 
 // hosted has the words for a remote that no box can see.
 const hosted = `boxenv run -- true
@@ -68,10 +71,30 @@ func TestPushThroughTheHost(t *testing.T) {
 		"a remote that is only for fetching": `git remote set-url --push origin nowhere.test:x; config 'git.push = "branches"'
 			inside 'git fetch; not git -c remote.x.url=$HOME/remotes/app.git -c remote.x.vcs=boxenv push x main:new; git remote add x ~/remotes/app.git'
 			told 'only to the URLs'; box 'git push x main:new'; allow 'use the remote x'; ends`,
+		"over HTTP, with a credential helper": `python3 ` + kit + `/testdata/githttp.py 7471 made-up-password &>/dev/null & trap "kill $!" EXIT
+			until dial tcp 127.0.0.1:7471; do sleep 0.05; done; git remote set-url origin http://127.0.0.1:7471/app.git; teammate
+			inside 'not git fetch' --net allowlist; told 'the host cannot reach origin'
+			git config --global credential.helper store; echo http://me:made-up-password@127.0.0.1:7471 >~/.git-credentials
+			box 'git pull -q; git commit -qm One --allow-empty; git push; not grep -rs made-up-pass ~ /run/boxenv/files /proc/self/environ' --net allowlist
+			allow push; ends; git -C ~/remotes/app.git log -1 | grep -q One; not grep -r made-up-pass ~/err ~/asked ~/.local/state`,
+		"a large one": hosted + `config 'git.push = "branches"'; (clone; head -c 30M /dev/urandom >theirs; push large)
+			inside 'git pull -q; head -c 30M /dev/urandom >ours; git add ours; git commit -qm Ours; git push -q origin main:topic'; remote_has Ours topic`,
 		"a push that is given up": hosted + `box 'git commit -qm One --allow-empty; git push & until test -e go; do sleep 0.01; done; pkill -x git; pkill git-remote || true
 			until test -e end; do sleep 0.01; done'; next push; touch go; while boxenv answer 2>&1 | grep -q asks; do sleep 0.05; done; touch end; ends
 			remote_has 'First commit'`,
 		"what the remote refuses": unasked + `printf '#!/bin/sh\necho protected; false\n' >~/remotes/app.git/hooks/pre-receive; chmod +x ~/remotes/app.git/hooks/*
 			inside 'git commit -qm One --allow-empty; not git push origin main:topic'; told 'remote: protected'; told 'hook declined'; not boxenv status`,
+	})
+}
+
+func TestTheNewestGitGoesThroughTheHost(t *testing.T) {
+	once(t)
+	installs := must(filepath.Glob(kit + "/tools/git-*/env"))
+	if len(installs) == 0 {
+		t.Skip("they come from micromamba")
+	}
+	each(t, withGit(installs[len(installs)-1])+asking, map[string]string{
+		"with reftable": hosted + `clone --ref-format=reftable; (cd ~/app; push more)
+			box 'git pull -q; git commit -qm One --allow-empty; git push'; allow push; ends; remote_has One; mv ~/remotes ~/away; boxenv status`,
 	})
 }
