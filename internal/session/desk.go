@@ -14,6 +14,7 @@ import (
 	"boxenv/internal/broker"
 	"boxenv/internal/gate"
 	"boxenv/internal/guest/tools"
+	"boxenv/internal/network/netrule"
 	"boxenv/internal/policy"
 	"boxenv/internal/runlog"
 	"boxenv/keys"
@@ -50,7 +51,10 @@ func (r *run) openDesk() {
 func (r *run) asked(q broker.Question) {
 	event := runlog.Event{Kind: runlog.Requested, Subject: q.Title()}
 	if q.Kind == tools.Host {
-		event = runlog.Event{Kind: runlog.Asked, Host: q.Subject}
+		event = runlog.Event{Kind: runlog.Asked, Host: q.Subject, Reason: q.Details[0], Fix: q.Subject}
+		if target, err := netrule.ParseTarget(q.Subject); err == nil {
+			event.Fix = target.Host()
+		}
 	}
 	if q.Why != "" {
 		event.Reason = "in its own words: " + q.Why
