@@ -47,6 +47,11 @@ func TestRequestWrite(t *testing.T) {
 			printf 'PORT=1\nPASSWORD=made-up-secret\n' | tee .env >.hooks/.env; ` + dirty + `
 			box 'cat .env .hooks/.env; boxenv request write; cat .env .hooks/.env; not touch .env; not rm .hooks/.env; touch a'; allow write; ends
 			is <(grep -c PORT=1 ~/out) 4; not grep made-up ~/out`,
+		"a linked worktree": `git worktree add -qb topic ../tree; cd ../tree; touch u; box 'boxenv request write; git commit -qm A --allow-empty'; allow write; ends
+			git log -1 | grep -q A`,
+		"a work tree that is all filtered": `git config core.hooksPath absent; ` + dirty + `
+			box 'boxenv request write; cd "$PWD"; touch a; mkdir absent; echo true >absent/pre-commit'; allow write; ends; told 'run .cd'
+			test -e a; not test -e absent/pre-commit`,
 		"killed afterwards": dirty + `box 'boxenv request write; rm u; echo "{\"x\":1}" >.mcp.json; touch a; sleep 60'; allow write
 			until test -e a; do sleep 0.01; done; kill -9 $box; wait $box || true; boxenv undo --yes; is u unsaved; not test -e .mcp.json`,
 		"without git's filter": withoutFuse + dirty + `box 'boxenv request write; not git config core.editor x; git commit -qm A --allow-empty
@@ -61,6 +66,7 @@ func TestRequestRead(t *testing.T) {
 				unshare -Urm sh -c "! mount -o remount,rw,bind ~/data/set"; boxenv explain ~/data/set/a; cd; boxenv request read private/a; cat private/a'
 			allow 'read .*/data/set$' --save; allow 'read .*/private/a$'; ends; grep -qx rows ~/out; grep -qx secret ~/out; grep -q 'why: your answer' ~/out
 			inside 'cat ~/data/set/a; not cat ~/private/a'`,
+		"in a draft":                 data + `box 'boxenv request write; boxenv request read ~/data; cp ~/data/set/a .; git fetch' --draft=d; allow read; ends; not test -e a`,
 		"outside the home":           `box 'boxenv request read ` + kit + `/docs; cat ` + kit + `/docs/requests.md; not mkdir /new'; allow read; ends`,
 		"the resolved path is shown": data + `box 'ln -s ~/private docs; not boxenv request read docs'; deny "read $HOME/private\$"; ends`,
 		"a link is swapped in on the host": data + `box 'not boxenv request read ~/data/set; not cat ~/data/set/a'; next read

@@ -199,7 +199,7 @@ func (h Half) Finish(run Run) (Plan, error) {
 	if _, ok := b.plan.Sees(b.Host.Dir); !ok {
 		b.fail(errors.New("the working directory is hidden from the box; change to another one"))
 	}
-	if b.Run.Locked {
+	if b.Locked {
 		return b.plan.locked(), b.err
 	}
 	return b.plan, b.err

@@ -12,7 +12,7 @@ import (
 
 // gated returns the kind of mount that the gate allows for the project's files.
 func (b *builder) gated() Kind {
-	if (b.Run.Writable || b.Run.Locked) && b.Draft == nil {
+	if (b.Run.Writable || b.Locked) && b.Draft == nil {
 		return HostWritable
 	}
 	return HostReadOnly

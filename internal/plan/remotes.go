@@ -23,9 +23,9 @@ func (b *builder) addRoutes() (includes git.Config) {
 	const rule = "git.fetch and git.push"
 	var repositories []string
 	settings := map[string]git.Config{}
-	for _, route := range b.Run.Routes {
+	for _, route := range b.Routes {
 		dir, setting := route.Layout.Common, git.Setting{Key: "remote." + route.Name + ".vcs", Value: "boxenv"}
-		if slices.ContainsFunc(b.Run.Routes, func(r git.Route) bool { return r.Layout.Common == dir && r.Name == route.Name && !b.viaHost(r) }) {
+		if slices.ContainsFunc(b.Routes, func(r git.Route) bool { return r.Layout.Common == dir && r.Name == route.Name && !b.viaHost(r) }) {
 			continue
 		}
 		if b.plan.Routes = append(b.plan.Routes, route); settings[dir] == nil {

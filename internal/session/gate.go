@@ -23,12 +23,13 @@ func (r *run) askGate(ctx context.Context) error {
 		}
 		key, _ := r.Ask(offer.Question, offer.Keys)
 		c.Answer = cmp.Or(gate.Answers[key], policy.Refuse)
-		if key == gate.Push {
+		switch key {
+		case gate.Push:
 			r.decision.Ask = false // The remote may have to say what it has now.
 			if err := r.facts.PushAsUser(ctx); err != nil {
 				r.Say("the push failed")
 			}
-		} else if key == gate.Always {
+		case gate.Always:
 			if err := r.alwaysWrite(); err != nil {
 				return err
 			}

@@ -46,6 +46,11 @@ func (r *run) request(ctx context.Context, call tools.Call, posted func(broker.Q
 	if err != nil {
 		return "", fmt.Errorf("not granted: %w", err)
 	}
+	r.looking.Lock()
+	defer r.looking.Unlock()
+	if g.Kind == tools.Write && slices.Contains(r.plan.Filtered, r.Project.Root) { // The filter is a mount over the old one.
+		return "granted: " + g.Title() + "; run `cd \"$PWD\"` before you write", nil
+	}
 	return "granted: " + g.Title(), nil
 }
 
