@@ -3,6 +3,7 @@
 package broker
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -54,7 +55,7 @@ func (r *Run) Serve(state, id string) (stop func(), err error) {
 func (r *Run) answer(request Request) Reply {
 	reply := Reply{Filtered: r.Net.Mode.Filtered(), Open: r.Net.Mode == netrule.Open, PID: r.Box.PID()}
 	if request.Stop {
-		r.Stop(errors.New("this run was stopped from `boxenv watch`"))
+		r.Stop(errors.New("this run was stopped from " + cmp.Or(request.By, "`boxenv watch`")))
 	}
 	if request.Answer.ID != "" {
 		if err := r.Desk.Answer(request.Answer); err != nil {

@@ -12,6 +12,8 @@ import (
 	"syscall"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"boxenv/internal/network/relay"
 )
 
@@ -22,6 +24,7 @@ const Timeout = 3 * time.Second
 type Request struct {
 	Allow, Deny []string
 	Stop        bool
+	By          string // the command that stops it
 	Answer      Answer
 }
 
@@ -122,6 +125,32 @@ func Running(dir string) []string {
 		}
 	}
 	return ids
+}
+
+// Post leaves a request with a run, which may be suspended. It returns a pidfd of the run's boxenv.
+func Post(dir, id string, request Request) (*os.File, error) {
+	conn, err := dial(dir, id)
+	if err != nil {
+		return nil, err
+	}
+	defer conn.Close()
+	socket, err := conn.File()
+	if err != nil {
+		return nil, err
+	}
+	defer socket.Close()
+	peer, err := unix.GetsockoptUcred(int(socket.Fd()), unix.SOL_SOCKET, unix.SO_PEERCRED)
+	if err != nil {
+		return nil, err
+	}
+	owner, err := unix.PidfdOpen(int(peer.Pid), 0)
+	if err != nil {
+		return nil, fmt.Errorf("its process cannot be reached from here: %w", err)
+	}
+	if err := json.NewEncoder(conn).Encode(request); err != nil {
+		return nil, errors.Join(ErrGone, unix.Close(owner))
+	}
+	return os.NewFile(uintptr(owner), "pidfd"), nil
 }
 
 // Send has one run carry out a request.

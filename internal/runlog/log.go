@@ -196,22 +196,6 @@ func Read(dir, id string, offset int64, visit func(Event)) (int64, error) {
 	}
 }
 
-// Outline returns a run's first event, and whether it may have changed something.
-func Outline(dir, id string) (start Event, changed bool) {
-	_, _ = Read(dir, id, 0, func(e Event) { // What cannot be read says nothing.
-		if e.Kind == Started {
-			start, changed = e, e.Checkpoint != ""
-		}
-		if e.Kind == Granted && e.Checkpoint != "" {
-			start.Checkpoint, changed = e.Checkpoint, true
-		}
-		if e.Kind == Exited {
-			changed = e.Changed != ""
-		}
-	})
-	return start, changed
-}
-
 // Append adds an event to a run that is over. It starts a line of its own, since a killed run may have left half of one.
 func Append(dir, id string, kind Kind) error {
 	line, _ := json.Marshal(Event{Run: id, Time: time.Now(), Kind: kind})
