@@ -19,7 +19,8 @@ installs it with completions for bash, zsh and fish.
   --hook          add boxenv's hook to your shell's start-up file without asking
   --yes           do not ask before installing packages
   --demo          then walk a throwaway project through boxenv
-  --uninstall     remove the program; keys, history and drafts are kept
+  --uninstall     remove the program and its hook; `boxenv deinit --all --purge`
+                  first deletes keys, history and drafts
 EOF
 }
 
@@ -143,16 +144,22 @@ add_extras() {
   (cd -- "$source_dir" && CGO_ENABLED=0 go run -trimpath -buildvcs=false -tags manual ./cmd/boxenv "$prefix/share/man/man1")
 }
 
-# offer_hook PROGRAM AGREED
-offer_hook() {
-  local shell=${SHELL:-} file line answer program
-  printf -v program %q "$1"
-  case ${shell##*/} in
+# find_hook SHELL PROGRAM sets file and line.
+find_hook() {
+  local program
+  printf -v program %q "$2"
+  case ${1##*/} in
     bash) file=$HOME/.bashrc line="[ ! -x $program ] || eval \"\$($program hook bash)\"" ;;
     zsh) file=${ZDOTDIR:-$HOME}/.zshrc line="[ ! -x $program ] || eval \"\$($program hook zsh)\"" ;;
     fish) file=${XDG_CONFIG_HOME:-$HOME/.config}/fish/config.fish line="not test -x $program; or $program hook fish | source" ;;
-    *) return ;;
+    *) return 1 ;;
   esac
+}
+
+# offer_hook PROGRAM AGREED
+offer_hook() {
+  local file line answer
+  find_hook "${SHELL:-}" "$1" || return 0
   grep -qs '^[^#]*boxenv hook ' -- "$file" && return
   if ! $2; then
     answer=n
@@ -167,14 +174,46 @@ offer_hook() {
   say "added boxenv's hook to $file"
 }
 
+# remove_hook SHELL PROGRAM takes out what offer_hook has added.
+remove_hook() {
+  local file line text added
+  find_hook "$1" "$2"
+  grep -qsxF -- "$line" "$file" || return 0
+  text=$(cat -- "$file" && echo .) added=$'\n'$line$'\n'
+  text=${text%.}
+  if [[ $text == "$added" && ! -L $file ]]; then
+    rm -- "$file"
+    remove_empty "${file%/*}"
+  else
+    if [[ $text == *"$added" ]]; then text=${text%"$added"}; else text=$'\n'$text text=${text/"$added"/$'\n'} text=${text#?}; fi
+    file=$(realpath -- "$file")
+    cp -p -- "$file" "$file.boxenv" && printf %s "$text" >"$file.boxenv" && mv -f -- "$file.boxenv" "$file"
+  fi
+  say "took boxenv's hook out of $file"
+}
+
+# remove_empty FOLDER also takes those above it, within the home.
+remove_empty() {
+  local dir=$1
+  while [[ $dir == "$HOME"/* ]] && rmdir -- "$dir" 2>/dev/null; do dir=${dir%/*}; done
+}
+
 uninstall() {
-  local prefix=$1 file
+  local prefix=$1 file shell
   [[ -e $prefix/bin/boxenv ]] || die "there is no boxenv in $prefix/bin; name its folder with --prefix"
   for file in "${completions[@]}"; do
-    rm -f -- "$prefix/share/${file#*:}"
+    file=$prefix/share/${file#*:}
+    rm -f -- "$file"
+    remove_empty "${file%/*}"
   done
   rm -f -- "$prefix"/bin/{boxenv,boxenv-wrap} "$prefix"/share/man/man1/{boxenv,boxenv-*}.1
+  remove_empty "$prefix/share/man/man1"
+  remove_empty "$prefix/bin"
+  for shell in bash zsh fish; do
+    remove_hook "$shell" "$prefix/bin/boxenv"
+  done
   say "removed boxenv from $prefix; open a new shell"
+  [[ -e ${XDG_STATE_HOME:-$HOME/.local/state}/boxenv || -e ${XDG_DATA_HOME:-$HOME/.local/share}/boxenv ]] || return 0
   say "in a project that is still enrolled, agents refuse to start until you take boxenv's block out of .envrc"
   say "keys, history, checkpoints and drafts are kept, in the keyring and under ~/.local/share/boxenv and ~/.local/state/boxenv"
 }

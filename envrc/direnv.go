@@ -2,7 +2,9 @@ package envrc
 
 import (
 	"bytes"
+	"cmp"
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -35,6 +37,21 @@ func (d Direnv) Allowed(ctx context.Context, dir string) (bool, error) {
 func (d Direnv) Allow(ctx context.Context, dir string) error {
 	_, err := d.run(ctx, dir, "allow", filepath.Join(dir, FileName))
 	return err
+}
+
+// Forget takes back direnv's approval of one text of the .envrc in dir, or of every text if that is nil.
+// `direnv deny` cannot do it: it needs the file as it was, and from 2.33 on leaves a record of its own.
+func Forget(env map[string]string, dir string, content *string) (failures error) {
+	path := filepath.Join(dir, FileName)
+	approvals := filepath.Join(cmp.Or(env["XDG_DATA_HOME"], filepath.Join(env["HOME"], ".local/share")), "direnv/allow")
+	for _, entry := range (hostfs.Tree{}).List(approvals) {
+		approved, _ := os.ReadFile(filepath.Join(approvals, entry.Name()))
+		if string(approved) == path+"\n" && (content == nil || entry.Name() == fmt.Sprintf("%x", sha256.Sum256([]byte(path+"\n"+*content)))) {
+			failures = errors.Join(failures, store.Remove(filepath.Join(approvals, entry.Name())))
+			store.RemoveEmpty(approvals, env["HOME"])
+		}
+	}
+	return failures
 }
 
 // CanLoad returns an error if this direnv cannot load a .envrc in dir. Some

@@ -8,6 +8,7 @@ import (
 
 	"mvdan.cc/sh/v3/syntax"
 
+	"boxenv/internal/base/hostfs"
 	"boxenv/internal/base/store"
 )
 
@@ -44,6 +45,15 @@ func WriteLibrary(config, script string) error {
 			"prevents that cannot be written: " + err.Error() + "; make that folder writable, or take the return or exit out")
 	}
 	return nil
+}
+
+// RemoveLibrary undoes WriteLibrary, and removes the folders below home that are then empty.
+func RemoveLibrary(config, home string) error {
+	if !(hostfs.Tree{}).Exists(libraryIn(config)) {
+		return nil
+	}
+	defer store.RemoveEmpty(filepath.Dir(libraryIn(config)), home)
+	return store.Remove(libraryIn(config))
 }
 
 // endsEarly reports a script with an exit, or with a return outside its functions.

@@ -33,18 +33,20 @@ func Secrets(values map[string]string) []Secret {
 	return secrets
 }
 
-func (s Secret) in(data []byte) bool {
-	for {
-		at := bytes.Index(data, s.Start)
-		if at < 0 || len(data)-at < s.Length {
-			return false
+// Index returns where data first has the value, or -1.
+func (s Secret) Index(data []byte) int {
+	for at := 0; ; at++ {
+		skip := bytes.Index(data[at:], s.Start)
+		if at += skip; skip < 0 || len(data)-at < s.Length {
+			return -1
 		}
 		if sha256.Sum256(data[at:at+s.Length]) == s.Sum {
-			return true
+			return at
 		}
-		data = data[at+1:]
 	}
 }
+
+func (s Secret) in(data []byte) bool { return s.Index(data) >= 0 }
 
 // finder searches content of any size in a buffer of a fixed one.
 type finder struct {

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 
 	"boxenv/internal/base/store"
@@ -69,7 +70,7 @@ func (v Vault) Store() (Kind, error) {
 	return "", nil
 }
 
-// Load returns the value of every key, sealed or not.
+// Load returns the value of every key, sealed or not, apart from those with a command.
 func (v Vault) Load() (map[string]string, error) {
 	all, err := v.Keys()
 	return Values(all), err
@@ -77,6 +78,15 @@ func (v Vault) Load() (map[string]string, error) {
 
 // Keys returns every key. A project without keys touches no store.
 func (v Vault) Keys() (map[string]Key, error) {
+	stored, err := v.Stored()
+	if err != nil {
+		return stored, err
+	}
+	return v.resolve(stored)
+}
+
+// Stored is Keys, with only a mark for each shared key.
+func (v Vault) Stored() (map[string]Key, error) {
 	kind, err := v.Store()
 	if err != nil || kind == "" {
 		return map[string]Key{}, err
@@ -106,18 +116,29 @@ func (v Vault) Set(values map[string]string) error {
 
 // SetSealed is Set, with each key sealed for the hosts that hostsFor returns. It returns the keys as stored.
 func (v Vault) SetSealed(values map[string]string, hostsFor func(name string, old Key) []string) (map[string]Key, error) {
-	names, set := slices.Sorted(maps.Keys(values)), map[string]Key{}
-	for _, name := range names {
+	set := map[string]Key{}
+	for _, name := range slices.Sorted(maps.Keys(values)) {
 		if err := errors.Join(CheckName(name), checkValue(name, values[name])); err != nil {
 			return nil, err
 		}
+		set[name] = Key{Value: values[name]}
 	}
+	return v.set(set, hostsFor)
+}
+
+func (v Vault) set(set map[string]Key, hostsFor func(name string, old Key) []string) (map[string]Key, error) {
 	return set, v.update(func(stored map[string]Key) error {
-		for _, name := range names {
-			set[name] = Key{values[name], hostsFor(name, stored[name])}
-			if err := set[name].checkSeal(name); err != nil {
+		for _, name := range slices.Sorted(maps.Keys(set)) {
+			old, err := v.resolve(map[string]Key{name: stored[name]}) // A key that replaces a shared one keeps its seal.
+			if _, gone := errors.AsType[*NotSharedError](err); err != nil && !gone {
 				return err
 			}
+			key := set[name]
+			key.Hosts = hostsFor(name, old[name])
+			if err := key.checkSeal(name); err != nil {
+				return err
+			}
+			set[name] = key
 		}
 		maps.Copy(stored, set)
 		return nil
@@ -167,7 +188,7 @@ func (v Vault) MoveFrom(from Vault) ([]string, error) {
 		defer clear(moving)
 		return v.update(func(stored map[string]Key) error {
 			for _, name := range names {
-				if old, ok := stored[name]; ok && (old.Value != moving[name].Value || !slices.Equal(old.Hosts, moving[name].Hosts)) {
+				if old, ok := stored[name]; ok && !reflect.DeepEqual(old, moving[name]) {
 					return fmt.Errorf("this project already has a different %s; remove one of the two first", name)
 				}
 			}
@@ -178,8 +199,12 @@ func (v Vault) MoveFrom(from Vault) ([]string, error) {
 	return names, err
 }
 
+func (v Vault) locked(do func() error) error { return store.Locked(v.file(".lock"), do) }
+
+func (v Vault) forget() error { return store.Remove(v.file(".json")) }
+
 func (v Vault) update(change func(map[string]Key) error) error {
-	return store.Locked(v.file(".lock"), func() error {
+	return v.locked(func() error {
 		kind, err := v.Store()
 		if err == nil && kind == "" {
 			kind, err = v.pick()
@@ -235,7 +260,7 @@ func (v Vault) write(kind Kind, values map[string]Key) error {
 		return err
 	}
 	if len(values) == 0 {
-		if err := store.Remove(v.file(".json")); err != nil {
+		if err := v.forget(); err != nil {
 			return err
 		}
 		return backend.remove(v.Project)

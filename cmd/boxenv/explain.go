@@ -68,7 +68,9 @@ func show[T any](value T, err error, asJSON bool, inWords func(T)) error {
 func printAnswer(a report.Answer) {
 	user.Print(map[bool]string{true: "yes", false: "no"}[a.Yes] + ": " + a.Subject + " is " + a.State)
 	user.Print("why: " + a.Reason)
-	user.Print("to change it: " + a.Change)
+	if user.Print("to change it: " + a.Change); a.Command != "" {
+		user.Hint("`" + a.Command + "` does that")
+	}
 }
 
 func printExplanation(e report.Explanation) {

@@ -4,9 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"path/filepath"
-	"slices"
+	"regexp"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -15,13 +14,13 @@ import (
 	"boxenv/internal/base/ui"
 	"boxenv/internal/policy"
 	"boxenv/internal/project"
+	"boxenv/internal/report"
 	"boxenv/internal/session"
 	"boxenv/keys"
 )
 
 func keysCommand() *cobra.Command {
 	var from string
-	var options sealOptions
 	move := keysSubcommand("move --from DIR", "Take over the keys, and your own settings, from the project that is or was at DIR",
 		func(_ context.Context, s *session.Session, _ string) error { return moveKeys(s, from) })
 	move.Args = exactly(0)
@@ -33,22 +32,46 @@ func keysCommand() *cobra.Command {
 		Args: cobra.ArbitraryArgs,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) > 0 {
-				return errors.New("keys takes set, get, list, rm, import, registry or move")
+				return errors.New("keys takes set, get, list, rm, use, import, registry or move")
 			}
 			return cmd.Help()
 		},
 	}
-	cmd.SetFlagErrorFunc(func(cmd *cobra.Command, _ error) error { return usageError(cmd) })
+	cmd.SetFlagErrorFunc(flagError)
 	cmd.AddCommand(
-		options.attach(keysSubcommand("set NAME", "Store a key, read from a hidden prompt or from standard input",
-			func(ctx context.Context, s *session.Session, name string) error { return setKey(ctx, s, name, options) }), true),
-		keysSubcommand("get NAME", "Print a key's value", getKey),
-		keysSubcommand("list", "Print the keys' names", listKeys),
-		keysSubcommand("rm NAME", "Delete a key", removeKey),
+		setKeyCommand(),
+		withShared(keysSubcommand("get NAME", "Print a key's value", getKey), "the shared key, whether or not this project uses it"),
+		listKeysCommand(),
+		withShared(keysSubcommand("rm NAME", "Delete a key, or stop using a shared one", removeKey), "delete the shared key itself"),
+		keysSubcommand("use NAME", "Give this project a shared key", useKey),
 		importCommand(),
 		move,
 	)
 	return cmd
+}
+
+// sharedKeys is --shared, which any one command of keys may have. That needs no project.
+var sharedKeys bool
+
+func withShared(cmd *cobra.Command, usage string) *cobra.Command {
+	cmd.Flags().BoolVar(&sharedKeys, "shared", false, usage)
+	return cmd
+}
+
+func vault(s *session.Session) keys.Vault {
+	if sharedKeys {
+		return s.Vault().Shared()
+	}
+	return s.Vault()
+}
+
+// openForKeys loads the policy that says which keys are sealed and which folders a box could write.
+func openForKeys(ctx context.Context, s *session.Session) (err error) {
+	if s.Project.Root != "" {
+		return s.Open(ctx)
+	}
+	s.Policy, err = policy.User(s.Project.Dirs)
+	return err
 }
 
 func keysSubcommand(use, short string, do func(ctx context.Context, s *session.Session, argument string) error) *cobra.Command {
@@ -61,7 +84,7 @@ func keysSubcommand(use, short string, do func(ctx context.Context, s *session.S
 					return ui.WithHint(err, "give only the name; a value never goes on the command line")
 				}
 			}
-			if err := s.Find(ctx, project.Find); err != nil {
+			if err := s.Find(ctx, project.Find); err != nil && (!sharedKeys || !errors.Is(err, project.ErrNone)) {
 				return err
 			}
 			return do(ctx, s, argument)
@@ -84,33 +107,70 @@ func usageError(cmd *cobra.Command) error {
 		"a value never goes on the command line, where others can see it; `boxenv keys set NAME` asks for it")
 }
 
-func getKey(_ context.Context, s *session.Session, name string) error {
-	values, err := s.Vault().Load()
-	if err != nil {
+// flagError names a flag only if it looks like one. Anything else may be a value.
+func flagError(cmd *cobra.Command, err error) error {
+	const help = "` shows its flags; a value never goes on the command line"
+	if named := regexp.MustCompile(`^(unknown flag|flag needs an argument): --[a-z]+(-[a-z]+)?$`); len(err.Error()) < 40 && named.MatchString(err.Error()) {
+		return ui.WithHint(err, "`"+cmd.CommandPath()+" --help"+help)
+	}
+	return ui.WithHint(errors.New("an argument starts with a dash, and is no flag that this command takes"), "`"+cmd.CommandPath()+" --help"+help)
+}
+
+func getKey(ctx context.Context, s *session.Session, name string) error {
+	all, err := vault(s).Keys()
+	key, ok := all[name]
+	switch {
+	case err != nil && key.Value+key.Command == "":
 		return err
+	case !ok:
+		return missingKey(name)
+	case key.Command != "":
+		if err := openForKeys(ctx, s); err != nil {
+			return err
+		}
 	}
-	if _, ok := values[name]; !ok {
-		return &keys.NotFoundError{Name: name}
+	if key, err = s.Fetch(ctx, name, key); err == nil {
+		_, err = fmt.Println(key.Value)
 	}
-	_, err = fmt.Println(values[name])
 	return err
 }
 
-func listKeys(_ context.Context, s *session.Session, _ string) error {
-	values, err := s.Vault().Load()
-	if err == nil && len(values) == 0 {
-		user.Say("this project has no keys; add one with `boxenv keys set NAME`")
+func missingKey(name string) error {
+	if sharedKeys {
+		return ui.WithHint(&keys.NotSharedError{Name: name}, "`boxenv keys list --all` shows the names")
 	}
-	for _, name := range slices.Sorted(maps.Keys(values)) {
-		user.Print(name)
-	}
-	return err
+	return &keys.NotFoundError{Name: name}
 }
 
 func removeKey(_ context.Context, s *session.Session, name string) error {
-	err := s.Vault().Remove(name)
-	if err == nil {
-		user.Say("removed " + name)
+	before, _ := vault(s).Stored() // Removing it reports the same.
+	err := vault(s).Remove(name)
+	switch _, missing := errors.AsType[*keys.NotFoundError](err); {
+	case missing:
+		return missingKey(name)
+	case err != nil:
+		return err
+	case before[name].Shared:
+		user.Say("this project no longer uses the shared key " + name)
+		return nil
+	}
+	if user.Say("removed " + name); sharedKeys {
+		all, _ := report.AllKeys(s)
+		for _, key := range all {
+			if key.Name == name && key.Shared {
+				user.Say("these projects still use it, so their runs are refused until you run `boxenv keys rm "+name+"` there:", key.Projects...)
+			}
+		}
+	}
+	return nil
+}
+
+func useKey(_ context.Context, s *session.Session, name string) error {
+	err := s.Vault().Use(name)
+	if _, missing := errors.AsType[*keys.NotSharedError](err); missing {
+		return ui.WithHint(err, "`boxenv keys set "+name+" --shared` stores one")
+	} else if err == nil {
+		user.Say("this project's boxes now get the shared key " + name)
 	}
 	return err
 }

@@ -20,11 +20,37 @@ import (
 	"boxenv/keys"
 )
 
-func setKey(ctx context.Context, s *session.Session, name string, options sealOptions) error {
-	err := s.Open(ctx)
-	if err := cmp.Or(err, options.check(s, name)); err != nil {
-		return err
+func setKeyCommand() *cobra.Command {
+	var options sealOptions
+	var command string
+	var cmd *cobra.Command
+	cmd = keysSubcommand("set NAME", "Store a key, read from a hidden prompt or from standard input",
+		func(ctx context.Context, s *session.Session, name string) error {
+			if err := cmp.Or(openForKeys(ctx, s), options.check(s, name)); err != nil {
+				return err
+			} else if cmd.Flags().Changed("command") {
+				return setCommand(s, name, command, options)
+			}
+			return setKey(s, name, options)
+		})
+	cmd.Flags().StringVar(&command, "command", "", "store no value, and run this on the host at each launch to print it")
+	return withShared(options.attach(cmd, true), "store it once, for the projects that run \"boxenv keys use NAME\"")
+}
+
+func setCommand(s *session.Session, name, command string, options sealOptions) error {
+	if _, err := s.KeyCommand(command); err != nil {
+		return fmt.Errorf("%s was not stored: %w", name, err)
 	}
+	err := storeWith(s, options, func(v keys.Vault, hostsFor hostsFunc) (map[string]keys.Key, error) {
+		return v.SetCommand(name, command, hostsFor)
+	})
+	if err == nil {
+		user.Hint("only the command is stored; `boxenv keys get " + name + map[bool]string{true: " --shared"}[sharedKeys] + " >/dev/null` tries it")
+	}
+	return err
+}
+
+func setKey(s *session.Session, name string, options sealOptions) (err error) {
 	var value string
 	if term.IsTerminal(0) {
 		value, err = hiddenInput("Value for " + name + " (hidden):")
@@ -38,23 +64,43 @@ func setKey(ctx context.Context, s *session.Session, name string, options sealOp
 }
 
 func storeKeys(s *session.Session, values map[string]string, options sealOptions) error {
-	vault := s.Vault()
+	return storeWith(s, options, func(v keys.Vault, hostsFor hostsFunc) (map[string]keys.Key, error) {
+		return v.SetSealed(values, hostsFor)
+	})
+}
+
+type hostsFunc = func(name string, old keys.Key) []string
+
+func storeWith(s *session.Session, options sealOptions, set func(keys.Vault, hostsFunc) (map[string]keys.Key, error)) error {
+	vault := vault(s)
 	before, err := vault.Store()
 	if err != nil {
 		return err
 	}
-	stored, err := vault.SetSealed(values, func(name string, old keys.Key) []string { return options.hostsFor(s.Policy, name, old) })
+	var replaced []string
+	stored, err := set(vault, func(name string, old keys.Key) []string {
+		if old.Shared {
+			replaced = append(replaced, name)
+		}
+		return options.hostsFor(s.Policy, name, old)
+	})
 	if err != nil {
 		return err
 	}
 	kind, err := vault.Store()
-	user.Say("stored " + strings.Join(slices.Sorted(maps.Keys(values)), ", ") + " in the " + session.StoreName(kind))
+	names := strings.Join(slices.Sorted(maps.Keys(stored)), ", ")
+	user.Say("stored " + names + " in the " + session.StoreName(kind))
 	if before == "" && kind == keys.File {
-		if vault.Prefer == "" {
-			user.Show(ui.Detail, "There is no Secret Service here, so that is where this project's keys will stay.")
+		if whose := map[bool]string{true: "the shared", false: "this project's"}[sharedKeys]; vault.Prefer == "" {
+			user.Show(ui.Detail, "There is no Secret Service here, so that is where "+whose+" keys will stay.")
 		}
 		user.Show(ui.Detail, "The file is encrypted with age, which keeps keys out of searches of your files. It does not stop")
 		user.Show(ui.Detail, "a program that runs as you outside a box: the identity is beside the file, in "+vault.Dir)
+	}
+	if sharedKeys {
+		user.Say("it is shared: a project gets it once you run `boxenv keys use " + names + "` there")
+	} else if len(replaced) > 0 {
+		user.Say("this project no longer uses the shared " + strings.Join(replaced, ", "))
 	}
 	reportSeals(s, stored, options)
 	return err
@@ -103,13 +149,14 @@ func (o sealOptions) hostsFor(p policy.Policy, name string, old keys.Key) []stri
 
 func reportSeals(s *session.Session, stored map[string]keys.Key, options sealOptions) {
 	for _, name := range slices.Sorted(maps.Keys(stored)) {
+		flags := map[bool]string{true: " --shared"}[sharedKeys] + map[bool]string{true: " --command …"}[stored[name].Command != ""]
 		switch hosts, known := stored[name].Hosts, s.Policy.Profiles.Network.Key(name).Hosts; {
 		case len(hosts) > 0:
 			user.Say(name + " is sealed: boxes get a placeholder, and only " + strings.Join(hosts, ", ") + " gets the value")
 		case options.seal:
 			user.Say(name + " is NOT sealed, because boxenv does not know its host; `boxenv keys set " + name + " --host HOST` seals it")
 		case len(known) > 0 && !options.plain:
-			user.Hint("boxes can read " + name + "; `boxenv keys set " + name + " --seal` lets them use it without seeing it")
+			user.Hint("boxes can read " + name + "; `boxenv keys set " + name + flags + " --seal` lets them use it without seeing it")
 		}
 	}
 }

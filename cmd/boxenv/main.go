@@ -57,10 +57,10 @@ in a box whenever you are in that folder.`,
 		title    string
 		commands []*cobra.Command
 	}{
-		{"Set up:", []*cobra.Command{initCommand(), deinitCommand(), moveCommand(), keys, allowCommand(), hookCommand(), hooksCommand()}},
-		{"Run:", []*cobra.Command{runCommand(), shellCommand(), requestCommand(), answerCommand(), netCommand(), wrapCommand(), unboxedCommand()}},
+		{"Set up:", []*cobra.Command{initCommand(), deinitCommand(), moveCommand(), configCommand(), keys, allowCommand(), hookCommand(), hooksCommand()}},
+		{"Run:", []*cobra.Command{runCommand(), shellCommand(), stopCommand(), requestCommand(), answerCommand(), netCommand(), wrapCommand(), unboxedCommand()}},
 		{"After a run:", []*cobra.Command{diffCommand(), undoCommand(), reviewCommand(), draftCommand()}},
-		{"Find out:", []*cobra.Command{statusCommand(), watchCommand(), logCommand(), explainCommand(), learnCommand(), doctorCommand()}},
+		{"Find out:", []*cobra.Command{listCommand(), statusCommand(), watchCommand(), logCommand(), explainCommand(), learnCommand(), doctorCommand()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
 		for _, cmd := range group.commands {
@@ -69,6 +69,7 @@ in a box whenever you are in that folder.`,
 		root.AddCommand(group.commands...)
 	}
 	root.AddCommand(cleanCommand(), promptCommand(), versionCommand(), direnvCommand())
+	completeIDs(root)
 	return root
 }
 

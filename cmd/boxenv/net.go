@@ -26,7 +26,7 @@ such as @npm. A denial ends the connections that it covers.`,
 			}),
 		}
 		change.Flags().BoolVar(&save, "save", false, "keep it for later runs, in your own settings for this project")
-		change.Flags().StringVar(&only, "run", "", "change only this run; \"boxenv log\" shows the names")
+		change.Flags().StringVar(&only, "run", "", "change only this run; \"boxenv list\" shows the IDs")
 		change.MarkFlagsMutuallyExclusive("save", "run")
 		cmd.AddCommand(change)
 	}

@@ -87,7 +87,7 @@ func printStatus(s report.Status) {
 		user.Print("settings " + s.Settings)
 	}
 	if len(s.Uncovered) > 0 {
-		user.Print("undo     does not cover " + strings.Join(ui.Few(s.Uncovered), ", ") + "; see checkpoint.include")
+		user.Print("undo     does not cover " + strings.Join(ui.Few(s.Uncovered), ", ") + "; `boxenv config add checkpoint.include PATH` covers one")
 	}
 	if len(s.Held) > 0 {
 		user.Print("held     " + strings.Join(ui.Few(s.Held), ", ") + "; see `boxenv review`")

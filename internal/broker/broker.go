@@ -57,16 +57,32 @@ func (r *Run) answer(request Request) Reply {
 	if request.Stop {
 		r.Stop(errors.New("this run was stopped from " + cmp.Or(request.By, "`boxenv watch`")))
 	}
-	if request.Answer.ID != "" {
-		if err := r.Desk.Answer(request.Answer); err != nil {
-			reply.Problem = err.Error()
-		}
-	} else if reply.Filtered {
+	var err error
+	switch {
+	case request.Answer.ID != "":
+		err = r.Desk.Answer(request.Answer)
+	case request.Visit:
+		err = r.admit(request.conn)
+		reply.Admitted = err == nil
+	case reply.Filtered:
 		reply.Problem = r.changeRules(request)
+	}
+	if err != nil {
+		reply.Problem = err.Error()
 	}
 	r.Desk.Review()
 	reply.Questions = r.Desk.Waiting()
 	return reply
+}
+
+func (r *Run) admit(conn net.Conn) error {
+	socket, err := blocking(conn)
+	if err != nil {
+		return err
+	}
+	defer socket.Close()
+	r.Log(runlog.Event{Kind: runlog.Visited})
+	return r.Box.Admit(socket)
 }
 
 func (r *Run) changeRules(request Request) string {

@@ -98,9 +98,9 @@ func (g *Git) route(kind tools.Kind, url string) (git.Route, error) {
 	})
 	switch {
 	case kind == tools.Fetch && !g.Fetch:
-		return git.Route{}, errors.New("the host does not fetch for this box, because of git.fetch")
+		return git.Route{}, errors.New("the host does not fetch for this box, because of git.fetch; the user can run `boxenv config set git.fetch true`")
 	case kind == tools.Push && g.Push == policy.PushNo:
-		return git.Route{}, errors.New("the host does not push for this box, because of git.push")
+		return git.Route{}, errors.New("the host does not push for this box, because of git.push; the user can run `boxenv config set git.push ask`")
 	case at < 0:
 		return git.Route{}, errors.New("the host goes only to the URLs that the project's remotes had at the launch")
 	}

@@ -1,6 +1,9 @@
 package broker
 
 import (
+	"bufio"
+	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -26,6 +29,9 @@ type Request struct {
 	Stop        bool
 	By          string // the command that stops it
 	Answer      Answer
+	Visit       bool // after the reply, the box's first process has this connection
+
+	conn net.Conn
 }
 
 // Reply is the state of a run.
@@ -34,6 +40,7 @@ type Reply struct {
 	Problem   string
 	Filtered  bool // it has rules to change
 	Open      bool // its network is open
+	Admitted  bool // the visit
 	Questions []Question
 }
 
@@ -73,8 +80,8 @@ func Listen(dir, id string, answer func(Request) Reply) (stop func(), err error)
 	}
 	var replying sync.RWMutex
 	go relay.NewServer().Serve(listener, func(conn net.Conn) {
-		var request Request
-		if conn.SetDeadline(time.Now().Add(Timeout)) == nil && json.NewDecoder(io.LimitReader(conn, 1<<20)).Decode(&request) == nil {
+		request := Request{conn: conn}
+		if conn.SetDeadline(time.Now().Add(Timeout)) == nil && readLine(conn, &request) == nil {
 			replying.RLock()
 			defer replying.RUnlock()
 			reply := answer(request) // It may have taken a checkpoint.
@@ -134,16 +141,7 @@ func Post(dir, id string, request Request) (*os.File, error) {
 		return nil, err
 	}
 	defer conn.Close()
-	socket, err := conn.File()
-	if err != nil {
-		return nil, err
-	}
-	defer socket.Close()
-	peer, err := unix.GetsockoptUcred(int(socket.Fd()), unix.SOL_SOCKET, unix.SO_PEERCRED)
-	if err != nil {
-		return nil, err
-	}
-	owner, err := unix.PidfdOpen(int(peer.Pid), 0)
+	owner, err := unix.PidfdOpen(ownerOf(conn), 0)
 	if err != nil {
 		return nil, fmt.Errorf("its process cannot be reached from here: %w", err)
 	}
@@ -153,19 +151,83 @@ func Post(dir, id string, request Request) (*os.File, error) {
 	return os.NewFile(uintptr(owner), "pidfd"), nil
 }
 
-// Send has one run carry out a request.
-func Send(dir, id string, request Request, timeout time.Duration) (Reply, error) {
-	var reply Reply
-	conn, err := dial(dir, id)
-	if err != nil {
-		return reply, err
+// ownerOf returns the PID of a run's boxenv, or 0.
+func ownerOf(conn *net.UnixConn) (pid int) {
+	if raw, err := conn.SyscallConn(); err == nil {
+		_ = raw.Control(func(fd uintptr) {
+			if peer, err := unix.GetsockoptUcred(int(fd), unix.SOL_SOCKET, unix.SO_PEERCRED); err == nil {
+				pid = int(peer.Pid)
+			}
+		})
 	}
-	defer conn.Close()
-	err = errors.Join(conn.SetDeadline(time.Now().Add(timeout)), json.NewEncoder(conn).Encode(request), json.NewDecoder(conn).Decode(&reply))
+	return pid
+}
+
+// readLine takes a whole line, so that none of it is left for a visit.
+func readLine[T Request | Reply](conn net.Conn, into *T) error {
+	line, err := bufio.NewReader(io.LimitReader(conn, 1<<20)).ReadBytes('\n')
+	return cmp.Or(err, json.Unmarshal(line, into))
+}
+
+// ErrSilent reports a run that gives no reply in time.
+var ErrSilent = errors.New("it does not answer; it may be suspended")
+
+func exchange(conn net.Conn, request Request, timeout time.Duration) (reply Reply, _ error) {
+	err := errors.Join(conn.SetDeadline(time.Now().Add(timeout)), json.NewEncoder(conn).Encode(request), readLine(conn, &reply))
 	if errors.Is(err, os.ErrDeadlineExceeded) {
-		return reply, errors.New("it does not answer; it may be suspended")
+		return reply, ErrSilent
 	} else if err != nil {
 		return reply, ErrGone
 	}
 	return reply, nil
+}
+
+// Send has one run carry out a request.
+func Send(dir, id string, request Request, timeout time.Duration) (Reply, error) {
+	conn, err := dial(dir, id)
+	if err != nil {
+		return Reply{}, err
+	}
+	defer conn.Close()
+	return exchange(conn, request, timeout)
+}
+
+// Ask returns how a run is. It does not wait for one that is suspended.
+func Ask(dir, id string, timeout time.Duration) (Reply, error) {
+	conn, err := dial(dir, id)
+	if err != nil {
+		return Reply{}, err
+	}
+	defer conn.Close()
+	if stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", ownerOf(conn))); bytes.HasPrefix(stat[bytes.LastIndexByte(stat, ')')+1:], []byte(" T")) {
+		return Reply{}, ErrSilent
+	}
+	return exchange(conn, Request{}, timeout)
+}
+
+// Visit returns the socket for a guest.Visit.
+func Visit(dir, id string) (*os.File, error) {
+	conn, err := dial(dir, id)
+	if err != nil {
+		return nil, err
+	}
+	defer conn.Close()
+	if reply, err := exchange(conn, Request{Visit: true}, Timeout); !reply.Admitted {
+		return nil, cmp.Or(err, errors.New(cmp.Or(reply.Problem, "an older boxenv has started it")))
+	}
+	return blocking(conn)
+}
+
+// blocking returns a copy of a socket, for use without Go's poller.
+func blocking(conn net.Conn) (*os.File, error) {
+	raw, err := conn.(*net.UnixConn).SyscallConn()
+	if err != nil {
+		return nil, err
+	}
+	own := -1
+	if controlErr := raw.Control(func(fd uintptr) { own, err = unix.FcntlInt(fd, unix.F_DUPFD_CLOEXEC, 0) }); controlErr != nil || err != nil {
+		return nil, cmp.Or(controlErr, err)
+	}
+	err = unix.SetNonblock(own, false)
+	return os.NewFile(uintptr(own), "run"), err
 }

@@ -58,7 +58,7 @@ func run() int {
 	direct := <-catching
 	pid, report := 0, Report{StatusRefused, fmt.Sprint(err)}
 	if err == nil {
-		pid, report = start(job, files[:len(job.Pipes)])
+		pid, report = startCommand(job, files[:len(job.Pipes)])
 	}
 	if err := writeWords(control, strconv.Itoa(report.Status), report.Problem); err != nil || pid == 0 {
 		return StatusRefused
@@ -69,26 +69,38 @@ func run() int {
 		relay(input, direct, pid, thaw)
 		exited <- StatusRefused // The host's boxenv is gone.
 	}()
-	return <-exited
+	for {
+		select {
+		case status := <-exited:
+			return status
+		case v := <-visitors:
+			v.serve(job)
+		}
+	}
 }
 
-func start(job Job, pipes []*os.File) (int, Report) {
-	pid, err := spawn(job, pipes)
+func startCommand(job Job, pipes []*os.File) (int, Report) {
+	pid, report := start(job, &syscall.ProcAttr{Files: descriptors(job.Pipes, pipes), Sys: &syscall.SysProcAttr{Foreground: job.Leads}})
+	// Or a pipe that the command closes would stay open. 0 and 1 stay taken, since a failed write to a file there is fatal.
+	_, _, _ = unix.Dup3(2, 0, unix.O_CLOEXEC), unix.Dup3(2, 1, unix.O_CLOEXEC), unix.Close(stderrFD)
+	for _, pipe := range pipes {
+		pipe.Close()
+	}
+	return pid, report
+}
+
+func start(job Job, attr *syscall.ProcAttr) (int, Report) {
+	pid, err := spawn(job, attr)
 	switch {
 	case errors.Is(err, exec.ErrNotFound), errors.Is(err, fs.ErrNotExist):
 		return 0, Report{StatusNotFound, job.Args[0] + ": not found in the box"}
 	case err != nil:
 		return 0, Report{StatusCannotExecute, fmt.Sprintf("%s: cannot be run: %v", job.Args[0], err)}
 	}
-	// Or a pipe that the command closes would stay open.
-	_, _, _ = unix.Close(0), unix.Close(1), unix.Close(stderrFD)
-	for _, pipe := range pipes {
-		pipe.Close()
-	}
 	return pid, Report{}
 }
 
-func spawn(job Job, pipes []*os.File) (int, error) {
+func spawn(job Job, attr *syscall.ProcAttr) (int, error) {
 	program := job.Program
 	if program == "" {
 		program = job.Args[0]
@@ -106,7 +118,7 @@ func spawn(job Job, pipes []*os.File) (int, error) {
 			return 0, err
 		}
 	}
-	attr := &syscall.ProcAttr{Env: job.Env, Files: descriptors(job.Pipes, pipes), Sys: &syscall.SysProcAttr{Foreground: job.Leads}}
+	attr.Env = job.Env
 	pid, err := syscall.ForkExec(program, job.Args, attr)
 	if errors.Is(err, syscall.ENOEXEC) { // As a shell does for a script without #!.
 		return syscall.ForkExec("/bin/sh", append([]string{"sh", program}, job.Args[1:]...), attr)
@@ -124,6 +136,8 @@ func reap(command int, onStop func(syscall.Signal)) int {
 				return ExitStatus(status)
 			}
 			onStop(syscall.Signal(status >> 8 & 0xff))
+		} else if err == nil && (status.Exited() || status.Signaled()) {
+			farewell(pid, status)
 		}
 		if err != nil && !errors.Is(err, syscall.EINTR) {
 			return StatusRefused

@@ -22,6 +22,7 @@ const (
 	ReadSetting  = "files.read"
 	WriteSetting = "files.write"
 	HostSetting  = "net.allow"
+	PortSetting  = "net.host_ports"
 )
 
 // Failure is what is known of a run that failed.
@@ -29,6 +30,7 @@ type Failure struct {
 	Plan   plan.Plan
 	Misses []Miss
 	Hosts  []string // what would have to be allowed
+	Local  []Grant  // ports and private addresses, which are the user's to open
 	Output string   // the end of its standard error
 }
 
@@ -82,7 +84,7 @@ func (l *Learner) Propose(f Failure) Proposal {
 	if l.guess != nil && !progress && len(named) == 0 {
 		p.Remove, l.useless = append(p.Remove, *l.guess), append(l.useless, *l.guess)
 	}
-	if l.guess, l.output = nil, f.Output; len(named) == 0 && len(others) > 0 && len(p.Withheld) == 0 {
+	if l.guess, l.output = nil, f.Output; len(named) == 0 && len(others) > 0 && len(p.Withheld)+len(f.Local) == 0 {
 		l.guess = &others[len(others)-1]
 		p.Add = []Grant{*l.guess}
 	}

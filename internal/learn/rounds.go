@@ -15,6 +15,7 @@ import (
 	"boxenv/internal/base/ui"
 	"boxenv/internal/gate"
 	"boxenv/internal/network/netrule"
+	"boxenv/internal/plan"
 	"boxenv/internal/policy"
 	"boxenv/internal/session"
 )
@@ -44,13 +45,29 @@ func Run(ctx context.Context, s *session.Session, request session.Request) (int,
 		if err := grant(s, proposal, request.Yes); err != nil {
 			return 0, err
 		}
-		if len(proposal.Add) == 0 {
+		if len(proposal.Add) == 0 && len(failure.Local) > 0 {
+			sayLocal(s, failure.Local)
+			return result.Status, nil
+		} else if len(proposal.Add) == 0 {
 			s.Say(fmt.Sprintf("the command fails with status %d, and there is no path or host left to propose", result.Status))
-			s.Hint("it may need a variable (env.pass), a key or a share; `boxenv explain` shows what it has")
+			s.Hint("it may need a variable (" + policy.Command("env.pass", "NAME") + "), a key or a share; `boxenv explain` shows what it has")
 			return result.Status, nil
 		}
 	}
 	return 0, fmt.Errorf("the command still fails after %d rounds", maxRounds)
+}
+
+func sayLocal(s *session.Session, local []Grant) {
+	for _, grant := range local {
+		fix := policy.Command(grant.Setting, grant.Value) + " opens it"
+		if grant.Setting == PortSetting {
+			s.Say("the command tried port " + grant.Value + " of the loopback, where the box has its own and not yours")
+			fix += ", and --port " + grant.Value + " does so for one run"
+		} else {
+			s.Say("the command was refused " + grant.Value + ", which is not public, so learn does not propose it")
+		}
+		s.Hint(fix)
+	}
 }
 
 // runTraced runs the command once under strace.
@@ -71,19 +88,34 @@ func runTraced(ctx context.Context, s *session.Session, request session.Request)
 	copying.Wait()
 	failure := Failure{Plan: result.Plan, Output: string(kept)}
 	for _, e := range result.Refused {
-		// A private address is the user's to name.
-		if rule, err := netrule.Parse(e.Fix, ""); err == nil && rule.Domain() != "" && !slices.Contains(failure.Hosts, e.Fix) {
+		switch rule, err := netrule.Parse(e.Fix, ""); {
+		case err != nil || slices.Contains(failure.Hosts, e.Fix):
+		case rule.Domain() == "":
+			failure.Local = append(failure.Local, Grant{HostSetting, e.Fix})
+		default:
 			failure.Hosts = append(failure.Hosts, e.Fix)
 		}
 	}
 	if home, err := os.OpenRoot(s.Project.Home()); err == nil {
 		defer home.Close()
 		if file, err := home.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0); err == nil {
-			failure.Misses = Read(file, s.Host.Dir)
+			var ports []string
+			failure.Misses, ports = Read(file, s.Host.Dir)
+			failure.Local = append(failure.Local, closedPorts(result.Plan.Net, ports)...)
 			_, _ = file.Close(), home.Remove(name)
 		}
 	}
 	return failure, result, err
+}
+
+func closedPorts(net plan.Net, tried []string) (closed []Grant) {
+	for _, port := range tried {
+		isIn := func(open uint16) bool { return fmt.Sprint(open) == port }
+		if net.Mode.Filtered() && !isIn(plan.ProxyPort) && !isIn(53) && !slices.ContainsFunc(net.HostPorts, isIn) {
+			closed = append(closed, Grant{PortSetting, port})
+		}
+	}
+	return closed
 }
 
 // tail keeps at least the last 64 KiB that are written to it.

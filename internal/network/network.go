@@ -10,7 +10,6 @@ import (
 	"net/netip"
 	"net/url"
 	"os"
-	"slices"
 	"sync"
 
 	"golang.org/x/net/http/httpproxy"
@@ -76,7 +75,7 @@ func (n *Network) Attach(box wall.Box) (err error) {
 		if n.listener, err = ports.Namespace(box.Socket).Listen(address); err != nil {
 			return fmt.Errorf("cannot put the proxy into the box: %w", err)
 		}
-		n.bridge = ports.Open(box.Socket, n.log, append(slices.Clone(n.hostPorts), plan.ProxyPort)...)
+		n.bridge = ports.Open(box.Socket, n.log, plan.ProxyPort)
 		for _, port := range n.hostPorts {
 			err = cmp.Or(err, n.bridge.BringIn(port))
 		}
@@ -95,6 +94,33 @@ func (n *Network) tell(client net.Addr, message string) {
 
 // BringIn makes one more port of the host's loopback answer in a filtered box.
 func (n *Network) BringIn(port uint16) error { return n.bridge.BringIn(port) }
+
+// HostPorts returns the ports of the host's loopback that the box has now.
+func (n *Network) HostPorts() []uint16 {
+	if n.bridge == nil {
+		return nil
+	}
+	return n.bridge.BroughtIn()
+}
+
+// Allow is the proxy's, and brings in a port of the host's loopback that the rule is for.
+func (n *Network) Allow(rule netrule.Rule) error {
+	err := n.Proxy.Allow(rule)
+	if port := rule.LoopbackPort(); err == nil && port != 0 {
+		err = n.BringIn(port)
+	}
+	return err
+}
+
+// Deny is the proxy's, and takes away the ports of the host's loopback that the rule covers.
+func (n *Network) Deny(rule netrule.Rule) {
+	n.Proxy.Deny(rule)
+	for _, port := range n.HostPorts() {
+		if rule.CoversLoopback(port) {
+			n.bridge.Withdraw(port)
+		}
+	}
+}
 
 // SyncPorts brings out at once the servers that the box has started.
 func (n *Network) SyncPorts() {

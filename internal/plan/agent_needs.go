@@ -9,6 +9,7 @@ import (
 	"boxenv/internal/base/hostfs"
 	"boxenv/internal/base/text"
 	"boxenv/internal/base/ui"
+	"boxenv/internal/policy"
 )
 
 // This file is the one way by which a path that an agent's set-up names gets into a box.
@@ -39,7 +40,7 @@ func (b *builder) visible(path string) bool {
 }
 
 func (b *builder) readFix(path string) string {
-	return fmt.Sprintf("if a box may read it, add files.read = [%q] to your config", b.PathRule(path))
+	return "if a box may read it, run " + policy.Command("files.read", b.PathRule(path))
 }
 
 // find returns the host's file. What the box has of its own, such as /dev/null, is not looked for.
@@ -188,13 +189,13 @@ func (n need) whole(path string) {
 	if hidden := n.hideSecrets(target.Path, secretDepth); len(hidden) > 0 {
 		n.gap(Gap{
 			Fact: fmt.Sprintf("%s comes without %s", n.what, strings.Join(ui.Few(hidden), ", ")),
-			Fix:  "`boxenv keys import FILE` makes keys of a .env file, and files.show in your config shows a file",
+			Fix:  "`boxenv keys import FILE` makes keys of a .env file, and " + policy.Command("files.show", "FILE") + " shows a file",
 		})
 	}
 	if n.from.flag != "" {
 		n.gap(Gap{
 			Fact: fmt.Sprintf("%s %s is read-only in the box", n.what, n.PathRule(target.Path)),
-			Fix:  fmt.Sprintf("if a box may change it, add files.write = [%q] to your config", n.PathRule(target.Path)),
+			Fix:  "if a box may change it, run " + policy.Command("files.write", n.PathRule(target.Path)),
 		})
 	}
 }

@@ -125,7 +125,7 @@ func (n need) variable(name string) string {
 	if n.Host.Env[name] != "" && !passed && !n.overridden(name) && !text.Matches(neverPassed, name) {
 		n.gap(Gap{
 			Fact: fmt.Sprintf("%s uses $%s, which stays outside the box", n.what, name), Repeat: n.guard,
-			Fix: fmt.Sprintf("%s; or if it is no secret, env.pass = [%q] in your config passes it", keysFix([]string{name}), name),
+			Fix: keysFix([]string{name}) + "; or if it is no secret, " + policy.Command("env.pass", name) + " passes it",
 		})
 	}
 	return n.get(name)
@@ -254,7 +254,7 @@ func (n need) nameShare(program string) {
 	if known && !slices.ContainsFunc(n.Policy.Share, func(rule policy.Rule) bool { return rule.Value == program }) {
 		n.gap(Gap{
 			Fact: fmt.Sprintf("%s runs %s, which a box cannot use", n.what, program), Repeat: n.guard,
-			Fix: fmt.Sprintf("run it another way; share = [%q] would let a box %s", program, share.Cost),
+			Fix: "run it another way; " + policy.Command("share", program) + " would let a box " + share.Cost,
 		})
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"boxenv/internal/base/hostfs"
 	"boxenv/internal/base/plain"
 	"boxenv/internal/base/text"
+	"boxenv/internal/policy"
 	"boxenv/internal/workspace/git"
 )
 
@@ -91,7 +92,7 @@ func (t toolchains) driverPrograms(name string, settings git.Config) (programs [
 			case ok && !target.Info.IsDir() && target.Info.Mode()&0o111 != 0 && i == 0:
 				programs = append(programs, word)
 			case target.Info != nil && !t.readable(target.Path) && !hostfs.WithinAny(target.Path, t.writable):
-				return nil, leftOut("it names "+word+", which is not in the box", "add that to files.read")
+				return nil, leftOut("it names "+word+", which is not in the box", "run "+policy.Command("files.read", t.PathRule(target.Path)))
 			}
 		}
 	}

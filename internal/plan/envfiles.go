@@ -97,7 +97,7 @@ func (p Plan) Later(path string) (Cover, bool) {
 // Gap names what a cover withholds and the project has no key for. others are the names that are dealt with elsewhere.
 func (c Coverer) Gap(cover Cover, others []string) (Gap, bool) {
 	name := c.setting.Project.Relative(cover.Path)
-	show := policy.Line("files.show", c.setting.PathRule(cover.Path)) + " shows all of it"
+	show := policy.Command("files.show", c.setting.PathRule(cover.Path)) + " shows all of it"
 	if cover.Problem != "" {
 		return Gap{Fact: name + " appears empty in a box: " + cover.Problem, Fix: show}, !strings.HasPrefix(filepath.Ext(name), ".sw") // vim's
 	}
@@ -140,7 +140,8 @@ func (b *builder) hideEnvFiles() {
 		}
 	}
 	if len(b.plan.Covers) > MaxCovers {
-		b.fail(fmt.Errorf("the project has over %d untracked .env files; have git ignore their folder, or name them in files.show", MaxCovers))
+		b.fail(fmt.Errorf("the project has over %d untracked .env files; have git ignore their folder, or name them with %s",
+			MaxCovers, policy.Command("files.show", "PATTERN")))
 	}
 	b.plan.Coverer = c
 	b.plan.Coverer.Tree = hostfs.Tree{FS: c.Tree.FS}

@@ -47,13 +47,13 @@ func (b *builder) passExports() {
 		file := filepath.Join(b.Host.Tree.Canonical(strings.TrimPrefix(b.Host.Env["DIRENV_DIR"], "-")), envrc.FileName)
 		b.gap(Gap{
 			Fact: "withheld from what .envrc exports: " + strings.Join(withheld, ", "),
-			Fix:  "`" + b.importCommand(file) + "` makes them keys, or " + policy.Line("env.pass", withheld[0]) + " passes one as it is",
+			Fix:  "`" + b.importCommand(file) + "` makes them keys, or " + policy.Command("env.pass", withheld[0]) + " passes one as it is",
 		})
 	}
 	if len(own) > 0 {
 		b.gap(Gap{
 			Fact: "a box has its own in place of what .envrc exports as " + strings.Join(own, ", "),
-			Fix:  policy.Line("env.pass", own[0]) + " passes yours",
+			Fix:  policy.Command("env.pass", own[0]) + " passes yours",
 		})
 	}
 }

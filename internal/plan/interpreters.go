@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"boxenv/internal/base/hostfs"
+	"boxenv/internal/policy"
 )
 
 // addInterpreters lets the project's virtual environments run, though their interpreter is not on PATH.
@@ -37,7 +38,7 @@ func (t toolchains) addInterpreter(link string, target hostfs.Resolved, installs
 	}
 	gap := Gap{Fact: fmt.Sprintf("%s cannot run in a box, which lacks %s", t.Project.Relative(link), lacking), Fix: "if you made it so, put that folder on PATH"}
 	if _, ok := t.vet(prefix); ok && lacking == target.Path && t.isPrefix(prefix) && strings.HasPrefix(filepath.Base(lacking), filepath.Base(link)) {
-		gap.Fix += fmt.Sprintf(", or files.read = [%q] in your config", t.PathRule(prefix))
+		gap.Fix += ", or run " + policy.Command("files.read", t.PathRule(prefix))
 	}
 	t.gap(gap)
 }

@@ -59,7 +59,7 @@ func (b *builder) addNetwork() {
 		b.trustAuthority()
 	}
 	if net.Mode.Filtered() {
-		net.Allow, net.Ask, net.HostPorts = slices.Concat(b.providerRules(), b.Policy.NetAllow), b.Policy.NetAsk, b.Policy.HostPorts
+		net.Allow, net.Ask, net.HostPorts = slices.Concat(b.providerRules(), b.Policy.NetAllow), b.Policy.NetAsk, b.Policy.Ports()
 		b.useProxy(fmt.Sprintf("net.mode = %q", net.Mode), "HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY")
 		b.teachClients(fmt.Sprintf("net.mode = %q", net.Mode))
 	} else if net.Proxied() {

@@ -4,6 +4,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"boxenv/internal/policy"
 )
 
 // xdgDefaults are the XDG folders' places under the home.
@@ -68,5 +70,5 @@ func (s Setting) PathRule(path string) string {
 	} else if rest, ok := strings.CutPrefix(path, s.Project.Dirs.Home+"/"); ok {
 		path = "~/" + rest
 	}
-	return strings.NewReplacer("*", "[*]", "?", "[?]", "[", "[[]").Replace(path)
+	return policy.Literal(path)
 }

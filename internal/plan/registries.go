@@ -14,6 +14,7 @@ import (
 
 	"boxenv/internal/base/hostfs"
 	"boxenv/internal/network/netrule"
+	"boxenv/internal/policy"
 	"boxenv/internal/registry"
 )
 
@@ -145,9 +146,9 @@ func (b *builder) addCopy(s toolSource, made registry.Copy) {
 
 func (b *builder) grantFix(source string) string {
 	if variable, ok := strings.CutPrefix(source, "$"); ok {
-		return fmt.Sprintf("in your config, env.pass = [%q] lets boxes read it, secrets included", variable)
+		return policy.Command("env.pass", variable) + " lets boxes read it, secrets included"
 	}
-	return fmt.Sprintf("in your config, files.read = [%q] lets boxes read that file, secrets included", source)
+	return policy.Command("files.read", source) + " lets boxes read that file, secrets included"
 }
 
 // checkToken names a token that a box cannot use, or has another value for.
@@ -260,7 +261,7 @@ func (b *builder) checkReach(found registry.Registry) {
 	}
 	if target.Name == "localhost" || target.Addr.IsLoopback() {
 		if !slices.Contains(b.plan.Net.HostPorts, target.Port) {
-			b.gap(Gap{Fact: fact, Fix: fmt.Sprintf("in your config, net.host_ports = [%d] brings it in", target.Port)})
+			b.gap(Gap{Fact: fact, Fix: policy.Command("net.host_ports", fmt.Sprint(target.Port)) + " brings it in"})
 		}
 	} else if !verdict.Allowed && verdict.Fix != "" {
 		b.gap(Gap{Fact: fact, Fix: "`boxenv net allow --save " + shellescape.Quote(target.String()) + "` allows it"})

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"boxenv/internal/base/hostfs"
+	"boxenv/internal/base/ui"
 	"boxenv/internal/policy"
 )
 
@@ -58,7 +59,7 @@ func (b *builder) addShares() {
 			found = true
 		}
 		if !found {
-			b.fail(fmt.Errorf("cannot share %s: %s", word.Value, share.Missing))
+			b.fail(ui.WithHint(fmt.Errorf("cannot share %s: %s", word.Value, share.Missing), policy.Removal(word.Origin, "share", word.Value)+" does without"))
 		}
 		for _, path := range b.expand("/", share.Read...) {
 			// It goes where programs look for it, and a link must not bring in the secret beside it.

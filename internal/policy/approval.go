@@ -34,8 +34,10 @@ type ProjectConfig struct {
 // ReadProjectConfig reads the config of this work tree.
 func ReadProjectConfig(proj project.Project) (ProjectConfig, error) {
 	content, exists, err := readConfig(filepath.Join(proj.Root, FileName))
-	return ProjectConfig{exists, content, filepath.Join(proj.State(), "approved-v1")}, err
+	return ProjectConfig{exists, content, approvalsOf(proj)}, err
 }
+
+func approvalsOf(proj project.Project) string { return filepath.Join(proj.State(), "approved-v1") }
 
 // Approved reports whether this text was approved. Having no file needs no
 // approval in a project that never had one.

@@ -1,145 +1,160 @@
 package policy
 
 import (
-	"errors"
+	"cmp"
 	"fmt"
-	"regexp"
-	"slices"
+	"os"
+	"path/filepath"
 	"strings"
 
-	"github.com/pelletier/go-toml/v2/unstable"
+	"boxenv/internal/base/store"
+	"boxenv/internal/base/text"
+	"boxenv/internal/base/ui"
+	"boxenv/internal/project"
 )
 
-// Text is a config file that is being edited. Its comments and layout are kept.
-type Text string
+// Scope is one of the config files.
+type Scope int
 
-// place is where a setting, such as "net.mode", is or would go.
-type place struct {
-	found      bool
-	start, end int    // of the value if it is found, or else where to add a line
-	prefix     string // what goes in front of the new key
-	items      map[string]unstable.Range
+// The files, in the order in which they apply.
+const (
+	Global    Scope = iota + 1 // the user's, for every project
+	Committed                  // FileName
+	Local                      // LocalFile
+)
+
+const localOrigin = "your settings for this project"
+
+// Path returns the file's place.
+func (s Scope) Path(proj project.Project) string {
+	switch s { //nolint:exhaustive // Local is the rest.
+	case Global:
+		return proj.Dirs.ConfigFile()
+	case Committed:
+		return filepath.Join(proj.Root, FileName)
+	}
+	return LocalFile(proj)
 }
 
-func (t Text) find(setting string) place {
-	table, _, _ := strings.Cut(setting, ".")
-	at := place{start: len(t), prefix: "[" + table + "]\n"}
-	if t != "" {
-		at.prefix = "\n" + at.prefix
+// Origin is what a rule calls the file.
+func (s Scope) Origin(proj project.Project) string {
+	return map[Scope]string{Global: s.Path(proj), Committed: FileName, Local: localOrigin}[s]
+}
+
+// Entries returns what the file says, whether or not that is approved.
+func (s Scope) Entries(proj project.Project) ([]Entry, error) {
+	content, _, err := readConfig(s.Path(proj))
+	if err != nil {
+		return nil, err
 	}
-	var parser unstable.Parser
-	var current []string
-	for parser.Reset([]byte(t)); parser.NextExpression(); {
-		node := parser.Expression()
-		var key []string
-		var last unstable.Range
-		for parts := node.Key(); parts.Next(); {
-			key, last = append(key, string(parts.Node().Data)), parts.Node().Raw
-		}
-		keyEnd := int(last.Offset + last.Length)
-		switch {
-		case node.Kind != unstable.KeyValue:
-			if current = key; slices.Equal(key, []string{table}) {
-				at.start, at.prefix = keyEnd+strings.IndexByte(string(t[keyEnd:]), '\n')+1, ""
+	f, err := parse[file](content)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %s", s.Path(proj), text.Clip(err.Error()))
+	}
+	return f.entries(s.Origin(proj)), nil
+}
+
+// Edit is a change to one file, which is made only if runs that work now would still work.
+type Edit struct {
+	Project project.Project // has no root for a Global edit outside any
+	Scope   Scope
+	Change  func(Text) (Text, error)
+	Others  []project.Project                   // that the file concerns too
+	Check   func(project.Project, Policy) error // what else would refuse a run; may be nil
+}
+
+// Edited is how an Edit went.
+type Edited struct {
+	Changed    bool
+	Unapproved bool  // it changed a FileName that was not approved, and still is not
+	Blocked    error // why the project's runs were refused before, and still are
+}
+
+// EditLocal changes LocalFile.
+func EditLocal(proj project.Project, change func(Text) Text) error {
+	_, err := Edit{Project: proj, Scope: Local, Change: func(t Text) (Text, error) { return change(t), nil }}.Apply()
+	return err
+}
+
+// Apply makes the change.
+func (e Edit) Apply() (result Edited, _ error) {
+	lock := filepath.Join(e.Project.State(), "config.lock")
+	if e.Scope == Global {
+		lock = filepath.Join(e.Project.Dirs.State, "config.lock")
+	}
+	err := store.Locked(lock, func() (err error) {
+		result, err = e.apply(e.Scope.Path(e.Project))
+		return err
+	})
+	return result, err
+}
+
+func (e Edit) apply(path string) (result Edited, _ error) {
+	before, exists, err := readConfig(path)
+	if err != nil {
+		return result, err
+	}
+	// The text as it is saved, unless that is UTF-16 or has line ends that TOML lacks.
+	mark, saved := "", before
+	if data, _ := store.Read(os.OpenFile, path, text.MaxFile); strings.ReplaceAll(strings.TrimPrefix(string(data), "\ufeff"), "\r\n", "\n") == before {
+		saved = strings.TrimPrefix(string(data), "\ufeff")
+		mark = strings.TrimSuffix(string(data), saved)
+	}
+	if _, err := parse[file](before); err != nil && !isTOML(before) {
+		return result, ui.WithHint(fmt.Errorf("%s: %s", path, text.Clip(err.Error())), "correct that in an editor first")
+	}
+	if !exists && e.Scope == Local {
+		saved = "# Your settings for " + text.Printable(e.Project.Identity()) + "\n"
+	}
+	edited, err := e.Change(Text(saved))
+	if err != nil {
+		return result, err
+	}
+	after := strings.ReplaceAll(string(edited), "\r\n", "\n")
+	if result.Blocked, err = e.judge(before, after); err != nil || string(edited) == saved {
+		return result, err
+	}
+	if result.Changed = true; e.Scope == Committed {
+		// The user has typed the change, but has not seen the rest of a text that is not approved.
+		config := ProjectConfig{exists, before, approvalsOf(e.Project)}
+		if result.Unapproved = exists && !config.Approved(); !result.Unapproved {
+			config.content = after
+			if err := config.Approve(); err != nil {
+				return result, err
 			}
-		case strings.EqualFold(strings.Join(slices.Concat(current, key), "."), setting):
-			at = place{found: true, start: len(t) - len(strings.TrimLeft(string(t[keyEnd:]), " \t=")), items: map[string]unstable.Range{}}
-			at.end = at.start + int(node.Value().Raw.Length)
-			for items := node.Value().Children(); items.Next(); {
-				at.items[string(items.Node().Data)] = items.Node().Raw
+		}
+	}
+	return result, store.Write(path, []byte(mark+string(edited)), map[bool]os.FileMode{true: 0o644, false: 0o600}[e.Scope == Committed])
+}
+
+// judge returns what blocks the project's runs with either text, and why the change cannot be made.
+func (e Edit) judge(before, after string) (blocked, refusal error) {
+	if !isTOML(after) {
+		return nil, fmt.Errorf("cannot make this change to %s, so edit it by hand", e.Scope.Path(e.Project))
+	}
+	for i, proj := range append([]project.Project{e.Project}, e.Others...) {
+		problem := func(content string) error {
+			p, err := load(proj, proposal{e.Scope, content})
+			if err == nil && e.Check != nil && proj.Root != "" {
+				err = e.Check(proj, p)
 			}
-			return at
-		case len(current) == 0 && key[0] == table:
-			at.start, at.prefix = strings.LastIndexByte(string(t[:last.Offset]), '\n')+1, table+"."
+			return err
+		}
+		switch err := problem(after); {
+		case err == nil:
+		case problem(before) == nil && i > 0:
+			return nil, fmt.Errorf("nothing was changed, because runs in %s would be refused: %w", cmp.Or(proj.Root, "a new project"), err)
+		case i == 0 && problem(before) == nil:
+			return nil, fmt.Errorf("nothing was changed, because runs would be refused: %w", err)
+		case i == 0:
+			blocked = err
 		}
 	}
-	return at
-}
-
-func (t Text) replace(start, end int, with string) Text { return t[:start] + Text(with) + t[end:] }
-
-func (t Text) whole() Text {
-	if t != "" && !strings.HasSuffix(string(t), "\n") {
-		return t + "\n"
-	}
-	return t
-}
-
-func (t Text) addLine(at place, setting, value string) Text {
-	_, name, _ := strings.Cut(setting, ".")
-	return t.replace(at.start, at.start, at.prefix+name+" = "+value+"\n")
-}
-
-// quote writes a TOML string.
-func quote(value string) string {
-	return `"` + regexp.MustCompile(`["\\\x00-\x1f\x7f]`).ReplaceAllStringFunc(value, func(char string) string {
-		if char == `"` || char == `\` {
-			return `\` + char
+	if alone, err := e.Change(""); err == nil && blocked != nil { // One mistake is no reason to let in another.
+		p, _ := Default()
+		if err := p.apply(string(alone), "nothing was changed"); err != nil {
+			return nil, err
 		}
-		return fmt.Sprintf(`\u%04x`, char[0])
-	}) + `"`
-}
-
-// Set gives a setting a value that is a string.
-func (t Text) Set(setting, value string) Text {
-	t = t.whole()
-	at := t.find(setting)
-	if at.found {
-		return t.replace(at.start, at.end, quote(value))
 	}
-	return t.addLine(at, setting, quote(value))
+	return blocked, nil
 }
-
-// Add puts a value at the front of a list, unless it is in it.
-func (t Text) Add(setting, value string) Text { return t.add(setting, value, quote(value)) }
-
-// AddNumber is Add for a list of numbers.
-func (t Text) AddNumber(setting string, value int) Text {
-	return t.add(setting, fmt.Sprint(value), fmt.Sprint(value))
-}
-
-func (t Text) add(setting, value, spelled string) Text {
-	t = t.whole()
-	at := t.find(setting)
-	_, present := at.items[value]
-	switch {
-	case !at.found:
-		return t.addLine(at, setting, "["+spelled+"]")
-	case present:
-		return t
-	case t[at.start+1] == '\n':
-		return t.replace(at.start+1, at.start+1, "\n  "+spelled+",")
-	case len(at.items) == 0:
-		return t.replace(at.start+1, at.start+1, spelled)
-	}
-	return t.replace(at.start+1, at.start+1, spelled+", ")
-}
-
-// Remove takes a value out of a list.
-func (t Text) Remove(setting, value string) Text {
-	item, ok := t.find(setting).items[value]
-	if !ok {
-		return t
-	}
-	end := int(item.Offset + item.Length)
-	return t.replace(int(item.Offset), end+len(regexp.MustCompile(`^(\s*, ?)?`).FindString(string(t[end:]))), "").Remove(setting, value)
-}
-
-// edited returns the text after change, if both are valid configs.
-func (t Text) edited(origin string, change func(Text) Text) (Text, error) {
-	check := func(text Text) error {
-		p, err := Default()
-		return errors.Join(err, p.apply(string(text), origin))
-	}
-	if err := check(t); err != nil {
-		return t, err
-	}
-	after := change(t)
-	if err := check(after); err != nil {
-		return t, fmt.Errorf("cannot make this change, so edit the file by hand: %w", err)
-	}
-	return after, nil
-}
-
-// Line is a setting whose list holds one value, as it would be typed.
-func Line(setting, value string) string { return setting + " = [" + quote(value) + "]" }

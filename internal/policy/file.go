@@ -16,41 +16,41 @@ import (
 	"github.com/pelletier/go-toml/v2/unstable"
 )
 
-// file is config.toml or .boxenv.toml. A nil field is a key that is absent.
+// file is config.toml or .boxenv.toml. A nil field is a key that is absent. The defaults are those of Default.
 type file struct {
-	Agents *[]string `toml:"agents"`
-	Home   *string   `toml:"home"`
-	Caches *string   `toml:"caches"`
+	Agents *[]string `toml:"agents" default:"claude codex"`
+	Home   *string   `toml:"home" default:"project"`
+	Caches *string   `toml:"caches" default:"host"`
 	Share  []string  `toml:"share"`
 	Gate   struct {
-		OnDirty *string `toml:"on_dirty"`
-		Verify  *string `toml:"verify"`
+		OnDirty *string `toml:"on_dirty" default:"ask"`
+		Verify  *string `toml:"verify" default:"local"`
 	} `toml:"gate"`
 	Files struct {
 		Read  []string `toml:"read"`
 		Write []string `toml:"write"`
 		Hide  []string `toml:"hide"`
 		Show  []string `toml:"show"`
-		Git   *string  `toml:"git"`
+		Git   *string  `toml:"git" default:"write"`
 	} `toml:"files"`
 	Env struct {
 		Pass     []string          `toml:"pass"`
 		Set      map[string]string `toml:"set"`
-		Settings *string           `toml:"settings"`
+		Settings *string           `toml:"settings" default:"plain"`
 	} `toml:"env"`
 	Net struct {
-		Mode      *string  `toml:"mode"`
+		Mode      *string  `toml:"mode" default:"open"`
 		Allow     []string `toml:"allow"`
 		Deny      []string `toml:"deny"`
 		HostPorts []int    `toml:"host_ports"`
-		Ask       *bool    `toml:"ask"`
+		Ask       *bool    `toml:"ask" default:"false"`
 	} `toml:"net"`
 	Git struct {
-		Fetch *bool   `toml:"fetch"`
-		Push  *string `toml:"push"`
+		Fetch *bool   `toml:"fetch" default:"true"`
+		Push  *string `toml:"push" default:"ask"`
 	} `toml:"git"`
 	Keys struct {
-		Seal *bool `toml:"seal"`
+		Seal *bool `toml:"seal" default:"false"`
 	} `toml:"keys"`
 	Guard struct {
 		Allow []string `toml:"allow"`
@@ -64,6 +64,11 @@ type file struct {
 		Processes *int64  `toml:"processes"`
 		Time      *string `toml:"time"`
 	} `toml:"limits"`
+}
+
+// isTOML reports a text that can be edited, whatever its settings are.
+func isTOML(content string) bool {
+	return checkSize(content) == nil && toml.Unmarshal([]byte(content), &struct{}{}) == nil
 }
 
 // parse never quotes a line in its errors: env.set may hold a secret.

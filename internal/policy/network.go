@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"boxenv/internal/base/ui"
 	"boxenv/internal/network/netrule"
 )
 
@@ -77,9 +78,7 @@ func (p *Policy) applyNet(f file, origin string) error {
 		if port < 1 || port > 65535 {
 			return fmt.Errorf("net.host_ports holds %d, and a port is a number from 1 to 65535", port)
 		}
-		if !slices.Contains(p.HostPorts, uint16(port)) {
-			p.HostPorts = append(slices.Clip(p.HostPorts), uint16(port))
-		}
+		p.addPort(uint16(port))
 	}
 	if f.Net.Ask != nil {
 		p.NetAsk = *f.Net.Ask
@@ -87,19 +86,42 @@ func (p *Policy) applyNet(f file, origin string) error {
 	return errors.Join(p.setNet("net.mode", f.Net.Mode), allowErr, denyErr)
 }
 
+func (p *Policy) addPort(port uint16) {
+	if !slices.Contains(p.HostPorts, port) {
+		p.HostPorts = append(slices.Clip(p.HostPorts), port)
+	}
+}
+
+// Ports returns the ports of the host's loopback that a filtered box has. Programs send no connection
+// to loopback through a proxy, so a rule that allows one of those ports means that port.
+func (p Policy) Ports() []uint16 {
+	for _, rule := range p.NetAllow {
+		if port := rule.LoopbackPort(); port != 0 && !slices.ContainsFunc(p.NetDeny, func(deny netrule.Rule) bool { return deny.CoversLoopback(port) }) {
+			p.addPort(port)
+		}
+	}
+	return p.HostPorts
+}
+
 // checkNet refuses an open network that the rules make look closed. The user's
 // own file may hold standing rules for the projects that filter. configured is the mode before any flag.
 func (p *Policy) checkNet(user Policy, configured Net) error {
-	const fix = " has no effect on an open network; set net.mode to public or allowlist"
+	idle := func(origin, setting string) error {
+		return ui.WithHint(errors.New(origin+" has no effect on an open network; set net.mode to public or allowlist"),
+			Command("net.mode", "public")+" does that, and "+Removal(origin, setting)+" drops the setting")
+	}
+	allowed := slices.DeleteFunc(slices.Clone(p.NetAllow[len(user.NetAllow):]), func(r netrule.Rule) bool { return r.LoopbackPort() != 0 })
 	switch {
+	case p.Net == NetNone && p.portsBy != "":
+		return ui.WithHint(errors.New(p.portsBy+" has no effect in a box with no network"), "add --net allowlist")
 	case p.Net != NetOpen:
 	case len(p.NetDeny) > 0:
-		return errors.New(p.NetDeny[0].Origin + fix)
+		return idle(p.NetDeny[0].Origin, "net.deny")
 	case configured != NetOpen:
-	case len(p.NetAllow) > len(user.NetAllow):
-		return errors.New(p.NetAllow[len(user.NetAllow)].Origin + fix)
+	case len(allowed) > 0:
+		return idle(allowed[0].Origin, "net.allow")
 	case p.NetAsk && !user.NetAsk:
-		return errors.New("net.ask" + fix)
+		return idle("net.ask", "net.ask")
 	}
 	return nil
 }

@@ -56,13 +56,12 @@ type Policy struct {
 	fetch *bool // these two are zero unless a config sets them
 	push  Push
 
+	portsBy string // the flag or variable that has asked for a port
+
+	// Once says what flags and variables grant to this run alone.
+	Once []string
 	// Missing reports that the project's config was approved once and is now gone.
 	Missing bool
-}
-
-// Flags are the settings given on the command line; an empty one was not given.
-type Flags struct {
-	OnDirty, Net string
 }
 
 // Default returns the policy of a user with no config.
@@ -72,7 +71,23 @@ func Default() (Policy, error) {
 }
 
 // User returns the policy that holds before any project has its say.
-func User(dirs project.Dirs) (Policy, error) {
+func User(dirs project.Dirs) (Policy, error) { return proposal{}.user(dirs) }
+
+// proposal stands in for the text of one file. The zero value stands in for none.
+type proposal struct {
+	scope   Scope
+	content string
+}
+
+func (c proposal) read(scope Scope, proj project.Project) (string, error) {
+	if scope == c.scope {
+		return c.content, nil
+	}
+	content, _, err := readConfig(scope.Path(proj))
+	return content, err
+}
+
+func (c proposal) user(dirs project.Dirs) (Policy, error) {
 	p, err := Default()
 	if err != nil {
 		return p, err
@@ -81,7 +96,7 @@ func User(dirs project.Dirs) (Policy, error) {
 	if err != nil {
 		return p, err
 	}
-	content, _, err := readConfig(dirs.ConfigFile())
+	content, err := c.read(Global, project.Project{Dirs: dirs})
 	err = cmp.Or(err, p.apply(content, dirs.ConfigFile()))
 	return p, err
 }
@@ -108,19 +123,21 @@ func Load(proj project.Project, flags Flags) (Policy, error) {
 		return p, err
 	}
 	configured := p.Net
-	given := func(value string) *string {
-		if value == "" {
-			return nil
-		}
-		return &value
-	}
-	err = errors.Join(
-		p.setOnDirty("BOXENV_ON_DIRTY", given(os.Getenv("BOXENV_ON_DIRTY"))),
-		p.setNet("BOXENV_NET", given(os.Getenv("BOXENV_NET"))),
-		p.setOnDirty("--on-dirty", given(flags.OnDirty)),
-		p.setNet("--net", given(flags.Net)),
-	)
+	err = errors.Join(p.applyFlags(variables(), true), p.applyFlags(flags, false))
 	return p, cmp.Or(err, p.checkNet(user, configured))
+}
+
+// load is Load for a proposal: with no flags or variables, and whatever is approved.
+func load(proj project.Project, c proposal) (Policy, error) {
+	user, err := c.user(proj.Dirs)
+	p := user
+	for scope := Committed; scope <= Local && err == nil && proj.Root != ""; scope++ {
+		var content string
+		if content, err = c.read(scope, proj); err == nil {
+			err = p.applyAs(content, scope.Origin(proj), scope.Origin(proj))
+		}
+	}
+	return p, cmp.Or(err, p.checkNet(user, p.Net))
 }
 
 func readConfig(path string) (content string, exists bool, err error) {
@@ -152,24 +169,6 @@ func Own(proj project.Project) (Policy, error) {
 	return p, err
 }
 
-// EditLocal changes LocalFile.
-func EditLocal(proj project.Project, change func(Text) Text) error {
-	return store.Locked(filepath.Join(proj.State(), "config.lock"), func() error {
-		content, exists, err := readConfig(LocalFile(proj))
-		if err != nil {
-			return err
-		}
-		if !exists {
-			content = "# Your settings for " + text.Printable(proj.Identity()) + "\n"
-		}
-		after, err := Text(content).edited(LocalFile(proj), change)
-		if err != nil {
-			return err
-		}
-		return store.Write(LocalFile(proj), []byte(after), 0o600)
-	})
-}
-
 // MoveLocal gives a project the LocalFile of another, unless it has one. It reports whether it did.
 func MoveLocal(from, to project.Project) (bool, error) {
 	err := unix.Renameat2(unix.AT_FDCWD, LocalFile(from), unix.AT_FDCWD, LocalFile(to), unix.RENAME_NOREPLACE)
@@ -194,5 +193,5 @@ func CheckMoveLocal(from, to project.Project) error {
 
 func (p *Policy) applyLocal(proj project.Project) error {
 	content, _, err := readConfig(LocalFile(proj))
-	return cmp.Or(err, p.applyAs(content, LocalFile(proj), "your settings for this project"))
+	return cmp.Or(err, p.applyAs(content, LocalFile(proj), localOrigin))
 }

@@ -25,6 +25,8 @@ type Project struct {
 	Dirs   Dirs
 	Record Record
 	Owner  string // if this is a second folder, the identity of the project whose boxes can write it
+
+	id string // if it is known without the folder
 }
 
 // ErrNone reports a folder that belongs to no project.
@@ -47,7 +49,7 @@ func (p Project) Folder(root string) Project {
 }
 
 // ID is a short name for the identity, fit for a file name.
-func (p Project) ID() string { return shortName(p.Identity()) }
+func (p Project) ID() string { return cmp.Or(p.id, shortName(p.Identity())) }
 
 // TreeID is like ID, but for this one work tree, which may have a config of its own.
 func (p Project) TreeID() string { return shortName(p.Root) }

@@ -103,7 +103,16 @@ type Answer struct {
 	Yes     bool   `json:"yes"`
 	State   string `json:"state"`
 	Reason  string `json:"reason"`
-	Change  string `json:"change"` // a line of config, or a sentence if no line would do
+	Change  string `json:"change"`            // a line of config, or a sentence if no line would do
+	Command string `json:"command,omitempty"` // that changes the config so
+}
+
+func (a *Answer) offer(setting, value string) {
+	a.Change, a.Command = policy.Line(setting, value), strings.Trim(policy.Command(setting, value), "`")
+}
+
+func (a *Answer) offerRemoval(from, origin, setting, value string) {
+	a.Change, a.Command = "take it out of "+from, strings.Trim(policy.Removal(origin, setting, value), "`")
 }
 
 // Answer says whether the box has a path, a variable or a host.
@@ -158,16 +167,17 @@ func (b Box) answerPath(path string) Answer {
 		a.State, a.Reason, a.Change = "not in a new box", "each run has its own /tmp, and a run's copy is at "+kept, "copy it into the project"
 		return a
 	case access == plan.Readable && !b.Purpose.Writable && hostfs.WithinAny(path, b.Writable()):
-		a.Reason, a.Change = "the gate is closed: "+b.Summary, `commit and push, or gate.on_dirty = "write"`
+		a.offer("gate.on_dirty", "write")
+		a.Reason, a.Change = "the gate is closed: "+b.Summary, "commit and push, or "+a.Change
 		return a
 	case access == plan.Readable && slices.Contains(b.Purpose.Shell, path) && !slices.Contains(b.Scope.Approved, path):
-		a.Change = policy.Line("guard.allow", value)
+		a.offer("guard.allow", value)
 		return a
 	case access == plan.Readable || access == plan.Layered:
 		b.Purpose.Writable = true
 		setting, list = "files.write", func(p *policy.Policy) *[]policy.Rule { return &p.Write }
 	case access == plan.Hidden && strings.HasPrefix(rule, "files.hide"):
-		a.Change = "take it out of " + rule
+		a.offerRemoval(rule, rule, "files.hide", value)
 		return a
 	case access == plan.Hidden && hostfs.Within(path, b.Project.Root):
 		setting, list = "files.show", func(p *policy.Policy) *[]policy.Rule { return &p.Show }
@@ -181,7 +191,7 @@ func (b Box) answerPath(path string) Answer {
 	case after == access:
 		a.Change = "no setting would"
 	default:
-		a.Change = policy.Line(setting, value)
+		a.offer(setting, value)
 	}
 	return a
 }
@@ -200,9 +210,10 @@ func (b Box) answerVariable(name string) Answer {
 	case variable.Key != "":
 		a.Change = "run `boxenv keys rm " + variable.Key + "`"
 	case inBox || !onHost:
-		a.Change = "env.set." + name + ` = "…"`
+		a.Change, a.Command = policy.Line(policy.SetVariable+name, "…"), strings.Trim(policy.Command(policy.SetVariable+name, "VALUE"), "`")
 	default:
-		a.Change = policy.Line("env.pass", name) + ", or for a secret, run `boxenv keys set " + name + "`"
+		a.offer("env.pass", name)
+		a.Change += ", or for a secret, run `boxenv keys set " + name + "`"
 	}
 	return a
 }
@@ -213,7 +224,9 @@ func (b Box) answerHost(target netrule.Target) Answer {
 		target = netrule.Target{Addr: netip.AddrFrom4([4]byte{127, 0, 0, 1}), Port: target.Port}
 	}
 	if rules.Mode.Filtered() && rules.StaysInBox(target, network.LoopbackNames()[target.Name]) {
-		return Answer{"host", target.String(), true, "the box's own loopback", "/etc/hosts names it so", policy.Line("net.deny", target.Host())}
+		a := Answer{Kind: "host", Subject: target.String(), Yes: true, State: "the box's own loopback", Reason: "/etc/hosts names it so"}
+		a.offer("net.deny", target.Host())
+		return a
 	}
 	verdict := rules.Judge(target)
 	a := Answer{Kind: "host", Subject: target.String(), State: "reachable"}
@@ -230,17 +243,24 @@ func (b Box) answerHost(target netrule.Target) Answer {
 	}
 	switch {
 	case target.Addr.IsLoopback() && slices.Contains(b.Plan.Net.HostPorts, target.Port):
-		a.Yes, a.State, a.Reason, a.Change = true, "reachable", "net.host_ports", "take it out of net.host_ports"
+		a.Yes, a.State, a.Reason = true, "reachable", "net.host_ports"
+		a.offerRemoval("net.host_ports", "", "net.host_ports", fmt.Sprint(target.Port))
 	case !rules.Mode.Filtered():
-		a.Change = `net.mode = "allowlist"`
+		a.offer("net.mode", "allowlist")
+	case a.Yes && target.Addr.IsLoopback():
+		a.Yes, a.State, a.Reason = false, "not reachable", "a connection to it stays on the box's own loopback"
+		a.offer("net.host_ports", fmt.Sprint(target.Port))
 	case a.Yes:
-		a.Change = policy.Line("net.deny", target.Host())
+		a.offer("net.deny", target.Host())
 	case verdict.Fix == "":
 		a.Change = "take it out of net.deny"
+		if at := slices.IndexFunc(rules.Deny, func(r netrule.Rule) bool { return r.Matches(target) }); at >= 0 {
+			a.offerRemoval("net.deny", rules.Deny[at].Origin, "net.deny", rules.Deny[at].String())
+		}
 	case target.Addr.IsLoopback():
-		a.Change = fmt.Sprintf("net.host_ports = [%d]", target.Port)
+		a.offer("net.host_ports", fmt.Sprint(target.Port))
 	default:
-		a.Change = policy.Line("net.allow", verdict.Fix)
+		a.offer("net.allow", verdict.Fix)
 	}
 	for _, name := range slices.Sorted(maps.Keys(b.Policy.Profiles.Agents)) {
 		own, _ := b.Policy.Profiles.Network.Rules("", b.Policy.Profiles.Agents[name].Hosts...)

@@ -42,14 +42,14 @@ func Inside(s *session.Session, run string, now session.Outlook, call tools.Call
 	case filepath.IsAbs(subject):
 		return json.Marshal(b.pathInside(filepath.Clean(subject)))
 	case now.Plan.Env[subject] != plan.Var{}:
-		return json.Marshal(Answer{"variable", subject, true, "set in the box", b.variableRule(subject), "only the user can"})
+		return json.Marshal(Answer{"variable", subject, true, "set in the box", b.variableRule(subject), "only the user can", ""})
 	case subject == strings.ToUpper(subject) && !strings.ContainsAny(subject, ".:"):
-		return json.Marshal(Answer{"variable", subject, false, "not set in the box", "no rule passes it", "only the user can, for a later run"})
+		return json.Marshal(Answer{"variable", subject, false, "not set in the box", "no rule passes it", "only the user can, for a later run", ""})
 	case hostErr != nil:
 		return nil, errors.New("that is no path, variable or host; start a path with ./, and write a host without the rest of its URL")
 	default:
 		a := b.answerHost(target)
-		if strings.HasPrefix(a.Change, "net.allow") {
+		if a.Command = ""; strings.HasPrefix(a.Change, "net.allow") {
 			a.Change = "run `boxenv request host " + subject + "`"
 		} else if strings.HasPrefix(a.Change, "net.host_ports") {
 			a.Change = fmt.Sprintf("run `boxenv request port %d`", target.Port)
@@ -60,7 +60,7 @@ func Inside(s *session.Session, run string, now session.Outlook, call tools.Call
 
 func (b Box) pathInside(path string) Answer {
 	access, rule := b.Plan.Access(path)
-	a := Answer{"path", path, access != plan.Absent && access != plan.Hidden, string(access), rule, "only the user can, for a later run"}
+	a := Answer{"path", path, access != plan.Absent && access != plan.Hidden, string(access), rule, "only the user can, for a later run", ""}
 	if later, _ := b.Plan.Writing().Access(path); access == plan.Absent {
 		a.State, a.Change = "not the host's here", "run `boxenv request read "+shellescape.Quote(path)+"`"
 	} else if b.Access == gate.ReadOnly && later == plan.Writable && hostfs.WithinAny(path, b.Writable()) {

@@ -29,6 +29,7 @@ const (
 	Released  Kind = "released"  // and no longer is
 	PortTaken Kind = "port-taken"
 	Browsed   Kind = "browser"
+	Visited   Kind = "shell"   // the user has opened one in the box
 	Requested Kind = "request" // anything but a host waits for the user's answer
 	Granted   Kind = "granted"
 	Denied    Kind = "denied"

@@ -2,6 +2,8 @@ package session
 
 import (
 	"errors"
+	"maps"
+	"slices"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -13,15 +15,14 @@ import (
 // then have the terminal send a key, so no key here is the user's for sure.
 func (s *Session) Questions() (all []broker.Question, shared bool) {
 	own, _ := unix.Getsid(0)
-	for _, state := range s.Project.Dirs.States() {
-		for _, id := range broker.Running(broker.In(state)) {
-			reply, err := broker.Send(broker.In(state), id, broker.Request{}, broker.Timeout)
-			if session, _ := unix.Getsid(reply.PID); err == nil && session == own {
-				shared = true
-			}
-			if all = append(all, reply.Questions...); err != nil && !errors.Is(err, broker.ErrGone) {
-				s.Say("run " + id + " is left out: " + err.Error())
-			}
+	running := s.Running()
+	for _, id := range slices.Sorted(maps.Keys(running)) {
+		reply, err := broker.Ask(broker.In(running[id]), id, broker.Timeout)
+		if session, _ := unix.Getsid(reply.PID); err == nil && session == own {
+			shared = true
+		}
+		if all = append(all, reply.Questions...); err != nil && !errors.Is(err, broker.ErrGone) {
+			s.Say("run " + id + " is left out: " + err.Error())
 		}
 	}
 	return all, shared

@@ -35,8 +35,8 @@ func (r *run) openDesk() {
 		Program: r.git, Mirrors: Mirrors(r.Project.State()), Routes: r.plan.Routes, Fetch: r.Policy.Fetches(), Push: r.Policy.Pushes(),
 		Known: broker.KnownIn(r.Project.State()), Desk: r.desk, Log: r.logEvent,
 		Secrets: func() ([]hooks.Secret, error) {
-			now, err := r.Vault().Load()
-			return append(hooks.Secrets(launched), hooks.Secrets(now)...), err
+			now, err := r.Secrets()
+			return append(hooks.Secrets(launched), now...), err
 		},
 		Always: func() error {
 			return policy.EditLocal(r.Project, func(config policy.Text) policy.Text { return config.Set("git.push", string(policy.PushBranches)) })

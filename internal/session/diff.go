@@ -93,10 +93,10 @@ func (s *Session) print(ctx context.Context, checkpoints checkpoint.Store, chang
 }
 
 func (s *Session) printer() patch.Printer {
-	values, err := s.Vault().Load()
+	secrets, err := s.Secrets()
 	if err != nil {
 		s.Say("the files' content is not shown, because your keys could not be masked in it: " + err.Error())
 		return patch.Printer{UI: s.UI}
 	}
-	return patch.Printer{UI: s.UI, Mask: patch.Masking(values)}
+	return patch.Printer{UI: s.UI, Mask: patch.Masking(secrets)}
 }

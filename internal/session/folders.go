@@ -12,6 +12,7 @@ import (
 	"boxenv/internal/base/hostfs"
 	"boxenv/internal/base/ui"
 	"boxenv/internal/plan"
+	"boxenv/internal/policy"
 	"boxenv/internal/workspace/checkpoint"
 	"boxenv/internal/workspace/git"
 	"boxenv/internal/workspace/guard"
@@ -61,6 +62,8 @@ func localRemotes(facts git.Facts, home string) (paths []string) {
 	return paths
 }
 
+const addFolder = "`boxenv config add files.write FOLDER`"
+
 func (r *run) gap(fact, fix string) { r.gaps = append(r.gaps, plan.Gap{Fact: fact, Fix: fix}) }
 
 // readFolders is readGit for files.write.
@@ -76,13 +79,16 @@ func (r *run) readFolders(ctx context.Context, verify git.Verify, noGit error) {
 	roots, uncovered := secondFolders(grants, r.Project.Trees())
 	for _, g := range uncovered {
 		if name, _ := filepath.Rel(r.Project.Root, g.path); g.isFolder {
-			r.gap(name+" holds the project, so the gate, undo and the guard do not cover the rest of it", "name the folders in it in files.write")
+			r.gap(name+" holds the project, so the gate, undo and the guard do not cover the rest of it", "name the folders in it with "+addFolder)
 		} else {
-			r.gap(name+" is a single file, which undo and the guard do not cover", "keep a copy, or name its folder in files.write")
+			r.gap(name+" is a single file, which undo and the guard do not cover", "keep a copy, or name its folder with "+addFolder)
 		}
 	}
 	for _, root := range roots {
 		r.folders = append(r.folders, r.readFolder(ctx, root, verify, noGit))
+	}
+	if r.onlyGate {
+		return
 	}
 	var remotes []string
 	for _, t := range r.trees() {
@@ -151,15 +157,15 @@ func (r *run) cover(t *tree, roots, remotes []string) {
 	if !listing.Whole() {
 		t.onlyGuard = true
 		r.gap(fmt.Sprintf("%s has more than %d files, so undo does not cover it, and the guard sees only its top", name, guard.MaxListed),
-			"name smaller folders in files.write")
+			"in its place, name smaller folders with "+addFolder)
 	}
 	if workTrees = slices.DeleteFunc(workTrees, func(path string) bool { return path == "." }); len(workTrees) > 0 && t.coverage.Plain {
-		r.gap("the gate does not check "+named(workTrees)+", and git's controls there are only watched", "name each repository in files.write")
+		r.gap("the gate does not check "+named(workTrees)+", and git's controls there are only watched", "name each repository with "+addFolder)
 	}
 	for dir := filepath.Dir(root); t.forGate.Layout.Dir == "" && !hostfs.Within(r.Project.Dirs.Home, dir); dir = filepath.Dir(dir) {
 		if around, _ := filepath.Rel(r.Project.Root, dir); r.Host.Tree.Exists(filepath.Join(dir, ".git")) {
 			r.gap(name+" is part of the repository "+around+", which the gate does not check and the guard does not know",
-				"name "+around+" in files.write")
+				"run "+policy.Command("files.write", r.PathRule(dir)))
 			break
 		}
 	}

@@ -207,18 +207,12 @@ func (r *run) considerPort(number string) (g broker.Grant, _ error) {
 		return g, fmt.Errorf("a port is a number from 1 to 65535, and %d is boxenv's", plan.ProxyPort)
 	case r.net.Mode == netrule.None:
 		return g, errNoNetwork
-	case r.net.Mode == netrule.Open || slices.Contains(r.plan.Net.HostPorts, uint16(port)):
+	case r.net.Mode == netrule.Open || slices.Contains(r.net.HostPorts(), uint16(port)):
 		return g, nil
 	}
 	g.Details = []string{"the box would reach whatever listens on that port of your loopback"}
-	g.Saves = fmt.Sprintf("net.host_ports = [%d]", port)
-	g.Save = r.saving(func(config policy.Text) policy.Text { return config.AddNumber("net.host_ports", int(port)) })
-	g.Allow = r.changing(func() error {
-		err := r.net.BringIn(uint16(port))
-		if err == nil {
-			r.plan.Net.HostPorts = append(slices.Clip(r.plan.Net.HostPorts), uint16(port))
-		}
-		return err
-	})
+	g.Saves = policy.Line("net.host_ports", g.Subject)
+	g.Save = r.saving(func(config policy.Text) policy.Text { return config.Add("net.host_ports", g.Subject) })
+	g.Allow = func() error { return r.net.BringIn(uint16(port)) }
 	return g, nil
 }

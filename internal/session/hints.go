@@ -52,12 +52,15 @@ func HintFor(err error) string {
 	if _, ok := errors.AsType[*keys.NotFoundError](err); ok {
 		return "`boxenv keys list` shows the names"
 	}
+	if missing, ok := errors.AsType[*keys.NotSharedError](err); ok {
+		return "`boxenv keys set " + missing.Name + " --shared` stores one, and `boxenv keys rm " + missing.Name + "` has a project do without"
+	}
 	for _, known := range []struct {
 		err  error
 		hint string
 	}{
 		{project.ErrNone, "change to a project, or run `boxenv init` to make this folder one"},
-		{limit.ErrNoCgroup, "start a shell with `systemd-run --user --scope $SHELL` and try there, or remove the limit"},
+		{limit.ErrNoCgroup, "start a shell with `systemd-run --user --scope $SHELL` and try there, or remove the limit with `boxenv config rm`"},
 		{journal.ErrLost, "read what that run changed in its project's git config, hooks and editor settings; then run this again"},
 		{draft.ErrNotFound, "`boxenv draft list` shows the names"},
 		{policy.ErrNotApproved, "run `boxenv allow` to see what it grants and approve it"},

@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 	"boxenv/internal/base/hostfs"
 	"boxenv/internal/base/store"
 	"boxenv/internal/base/ui"
+	"boxenv/internal/policy"
 	"boxenv/internal/runlog"
 	"boxenv/internal/workspace/checkpoint"
 	"boxenv/internal/workspace/git"
@@ -130,7 +132,7 @@ func (p *part) aimAt(from *checkpoint.Checkpoint, alone, isLast bool) (err error
 	}
 	for _, path := range p.Paths {
 		if err == nil && hostfs.WithinAny(path, p.Wanted.Uncovered()) && (hostfs.Tree{}).Exists(filepath.Join(p.folder.Root, path)) {
-			err = ui.WithHint(errors.New("git ignores "+path+", and the checkpoint does not cover it"), "checkpoint.include covers it for later runs")
+			err = ui.WithHint(errors.New("git ignores "+path+", and the checkpoint does not cover it"), policy.Command("checkpoint.include", policy.Literal(path))+" covers it for later runs")
 		}
 	}
 	return err
@@ -189,32 +191,30 @@ func (s *Session) findTarget(history checkpoint.History, request UndoRequest, to
 	return target, nil
 }
 
-// findRun takes the start of a run's ID in the log, or a checkpoint's ID.
+// findRun takes part of a run's ID in the log, or a checkpoint's ID.
 func (s *Session) findRun(history checkpoint.History, id string) (*checkpoint.Checkpoint, error) {
 	const hint = "`boxenv log` shows the runs"
 	if c := history.Find(func(c *checkpoint.Checkpoint) bool { return c.IsWork() && (c.ID == id || c.Run == id) }); c != nil {
 		return c, nil
 	}
 	log := runlog.In(s.Project.State())
-	ids := slices.DeleteFunc(runlog.Runs(log), func(other string) bool { return !strings.HasPrefix(other, id) })
-	if len(ids) == 0 {
-		return nil, ui.WithHint(errors.New("there is no run "+id), hint)
-	} else if len(ids) > 1 {
-		return nil, ui.WithHint(fmt.Errorf("%d runs start with %s", len(ids), id), hint)
+	run, err := runlog.Match(runlog.Runs(log), id)
+	if run == "" {
+		return nil, ui.WithHint(cmp.Or(err, errors.New("there is no run "+id)), hint)
 	}
-	start, changed := runlog.Outline(log, ids[0])
+	start, changed := runlog.Outline(log, run)
 	switch c := history.Find(func(c *checkpoint.Checkpoint) bool { return follows(c, start) }); {
 	case c != nil:
 		return c, nil
 	case start.Root() != s.Project.Root && start.Draft == "" && changed:
-		return nil, ui.WithHint(errors.New("run "+ids[0]+" was in "+start.Root()), "go there first")
+		return nil, ui.WithHint(errors.New("run "+run+" was in "+start.Root()), "go there first")
 	case start.Draft != "":
-		return nil, ui.WithHint(errors.New("run "+ids[0]+" worked in draft "+start.Draft+", which was not applied"),
+		return nil, ui.WithHint(errors.New("run "+run+" worked in draft "+start.Draft+", which was not applied"),
 			"`boxenv draft diff "+start.Draft+"` shows a draft")
 	case changed:
-		return nil, ui.WithHint(errors.New("the checkpoint of run "+ids[0]+" is no longer kept"), listHint)
+		return nil, ui.WithHint(errors.New("the checkpoint of run "+run+" is no longer kept"), listHint)
 	}
-	return nil, nothingError{errors.New("run " + ids[0] + " changed nothing")}
+	return nil, nothingError{errors.New("run " + run + " changed nothing")}
 }
 
 // follows reports whether the work of the run with this start came after c.

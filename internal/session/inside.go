@@ -14,6 +14,6 @@ func (r *run) describe(call tools.Call) ([]byte, error) {
 	r.looking.Lock()
 	defer r.looking.Unlock()
 	now := Outlook{Decision: r.decision, Purpose: r.purpose(), Plan: r.plan}
-	now.Plan.Net.Rules = r.net.Rules()
+	now.Plan.Net.Rules, now.Plan.Net.HostPorts = r.net.Rules(), r.net.HostPorts()
 	return r.Describe(r.Session, r.log.ID, now, call)
 }

@@ -1,14 +1,19 @@
 package session
 
 import (
+	"cmp"
 	"errors"
+	"fmt"
+	"slices"
 	"strings"
 
 	"boxenv/internal/base/text"
 	"boxenv/internal/base/ui"
 	"boxenv/internal/broker"
+	"boxenv/internal/network/netrule"
 	"boxenv/internal/policy"
 	"boxenv/internal/project"
+	"boxenv/internal/runlog"
 )
 
 // ChangeNet allows or denies hosts in the project's running boxes, or in only one. With save, later ones get that too.
@@ -35,6 +40,12 @@ func (s *Session) ChangeNet(allow bool, hosts []string, save bool, only string) 
 			return err
 		}
 		places = append(places, "in "+policy.LocalFile(s.Project))
+		saved, _ := policy.Load(s.Project, policy.Flags{})
+		for _, rule := range rules {
+			if port := rule.LoopbackPort(); !allow && slices.Contains(saved.HostPorts, port) {
+				s.Say(fmt.Sprintf("net.host_ports in another file still opens port %d to later runs; `boxenv config get net.host_ports` says which", port))
+			}
+		}
 	}
 	reached, err := s.tellRunning(request, only)
 	if reached > 0 {
@@ -51,10 +62,15 @@ func (s *Session) ChangeNet(allow bool, hosts []string, save bool, only string) 
 
 func (s *Session) tellRunning(request broker.Request, only string) (reached int, problems error) {
 	dir := broker.In(s.Project.State())
-	for _, id := range broker.Running(dir) {
-		if only != "" && id != only {
-			continue
+	ids := broker.Running(dir)
+	if only != "" {
+		id, err := runlog.Match(ids, only)
+		if id == "" {
+			return 0, ui.WithHint(cmp.Or(err, errors.New("no run "+only+" is under way in this project")), "`boxenv list` shows those that are")
 		}
+		ids = []string{id}
+	}
+	for _, id := range ids {
 		reply, err := broker.Send(dir, id, request, broker.Timeout)
 		switch {
 		case errors.Is(err, broker.ErrGone):
@@ -76,14 +92,18 @@ func (s *Session) saveNet(allow bool, hosts []string) error {
 		return ui.WithHint(errors.New("this project's network is open, so a rule would have no effect"),
 			"run `boxenv init --net public` or `--net allowlist` first")
 	}
-	into, from := "net.deny", "net.allow"
-	if allow {
-		into, from = from, into
-	}
 	return policy.EditLocal(s.Project, func(config policy.Text) policy.Text {
 		for _, host := range hosts {
 			host = strings.ToLower(strings.TrimSpace(host))
-			config = config.Remove(from, host).Add(into, host)
+			rule, _ := netrule.Parse(host, "") // A preset has no port.
+			switch port := fmt.Sprint(rule.LoopbackPort()); {
+			case !allow:
+				config = config.Add("net.deny", host).Remove("net.allow", host).Remove("net.host_ports", port)
+			case port != "0":
+				config = config.Add("net.host_ports", port).Remove("net.deny", host)
+			default:
+				config = config.Add("net.allow", host).Remove("net.deny", host)
+			}
 		}
 		return config
 	})

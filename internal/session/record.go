@@ -48,6 +48,7 @@ func (r *run) announce() {
 	for _, port := range p.Net.HostPorts {
 		parts = append(parts, fmt.Sprint("your port ", port))
 	}
+	parts = append(parts, r.Policy.Once...)
 	for _, word := range r.Policy.Share {
 		parts = append(parts, word.Value+" shared")
 	}
@@ -107,7 +108,8 @@ func (r *run) warnTooLarge(t *tree) {
 	if len(paths) > 0 {
 		r.Say(fmt.Sprintf("undo cannot bring back %s: checkpoints hold %s and %d files of ignored data, and only what you can read",
 			strings.Join(ui.Few(paths), ", "), text.Size(checkpoint.BudgetBytes), checkpoint.BudgetFiles))
-		r.Hint(fmt.Sprintf("in %s, checkpoint.include = [%[2]q] covers it, and files.read = [%[2]q] makes it read-only", policy.FileName, paths[0]))
+		r.Hint(policy.Command("checkpoint.include", policy.Literal(paths[0])) + " covers it, and " +
+			policy.Command("files.read", policy.Literal(paths[0])) + " makes it read-only")
 	}
 }
 

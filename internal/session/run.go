@@ -3,6 +3,7 @@ package session
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -57,6 +58,7 @@ type run struct {
 	Request
 
 	attended bool // somebody is at the terminal
+	onlyGate bool // it goes no further
 	wall     wall.Wall
 	git      git.Program
 
@@ -105,10 +107,7 @@ func (s *Session) Run(ctx context.Context, request Request) (Result, error) {
 	if err := together(ctx, inOrder(r.loadPolicy, r.readMachine), r.readKeys); err != nil {
 		return Result{}, err
 	}
-	if err := r.askGate(ctx); err != nil {
-		return Result{}, err
-	}
-	if err := r.makePlan(ctx); err != nil {
+	if err := inOrder(r.askGate, r.fetchKeys, r.makePlan)(ctx); err != nil {
 		return Result{}, err
 	}
 	// From here on there may be a journal or a box, so a failure is checked and recorded too.
@@ -150,6 +149,9 @@ func (r *run) loadPolicy(context.Context) (err error) {
 	if r.Policy, err = policy.Load(r.Project, r.Flags); err == nil {
 		r.wall, err = r.Wall()
 	}
+	if r.Draft != "" && len(r.Write) > 0 {
+		return errors.New("a draft can write nothing outside the project, so --write cannot go with --draft")
+	}
 	return cmp.Or(err, r.CheckSelf())
 }
 
@@ -161,6 +163,11 @@ func (r *run) readGit(ctx context.Context) error {
 	} else if r.Policy.AskRemote {
 		verify = git.ByRemote
 	}
+	r.readTrees(ctx, verify)
+	return nil
+}
+
+func (r *run) readTrees(ctx context.Context, verify git.Verify) {
 	var noGit error
 	r.git, noGit = r.Git()
 	r.tree, r.folders, r.gaps = tree{folder: r.Project, coverage: r.Coverage()}, nil, nil
@@ -168,7 +175,6 @@ func (r *run) readGit(ctx context.Context) error {
 	if r.Draft == "" && len(r.Policy.Write) > 0 { // A draft can write nothing else.
 		r.readFolders(ctx, verify, noGit)
 	}
-	return nil
 }
 
 func (r *run) readMachine(ctx context.Context) error { return together(ctx, r.readGit, r.readHost) }

@@ -40,7 +40,9 @@ func (r *run) read(ctx context.Context, t *tree, verify git.Verify, problem erro
 			return t.recalled.Memo()
 		})
 	}
-	t.forGate, t.scope = t.facts, r.scopeOf(ctx, t.folder, t.facts)
+	if t.forGate = t.facts; !r.onlyGate {
+		t.scope = r.scopeOf(ctx, t.folder, t.facts)
+	}
 }
 
 // routes returns the URLs of every repository's remotes.

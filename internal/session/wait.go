@@ -7,6 +7,8 @@ import (
 	"os/signal"
 	"syscall"
 	"time"
+
+	"boxenv/internal/base/ui"
 )
 
 const (
@@ -30,7 +32,9 @@ func (r *run) wait(ctx context.Context) (status int, stopped error) {
 	go func() { breach <- r.watchCovers(ctx) }()
 	signal.Notify(r.signals, syscall.SIGTSTP) // Whether the job stops is up to the command.
 	if limit := r.plan.Limits.Time; limit > 0 {
-		time.AfterFunc(limit, func() { r.requestStop(errors.New("this run reached limits.time, and was stopped")) })
+		time.AfterFunc(limit, func() {
+			r.requestStop(ui.WithHint(errors.New("this run reached limits.time, and was stopped"), "`boxenv config set limits.time DURATION` changes it"))
+		})
 	}
 	for {
 		select {

@@ -105,7 +105,7 @@ func (d *doctor) compareAnswers(ctx context.Context, outlook session.Outlook) er
 	}
 	settings := s.gitSettings(hostConfig, boxConfig, outlook.Plan.LostDrivers)
 	if share := signingShare(hostConfig); share != "" && !slices.ContainsFunc(d.Policy.Share, func(r policy.Rule) bool { return r.Value == share }) {
-		settings.differs("you sign commits, which fails in a box", policy.Line("share", share)+" in your config lets a box sign")
+		settings.differs("you sign commits, which fails in a box", policy.Command("share", share)+" lets a box sign")
 	}
 	d.list("git config", "as on the host: ", settings)
 	return nil

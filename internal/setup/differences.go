@@ -13,6 +13,7 @@ import (
 	"boxenv/internal/base/text"
 	"boxenv/internal/base/ui"
 	"boxenv/internal/plan"
+	"boxenv/internal/policy"
 	"boxenv/internal/workspace/git"
 )
 
@@ -68,7 +69,7 @@ func (s sides) versions(commands []string) (c comparison) {
 			c.boxOnly = append(c.boxOnly, name+" "+inBox)
 		case onHost != inBox:
 			c.differs(contrast(name+" is", onHost, inBox),
-				"add the variable that picks its version to env.pass, or the file to files.read; `boxenv explain` lists what a box has")
+				"pass the variable that picks its version with "+policy.Command("env.pass", "NAME")+", or the file with "+policy.Command("files.read", "FILE"))
 		default:
 			c.alike = append(c.alike, name+" "+inBox)
 		}
@@ -81,7 +82,7 @@ func (s sides) registries(commands []string) (c comparison) {
 		onHost, inBox := addresses(s.host[command].output), addresses(s.box[command].output)
 		if s.trusted(command) && s.box[command].ok && !slices.Equal(onHost, inBox) {
 			c.differs(contrast(programOf(command)+" uses", hostsOf(onHost, nil), hostsOf(inBox, onHost)),
-				"unless a line below names the cause, look for a setting in your env.set, or one that a box has saved in "+s.boxHome)
+				"unless a line below names the cause, look for env.set in `boxenv config list`, or for one that a box has saved in "+s.boxHome)
 		}
 	}
 	return c

@@ -95,7 +95,7 @@ func (d *doctor) checkBox(ctx context.Context) {
 	}
 	d.check("box", vital, "starts, in its own user namespace", cmp.Or(d.CheckSelf(), d.tryInBox(ctx, "/bin/sh", "-c", "")))
 	if err = nil; !guest.ScopesAbstractSockets() {
-		err = ui.WithHint(errors.New(guest.AbstractSocketsOpen), "use a newer kernel; net.mode = \"public\" closes the sockets")
+		err = ui.WithHint(errors.New(guest.AbstractSocketsOpen), "use a newer kernel; "+policy.Command("net.mode", "public")+" closes the sockets")
 	}
 	d.check("sockets", advisory, "the host's abstract sockets are out of reach", err)
 	if err = gitfs.Unavailable(); err != nil {
@@ -151,7 +151,7 @@ func (d *doctor) checkPrograms(ctx context.Context) {
 func (d *doctor) checkKeys() {
 	vault := d.Vault()
 	if kind, err := vault.Store(); err != nil || kind != "" {
-		values, err := vault.Load()
+		values, err := vault.Keys()
 		d.check("keys", vital, fmt.Sprintf("%d in the %s", len(values), session.StoreName(kind)), err)
 		return
 	}
@@ -165,7 +165,7 @@ func (d *doctor) checkKeys() {
 func (d *doctor) checkAgent(ctx context.Context, name string) {
 	path, err := d.FindAgent(name)
 	if err != nil {
-		d.check(name, advisory, "", ui.WithHint(err, "install it, or take it out of `agents` in your config"))
+		d.check(name, advisory, "", ui.WithHint(err, "install it, or run "+policy.Removal(d.Project.Dirs.ConfigFile(), "agents", name)))
 		return
 	}
 	found := path

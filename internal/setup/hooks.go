@@ -133,11 +133,11 @@ func hookCheck(ctx context.Context, u ui.UI, warn func(error)) (hooks.Check, err
 		return check, err
 	}
 	check.Secrets = sync.OnceValue(func() []hooks.Secret {
-		values, err := vault.Load()
+		secrets, err := s.Secrets()
 		if err != nil {
 			warn(err)
 		}
-		return hooks.Secrets(values)
+		return secrets
 	})
 	go check.Secrets()
 	return check, nil

@@ -10,7 +10,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"boxenv/envrc"
@@ -161,56 +160,4 @@ func (s Setup) envrcAbove() string {
 		}
 	}
 	return ""
-}
-
-// Deinit undoes Init.
-func (s Setup) Deinit(ctx context.Context) error {
-	if err := s.Find(ctx, project.ToEnrol); err != nil {
-		return err
-	}
-	file, err := s.readEnvrc(ctx, s.Project.Root)
-	if err != nil {
-		return err
-	}
-	content, err := envrc.Remove(file.content)
-	if err != nil {
-		return err
-	}
-	if content == file.content && !s.Project.Record.Enrolled() {
-		s.Say(s.Project.Root + " is not enrolled; nothing to change")
-		return nil
-	}
-	created := s.Project.CreatedEnvrc()
-	switch {
-	case created && content == "":
-		err = store.Remove(file.path)
-	case file.exists:
-		err = file.rewrite(ctx, content)
-	}
-	if err != nil {
-		return err
-	}
-	// Worktrees share one exclude file.
-	othersCreated := slices.ContainsFunc(s.Project.Record.Trees, func(e project.Enrolment) bool {
-		return e.CreatedEnvrc && string(e.Root) != s.Project.Root
-	})
-	if created && !othersCreated && s.Project.Git.Dir != "" {
-		if err := s.Project.Git.Unexclude(envrc.FileName); err != nil {
-			return err
-		}
-	}
-	if err := os.RemoveAll(s.Install().Wrappers(s.Project.TreeID())); err != nil {
-		return err
-	}
-	if err := s.Project.Withdraw(); err != nil {
-		return err
-	}
-	// Worktrees share the hooks too.
-	if !s.Project.Git.Linked() || !s.Project.Record.Enrolled() {
-		if err := s.Hooks().Uninstall(); err != nil {
-			return err
-		}
-	}
-	s.Say("agents in " + s.Project.Root + " now run WITHOUT a box; its keys and history are kept")
-	return nil
 }

@@ -35,6 +35,8 @@ type Box interface {
 	Show(path string, seen fs.FileInfo) error
 	// Unlock turns the box of a locked plan into that of p. The other arguments are those of Enclose and Start.
 	Unlock(p plan.Plan, filter Filter, boxFile *os.File) error
+	// Admit lets whoever has the other end of a socket open a guest.Visit.
+	Admit(socket *os.File) error
 	// Tell shows a line to the program that has connected from a port.
 	Tell(port uint16, line string)
 	// Protect hides and protects again what the host has replaced. It returns the paths whose change calls for that.

@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"syscall"
 	"time"
 
@@ -108,6 +109,15 @@ func Remove(path string) error {
 		return err
 	}
 	return nil
+}
+
+// RemoveEmpty removes a folder and then those above it, for as long as they are empty and lie below top.
+func RemoveEmpty(dir, top string) {
+	for ; strings.HasPrefix(dir, top+"/"); dir = filepath.Dir(dir) {
+		if err := syscall.Rmdir(dir); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return
+		}
+	}
 }
 
 const lockWait = 30 * time.Second

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
@@ -68,6 +69,18 @@ func Size(bytes int64) string {
 		units = units[1:]
 	}
 	return fmt.Sprintf("%.1f %cB", size, units[0])
+}
+
+// Duration returns "40 s", "12 min" or "3 h 5 min".
+func Duration(d time.Duration) string {
+	switch seconds := int(max(0, d.Round(time.Second).Seconds())); {
+	case seconds < 60:
+		return fmt.Sprint(seconds, " s")
+	case seconds < 3600:
+		return fmt.Sprint(seconds/60, " min")
+	default:
+		return fmt.Sprint(seconds/3600, " h ", seconds/60%60, " min")
+	}
 }
 
 // Matches reports whether name matches one of patterns, as path.Match reads them. A broken pattern matches nothing.

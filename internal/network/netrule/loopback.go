@@ -46,3 +46,22 @@ func (r Rules) StaysInBox(t Target, addrs []netip.Addr) bool {
 		return denied || r.Judge(t).Allowed && r.JudgeAddress(netip.AddrPortFrom(addr, t.Port), nil).Allowed
 	})
 }
+
+// hostLoopback are the ways to name the loopback on which a port of the host's answers.
+var hostLoopback = []Target{{Name: "localhost"}, {Addr: netip.AddrFrom4([4]byte{127, 0, 0, 1})}, {Addr: netip.IPv6Loopback()}}
+
+// CoversLoopback reports whether the rule matches a port of the host's loopback.
+func (r Rule) CoversLoopback(port uint16) bool {
+	return slices.ContainsFunc(hostLoopback, func(t Target) bool {
+		t.Port = port
+		return r.Matches(t)
+	})
+}
+
+// LoopbackPort returns the port if the rule is for one port of that loopback and nothing else, or 0.
+func (r Rule) LoopbackPort() uint16 {
+	if (r.name != "" || r.block.IsSingleIP()) && r.CoversLoopback(r.port) {
+		return r.port
+	}
+	return 0
+}

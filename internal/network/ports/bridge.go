@@ -36,14 +36,16 @@ type Bridge struct {
 	mu        sync.Mutex
 	diag      *os.File
 	answer    [32 << 10]byte // fresh memory for each poll would cost page faults
-	own       []uint16       // the box's ports on which boxenv listens
+	own       []uint16       // the box's other ports on which boxenv listens
+	broughtIn map[uint16]func()
 	forwarded map[uint16]func()
 	taken     map[uint16]bool
 }
 
 // Open starts to put each server of the box on the host's loopback, apart from those on the ports in own.
 func Open(box Namespace, log func(runlog.Event), own ...uint16) *Bridge {
-	b := &Bridge{box: box, log: log, server: relay.NewServer(), own: own, forwarded: map[uint16]func(){}, taken: map[uint16]bool{}}
+	b := &Bridge{box: box, log: log, server: relay.NewServer(), own: own}
+	b.broughtIn, b.forwarded, b.taken = map[uint16]func(){}, map[uint16]func(){}, map[uint16]bool{}
 	b.ctx, b.end = context.WithCancel(context.Background())
 	go func() {
 		for ticks := time.Tick(pollEvery); ; {
@@ -94,6 +96,10 @@ func (b *Bridge) serve(port uint16, listen func(netip.AddrPort) (net.Listener, e
 func (b *Bridge) BringIn(port uint16) error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	if b.broughtIn[port] != nil {
+		return nil
+	}
+	ctx, end := context.WithCancel(b.ctx)
 	release, err := b.serve(port, b.box.Listen, func(client net.Conn) {
 		address := fmt.Sprint("localhost:", port)
 		b.log(runlog.Event{Kind: runlog.Allowed, Host: address, Reason: "allowed by net.host_ports"})
@@ -101,7 +107,7 @@ func (b *Bridge) BringIn(port uint16) error {
 		closed := runlog.Event{Kind: runlog.Closed, Host: address, Reason: "nothing listens there on the host"}
 		for _, addr := range loopbacks {
 			if server, err := net.Dial("tcp", netip.AddrPortFrom(addr, port).String()); err == nil {
-				relay.Join(b.ctx, client, server, &traffic)
+				relay.Join(ctx, client, server, &traffic)
 				closed.Reason, closed.Sent, closed.Received = "", traffic.Sent.Load(), traffic.Received.Load()
 				break
 			}
@@ -109,11 +115,29 @@ func (b *Bridge) BringIn(port uint16) error {
 		b.log(closed)
 	})
 	if err != nil {
+		end()
 		return fmt.Errorf("cannot bring the host's port %d into the box: %w", port, err)
 	}
-	b.own = append(b.own, port)
-	context.AfterFunc(b.ctx, release)
+	context.AfterFunc(ctx, release)
+	b.broughtIn[port] = func() { release(); end() }
 	return nil
+}
+
+// BroughtIn returns the ports of BringIn.
+func (b *Bridge) BroughtIn() []uint16 {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return slices.Sorted(maps.Keys(b.broughtIn))
+}
+
+// Withdraw undoes BringIn, and ends that port's connections.
+func (b *Bridge) Withdraw(port uint16) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if end := b.broughtIn[port]; end != nil {
+		end()
+		delete(b.broughtIn, port)
+	}
 }
 
 // Sync brings the host's ports in step with the box's servers now.
@@ -143,7 +167,7 @@ func (b *Bridge) Sync() {
 	}
 	maps.DeleteFunc(b.taken, func(port uint16, _ bool) bool { return !servers[port].IsValid() })
 	for _, port := range slices.Sorted(maps.Keys(servers)) {
-		if b.forwarded[port] == nil && !slices.Contains(b.own, port) {
+		if b.forwarded[port] == nil && b.broughtIn[port] == nil && !slices.Contains(b.own, port) {
 			b.forward(netip.AddrPortFrom(servers[port], port))
 		}
 	}

@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -30,19 +29,28 @@ const maxPatchFile = 1 << 20
 type Printer struct {
 	ui.UI
 
-	Mask *strings.Replacer // of the project's keys; without it no content is shown
+	Mask Mask // without one no content is shown
 }
 
-// Masking returns the Mask for the values of keys.
-func Masking(values map[string]string) *strings.Replacer {
-	var pairs []string
-	longestFirst := func(a, b string) int { return cmp.Compare(len(values[b]), len(values[a])) }
-	for _, name := range slices.SortedFunc(maps.Keys(values), longestFirst) {
-		if len(values[name]) >= hooks.MinSecret {
-			pairs = append(pairs, values[name], "<the value of "+name+">")
+// Mask takes the project's keys out of a text.
+type Mask func(string) string
+
+// Masking returns the Mask for secrets.
+func Masking(secrets []hooks.Secret) Mask {
+	longestFirst := slices.SortedFunc(slices.Values(secrets), func(a, b hooks.Secret) int { return cmp.Compare(b.Length, a.Length) })
+	return func(text string) string {
+		data := []byte(text)
+		for _, secret := range longestFirst {
+			var masked []byte
+			for at := secret.Index(data); at >= 0; at = secret.Index(data) {
+				masked, data = append(append(masked, data[:at]...), "<the value of "+secret.Name+">"...), data[at+secret.Length:]
+			}
+			if masked != nil {
+				data = append(masked, data...)
+			}
 		}
+		return string(data)
 	}
-	return strings.NewReplacer(pairs...)
 }
 
 // capped keeps the start of what is written to it.
@@ -104,7 +112,7 @@ func (p Printer) File(path string, before, after Side) {
 	case bytes.IndexByte(was.data, 0) >= 0 || bytes.IndexByte(now.data, 0) >= 0:
 		p.Print("(binary)")
 	default:
-		patch := diff.Diff("a", []byte(p.Mask.Replace(string(was.data))), "b", []byte(p.Mask.Replace(string(now.data))))
+		patch := diff.Diff("a", []byte(p.Mask(string(was.data))), "b", []byte(p.Mask(string(now.data))))
 		lines := strings.Split(strings.TrimSuffix(string(patch), "\n"), "\n")
 		for _, line := range lines[min(3, len(lines)):] {
 			p.Show(ui.Patch, line)
@@ -125,7 +133,7 @@ func (p Printer) Changes(ctx context.Context, changes checkpoint.Changes, repo f
 		if tips = slices.DeleteFunc(tips, func(tip string) bool { return tip == "" || strings.HasPrefix(tip, "ref: ") }); p.Mask != nil {
 			commits, _ := repo(change.Old.Layout).Missing(ctx, tips, change.Old.Tips()) // The files below say what matters.
 			for _, commit := range commits {
-				p.Print(p.Mask.Replace(fmt.Sprintf("  %.7s %s (%s)", commit.Hash, commit.Subject, commit.Author)))
+				p.Print(p.Mask(fmt.Sprintf("  %.7s %s (%s)", commit.Hash, commit.Subject, commit.Author)))
 			}
 		}
 	}

@@ -1,0 +1,34 @@
+package main
+
+import (
+	"context"
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"boxenv/internal/base/ui"
+	"boxenv/internal/session"
+)
+
+func stopCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "stop ID...",
+		Short: "End a run, in any project",
+		Long: `End a run, even a suspended one, and wait until boxenv has checked what it left.
+Its command gets SIGTERM, and 3 seconds to end by itself. The start of an ID is
+enough, and so are its last four characters.`,
+		RunE: inSession(func(_ context.Context, s *session.Session, ids []string) (failures error) {
+			if len(ids) == 0 {
+				return ui.WithHint(errors.New("name the run to stop"), "`boxenv list` shows them")
+			}
+			for _, typed := range ids {
+				state, id, err := s.FindRunning(typed)
+				if err == nil {
+					err = s.Stop(state, id)
+				}
+				failures = errors.Join(failures, err)
+			}
+			return failures
+		}),
+	}
+}

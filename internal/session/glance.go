@@ -1,0 +1,31 @@
+package session
+
+import (
+	"context"
+
+	"boxenv/internal/gate"
+	"boxenv/internal/policy"
+	"boxenv/internal/project"
+	"boxenv/internal/workspace/git"
+)
+
+// At returns a session like this one, in another folder. It has no project yet.
+func (s *Session) At(dir string) *Session {
+	other := &Session{UI: s.UI, Detached: s.Detached, Describe: s.Describe}
+	other.Host, other.Project.Dirs = s.Host, s.Project.Dirs
+	other.Host.Dir = dir
+	return other
+}
+
+// Glance is the gate's verdict, without asking a remote. An error is why runs are refused.
+func (s *Session) Glance(ctx context.Context) (_ gate.Verdict, err error) {
+	if err := s.Find(ctx, project.Find); err != nil {
+		return gate.Verdict{}, err
+	}
+	if s.Policy, err = policy.Load(s.Project, policy.Flags{}); err != nil {
+		return gate.Verdict{}, err
+	}
+	r := &run{Session: s, onlyGate: true}
+	r.readTrees(ctx, git.Offline)
+	return gate.Decide(gate.Case{Git: r.facts, Folders: r.gated(), OnDirty: s.Policy.OnDirty}).Verdict, nil
+}
