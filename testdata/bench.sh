@@ -126,6 +126,27 @@ bench_many() {
   done
 }
 
+# crowd makes 50 projects with 100 logged runs each, once. Three of them have a box running.
+crowd() {
+  local i log
+  for i in $(seq 50); do
+    [[ -d ~/crowd$i ]] && continue
+    project "crowd$i" && boxenv init && boxenv run -- true
+    log=$(grep -rl --include='*.jsonl' "crowd$i\"" ~/.local/state/boxenv)
+    seq -w 99 | awk -v from="$log" -v id="$(basename "$log" .jsonl)" '{ new = "2020" substr(id, 5, length(id) - 6) $1; to = from; sub(id, new, to)
+      while ((getline line <from) > 0) { gsub(id, new, line); print line >to }; close(from); close(to) }'
+  done
+  for i in 1 2 3; do (cd ~/"crowd$i" && exec boxenv run -- sleep 600) & done
+  trap 'kill $(jobs -p); wait' EXIT
+  sleep 1.1
+}
+
+bench_list() {
+  crowd
+  read -r ours statuses < <(race 30 "$HOME boxenv list" "$HOME/crowd1 git status")
+  row 'list, 50 projects and 5,000 runs: ms' "$ours" 'under 200' "one git status: $statuses ms"
+}
+
 bench_cd() {
   mkdir ~/empty && touch ~/empty/.envrc && direnv allow ~/empty
   read -r ours empty < <(race 60 "$HOME/small direnv export bash" "$HOME/empty direnv export bash")
@@ -218,7 +239,7 @@ sleep 1
 mkdir ~/.codex
 tree peer 100 # The peers leave traces in a project.
 tree small 100
-[[ $1 == all ]] && set -- launch changed sealed files history ignored data many cd work git idle commit tunnel
+[[ $1 == all ]] && set -- launch changed sealed files history ignored data many cd work git idle commit tunnel list
 for name; do
   ("bench_$name")
 done

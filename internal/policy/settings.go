@@ -190,6 +190,10 @@ func InEffect(entries []Entry) (effective []Entry) {
 	}
 	for _, s := range settings {
 		own := slices.DeleteFunc(slices.Clone(entries), func(e Entry) bool { return e.Setting != s.Name })
+		if offline, ok := map[string]string{"git.fetch": "false", "git.push": string(PushNo)}[s.Name]; ok &&
+			slices.ContainsFunc(effective, func(e Entry) bool { return e.Setting == "net.mode" && strings.EqualFold(e.Values[0], string(NetNone)) }) {
+			s.Default = []string{offline}
+		}
 		if len(own) == 0 {
 			own = []Entry{{Setting: s.Name, Values: s.Default, Origin: "default"}}
 		} else if !s.AddsUp() {

@@ -52,12 +52,14 @@ func TestRemovingUndoesAdding(t *testing.T) {
 func TestALaterFileReplacesASettingOrAddsToIt(t *testing.T) {
 	got := map[string]string{}
 	for _, e := range InEffect([]Entry{
-		{Setting: "net.mode", Values: []string{"none"}, Origin: "first"}, {Setting: "files.read", Values: []string{"a"}, Origin: "first"},
-		{Setting: "net.mode", Values: []string{"open"}, Origin: "last"}, {Setting: "files.read", Values: []string{"b"}, Origin: "last"},
+		{Setting: "net.mode", Values: []string{"open"}, Origin: "first"}, {Setting: "files.read", Values: []string{"a"}, Origin: "first"},
+		{Setting: "net.mode", Values: []string{"none"}, Origin: "last"}, {Setting: "files.read", Values: []string{"b"}, Origin: "last"},
 	}) {
 		got[e.Setting] += fmt.Sprint(e.Values, e.Origin)
 	}
-	for setting, want := range map[string]string{"net.mode": "[open]last", "files.read": "[a]first[b]last", "files.write": "[]default"} {
+	for setting, want := range map[string]string{
+		"net.mode": "[none]last", "files.read": "[a]first[b]last", "files.write": "[]default", "git.push": "[no]default",
+	} {
 		if got[setting] != want {
 			t.Errorf("%s is %q, want %q", setting, got[setting], want)
 		}
@@ -79,7 +81,12 @@ func TestTheShownDefaultsAreTheRealOnes(t *testing.T) {
 	if err := got.apply(string(text), "default"); err != nil {
 		t.Fatal(err)
 	}
-	got.Profiles, want.Profiles = Profiles{}, Profiles{}
+	for _, p := range []*Policy{&got, &want} {
+		if !p.Fetches() || p.Pushes() != PushAsk {
+			t.Errorf("git.fetch is %v, and git.push is %v", p.Fetches(), p.Pushes())
+		}
+		p.Profiles, p.fetch, p.push = Profiles{}, nil, ""
+	}
 	if got, want := fmt.Sprintf("%+v", got), fmt.Sprintf("%+v", want); got != want {
 		t.Errorf("with\n%s\ngot  %s\nwant %s", text, got, want)
 	}
