@@ -10,11 +10,11 @@ func TestConfig(t *testing.T) {
 			boxenv config add net.allow b.test --global; boxenv config add files.read ~/data --global; inside 'cat ~/data/a'
 			boxenv config rm net.allow b.test --global; boxenv config rm files.read ~/data --global; cmp ~/was $mine`,
 		"refuses what would block runs": `config '# Mine'; cp $mine ~/was
-			for change in 'set net.mode opne' 'set gate.on_dirty 1' 'set limits.memory lots' 'add net.host_ports 0' 'add net.host_ports 5432' 'add files.write /' \
+			for change in 'set net.mode opne' 'set gate.on_dirty 1' 'set limits.memory lots' 'add net.host_ports 0' 'add net.deny a.test' 'add files.write /' \
 				'add net.allow http://a/b' 'add share nothing' 'set nett.mode none' 'add agents a/b' 'set net.ask maybe'; do
 				not boxenv config $change; not boxenv config $change --global; not boxenv config $change --file
 			done; cmp ~/was $mine; clean; boxenv run -- true
-			boxenv config set net.mode public; boxenv config add net.host_ports 5432; says 'would be refused' boxenv config set net.mode open`,
+			boxenv config set net.mode public; boxenv config add net.deny a.test; says 'would be refused' boxenv config set net.mode open`,
 		"mends what blocks them": `config 'net.mode = "opne"' 'nett = 1'; not boxenv run -- true; says 'still refused' boxenv config rm nett --global
 			boxenv config set net.mode public --global; boxenv run -- true`,
 		"says where each value comes from": `boxenv config set net.mode none --global; boxenv config add files.read ~/data --file; boxenv config set net.mode public
@@ -27,7 +27,7 @@ func TestConfig(t *testing.T) {
 		"removes what others have saved": `boxenv config set net.mode allowlist; boxenv config list >~/was; boxenv net allow --save a.test; boxenv net deny --save b.test
 			box 'boxenv request read ~/data'; allow read --save; ends
 			boxenv config rm net.allow a.test; boxenv config rm net.deny b.test; boxenv config rm files.read ~/data; boxenv config list | diff ~/was -`,
-		"in parallel":                `for i in {1..12}; do boxenv config add net.allow $i.test & done; wait; is <(boxenv config get net.allow | wc -l) 12`,
+		"in parallel":                `boxenv config set net.mode public; for i in {1..12}; do boxenv config add net.allow $i.test & done; wait; is <(boxenv config get net.allow | wc -l) 12`,
 		"a hint can be run as it is": `not boxenv explain ~/data/a >~/said; eval "$(grep -o 'boxenv config add[^` + "`" + `]*' ~/said)"; inside 'cat ~/data/a'`,
 	})
 }
@@ -38,12 +38,12 @@ func TestGrantsForOneRun(t *testing.T) {
 	each(t, glancing, map[string]string{
 		"paths": `mkdir ~/'da*ta' ~/data ~/made; inside 'test -d ~/"da*ta"; not test -e ~/data; not touch ~/"da*ta"/a; touch ~/made/a' --read '../da*ta' --write ~/made
 			told 'reads ../da.ta'; test -e ~/made/a; inside 'not test -e ~/made/a'; BOXENV_READ=~/made:~/data inside 'ls ~/made/a ~/data'; not boxenv run --write / -- true`,
-		"a port": `port=7311; ` + serve + `inside 'not curl -sf localhost:7311' --net none; inside 'curl -sf localhost:7311' --net none --port 7311
+		"a port": `port=7311; ` + serve + `inside 'not curl -sf localhost:7311' --net public; inside 'curl -sf localhost:7311' --net public --port 7311
 			says 'from 1 to 65535' boxenv run --port 70000 -- true`,
 		"a saved address of the loopback is a port": `port=7312; ` + serve + `boxenv config set net.mode allowlist; not boxenv explain 127.0.0.1:7312
 			boxenv net allow --save 127.0.0.1:7312; boxenv explain 127.0.0.1:7312; inside 'curl -sf localhost:7312'
 			boxenv config rm net.host_ports 7312; inside 'not curl -sf localhost:7312'
-			boxenv net allow --save localhost:7312; boxenv init --net open || true; boxenv run -- true`,
+			boxenv net allow --save localhost:7312; boxenv init --net open; boxenv run -- true`,
 		"learn names a port that was refused": `port=7313; ` + serve + `boxenv config set net.mode allowlist
 			says 'net.host_ports 7313' boxenv learn -- bash -c ': </dev/tcp/127.0.0.1/7313' </dev/null`,
 	})
