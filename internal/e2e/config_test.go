@@ -28,7 +28,7 @@ func TestConfig(t *testing.T) {
 			box 'boxenv request read ~/data'; allow read --save; ends
 			boxenv config rm net.allow a.test; boxenv config rm net.deny b.test; boxenv config rm files.read ~/data; boxenv config list | diff ~/was -`,
 		"in parallel":                `boxenv config set net.mode public; for i in {1..12}; do boxenv config add net.allow $i.test & done; wait; is <(boxenv config get net.allow | wc -l) 12`,
-		"a hint can be run as it is": `not boxenv explain ~/data/a >~/said; eval "$(grep -o 'boxenv config add[^` + "`" + `]*' ~/said)"; inside 'cat ~/data/a'`,
+		"a hint can be run as it is": `not boxenv explain ~/data/a &>~/said; eval "$(grep -o 'boxenv config add[^` + "`" + `]*' ~/said)"; inside 'cat ~/data/a'`,
 	})
 }
 

@@ -19,8 +19,8 @@ func TestList(t *testing.T) {
 			cd ~/closed; touch u; cd ~/holds; draft idea 'touch d'; run 'echo "{\"x\":1}" >.mcp.json'
 			cd ~/waits; touch u; start 'boxenv request write'; next write; cd /; boxenv list >~/said
 			is <(grep -o '^~/[a-z]*' ~/said) '~/waits ~/holds ~/app ~/closed ~/odd'; not grep $'\e' ~/said
-			said '^~/app +writable'; said '^~/closed +closed: .*uncommitted'; said "request +bash asks: write.*answer $q"
-			said 'held +.mcp.json'; said 'drafts +idea'; said "running +$id +bash . read-only"
+			said '^~/app +writable'; said '^~/closed +closed: 1 file'; said "request +bash .* asks: write.*answer $q"
+			said 'held +.mcp.json'; said 'drafts +idea'; said "running +$id +bash .* read-only"
 			boxenv list --json | python3 -c 'import json, sys; l = json.load(sys.stdin)
 assert l[0]["runs"][0]["id"] == sys.argv[1] and l[1]["drafts"] == ["idea"] and l[2]["gate"]["clean"], l' $id
 			boxenv answer $q --allow; ends; says waits boxenv list; not grep running ~/said`,
@@ -37,7 +37,7 @@ func TestStop(t *testing.T) {
 		"from any folder, by part of the ID": `start 'trap "touch tidied; exit 3" TERM; echo "{\"x\":1}" >.mcp.json; sleep 60 & wait'
 			until test -e .mcp.json; do sleep 0.01; done; cd /; says "^$id" boxenv __complete stop ''; says "^$id" boxenv __complete shell --run ''
 			says 'no run zzzz' boxenv stop zzzz; boxenv stop ${id: -4}; not wait $box; cd ~/app; test -e tidied; not test -e .mcp.json
-			says "^run $id .* bash . writable . .*exit .*1 file held" boxenv log --brief; not boxenv stop $id
+			says "^run $id .* bash .* writable . .*exit .*1 file held" boxenv log --brief; not boxenv stop $id
 			for command in diff undo log; do says "^$id" boxenv __complete $command --run ''; done`,
 		"a suspended one that ignores the signal": `start 'trap "" TERM; sleep 60'; kill -STOP $box; says "suspended +$id" boxenv list
 			boxenv stop $id; not wait $box; says 'no project' boxenv list`,
