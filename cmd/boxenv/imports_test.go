@@ -10,10 +10,10 @@ import (
 
 // layers follow a launch. A package may import only those on earlier lines.
 var layers = []string{
-	"hostfs store text plain seccomp notify netrule relay runlog mockapi",
-	"dotenv",
+	"hostfs store text plain seccomp notify netrule relay redirect runlog mockapi",
+	"dotenv dns",
 	"ui bwrap envrc hooks keys git guest proxy ports",
-	"project guard gitfs registry envfile",
+	"project guard gitfs registry envfile inner",
 	"policy checkpoint",
 	"gate journal draft limit patch",
 	"plan",

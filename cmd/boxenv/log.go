@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"al.essio.dev/pkg/shellescape"
 	"github.com/spf13/cobra"
 
 	"boxenv/internal/base/text"
@@ -149,6 +150,12 @@ func describeEvent(e runlog.Event) string {
 	}
 	if len(e.Sealed) > 0 {
 		details = append(details, "sealed "+strings.Join(e.Sealed, ", "))
+	}
+	if e.Program != "" {
+		details = append(details, "from "+e.Program)
+	}
+	if e.Kind == runlog.Refused && e.Fix != "" {
+		details = append(details, "`boxenv net allow "+shellescape.Quote(e.Fix)+"` allows it")
 	}
 	line := fmt.Sprintf("%-10s %s", e.Kind, subject)
 	for _, detail := range details {

@@ -47,7 +47,7 @@ func sealedSite(t *testing.T, handler http.Handler) (direct, sealed func() net.C
 	}))
 	roots.AppendCertsFromPEM(p.Authority())
 	go func() { _ = http.Serve(site, handler) }()
-	go p.Serve(front)
+	go p.Serve(front, nil)
 	t.Cleanup(func() { _, _ = site.Close(), front.Close(); p.Close() })
 	secure := func(conn net.Conn) net.Conn {
 		_ = conn.SetDeadline(time.Now().Add(time.Minute))

@@ -11,8 +11,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// terse are the programs that show only the status code when a proxy refuses a tunnel.
-var terse = []string{"curl", "git-remote-http", "cargo", "wget"}
+// terse are the programs that do not show why a connection was refused, and whose errors can take one more line.
+var terse = []string{"curl", "git-remote-http", "cargo", "wget", "ssh", "psql", "mysql", "redis-cli", "nc"}
 
 // stuck is set while a message waits for a reader.
 var stuck atomic.Bool

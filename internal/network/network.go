@@ -6,6 +6,7 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
+	"io"
 	"net"
 	"net/netip"
 	"net/url"
@@ -17,6 +18,8 @@ import (
 	"boxenv/internal/network/netrule"
 	"boxenv/internal/network/ports"
 	"boxenv/internal/network/proxy"
+	"boxenv/internal/network/redirect"
+	"boxenv/internal/network/relay"
 	"boxenv/internal/plan"
 	"boxenv/internal/runlog"
 	"boxenv/internal/wall"
@@ -28,19 +31,24 @@ type Network struct {
 
 	Mode netrule.Mode
 	URL  string // the proxy as the box knows it
+	// Indirect is why a filtered box has only the proxy, if it has. Attach sets it.
+	Indirect error
 
 	hostPorts []uint16
 	log       func(runlog.Event)
 	box       wall.Box
 	bridge    *ports.Bridge
 	listener  net.Listener
+	owners    ports.Owners
+	sockets   []io.Closer
+	joins     relay.Server // from inner boxes to the box's loopback
 }
 
 // New serves nothing until Attach. The caller closes it.
-func New(rules plan.Net, seals []proxy.Seal, log func(runlog.Event), ask func(context.Context, netrule.Target) error) (_ *Network, err error) {
-	n := &Network{Mode: rules.Mode, URL: fmt.Sprint("http://127.0.0.1:", plan.ProxyPort), hostPorts: rules.HostPorts, log: log}
+func New(rules plan.Net, seals []proxy.Seal, log func(runlog.Event), ask func(context.Context, netrule.Target, string) error) (_ *Network, err error) {
+	n := &Network{Mode: rules.Mode, URL: fmt.Sprint("http://127.0.0.1:", plan.ProxyPort), hostPorts: rules.HostPorts, log: log, joins: relay.NewServer()}
 	config := proxy.Config{
-		Rules: rules.Rules, Seals: seals, Log: log, Tell: n.tell,
+		Rules: rules.Rules, Seals: seals, Log: log, Tell: n.tell, Who: n.owners.Of,
 		Upstream: httpproxy.FromEnvironment().ProxyFunc(), Resolve: net.DefaultResolver.LookupNetIP,
 	}
 	if rules.Ask {
@@ -70,25 +78,48 @@ func LoopbackNames() netrule.LoopbackNames {
 
 // Attach starts to serve a box whose command has not started yet.
 func (n *Network) Attach(box wall.Box) (err error) {
+	n.owners.Box, n.owners.Proc = box.Socket, fmt.Sprintf("/proc/%d/root/proc", box.PID())
 	if n.box = box; n.Mode.Filtered() {
-		address := netip.AddrPortFrom(netip.AddrFrom4([4]byte{127, 0, 0, 1}), plan.ProxyPort)
+		address := netip.AddrPortFrom(ports.Loopbacks[0], plan.ProxyPort)
 		if n.listener, err = ports.Namespace(box.Socket).Listen(address); err != nil {
 			return fmt.Errorf("cannot put the proxy into the box: %w", err)
 		}
-		n.bridge = ports.Open(box.Socket, n.log, plan.ProxyPort)
+		n.Indirect = n.catchDirect(box.Socket)
+		n.bridge = ports.Open(box.Socket, n.log, plan.ProxyPort, redirect.DirectPort)
 		for _, port := range n.hostPorts {
 			err = cmp.Or(err, n.bridge.BringIn(port))
 		}
 	}
 	if n.listener != nil {
-		go n.Serve(n.listener)
+		go n.Serve(n.listener, nil)
+	}
+	return err
+}
+
+// catchDirect serves the programs that do not use the proxy.
+func (n *Network) catchDirect(box ports.Namespace) error {
+	if err := redirect.Namespace(box).Install(); err != nil {
+		return err
+	}
+	for _, addr := range ports.Loopbacks {
+		if listener, err := box.Listen(netip.AddrPortFrom(addr, redirect.DirectPort)); err == nil {
+			n.sockets = append(n.sockets, listener)
+			go n.ServeDirect(listener, nil)
+		} else if addr.Is4() { // IPv6 may be off.
+			return err
+		}
+	}
+	conn, err := box.ListenUDP(netip.AddrPortFrom(ports.Loopbacks[0], redirect.DNSPort))
+	if err == nil {
+		n.sockets = append(n.sockets, conn)
+		go n.ServeDNS(conn, nil)
 	}
 	return err
 }
 
 func (n *Network) tell(client net.Addr, message string) {
-	if address, ok := client.(*net.TCPAddr); ok && n.Mode.Filtered() {
-		n.box.Tell(uint16(address.Port), message)
+	if address, err := netip.ParseAddrPort(client.String()); err == nil {
+		n.box.Tell(address.Port(), message)
 	}
 }
 
@@ -137,5 +168,9 @@ func (n *Network) Close() {
 	if n.bridge != nil {
 		n.bridge.Close()
 	}
+	for _, socket := range n.sockets {
+		socket.Close()
+	}
 	n.Proxy.Close()
+	n.owners.Close()
 }

@@ -3,6 +3,7 @@ package plan
 import (
 	_ "embed" // for fetchShim
 	"fmt"
+	"io"
 	"maps"
 	"net/url"
 	"slices"
@@ -10,11 +11,12 @@ import (
 
 	"boxenv/internal/base/hostfs"
 	"boxenv/internal/network/netrule"
+	"boxenv/internal/network/redirect"
 	"boxenv/internal/policy"
 )
 
-// ProxyPort is where a box with its own network finds the proxy. It is above the ports that Linux hands out.
-const ProxyPort = 61080
+// ProxyPort is where a box with its own network finds the proxy.
+const ProxyPort = redirect.ProxyPort
 
 // Programs in a box that are boxenv under another name.
 const (
@@ -62,6 +64,7 @@ func (b *builder) addNetwork() {
 		net.Allow, net.Ask, net.HostPorts = slices.Concat(b.providerRules(), b.Policy.NetAllow), b.Policy.NetAsk, b.Policy.Ports()
 		b.useProxy(fmt.Sprintf("net.mode = %q", net.Mode), "HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY")
 		b.teachClients(fmt.Sprintf("net.mode = %q", net.Mode))
+		b.useOwnDNS("/etc", fmt.Sprintf("net.mode = %q", net.Mode))
 	} else if net.Proxied() {
 		b.useProxy("the sealed keys", "HTTPS_PROXY")
 	}
@@ -116,7 +119,21 @@ func (b *builder) extend(name, options, rule string) {
 	b.set(name, strings.TrimSpace(b.value(name)+" "+options), rule)
 }
 
-// teachClients is for the programs that ignore the proxy variables.
+// useOwnDNS has every name but those of the loopback go to boxenv, which would otherwise see only a bare address.
+func (b *builder) useOwnDNS(dir, rule string) {
+	hosts := "127.0.0.1 localhost " + Hostname + "\n"
+	if target, ok := b.vet("/etc/hosts"); ok {
+		if file, err := b.Host.Tree.Open(target.Path); err == nil {
+			content, _ := io.ReadAll(file) // The rest are looked up.
+			hosts = netrule.LoopbackLines(string(content)) + hosts
+			file.Close()
+		}
+	}
+	b.addFile(dir+"/hosts", "", hosts, rule)
+	b.addFile(dir+"/resolv.conf", "", "nameserver 127.0.0.1\noptions edns0\n", rule)
+}
+
+// teachClients is for Java and ssh, which ignore the proxy variables. The proxy can tell them why it refuses, and needs less of the kernel.
 func (b *builder) teachClients(rule string) {
 	b.extend("JAVA_TOOL_OPTIONS", fmt.Sprintf("-Dhttp.proxyHost=127.0.0.1 -Dhttp.proxyPort=%[1]d -Dhttps.proxyHost=127.0.0.1 -Dhttps.proxyPort=%[1]d "+
 		"-Daether.connector.http.useSystemProperties=true", ProxyPort), rule)
@@ -153,4 +170,22 @@ func (b *builder) trustAuthority() {
 		b.addFile(bundles[source], source, "", rule)
 		b.mounts[len(b.mounts)-1].Authority = true
 	}
+}
+
+// trustInJava has the options in a variable make Java trust what SSL_CERT_FILE does.
+func (b *builder) trustInJava(variable, rule string) {
+	const option, store = "-Djavax.net.ssl.trustStore=", ownFiles + "/ca.p12"
+	if strings.Contains(b.value(variable), option) && !strings.Contains(b.value(variable), store) {
+		b.gap(Gap{Fact: "Java cannot use sealed keys, because " + variable + " names a trust store", Fix: "put its CAs into SSL_CERT_FILE instead"})
+	} else if !strings.Contains(b.value(variable), store) {
+		bundle := enclosing(b.mounts, b.value("SSL_CERT_FILE"))
+		bundle.Path, bundle.TrustStore = store, true
+		b.add(bundle, rule)
+		b.extend(variable, option+store, rule)
+	}
+}
+
+func (t toolchains) hasJava() bool {
+	_, onPath := t.search.Find("java")
+	return onPath || t.Host.Env["JAVA_HOME"] != ""
 }

@@ -71,7 +71,7 @@ func briefNetwork(net Net, few func([]string) string) string {
 	case len(allowed) == 0:
 		allowed = []string{"the hosts that the user allows"}
 	}
-	return "only " + few(allowed) + ", through the proxy in HTTPS_PROXY."
+	return "only " + few(allowed) + ", by TCP. Any other name does not resolve."
 }
 
 // addNotes makes the files that fillNotes fills.

@@ -149,6 +149,11 @@ type builder struct {
 // Build returns the plan for a run, or the reason why there can be none.
 func Build(setting Setting, run Run) (Plan, error) { return Begin(setting).Finish(run) }
 
+// Empty returns the plan of a box that holds only boxenv, and has no network.
+func (s Setting) Empty() Plan {
+	return Plan{Mounts: []Mount{{Kind: Devices, Path: "/dev"}, {Kind: Processes, Path: "/proc"}, {Kind: HostReadOnly, Path: Self, Source: s.Host.Self}}}
+}
+
 // Half is the part of a plan that is the same for every run: the system, the home and the toolchains.
 type Half struct {
 	tools toolchains
@@ -187,6 +192,9 @@ func (h Half) Finish(run Run) (Plan, error) {
 	b.addCaches()
 	b.addEnvironment()
 	b.addNetwork()
+	if len(b.Sealed) > 0 && b.plan.Net.Mode.Filtered() && h.tools.hasJava() {
+		b.trustInJava("JAVA_TOOL_OPTIONS", "the sealed keys")
+	}
 	h.tools.addRegistries()
 	h.tools.finishAgents(agents)
 	b.addNotes(agents)

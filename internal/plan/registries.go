@@ -221,12 +221,8 @@ func (b *builder) trustRegistry(token registry.Token, authorities map[string][]s
 			}
 		}
 	}
-	const store = ownFiles + "/ca.p12"
-	if variable := tools[token.Tool].JavaOptions; variable != "" && !strings.Contains(b.value(variable), store) {
-		bundle := enclosing(b.mounts, b.value("SSL_CERT_FILE"))
-		bundle.Path, bundle.TrustStore = store, true
-		b.add(bundle, toolRule(token.Tool))
-		b.extend(variable, "-Djavax.net.ssl.trustStore="+store, toolRule(token.Tool))
+	if variable := tools[token.Tool].JavaOptions; variable != "" {
+		b.trustInJava(variable, toolRule(token.Tool))
 	}
 }
 

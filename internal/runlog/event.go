@@ -62,6 +62,7 @@ type Event struct {
 
 	Subject  string `json:"subject,omitempty"` // of a request, a fetch or a push
 	Host     string `json:"host,omitempty"`
+	Program  string `json:"program,omitempty"` // that has connected; a box can forge it
 	Port     uint16 `json:"port,omitempty"`
 	Path     string `json:"path,omitempty"`
 	Reason   string `json:"reason,omitempty"`

@@ -84,7 +84,7 @@ func (l *Log) Redact(text string) string {
 // Add writes an event. It returns the event as written, and whether the run has had none like it.
 func (l *Log) Add(e Event) (_ Event, novel bool) {
 	e.Run, e.Time = l.ID, time.Now()
-	for _, field := range []*string{&e.Command, &e.Branch, &e.Gate, &e.Subject, &e.Host, &e.Path, &e.Reason, &e.Fix, &e.Changed} {
+	for _, field := range []*string{&e.Command, &e.Branch, &e.Gate, &e.Subject, &e.Host, &e.Program, &e.Path, &e.Reason, &e.Fix, &e.Changed} {
 		*field = l.Redact(*field)
 	}
 	l.mu.Lock()

@@ -50,6 +50,9 @@ func (r *run) start(ctx context.Context) error {
 	if err := together(ctx, r.enclose, r.connect); err != nil {
 		return err
 	}
+	if r.net.Indirect != nil {
+		r.plan.Gaps = append(r.plan.Gaps, OnlyProxy(r.net.Indirect))
+	}
 	if r.log != nil {
 		r.announce()
 	}

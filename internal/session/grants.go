@@ -16,6 +16,7 @@ import (
 	"boxenv/internal/gate"
 	"boxenv/internal/guest/tools"
 	"boxenv/internal/network/netrule"
+	"boxenv/internal/network/redirect"
 	"boxenv/internal/plan"
 	"boxenv/internal/policy"
 )
@@ -192,10 +193,13 @@ func (r *run) considerHost(host string) (g broker.Grant, err error) {
 }
 
 // askForHost is net.ask: a connection makes the request.
-func (r *run) askForHost(ctx context.Context, target netrule.Target) error {
+func (r *run) askForHost(ctx context.Context, target netrule.Target, program string) error {
 	g, err := r.considerHost(target.String())
 	if g.Kind, g.Within = tools.Host, connectionWaits; err != nil || g.Allow == nil {
 		return err
+	}
+	if program != "" {
+		g.Details = append(g.Details, "the program calls itself "+program)
 	}
 	return r.desk.Ask(ctx, g, nil)
 }
@@ -203,8 +207,8 @@ func (r *run) askForHost(ctx context.Context, target netrule.Target) error {
 func (r *run) considerPort(number string) (g broker.Grant, _ error) {
 	port, err := strconv.ParseUint(number, 10, 16)
 	switch g.Subject = fmt.Sprint(port); {
-	case err != nil || port == 0 || port == plan.ProxyPort:
-		return g, fmt.Errorf("a port is a number from 1 to 65535, and %d is boxenv's", plan.ProxyPort)
+	case err != nil || port == 0 || port == redirect.ProxyPort || port == redirect.DirectPort:
+		return g, fmt.Errorf("a port is a number from 1 to 65535, and %d and %d are boxenv's", redirect.ProxyPort, redirect.DirectPort)
 	case r.net.Mode == netrule.None:
 		return g, errNoNetwork
 	case r.net.Mode == netrule.Open || slices.Contains(r.net.HostPorts(), uint16(port)):

@@ -301,6 +301,10 @@ func (s *Session) Preview(ctx context.Context, command ...string) (p Outlook, er
 	p.Purpose.AllAgents = true
 	p.Decision, p.Scope, p.Weaker, p.trees = r.decision, r.scope, r.weaker(), r.trees()
 	p.Plan, err = plan.Build(s.Setting, p.Purpose)
-	p.Gaps = slices.Concat(r.gaps, p.Plan.Gaps)
+	if p.Gaps = slices.Concat(r.gaps, p.Plan.Gaps); p.Plan.Net.Mode.Filtered() {
+		if err := s.TryDirect(); err != nil {
+			p.Gaps = append(p.Gaps, OnlyProxy(err))
+		}
+	}
 	return p, cmp.Or(keysErr, err, s.CheckSelf())
 }

@@ -98,6 +98,11 @@ func (d *doctor) checkBox(ctx context.Context) {
 		err = ui.WithHint(errors.New(guest.AbstractSocketsOpen), "use a newer kernel; "+policy.Command("net.mode", "public")+" closes the sockets")
 	}
 	d.check("sockets", advisory, "the host's abstract sockets are out of reach", err)
+	if err = d.TryDirect(); err != nil {
+		gap := session.OnlyProxy(err)
+		err = ui.WithHint(errors.New(gap.Fact), gap.Fix)
+	}
+	d.check("net filter", advisory, "every program in a filtered box passes through boxenv", err)
 	if err = gitfs.Unavailable(); err != nil {
 		weakness := session.NoFilter(err)
 		err = ui.WithHint(errors.New(weakness.Long), weakness.Fix)

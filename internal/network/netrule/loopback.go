@@ -35,6 +35,19 @@ func ParseHosts(text string) LoopbackNames {
 	return names
 }
 
+// LoopbackLines returns those lines of a hosts file that are for the loopback.
+func LoopbackLines(text string) string {
+	var kept strings.Builder
+	for line := range strings.Lines(strings.TrimPrefix(text, "\ufeff")) {
+		if words := strings.Fields(line); len(words) > 1 {
+			if addr, err := netip.ParseAddr(words[0]); err == nil && addr.IsLoopback() {
+				kept.WriteString(strings.Join(words, " ") + "\n")
+			}
+		}
+	}
+	return kept.String()
+}
+
 // StaysInBox reports whether a target, whose name has these loopback addresses, means the box's own loopback.
 // It does unless the rules speak otherwise: they deny it, or let it reach the host's.
 func (r Rules) StaysInBox(t Target, addrs []netip.Addr) bool {

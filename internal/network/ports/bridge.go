@@ -23,7 +23,8 @@ const (
 	maxForwarded = 64
 )
 
-var loopbacks = []netip.Addr{netip.AddrFrom4([4]byte{127, 0, 0, 1}), netip.IPv6Loopback()}
+// Loopbacks are the two addresses of localhost.
+var Loopbacks = []netip.Addr{netip.AddrFrom4([4]byte{127, 0, 0, 1}), netip.IPv6Loopback()}
 
 // Bridge carries one box's ports.
 type Bridge struct {
@@ -79,7 +80,7 @@ func (b *Bridge) serve(port uint16, listen func(netip.AddrPort) (net.Listener, e
 			listener.Close()
 		}
 	}
-	for _, addr := range loopbacks {
+	for _, addr := range Loopbacks {
 		listener, err := listen(netip.AddrPortFrom(addr, port))
 		if err == nil {
 			listeners = append(listeners, listener)
@@ -105,7 +106,7 @@ func (b *Bridge) BringIn(port uint16) error {
 		b.log(runlog.Event{Kind: runlog.Allowed, Host: address, Reason: "allowed by net.host_ports"})
 		var traffic relay.Traffic
 		closed := runlog.Event{Kind: runlog.Closed, Host: address, Reason: "nothing listens there on the host"}
-		for _, addr := range loopbacks {
+		for _, addr := range Loopbacks {
 			if server, err := net.Dial("tcp", netip.AddrPortFrom(addr, port).String()); err == nil {
 				relay.Join(ctx, client, server, &traffic)
 				closed.Reason, closed.Sent, closed.Received = "", traffic.Sent.Load(), traffic.Received.Load()

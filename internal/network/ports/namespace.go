@@ -15,18 +15,18 @@ import (
 // Namespace makes sockets in a box's network namespace, where they stay whoever uses them.
 type Namespace func(domain, kind, protocol int) (*os.File, error)
 
-func (n Namespace) socket(address netip.AddrPort) (*os.File, unix.Sockaddr, error) {
+func (n Namespace) socket(kind int, address netip.AddrPort) (*os.File, unix.Sockaddr, error) {
 	domain, sockaddr := unix.AF_INET6, unix.Sockaddr(&unix.SockaddrInet6{Addr: address.Addr().As16(), Port: int(address.Port())})
 	if address.Addr().Is4() {
 		domain, sockaddr = unix.AF_INET, &unix.SockaddrInet4{Addr: address.Addr().As4(), Port: int(address.Port())}
 	}
-	file, err := n(domain, unix.SOCK_STREAM, 0)
+	file, err := n(domain, kind, 0)
 	return file, sockaddr, err
 }
 
 // Listen listens in the box.
 func (n Namespace) Listen(address netip.AddrPort) (net.Listener, error) {
-	file, sockaddr, err := n.socket(address)
+	file, sockaddr, err := n.socket(unix.SOCK_STREAM, address)
 	if err != nil {
 		return nil, err
 	}
@@ -37,9 +37,22 @@ func (n Namespace) Listen(address netip.AddrPort) (net.Listener, error) {
 	return net.FileListener(file)
 }
 
+// ListenUDP takes packets in the box.
+func (n Namespace) ListenUDP(address netip.AddrPort) (net.PacketConn, error) {
+	file, sockaddr, err := n.socket(unix.SOCK_DGRAM, address)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	if err := unix.Bind(int(file.Fd()), sockaddr); err != nil {
+		return nil, err
+	}
+	return net.FilePacketConn(file)
+}
+
 // Connect returns once a server in the box has taken the connection, or a few seconds have passed.
 func (n Namespace) Connect(address netip.AddrPort) (net.Conn, error) {
-	file, sockaddr, err := n.socket(address)
+	file, sockaddr, err := n.socket(unix.SOCK_STREAM, address)
 	if err != nil {
 		return nil, err
 	}
@@ -55,7 +68,7 @@ func (n Namespace) Connect(address netip.AddrPort) (net.Conn, error) {
 }
 
 func (n Namespace) dial(address netip.AddrPort) (net.Conn, error) {
-	file, sockaddr, err := n.socket(address)
+	file, sockaddr, err := n.socket(unix.SOCK_STREAM, address)
 	if err != nil {
 		return nil, err
 	}
@@ -75,7 +88,7 @@ type (
 		Family, Protocol uint8
 		_                [2]byte
 		States           uint32
-		_                [48]byte
+		Socket           [48]byte
 	}
 	diagMessage struct {
 		Family  uint8

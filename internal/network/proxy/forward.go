@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/http/httputil"
 	"net/url"
+	"slices"
 	"sync/atomic"
 )
 
@@ -43,7 +44,9 @@ func (p *Proxy) newTransport() *http.Transport {
 func (s *passage) forward(w http.ResponseWriter, r *http.Request, scheme string) {
 	var sealed *exchange
 	if len(s.seals) > 0 {
-		sealed = newExchange(s.seals, s.proxy.config.Seals)
+		writes := r.Method != http.MethodGet && r.Method != http.MethodHead
+		usable := slices.DeleteFunc(slices.Clone(s.seals), func(seal Seal) bool { return seal.onlyToRead && writes })
+		sealed = newExchange(usable, s.proxy.config.Seals)
 	}
 	// Or the server would stop reading the request once the response has begun.
 	_ = http.NewResponseController(w).EnableFullDuplex()
@@ -60,7 +63,7 @@ func (s *passage) forward(w http.ResponseWriter, r *http.Request, scheme string)
 		},
 		Transport: roundTripper(func(r *http.Request) (response *http.Response, err error) {
 			if sealed != nil {
-				response, err = sealed.roundTrip(s.proxy.transportFor(s.seals), r)
+				response, err = sealed.roundTrip(s.proxy.transportFor(s.seals, r.ProtoMajor == 2), r)
 			} else {
 				response, err = s.proxy.transport.RoundTrip(r)
 			}

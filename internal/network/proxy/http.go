@@ -31,20 +31,24 @@ func (p *problem) Error() string { return p.message }
 
 var errPassword = &problem{http.StatusProxyAuthRequired, "boxenv: this proxy belongs to one box, and needs its password"}
 
-// answer writes err as a whole response. The message is also its reason phrase,
-// which is all that most clients show of a failed CONNECT.
-func answer(to io.Writer, err error) error {
-	status, message := http.StatusBadGateway, "boxenv could not connect: "+err.Error()
+func describe(err error) (status int, message string) {
+	status, message = http.StatusBadGateway, "boxenv could not connect: "+err.Error()
 	if own, ok := errors.AsType[*problem](err); ok {
 		status, message = own.status, own.message
 	} else if _, ok := errors.AsType[*Refusal](err); ok {
 		status, message = http.StatusForbidden, err.Error()
 	}
+	return status, text.Printable(message)
+}
+
+// answer writes err as a whole response. The message is also its reason phrase,
+// which is all that most clients show of a failed CONNECT.
+func answer(to io.Writer, err error) error {
+	status, message := describe(err)
 	challenge := ""
 	if status == http.StatusProxyAuthRequired {
 		challenge = "Proxy-Authenticate: Basic realm=\"boxenv\"\r\n"
 	}
-	message = text.Printable(message)
 	_, err = fmt.Fprintf(to, "HTTP/1.1 %d %s\r\n%sContent-Type: text/plain\r\nContent-Length: %d\r\nConnection: close\r\n\r\n%[2]s\n",
 		status, message, challenge, len(message)+1)
 	return err
@@ -54,7 +58,10 @@ func answerRequest(w http.ResponseWriter, err error) {
 	if conn, _, hijackErr := http.NewResponseController(w).Hijack(); hijackErr == nil {
 		_ = answer(conn, err)
 		linger(conn)
+		return
 	}
+	status, message := describe(err) // It is HTTP/2.
+	http.Error(w, message, status)
 }
 
 // linger closes a connection after reading on for a moment. Unread input would turn the answer into a reset.
@@ -76,9 +83,9 @@ func credentialsIn(header string) (string, bool) {
 }
 
 // admit checks a request's password, and reads its target.
-func (p *Proxy) admit(r *http.Request, hostPort string) (netrule.Target, error) {
+func (p *Proxy) admit(r *http.Request, from caller, hostPort string) (netrule.Target, error) {
 	credentials, _ := credentialsIn(r.Header.Get("Proxy-Authorization"))
-	if _, password, _ := strings.Cut(credentials, ":"); !p.admits(password) {
+	if _, password, _ := strings.Cut(credentials, ":"); !p.admits(from, password) {
 		return netrule.Target{}, errPassword
 	}
 	target, err := netrule.ParseTarget(hostPort)
@@ -105,7 +112,7 @@ func (p *Proxy) serveConnect(client *buffered) {
 	var target netrule.Target
 	switch {
 	case err == nil:
-		target, err = p.admit(r, r.RequestURI)
+		target, err = p.admit(r, client.from, r.RequestURI)
 	case limited.N == 0:
 		err = &problem{http.StatusRequestHeaderFieldsTooLarge, "boxenv: the request's header is larger than 32 KiB"}
 	default:
@@ -126,14 +133,14 @@ func (p *Proxy) serveConnect(client *buffered) {
 	})
 }
 
-func (p *Proxy) servePlain(w http.ResponseWriter, r *http.Request) {
+func (p *Proxy) servePlain(w http.ResponseWriter, r *http.Request, from caller) {
 	target, err := netrule.Target{}, error(&problem{http.StatusBadRequest, "boxenv: this is a proxy; ask it for an http:// URL, or use CONNECT"})
 	if r.URL.Scheme == "http" {
-		target, err = p.admit(r, HostPort(r.URL))
+		target, err = p.admit(r, from, HostPort(r.URL))
 	}
 	var s *passage
 	if err == nil {
-		s, err = p.open(r.Context(), target, "http")
+		s, err = p.open(r.Context(), from, target, "http")
 	}
 	if err != nil {
 		answerRequest(w, err)
@@ -144,12 +151,15 @@ func (p *Proxy) servePlain(w http.ResponseWriter, r *http.Request) {
 }
 
 // serveHTTP handles the requests on one connection, and returns when that is closed.
-func serveHTTP(ctx context.Context, conn net.Conn, handler http.HandlerFunc) {
+func serveHTTP(ctx context.Context, conn net.Conn, http2 bool, handler http.HandlerFunc) {
 	_ = conn.SetDeadline(time.Time{})
 	server := http.Server{
 		Handler: handler, ErrorLog: quiet, BaseContext: func(net.Listener) context.Context { return ctx },
 		ReadHeaderTimeout: headerTimeout, IdleTimeout: maxIdle, MaxHeaderBytes: maxHeader, DisableGeneralOptionsHandler: true,
+		Protocols: &http.Protocols{}, HTTP2: &http.HTTP2Config{MaxConcurrentStreams: 100},
 	}
+	server.Protocols.SetHTTP1(true)
+	server.Protocols.SetUnencryptedHTTP2(http2) // Its TLS has been taken off.
 	_ = server.Serve(&only{Conn: conn, closed: make(chan struct{})})
 }
 

@@ -22,7 +22,7 @@ func (p *Proxy) Rules() netrule.Rules {
 }
 
 // await judges a target, and lets an unknown one wait for the user's answer. One that has had none does not wait again.
-func (p *Proxy) await(ctx context.Context, target netrule.Target) netrule.Verdict {
+func (p *Proxy) await(ctx context.Context, target netrule.Target, program string) netrule.Verdict {
 	p.mu.Lock()
 	verdict := p.rules.Judge(target)
 	failure, asked := p.asked[target]
@@ -32,7 +32,7 @@ func (p *Proxy) await(ctx context.Context, target netrule.Target) netrule.Verdic
 	}
 	p.mu.Unlock()
 	if waits {
-		failure = p.config.Ask(ctx, target)
+		failure = p.config.Ask(ctx, target, program)
 		p.mu.Lock()
 		if verdict = p.rules.Judge(target); ctx.Err() == nil {
 			p.asked[target] = failure

@@ -8,6 +8,7 @@ import (
 	"net/netip"
 	"net/url"
 	"slices"
+	"strings"
 	"time"
 
 	"al.essio.dev/pkg/shellescape"
@@ -24,7 +25,7 @@ type Refusal struct {
 }
 
 func (r *Refusal) Error() string {
-	message := fmt.Sprintf("boxenv refused %s: %s. ", r.Target, r.Reason)
+	message := fmt.Sprintf("boxenv refused %s: %s. ", strings.TrimSuffix(r.Target.String(), ":0"), r.Reason)
 	if r.Fix == "" {
 		return message + "Only the user can change that, outside the box."
 	}
@@ -34,6 +35,7 @@ func (r *Refusal) Error() string {
 // passage is one tunnel or one plain request.
 type passage struct {
 	proxy    *Proxy
+	from     caller
 	target   netrule.Target
 	ctx      context.Context
 	end      context.CancelFunc
@@ -47,8 +49,8 @@ type passage struct {
 }
 
 // open judges a target and logs the verdict. The caller closes the passage.
-func (p *Proxy) open(ctx context.Context, target netrule.Target, scheme string) (*passage, error) {
-	return p.begin(ctx, &passage{proxy: p, target: target}, scheme)
+func (p *Proxy) open(ctx context.Context, from caller, target netrule.Target, scheme string) (*passage, error) {
+	return p.begin(ctx, &passage{proxy: p, from: from, target: target}, scheme)
 }
 
 func (p *Proxy) begin(ctx context.Context, s *passage, scheme string) (*passage, error) {
@@ -64,7 +66,7 @@ func (p *Proxy) begin(ctx context.Context, s *passage, scheme string) (*passage,
 	p.mu.Unlock()
 
 	verdict, err := s.judge(scheme)
-	event := runlog.Event{Kind: runlog.Allowed, Host: target.String(), Reason: verdict.Reason}
+	event := runlog.Event{Kind: runlog.Allowed, Host: target.String(), Reason: verdict.Reason, Program: s.from.program}
 	switch {
 	case err != nil:
 		event.Kind, event.Reason = runlog.Failed, err.Error()
@@ -72,7 +74,8 @@ func (p *Proxy) begin(ctx context.Context, s *passage, scheme string) (*passage,
 		event.Kind, event.Fix, err = runlog.Refused, verdict.Fix, &Refusal{target, verdict}
 	case scheme == "https" && !s.inBox:
 		for _, seal := range p.config.Seals {
-			if seal.covers(target) {
+			if may, onlyToRead := s.from.inner.MayUse(seal.Name); may && seal.covers(target) {
+				seal.onlyToRead = onlyToRead
 				s.seals, event.Sealed = append(s.seals, seal), append(event.Sealed, seal.Name)
 			}
 		}
@@ -94,11 +97,13 @@ func (p *Proxy) Check(target netrule.Target, scheme string) error {
 }
 
 func (s *passage) judge(scheme string) (netrule.Verdict, error) {
-	if !s.forHost && s.turnBack() {
+	if verdict, refused := s.from.inner.Refuses(s.target); refused {
+		return verdict, nil
+	} else if !s.forHost && s.turnBack() {
 		return netrule.Verdict{Allowed: true, Reason: "it is the box's own loopback"}, nil
 	}
 	p := s.proxy
-	verdict := p.await(s.ctx, s.target)
+	verdict := p.await(s.ctx, s.target, s.from.program)
 	if !verdict.Allowed {
 		return verdict, nil
 	}

@@ -47,7 +47,7 @@ func ask(p *Proxy, input string) string {
 	client, server := net.Pipe()
 	done := make(chan struct{})
 	go func() {
-		p.handle(server)
+		p.handle(server, nil)
 		server.Close()
 		close(done)
 	}()
@@ -76,7 +76,7 @@ func TestBadClientsAreDropped(t *testing.T) {
 
 func TestAnUnansweredHostWaitsOnce(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		p, start := closedProxy(t, Config{Ask: func(context.Context, netrule.Target) error {
+		p, start := closedProxy(t, Config{Ask: func(context.Context, netrule.Target, string) error {
 			time.Sleep(time.Minute)
 			return errors.New("the user did not answer")
 		}}), time.Now()

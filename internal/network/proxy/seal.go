@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/tls"
 	"crypto/x509"
+	"fmt"
 	"io"
 	"net"
 	"net/http"
@@ -24,33 +25,41 @@ type Seal struct {
 	Name, Placeholder, Value string
 	Hosts                    []netrule.Rule // names, with their ports
 	Roots                    []string       // files of CAs that may vouch for those, and for no other host
+
+	onlyToRead bool
 }
 
-// transportFor returns what verifies a host with these seals.
-func (p *Proxy) transportFor(seals []Seal) *http.Transport {
+// transportFor returns what verifies a host with these seals. It speaks HTTP/2 only for a client that does.
+func (p *Proxy) transportFor(seals []Seal, http2 bool) *http.Transport {
 	var files []string
 	for _, seal := range seals {
 		files = append(files, seal.Roots...)
 	}
-	if len(files) == 0 {
+	if len(files) == 0 && !http2 {
 		return p.transport
 	}
-	name := strings.Join(files, "\x00")
+	name := fmt.Sprintf("%t %q", http2, files)
 	known, ok := p.private.Load(name)
 	if !ok {
-		roots, err := x509.SystemCertPool()
-		if err != nil {
-			roots = x509.NewCertPool()
-		}
-		for _, file := range files {
-			bundle, _ := os.ReadFile(file) // Without it the host is not verified, and the client is told so.
-			roots.AppendCertsFromPEM(bundle)
-		}
 		transport := p.newTransport()
-		transport.TLSClientConfig.RootCAs = roots
+		if transport.ForceAttemptHTTP2 = http2; len(files) > 0 {
+			transport.TLSClientConfig.RootCAs = rootsWith(files)
+		}
 		known, _ = p.private.LoadOrStore(name, transport)
 	}
 	return known.(*http.Transport)
+}
+
+func rootsWith(files []string) *x509.CertPool {
+	roots, err := x509.SystemCertPool()
+	if err != nil {
+		roots = x509.NewCertPool()
+	}
+	for _, file := range files {
+		bundle, _ := os.ReadFile(file) // Without it the host is not verified, and the client is told so.
+		roots.AppendCertsFromPEM(bundle)
+	}
+	return roots
 }
 
 func (s Seal) covers(target netrule.Target) bool {
@@ -61,7 +70,7 @@ func (s Seal) covers(target netrule.Target) bool {
 func (p *Proxy) intercept(s *passage, client net.Conn) {
 	defer context.AfterFunc(s.ctx, func() { client.Close() })()
 	conn := tls.Server(client, &tls.Config{
-		NextProtos: []string{"http/1.1"}, SessionTicketsDisabled: true,
+		NextProtos: []string{"h2", "http/1.1"}, SessionTicketsDisabled: true,
 		GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return p.authority.certificateFor(s.target.Name) },
 	})
 	_ = conn.SetDeadline(time.Now().Add(headerTimeout))
@@ -69,7 +78,7 @@ func (p *Proxy) intercept(s *passage, client net.Conn) {
 		s.fail(&problem{message: "the client speaks no TLS, or does not trust the certificate for sealed keys"})
 		return
 	}
-	serveHTTP(s.ctx, conn, func(w http.ResponseWriter, r *http.Request) {
+	serveHTTP(s.ctx, conn, conn.ConnectionState().NegotiatedProtocol == "h2", func(w http.ResponseWriter, r *http.Request) {
 		// A front end that serves many sites would hand the key to the one that Host names.
 		named, err := netrule.ParseTarget(HostPort(&url.URL{Scheme: "https", Host: r.Host}))
 		if err != nil || named != s.target || r.Method == http.MethodConnect || r.Method == http.MethodTrace || r.URL.Opaque != "" {
@@ -124,6 +133,7 @@ func (e *exchange) unseal(header http.Header) {
 	}
 	header.Set("Accept-Encoding", encoding)
 	header.Del("Sec-Websocket-Extensions")
+	header.Del("Grpc-Accept-Encoding")
 	if !strings.EqualFold(header.Get("Upgrade"), "websocket") {
 		header.Del("Upgrade")
 		header.Del("Connection")
@@ -154,8 +164,13 @@ func (e *exchange) roundTrip(transport http.RoundTripper, r *http.Request) (*htt
 	} else {
 		var content io.Reader
 		content, err = decode(response)
+		masked := e.secrets.stream
+		if isGRPC(response.Header) {
+			masked = e.secrets.messages
+			deferStatus(response)
+		}
 		// The transport fills in trailers, on this very response, when the body ends.
-		response.Body = readCloser{e.secrets.stream(content, func() { e.secrets.maskHeader(response.Trailer) }), body}
+		response.Body = readCloser{masked(content, func() { e.secrets.maskHeader(response.Trailer) }), body}
 		e.secrets.maskHeader(response.Trailer)
 	}
 	if err != nil {

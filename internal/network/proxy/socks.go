@@ -93,10 +93,10 @@ func (p *Proxy) serveSOCKS(client *buffered) {
 	}
 }
 
-func (p *Proxy) greetSOCKS(r *socksReader, client io.Writer) bool {
+func (p *Proxy) greetSOCKS(r *socksReader, client *buffered) bool {
 	r.take(1)
 	offered, method := r.counted(), byte(methodNoneUsable)
-	if slices.Contains(offered, methodNone) && p.config.Password == "" {
+	if slices.Contains(offered, methodNone) && p.admits(client.from, "") {
 		method = methodNone
 	} else if slices.Contains(offered, methodPassword) {
 		method = methodPassword
@@ -107,7 +107,7 @@ func (p *Proxy) greetSOCKS(r *socksReader, client io.Writer) bool {
 	r.take(1)
 	r.counted()
 	status := byte(1)
-	if p.admits(string(r.counted())) {
+	if p.admits(client.from, string(r.counted())) {
 		status = 0
 	}
 	_, err := client.Write([]byte{1, status})
