@@ -53,7 +53,9 @@ need git bwrap direnv go node npm zsh fish tmux strace git-lfs dbus-daemon gnome
 PATH=/usr/sbin:/usr/bin:/sbin:/bin need ip curl ssh sshd pip3 cargo javac pg_ctlcluster gh gpg gpg-agent chromium Xvfb xauth xdpyinfo \
   qemu-system-x86_64 busybox cpio man xdg-open keepassxc xdotool
 [[ $(/usr/bin/python3 -c 'import ensurepip' 2>&1) ]] && need python3-venv
-[[ $(/usr/bin/python3 -c 'import importlib.util as u; assert u.find_spec("matplotlib")' 2>&1) ]] && need python3-matplotlib
+for module in matplotlib:matplotlib grpc:grpcio; do
+  [[ $(/usr/bin/python3 -c "import importlib.util as u; assert u.find_spec('${module%:*}')" 2>&1) ]] && need "python3-${module#*:}"
+done
 [[ -x /usr/bin/mvn ]] || need maven
 use_go
 once agents "${npm_tools[*]}" npm install --silent --global --prefix . "${npm_tools[@]}"

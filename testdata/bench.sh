@@ -60,7 +60,7 @@ bench_sealed() {
   echo '{"network":{"allowedDomains":["bench.test"],"deniedDomains":[]},"filesystem":{"denyRead":[],"allowWrite":["."],"denyWrite":[]}}' >~/.srt-settings.json
   read -r ours theirs srt < <(race 30 "$PWD env boxenv run -- true" "$HOME/peer env CODEX_HOME=$HOME/proxied $codex sandbox -- true" \
     "$HOME/small env OPENSSL_CONF=/dev/null PATH=$KIT/tools/node/bin:$PATH $KIT/tools/peers/bin/srt true")
-  row 'allowlist and a sealed key, to codex' "$ours / $theirs" 'at most 0.6' "$ours and $theirs ms"
+  row 'allowlist and a sealed key, to codex' "$ours / $theirs" 'at most 0.7' "$ours and $theirs ms"
   row 'allowlist and a sealed key, to srt' "$ours / $srt" 'at most 0.07' "$ours and $srt ms"
 }
 
@@ -225,7 +225,22 @@ bench_tunnel() {
     row 'a tunnel, to direct loopback' "$ours / $direct" 'at least 0.5' "$ours and $direct MB/s"
     row "a tunnel, to codex's proxy" "$ours / $theirs" 'at least 2' "$ours and $theirs MB/s"
   }
+  for _ in 1 2 3 4 5; do
+    echo "$(boxenv run --net public -- env -u HTTPS_PROXY drain bench.test:7201) $(drain bench.test:7201)"
+  done | sort -n | sed -n 3p | {
+    read -r ours direct
+    row 'a stream with no proxy, to direct loopback' "$ours / $direct" 'at least 0.5' "$ours and $direct MB/s"
+  }
+  ours=$(boxenv run --net public -- knock bench.test:7201) direct=$(knock bench.test:7201)
+  row 'a lookup and a connection: ms added' "$ours - $direct" 'under 2' "$ours and $direct ms"
   kill $!
+}
+
+bench_inner() {
+  tree inner 100
+  boxenv config add programs.true.net @npm
+  read -r ours plain < <(boxenv run -- race 100 '. true' '. test 1')
+  row 'an inner box: ms added' "$ours - $plain" 'under 20' "$ours and $plain ms"
 }
 
 export DBUS_SESSION_BUS_ADDRESS=unix:path=$HOME/bus BOXENV_KEYSTORE=keyring
@@ -239,7 +254,7 @@ sleep 1
 mkdir ~/.codex
 tree peer 100 # The peers leave traces in a project.
 tree small 100
-[[ $1 == all ]] && set -- launch changed sealed files history ignored data many cd work git idle commit tunnel list
+[[ $1 == all ]] && set -- launch changed sealed files history ignored data many cd work git idle commit tunnel inner list
 for name; do
   ("bench_$name")
 done

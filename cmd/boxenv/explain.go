@@ -88,6 +88,14 @@ func printExplanation(e report.Explanation) {
 	printByRule("variables", e.Variables)
 	printByRule("reachable", e.Reachable)
 	printByRule("denied", e.Denied)
+	for i, program := range e.Programs {
+		if i == 0 {
+			user.Print("")
+			user.Print("in inner boxes")
+		}
+		user.Print("  " + program.Name + map[bool]string{true: ", when it installs"}[len(program.Commands) > 0] + " (" + program.Rule + "):")
+		user.Print("    " + program.Has)
+	}
 	if len(e.Bwrap) == 0 {
 		return
 	}

@@ -10,12 +10,14 @@ import (
 	"net"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"boxenv/internal/guest/tools"
 	"boxenv/internal/network"
 	"boxenv/internal/network/netrule"
 	"boxenv/internal/network/proxy"
 	"boxenv/internal/network/relay"
+	"boxenv/internal/plan"
 	"boxenv/internal/runlog"
 	"boxenv/internal/wall"
 )
@@ -26,6 +28,7 @@ type Run struct {
 	Net    *network.Network
 	Desk   *Desk
 	Git    *Git
+	Inners []plan.Inner
 	Log    func(runlog.Event)
 	Browse func(url string) error
 	Stop   func(why error)
@@ -35,6 +38,8 @@ type Run struct {
 	Describe func(tools.Call) ([]byte, error)
 
 	pages, calls rate
+	server       relay.Server
+	inners       atomic.Int32
 }
 
 // Serve answers the box, and commands that name the run's ID, until stop is called.
@@ -48,7 +53,8 @@ func (r *Run) Serve(state, id string) (stop func(), err error) {
 		return nil, errors.Join(fmt.Errorf("cannot make this run's control socket: %w", err), calls.Close())
 	}
 	ctx, cancel := context.WithCancel(context.Background())
-	go relay.NewServer().Serve(calls, func(conn net.Conn) { r.serveCall(ctx, conn) })
+	r.server = relay.NewServer()
+	go r.serveCalls(ctx, calls, nil)
 	return func() { unlisten(); calls.Close(); cancel(); r.Git.wait() }, nil
 }
 

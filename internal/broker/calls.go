@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"boxenv/internal/guest/tools"
+	"boxenv/internal/network/netrule"
 )
 
 // What a box's calls may cost.
@@ -21,8 +22,13 @@ const (
 	callsEachMinute = 240
 )
 
+// serveCalls answers those from the box, or from an inner box in it.
+func (r *Run) serveCalls(ctx context.Context, calls net.Listener, from netrule.Inner) {
+	r.server.Serve(calls, func(conn net.Conn) { r.serveCall(ctx, conn, from) })
+}
+
 // serveCall trusts nothing that it reads. No kind of call leads to Desk.Answer.
-func (r *Run) serveCall(ctx context.Context, conn net.Conn) {
+func (r *Run) serveCall(ctx context.Context, conn net.Conn, from netrule.Inner) {
 	defer context.AfterFunc(ctx, func() { conn.Close() })()
 	input, replies := bufio.NewReaderSize(conn, maxCall), json.NewEncoder(conn)
 	send := func(reply tools.Reply) {
@@ -35,6 +41,12 @@ func (r *Run) serveCall(ctx context.Context, conn net.Conn) {
 	var reply tools.Reply
 	switch subject := string(call.Subject); {
 	case err != nil:
+	case call.Kind == tools.Program:
+		if err = r.serveInner(ctx, conn, from, subject, func() { send(reply) }); err == nil {
+			return
+		}
+	case len(from) > 0:
+		err = errors.New(from[len(from)-1].Program + " runs in an inner box, which cannot call on the host")
 	case call.Kind == tools.Browse:
 		err = r.browse(subject)
 	case call.Kind == tools.Status, call.Kind == tools.Explain:
@@ -58,10 +70,13 @@ func (r *Run) serveCall(ctx context.Context, conn net.Conn) {
 
 func (r *Run) readCall(input *bufio.Reader) (call tools.Call, _ error) {
 	line, err := input.ReadSlice('\n')
+	if err == nil {
+		err = json.Unmarshal(line, &call)
+	}
 	switch {
-	case !r.calls.take(callsEachMinute):
+	case call.Kind != tools.Program && !r.calls.take(callsEachMinute):
 		return call, fmt.Errorf("a box may call on the host only %d times a minute", callsEachMinute)
-	case err != nil || json.Unmarshal(line, &call) != nil || len(call.Subject) > maxSubject && call.Kind != tools.Browse:
+	case err != nil || len(call.Subject) > maxSubject && call.Kind != tools.Browse:
 		return call, errors.New("that is too long, or no request")
 	case len(call.Why) > maxWhy:
 		return call, fmt.Errorf("--why takes at most %d bytes", maxWhy)

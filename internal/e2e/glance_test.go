@@ -37,7 +37,7 @@ func TestStop(t *testing.T) {
 		"from any folder, by part of the ID": `start 'trap "touch tidied; exit 3" TERM; echo "{\"x\":1}" >.mcp.json; sleep 60 & wait'
 			until test -e .mcp.json; do sleep 0.01; done; cd /; says "^$id" boxenv __complete stop ''; says "^$id" boxenv __complete shell --run ''
 			says 'no run zzzz' boxenv stop zzzz; boxenv stop ${id: -4}; not wait $box; cd ~/app; test -e tidied; not test -e .mcp.json
-			says "^run $id .* bash .* writable . .*exit .*1 file held" boxenv log --brief; not boxenv stop $id
+			says "^run $id .* bash .* writable .* exit .*1 file held" boxenv log --brief; not boxenv stop $id
 			for command in diff undo log; do says "^$id" boxenv __complete $command --run ''; done`,
 		"a suspended one that ignores the signal": `start 'trap "" TERM; sleep 60'; kill -STOP $box; says "suspended +$id" boxenv list
 			boxenv stop $id; not wait $box; says 'no project' boxenv list`,

@@ -2,9 +2,13 @@ package e2e
 
 import (
 	"fmt"
+	"io"
 	"net"
+	"net/http"
 	"os"
+	"os/exec"
 	"os/signal"
+	"runtime"
 	"strings"
 	"syscall"
 	"time"
@@ -16,7 +20,7 @@ import (
 // helpers are small programs on the scripts' PATH, on the host and in boxes.
 var helpers = map[string]func(){
 	"listen": listen, "dial": dial, "try-syscalls": trySyscalls, "count-signals": countSignals, "survivors": survivors,
-	"flood": flood, "drain": drain, "race": race,
+	"flood": flood, "drain": drain, "race": race, "without-nftables": withoutNftables, "knock": knock,
 }
 
 func check(err error) {
@@ -38,8 +42,41 @@ func listen() {
 	}
 }
 
-// dial NETWORK ADDRESS connects to a listener of the test's.
+// withoutNftables COMMAND... runs that as on a kernel that lacks netfilter's netlink.
+func withoutNftables() {
+	runtime.LockOSThread()
+	unless := func(value uint32, skip uint8) unix.SockFilter {
+		return unix.SockFilter{Code: unix.BPF_JMP | unix.BPF_JEQ, K: value, Jf: skip}
+	}
+	load := func(offset uint32) unix.SockFilter {
+		return unix.SockFilter{Code: unix.BPF_LD | unix.BPF_ABS, K: offset}
+	}
+	filter := []unix.SockFilter{
+		load(0), unless(unix.SYS_SOCKET, 5), load(16), unless(unix.AF_NETLINK, 3), load(32), unless(unix.NETLINK_NETFILTER, 1),
+		{Code: unix.BPF_RET, K: unix.SECCOMP_RET_ERRNO | uint32(unix.EPROTONOSUPPORT)}, {Code: unix.BPF_RET, K: unix.SECCOMP_RET_ALLOW},
+	}
+	check(unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0))
+	if _, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, 0, uintptr(unsafe.Pointer(&unix.SockFprog{Len: uint16(len(filter)), Filter: &filter[0]}))); errno != 0 {
+		check(errno)
+	}
+	check(unix.Exec(must(exec.LookPath(os.Args[1])), os.Args[1:], os.Environ()))
+}
+
+// dial NETWORK ADDRESS connects to a listener of the test's. dial get URL fetches from one, and dial TYPE NAME looks a name up.
 func dial() {
+	switch os.Args[1] {
+	case "get":
+		response, err := http.Get(os.Args[2])
+		check(err)
+		defer response.Body.Close()
+		must(io.Copy(os.Stdout, response.Body))
+		return
+	case "srv":
+		_, found, err := net.LookupSRV("", "", os.Args[2])
+		check(err)
+		fmt.Println(*found[0], must(net.LookupTXT(os.Args[2])))
+		return
+	}
 	_, err := net.Dial(os.Args[1], os.Args[2])
 	check(err)
 	fmt.Println("connected")

@@ -108,7 +108,7 @@ func TestIgnoredData(t *testing.T) {
 			snapshot | grep -v node_modules >~/before; run true; commit more; git reset -q --hard HEAD~; run true; (($(stored) < 55))
 			run 'git clean -qxfd; test ! -e data'; boxenv undo --yes; snapshot | diff ~/before -; (($(stored) < 55))`,
 		"too large is named before and after": ignore + `truncate -s 600M data/big; echo x >data/small
-			says 'undo cannot bring back data:' run true; grep -q 'checkpoint.include = \["data"\].*files.read' ~/said
+			says 'undo cannot bring back data:' run true; grep -q 'add checkpoint.include data.*add files.read data' ~/said
 			says 'cover data/, node_modules/' boxenv status; run true 2>~/said; test $(wc -l <~/said) = 1
 			rm data/small; run true 2>~/said; test $(wc -l <~/said) = 1
 			says 'deleted all or part of data,' run 'rm data/big'`,

@@ -13,6 +13,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -40,24 +41,36 @@ const hosts = `127.0.0.1 localhost
 203.0.113.32 warm.test
 203.0.113.41 push.test
 203.0.113.42 granted.test
+203.0.113.50 direct.test
+203.0.113.51 grpc.test
+203.0.113.52 registry.test attacker.test
+203.0.113.53 inner.test outer.test
+2001:db8::50 six.test
 10.9.0.1 private.test
 127.0.0.21 myapp.test
 198.51.100.1 own.test
 `
 
-// wireMachine makes two ranges that are set aside for examples, and a private one, answer on loopback. There is no other route.
+// nameServer is the machine's, which answers only while the tests of lookups run.
+const nameServer = "203.0.113.54"
+
+// wireMachine makes three ranges that are set aside for examples, and a private one, answer on loopback. There is no other route.
 func wireMachine() error {
 	wire := exec.Command("/bin/sh", "-ec", `
 		ip link set lo up
 		ip route add local 203.0.113.0/24 dev lo
 		ip route add local 10.9.0.0/24 dev lo
+		ip route add local 2001:db8::/64 dev lo
 		ip address add 198.51.100.1/32 dev lo
 		echo 0 >/proc/sys/net/ipv4/ip_unprivileged_port_start`)
 	wire.Env = []string{"PATH=/usr/sbin:/usr/bin:/sbin:/bin"}
 	if out, err := wire.CombinedOutput(); err != nil {
 		return fmt.Errorf("%w: %s", err, out)
 	}
-	return errors.Join(os.WriteFile("/run/hosts", []byte(hosts), 0o644), os.Chmod("/run/hosts", 0o644), unix.Mount("/run/hosts", "/etc/hosts", "", unix.MS_BIND, ""))
+	replace := func(name, content string) error {
+		return errors.Join(os.WriteFile("/run/"+name, []byte(content), 0o644), os.Chmod("/run/"+name, 0o644), unix.Mount("/run/"+name, "/etc/"+name, "", unix.MS_BIND, ""))
+	}
+	return errors.Join(replace("hosts", hosts), replace("resolv.conf", "nameserver "+nameServer+"\n"))
 }
 
 // site ADDRESS... serves $WORK/www over HTTP and HTTPS, with git under /git, and logs to $WORK/site.log.
@@ -153,4 +166,19 @@ func drain() {
 		total += n
 	}
 	fmt.Println(total / 2e6)
+}
+
+// knock TARGET connects many times, until a first byte has come, and prints the median in milliseconds.
+func knock() {
+	times := make([]time.Duration, 301)
+	for i := range times {
+		start := time.Now()
+		conn := must(net.Dial("tcp", os.Args[1]))
+		must(conn.Read(make([]byte, 1)))
+		times[i] = time.Since(start)
+		conn.Close()
+		time.Sleep(2 * time.Millisecond)
+	}
+	slices.Sort(times)
+	fmt.Printf("%.2f\n", times[len(times)/2].Seconds()*1000)
 }

@@ -157,6 +157,14 @@ for s in all: s.close()
 all = [connect(b"GET http://bench.test/ HTTP/1.1\r\nX: " + b"x" * 60000) for _ in range(1000)]
 hold("oversized")
 for s in all: s.close()
+all = [socket.create_connection(("bench.test", 7200)) for _ in range(1000)]
+assert [s for s in all if not s.recv(1)] == []
+server = socket.socket(type=socket.SOCK_DGRAM)
+for i in range(30000):
+    server.sendto(b"ab\1\0\0\1\0\0\0\0\0\0\x3c%060d" % i + (b"\x3c" + b"x" * 60) * 2 + b"\4test\0\0\1\0\1", ("127.0.0.1", 53))
+    if i >= 50: server.recv(512)
+hold("direct")
+for s in all: s.close()
 assert connect(tunnel).recv(4096).startswith(b"HTTP/1.1 200")
 `
 
@@ -175,11 +183,12 @@ func TestACrowdOfClientsIsBounded(t *testing.T) {
 		}
 	}()
 	_, output := shell(t, makeProject+`project app
-		boxenv run --net public -- python3 -c '`+crowd+`' & run=$!
-		for stage in stalled oversized; do
+		boxenv config set net.mode allowlist; boxenv config add net.allow bench.test; boxenv config set net.ask true
+		boxenv run -- python3 -c '`+crowd+`' & run=$!
+		for stage in stalled oversized direct; do
 			until [ -e .git/$stage.txt ]; do kill -0 $run; sleep 0.05; done
 			sleep 0.5; echo $(ls /proc/$run/fd | wc -l) $(awk '/VmHWM/ { print $2 }' /proc/$run/status)
-			touch .git/go-$stage
+			touch .git/go-$stage; echo 5 >/proc/$run/clear_refs
 		done
 		wait $run`)
 	for line := range strings.Lines(string(output)) {

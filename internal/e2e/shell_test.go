@@ -22,12 +22,18 @@ func once(t *testing.T) {
 	}
 }
 
-// prepare returns a command that runs a script in a new home.
-func prepare(t *testing.T, script string) *exec.Cmd {
+// unprivileged leaves a test to the pass that is not root's.
+func unprivileged(t *testing.T) {
 	t.Helper()
 	if os.Getuid() == 0 {
 		t.Skip("it has run as the unprivileged user")
 	}
+}
+
+// prepare returns a command that runs a script in a new home.
+func prepare(t *testing.T, script string) *exec.Cmd {
+	t.Helper()
+	unprivileged(t)
 	home := workRoot(t)
 	if err := os.WriteFile(filepath.Join(home, ".gitconfig"), []byte(gitconfig), 0o644); err != nil {
 		t.Fatal(err)

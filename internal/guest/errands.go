@@ -50,7 +50,7 @@ func sendHandles() error {
 	}
 	defer unix.Close(pair[1])
 	go runErrands(os.NewFile(uintptr(pair[0]), "errands"))
-	return sendFiles(controlFD, mounts, calls, pair[1])
+	return SendFiles(controlFD, mounts, calls, pair[1])
 }
 
 // ReceiveHandles reads the first message on the control socket.
@@ -123,7 +123,7 @@ func runErrands(from *os.File) {
 		}
 		var fds []int
 		if e.Visit {
-			for _, socket := range filesIn(rights[:rightsSize]) {
+			for _, socket := range FilesIn(rights[:rightsSize]) {
 				go greet(socket)
 			}
 		} else if e.Port != 0 {
@@ -131,7 +131,7 @@ func runErrands(from *os.File) {
 		} else if fd, err := unix.Socket(int(e.Domain), int(e.Kind)|unix.SOCK_CLOEXEC, int(e.Protocol)); err == nil {
 			fds = []int{fd}
 		}
-		_ = sendFiles(int(from.Fd()), fds...) // If the host is gone, the next read says so.
+		_ = SendFiles(int(from.Fd()), fds...) // If the host is gone, the next read says so.
 		for _, fd := range fds {
 			unix.Close(fd)
 		}

@@ -79,6 +79,26 @@ func run() int {
 	}
 }
 
+// Supervise is the work of the first process of an inner box. It passes on the signals that are written to control, and
+// returns with the job, or once that is closed.
+func Supervise(job Job, control *os.File) Report {
+	direct := Catch(make(chan os.Signal, 32))
+	if err := confine(job); err != nil {
+		return Report{StatusRefused, err.Error()}
+	}
+	pid, report := start(job, &syscall.ProcAttr{Files: []uintptr{0, 1, 2}})
+	if pid == 0 {
+		return report
+	}
+	exited := make(chan int)
+	go func() { exited <- reap(pid, func(syscall.Signal) {}) }()
+	go func() {
+		relay(bufio.NewReader(control), direct, pid, nil)
+		exited <- StatusRefused
+	}()
+	return Report{Status: <-exited}
+}
+
 func startCommand(job Job, pipes []*os.File) (int, Report) {
 	pid, report := start(job, &syscall.ProcAttr{Files: descriptors(job.Pipes, pipes), Sys: &syscall.SysProcAttr{Foreground: job.Leads}})
 	// Or a pipe that the command closes would stay open. 0 and 1 stay taken, since a failed write to a file there is fatal.

@@ -75,7 +75,7 @@ func Start(control, boxFile *os.File, job Job) (Report, error) {
 	if boxFile != nil {
 		fds = append(fds, int(boxFile.Fd()))
 	}
-	if err := sendFiles(int(control.Fd()), fds...); err != nil {
+	if err := SendFiles(int(control.Fd()), fds...); err != nil {
 		return Report{}, err
 	}
 	var pipes []string
@@ -122,7 +122,8 @@ func ExitStatus(status syscall.WaitStatus) int {
 	return status.ExitStatus()
 }
 
-func sendFiles(socket int, fds ...int) error {
+// SendFiles passes descriptors over a socket.
+func SendFiles(socket int, fds ...int) error {
 	var rights []byte
 	if len(fds) > 0 {
 		rights = unix.UnixRights(fds...)
@@ -140,14 +141,15 @@ func receiveFiles(socket *os.File, count int) ([]*os.File, error) {
 	for errors.Is(err, unix.EINTR) {
 		_, size, _, _, err = unix.Recvmsg(int(socket.Fd()), make([]byte, 1), rights, unix.MSG_CMSG_CLOEXEC)
 	}
-	files := filesIn(rights[:max(size, 0)])
+	files := FilesIn(rights[:max(size, 0)])
 	if len(files) != count && count >= 0 {
 		return nil, errors.Join(io.ErrUnexpectedEOF, err)
 	}
 	return files, err
 }
 
-func filesIn(rights []byte) (files []*os.File) {
+// FilesIn returns those of a control message.
+func FilesIn(rights []byte) (files []*os.File) {
 	if messages, _ := unix.ParseSocketControlMessage(rights); len(messages) == 1 {
 		fds, _ := unix.ParseUnixRights(&messages[0])
 		for _, fd := range fds {

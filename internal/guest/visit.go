@@ -102,7 +102,7 @@ func (v visitor) serve(job Job) {
 		}
 		pid, report = start(job, attr)
 	}
-	if errors.Join(sendFiles(int(v.socket.Fd()), outer...), writeWords(v.socket, strconv.Itoa(report.Status), report.Problem)) != nil || pid == 0 {
+	if errors.Join(SendFiles(int(v.socket.Fd()), outer...), writeWords(v.socket, strconv.Itoa(report.Status), report.Problem)) != nil || pid == 0 {
 		v.socket.Close()
 		return
 	}

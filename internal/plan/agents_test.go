@@ -271,13 +271,13 @@ func TestWhoPays(t *testing.T) {
 			agentCase: agentCase{command: "claude", env: bedrock, keys: "AWS_ACCESS_KEY_ID AWS_SECRET_ACCESS_KEY"},
 			passed:    "CLAUDE_CODE_USE_BEDROCK AWS_REGION", host: "bedrock-runtime.eu-west-1.amazonaws.com",
 		},
-		"Bedrock and a profile": {agentCase: agentCase{command: "claude", env: bedrock, files: files{"~/.aws/config": ""}}, refusal: `files.read = ["~/.aws"]`},
+		"Bedrock and a profile": {agentCase: agentCase{command: "claude", env: bedrock, files: files{"~/.aws/config": ""}}, refusal: "config add files.read ~/.aws"},
 		"that, granted": {
 			agentCase: agentCase{command: "claude", env: bedrock + "AWS_PROFILE=work", files: files{"~/.aws/config": ""}, edit: func(s *Setting, _ *Run) { s.Policy.Read = rule("~/.aws") }},
 			passed:    "AWS_PROFILE", host: "bedrock-runtime.eu-west-1.amazonaws.com",
 		},
 		"Vertex": {
-			agentCase: agentCase{command: "claude", env: "CLAUDE_CODE_USE_VERTEX=true GOOGLE_APPLICATION_CREDENTIALS=~/data/file"}, refusal: `files.read = ["~/data/file"]`,
+			agentCase: agentCase{command: "claude", env: "CLAUDE_CODE_USE_VERTEX=true GOOGLE_APPLICATION_CREDENTIALS=~/data/file"}, refusal: "config add files.read ~/data/file",
 		},
 		"the project's Bedrock": {agentCase: agentCase{
 			command: "claude", env: "AWS_REGION=eu-west-1", keys: "AWS_BEARER_TOKEN_BEDROCK",

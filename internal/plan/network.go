@@ -24,6 +24,8 @@ const (
 	Tunnel  = runDir + "/bin/boxenv-tunnel"
 )
 
+const noProxy = "localhost,127.0.0.1,::1,0.0.0.0," + Hostname
+
 //go:embed fetch.cjs
 var fetchShim string
 
@@ -108,7 +110,7 @@ func (b *builder) useProxy(rule string, names ...string) {
 			b.plan.Env[name] = Var{Proxy: true, Rule: rule}
 		}
 	}
-	b.set("NO_PROXY", "localhost,127.0.0.1,::1,0.0.0.0,"+Hostname, rule)
+	b.set("NO_PROXY", noProxy, rule)
 	b.plan.Env["no_proxy"] = b.plan.Env["NO_PROXY"]
 	b.set("NODE_USE_ENV_PROXY", "1", rule)
 	b.addFile(ownFiles+"/fetch.cjs", "", fetchShim, rule)

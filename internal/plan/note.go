@@ -46,6 +46,13 @@ func (s Setting) Brief(p Plan, run Run) []string {
 	if len(p.Hidden) > 0 {
 		lines = append(lines, "Hidden: "+few(p.Hidden)+".")
 	}
+	var confined []string
+	for _, one := range p.Inners {
+		confined = append(confined, one.Name+map[bool]string{true: " when it installs"}[len(one.Commands) > 0])
+	}
+	if len(confined) > 0 {
+		lines = append(lines, "In an inner box, with fewer keys and hosts and a loopback of its own: "+few(confined)+".")
+	}
 	for _, gap := range p.Gaps[:min(len(p.Gaps), 10)] {
 		lines = append(lines, "Unlike the host: "+gap.Fact+".")
 	}

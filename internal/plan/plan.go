@@ -112,6 +112,8 @@ type Plan struct {
 	Routes   []git.Route // those that go through the host
 	Env      map[string]Var
 	Net      Net
+	Inners   []Inner
+	StandIns []string // the files and links in whose place a box finds Self
 
 	Program string // empty if the box's PATH is to find it
 	Args    []string
@@ -197,6 +199,7 @@ func (h Half) Finish(run Run) (Plan, error) {
 	}
 	h.tools.addRegistries()
 	h.tools.finishAgents(agents)
+	h.tools.addInners()
 	b.addNotes(agents)
 	b.plan.Mounts, b.plan.hides = b.finalMounts(), b.hides
 	b.handOverToFilter()

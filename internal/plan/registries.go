@@ -18,9 +18,11 @@ import (
 	"boxenv/internal/registry"
 )
 
+const placeholderMark = "boxenv_sealed_"
+
 // Placeholder stands for a sealed key in a box. It is the same in every run.
 func (s Setting) Placeholder(key string) string {
-	return fmt.Sprintf("boxenv_sealed_%.16x", sha256.Sum256([]byte(s.Project.ID()+key)))
+	return fmt.Sprintf("%s%.16x", placeholderMark, sha256.Sum256([]byte(s.Project.ID()+key)))
 }
 
 // Tokens returns the secrets in the package managers' settings on the host, for the command that stores them.

@@ -66,7 +66,7 @@ func TestToolSettings(t *testing.T) {
 		"no network":  {[]string{"~/.npmrc", npmrc}, func(s *Setting, _ *Run) { s.Policy.Net = netrule.None }, "~/.npmrc", clean, ""},
 		"not allowed": {[]string{"~/.npmrc", clean}, func(s *Setting, _ *Run) { allow(s, "@npm") }, "~/.npmrc", clean, "net allow --save npm.corp.test:443"},
 		"on the host's loopback": {
-			[]string{"~/.npmrc", "registry=http://localhost:4873\n"}, func(s *Setting, _ *Run) { allow(s) }, "~/.npmrc", "registry=http://localhost:4873\n", "net.host_ports = [4873]",
+			[]string{"~/.npmrc", "registry=http://localhost:4873\n"}, func(s *Setting, _ *Run) { allow(s) }, "~/.npmrc", "registry=http://localhost:4873\n", "config add net.host_ports 4873",
 		},
 		"a proxy of its own": {[]string{"~/.npmrc", "https-proxy=http://proxy.test\n"}, func(s *Setting, _ *Run) { allow(s) }, "~/.npmrc", "absent", "export HTTPS_PROXY"},
 		"granted":            {[]string{"~/.npmrc", npmrc}, func(s *Setting, _ *Run) { s.Policy.Read = rule("~/.npmrc") }, "~/.npmrc", "the host's", ""},
@@ -104,7 +104,7 @@ func TestToolSettings(t *testing.T) {
 			nil, "~/miniforge3/envs/ml/conda-meta/history", "the host's", "",
 		},
 		"a venv's link cannot bring in just anything": {
-			[]string{"~/app/.venv/bin/python", "-> ~/other/bin/python", "~/other/bin/python", "", "~/other/pyvenv.cfg", ""}, nil, "~/other/bin/python", "absent", `files.read = ["~/other"]`,
+			[]string{"~/app/.venv/bin/python", "-> ~/other/bin/python", "~/other/bin/python", "", "~/other/pyvenv.cfg", ""}, nil, "~/other/bin/python", "absent", "config add files.read ~/other",
 		},
 	} {
 		setting, run := machine(t)

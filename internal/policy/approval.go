@@ -62,7 +62,7 @@ func (c ProjectConfig) Grants(base Policy) ([]string, error) {
 	p := base
 	p.Read, p.Write, p.Hide, p.Show, p.Pass, p.Set = nil, nil, nil, nil, nil, map[string]Rule{}
 	p.GuardAllow, p.Include, p.NetAllow, p.NetDeny, p.HostPorts = nil, nil, nil, nil, nil
-	p.Share, p.Exclude = nil, nil
+	p.Share, p.Exclude, p.Programs, p.Packages = nil, nil, nil, Program{}
 	if err := p.apply(c.content, FileName); err != nil {
 		return nil, err
 	}
@@ -96,6 +96,11 @@ func (c ProjectConfig) Grants(base Policy) ([]string, error) {
 	either(base.NoSettings, p.NoSettings, "get nothing from .envrc and .env files", "get the plain settings of .envrc and .env files")
 	either(base.ColdCaches, p.ColdCaches, "not see your package caches", "read your package caches")
 	note(p.Limits != base.Limits, "be limited to "+strings.Join(p.Limits.Describe(), ", "))
+	either(base.ConfinePackages, p.ConfinePackages, "install packages in an inner box", "install packages WITHOUT an inner box")
+	note(len(p.Packages.Keys)+len(p.Packages.Net) > 0, "give installs "+p.Packages.describe())
+	for _, name := range slices.Sorted(maps.Keys(p.Programs)) {
+		lines = append(lines, "run "+name+" in an inner box, and give it "+p.Programs[name].describe())
+	}
 	for _, word := range p.Share {
 		lines = append(lines, p.Profiles.Shares[word.Value].Cost)
 	}

@@ -52,7 +52,14 @@ type file struct {
 	Keys struct {
 		Seal *bool `toml:"seal" default:"false"`
 	} `toml:"keys"`
-	Guard struct {
+	Packages struct {
+		Confine *bool    `toml:"confine" default:"false"`
+		Keys    []string `toml:"keys"`
+		Net     []string `toml:"net"`
+		Hide    []string `toml:"hide"`
+	} `toml:"packages"`
+	Programs map[string]programFile `toml:"programs"`
+	Guard    struct {
 		Allow []string `toml:"allow"`
 	} `toml:"guard"`
 	Checkpoint struct {
@@ -131,6 +138,7 @@ func (p *Policy) applyAs(content, path, origin string) error {
 			f.checkNames(),
 			p.setOnDirty("gate.on_dirty", f.Gate.OnDirty),
 			p.applyNet(f, origin),
+			p.applyPrograms(f, origin),
 			choose(&p.push, "git.push", f.Git.Push, PushAsk, PushBranches, PushNo),
 			chooseEither(&p.SharedHome, "home", f.Home, "project", "shared"),
 			chooseEither(&p.NoSettings, "env.settings", f.Env.Settings, "plain", "none"),
@@ -188,7 +196,7 @@ func (f file) checkNames() error {
 	}
 	if f.Agents != nil {
 		for _, name := range *f.Agents {
-			if name == "" || strings.ContainsAny(name[:1], ".-") || strings.ContainsAny(name, "/ \t\n\x00") {
+			if !isCommand(name) {
 				return fmt.Errorf("agents holds %q, which is not the name of a command", name)
 			}
 			if slices.Contains([]string{"boxenv", "bwrap", "direnv", "git"}, name) {

@@ -53,6 +53,10 @@ type Policy struct {
 	Set                          map[string]Rule
 	NoSettings                   bool // boxes get nothing from .envrc and .env files
 
+	Programs        map[string]Program
+	Packages        Program // what the package managers get, besides their registries
+	ConfinePackages bool
+
 	fetch *bool // these two are zero unless a config sets them
 	push  Push
 

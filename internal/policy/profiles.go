@@ -31,6 +31,7 @@ type Profiles struct {
 	Shares     map[string]Share
 	Caches     map[string]Cache
 	Registries map[string]registry.Tool
+	Programs   Programs
 	Sites      guard.Sites // the user's own
 }
 
@@ -86,7 +87,7 @@ func decodeProfiles() (Profiles, error) {
 	err := errors.Join(
 		loadProfile("system", &p.System), loadProfile("toolchains", &p.Toolchains), loadProfile("agents", &p.Agents),
 		loadProfile("network", &p.Network), loadProfile("shares", &p.Shares), loadProfile("caches", &p.Caches),
-		loadProfile("registries", &p.Registries))
+		loadProfile("registries", &p.Registries), loadProfile("programs", &p.Programs))
 	for name, agent := range p.Agents {
 		agent.Name = name
 		p.Agents[name] = agent

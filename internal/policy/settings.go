@@ -30,7 +30,7 @@ type Setting struct {
 	field []int
 }
 
-// Settings returns them all, apart from those of SetVariable.
+// Settings returns them all, apart from those of SetVariable and of programs.
 var Settings = sync.OnceValue(func() []Setting { return settingsOf(reflect.TypeFor[file](), "", nil) })
 
 func settingsOf(table reflect.Type, prefix string, path []int) (all []Setting) {
@@ -56,9 +56,12 @@ func SettingNamed(name string) (Setting, error) {
 	if size := len(SetVariable); len(name) > size && strings.EqualFold(name[:size], SetVariable) {
 		return Setting{Name: SetVariable + name[size:], kind: reflect.String}, nil
 	}
+	if s, ok := programSetting(name); ok {
+		return s, nil
+	}
 	name, _, _ = strings.Cut(strings.ReplaceAll(strings.ToLower(name), "-", "_"), "=") // What follows may be a secret.
 	var similar []string
-	for _, s := range append(slices.Clip(Settings()), Setting{Name: SetVariable + "NAME"}) {
+	for _, s := range append(slices.Clip(Settings()), Setting{Name: SetVariable + "NAME"}, Setting{Name: programsTable + "NAME.net"}) {
 		if s.Name == name {
 			return s, nil
 		} else if slices.ContainsFunc(parts(name), func(part string) bool { return slices.Contains(parts(s.Name), part) }) {
@@ -177,7 +180,7 @@ func (f file) entries(origin string) (all []Entry) {
 		}
 		all = append(all, e)
 	}
-	return all
+	return append(all, f.programEntries(origin)...)
 }
 
 // InEffect returns the entries that count, given all of them in the order in which they apply, with the defaults for the rest.
@@ -185,7 +188,8 @@ func InEffect(entries []Entry) (effective []Entry) {
 	settings := slices.Clone(Settings())
 	for _, e := range entries {
 		if !slices.ContainsFunc(settings, func(s Setting) bool { return s.Name == e.Setting }) {
-			settings = append(settings, Setting{Name: e.Setting})
+			s, _ := SettingNamed(e.Setting)
+			settings = append(settings, s)
 		}
 	}
 	for _, s := range settings {

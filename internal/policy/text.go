@@ -75,7 +75,13 @@ func shared(a, b []string) (n int) {
 	return n
 }
 
-func parts(setting string) []string { return strings.SplitN(setting, ".", 3) }
+// parts takes a setting's name apart. A variable's name may have dots of its own, and so may a program's.
+func parts(setting string) []string {
+	if last := strings.LastIndexByte(setting, '.'); strings.HasPrefix(setting, programsTable) && last > len(programsTable) {
+		return []string{"programs", setting[len(programsTable):last], setting[last+1:]}
+	}
+	return strings.SplitN(setting, ".", 3)
+}
 
 func (t Text) find(setting string) (entry, bool) {
 	key := parts(setting)

@@ -85,7 +85,7 @@ func TestTheShownDefaultsAreTheRealOnes(t *testing.T) {
 		if !p.Fetches() || p.Pushes() != PushAsk {
 			t.Errorf("git.fetch is %v, and git.push is %v", p.Fetches(), p.Pushes())
 		}
-		p.Profiles, p.fetch, p.push = Profiles{}, nil, ""
+		p.Profiles, p.fetch, p.push, p.Packages.Origin = Profiles{}, nil, "", ""
 	}
 	if got, want := fmt.Sprintf("%+v", got), fmt.Sprintf("%+v", want); got != want {
 		t.Errorf("with\n%s\ngot  %s\nwant %s", text, got, want)

@@ -34,6 +34,14 @@ type Item struct {
 	Rule string `json:"rule"`
 }
 
+// Confined is a program that runs in an inner box.
+type Confined struct {
+	Item
+
+	Commands []string `json:"commands,omitempty"` // if it is not so for all
+	Has      string   `json:"has"`
+}
+
 // Explanation is the output of `explain --json`.
 type Explanation struct {
 	Project   string                 `json:"project"`
@@ -43,6 +51,7 @@ type Explanation struct {
 	Network   policy.Net             `json:"network"`
 	Reachable []Item                 `json:"reachable"`
 	Denied    []Item                 `json:"denied"`
+	Programs  []Confined             `json:"programs"`
 	Limits    policy.Limits          `json:"limits"`
 	Bwrap     []string               `json:"bwrap"`
 }
@@ -63,7 +72,7 @@ func (b Box) Explanation() (Explanation, error) {
 func (b Box) contents() Explanation {
 	e := Explanation{
 		Project: b.Project.Root, Gate: b.Summary, Network: b.Plan.Net.Mode, Limits: b.Policy.Limits,
-		Paths: map[plan.Access][]Item{}, Reachable: []Item{}, Denied: []Item{},
+		Paths: map[plan.Access][]Item{}, Reachable: []Item{}, Denied: []Item{}, Programs: []Confined{},
 	}
 	for _, mount := range slices.Concat(b.Plan.Mounts, b.Plan.InFilter) {
 		if mount.Kind != plan.Link {
@@ -81,6 +90,9 @@ func (b Box) contents() Explanation {
 	}
 	for _, port := range b.Plan.Net.HostPorts {
 		e.Reachable = append(e.Reachable, Item{fmt.Sprint("localhost:", port), "net.host_ports"})
+	}
+	for _, one := range b.Plan.Inners {
+		e.Programs = append(e.Programs, Confined{Item{one.Name, one.Rule}, one.Commands, one.Describe()})
 	}
 	for _, rule := range b.Plan.Net.Deny {
 		e.Denied = append(e.Denied, Item{rule.String(), rule.Origin})

@@ -84,7 +84,7 @@ func (r *run) connect(context.Context) error {
 	}
 	stop, err := (&broker.Run{
 		Box: r.box, Net: r.net, Desk: r.desk, Git: r.remotes, Log: r.logEvent, Browse: r.Browse, Stop: r.requestStop,
-		Request: r.request, Describe: r.describe,
+		Request: r.request, Describe: r.describe, Inners: r.plan.Inners,
 	}).Serve(r.Project.State(), r.log.ID)
 	if err == nil {
 		r.atClose(stop)
@@ -136,7 +136,9 @@ func (s *Session) RunPlainTo(ctx context.Context, purpose plan.Run, stderr *os.F
 		return 0, err
 	}
 	purpose.Settings.Covered = s.covered()
-	if r.plan, err = plan.Build(s.Setting, purpose); err != nil {
+	setting := s.Setting
+	setting.Policy.Programs, setting.Policy.ConfinePackages = nil, false // Nothing would answer for their inner boxes.
+	if r.plan, err = plan.Build(setting, purpose); err != nil {
 		return 0, err
 	}
 	defer r.closeBox()

@@ -66,7 +66,8 @@ func (c Config) read(name string, typed []string) (setting policy.Setting, value
 		if value, err = setting.Parse(value); err != nil {
 			return setting, nil, err
 		}
-		if setting.IsList && slices.Contains([]string{"files", "guard", "checkpoint"}, strings.Split(setting.Name, ".")[0]) {
+		if table, _, _ := strings.Cut(setting.Name, "."); setting.IsList &&
+			(slices.Contains([]string{"files", "guard", "checkpoint"}, table) || strings.HasSuffix(setting.Name, ".hide")) {
 			value = c.asRule(value)
 		}
 		values = append(values, value)
@@ -162,7 +163,7 @@ func (c Config) Remove(name string, typed []string) error {
 			at := slices.IndexFunc(items, func(item string) bool { return c.means(setting, item, typed[i], value) })
 			if at < 0 {
 				return t, c.notThere(setting.Name, value)
-			} else if setting.AddsUp() {
+			} else if setting.AddsUp() && !setting.IsOfProgram() {
 				t = t.Remove(setting.Name, items[at])
 			} else {
 				items = slices.Delete(slices.Clone(items), at, at+1)

@@ -23,7 +23,7 @@ type Wall interface {
 type Box interface {
 	// Ready waits until it is made. Of the rest, only Close may come before that.
 	Ready() error
-	// Enclose comes next. It mounts the plan's Filtered folders and Covers, and holds its Pins. filter is nil if there are none.
+	// Enclose comes next. It mounts the plan's Filtered folders, Covers and StandIns, and holds its Pins. filter is nil if there are none.
 	Enclose(filter Filter) error
 	// PID is the guest's.
 	PID() int

@@ -87,3 +87,6 @@ func IsName(name string) bool {
 	}
 	return name != "" && len(name) <= 128
 }
+
+// NamesASecret reports a name that suggests one, with a value that does not speak against that.
+func NamesASecret(name, value string) bool { return !nameAllows(name, value) && !Is(name, value) }

@@ -8,6 +8,7 @@ import (
 	"net"
 
 	"boxenv/internal/guest"
+	"boxenv/internal/guest/inner"
 )
 
 // Kind is what a box asks of its run.
@@ -24,6 +25,7 @@ const (
 	Browse  Kind = "browse"
 	Status  Kind = "status"
 	Explain Kind = "explain"
+	Program Kind = inner.CallKind
 )
 
 // Call is the first line of a connection to guest.HostSocket.

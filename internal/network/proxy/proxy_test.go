@@ -3,6 +3,7 @@ package proxy
 import (
 	"bytes"
 	"context"
+	"encoding/binary"
 	"errors"
 	"io"
 	"math/rand/v2"
@@ -194,6 +195,22 @@ func FuzzUnseal(f *testing.F) {
 		echo := strings.Join(header[name], "")
 		if credentials, _ := credentialsIn(echo); strings.Contains(echo+" "+credentials, secret) && !strings.Contains(value, "\n") {
 			t.Errorf("%s: %q came back as %q", name, value, echo)
+		}
+	})
+}
+
+// FuzzMessages covers the parser of a gRPC stream.
+func FuzzMessages(f *testing.F) {
+	f.Add([]byte("\x00\x00\x00\x00\x14x"+secret+"\x00\x00\x00\x00\x00\x01\x00\x00\x00\x01z"), uint8(3))
+	f.Fuzz(func(t *testing.T, input []byte, split uint8) {
+		at := min(int(split), len(input))
+		output, _ := io.ReadAll(masked().messages(io.MultiReader(bytes.NewReader(input[:at]), bytes.NewReader(input[at:])), func() {}))
+		for rest := output; len(rest) >= 5; {
+			end := min(len(rest), 5+int(binary.BigEndian.Uint32(rest[1:])))
+			if rest[0] != 0 || bytes.Contains(rest[5:end], []byte(secret)) {
+				t.Fatalf("%q became %q", input, output)
+			}
+			rest = rest[end:]
 		}
 	})
 }

@@ -38,6 +38,7 @@ type box struct {
 	layers     []string
 	filtered   []string
 	pins       []string
+	standIns   []string
 	locked     []string
 	held       map[string]int // a descriptor for each of those
 	mounting   sync.Mutex
@@ -63,6 +64,7 @@ func (w Wall) Make(p plan.Plan, stderr *os.File) (wall.Box, error) {
 func (w Wall) start(p plan.Plan, stderr *os.File, onTrust bool) (_ *box, err error) {
 	p.Mounts = slices.Clone(p.Mounts)
 	b := &box{overlaid: p.Overlaid(), stamps: map[string]hostfs.Stamp{}, filtered: p.Filtered, pins: p.Pins, locked: p.Locked, held: map[string]int{}}
+	b.standIns = p.StandIns
 	b.hides = slices.ContainsFunc(p.Mounts, func(m plan.Mount) bool { return m.Access() == plan.Hidden })
 	b.covers = slices.DeleteFunc(slices.Clone(p.Mounts), func(m plan.Mount) bool { return !m.IsCover() })
 	for _, mount := range p.Mounts {

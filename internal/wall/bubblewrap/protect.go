@@ -19,7 +19,7 @@ import (
 
 // Enclose mounts the filtered folders and the plan's Covers, and covers the box's mounts with their copy.
 func (b *box) Enclose(filter wall.Filter) (err error) {
-	if len(b.overlaid)+len(b.filtered)+len(b.pins)+len(b.locked) == 0 && !b.hides {
+	if len(b.overlaid)+len(b.filtered)+len(b.pins)+len(b.locked)+len(b.standIns) == 0 && !b.hides {
 		return nil
 	}
 	if b.below, err = os.OpenFile(fmt.Sprintf("/proc/%d/root", b.PID()), unix.O_PATH, 0); err != nil {
@@ -30,6 +30,9 @@ func (b *box) Enclose(filter wall.Filter) (err error) {
 			s.mountFuse(devices[i], dir)
 		}
 		s.cover(b.covers, "")
+		for _, path := range b.standIns { // bubblewrap would follow a link.
+			s.bind(plan.Self, path, true)
+		}
 		s.bind("/", "/", false)
 		// These are below only, so that moving a file into or out of one is still a rename.
 		for _, dir := range b.pins {

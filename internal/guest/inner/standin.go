@@ -1,0 +1,175 @@
+package inner
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"boxenv/internal/guest"
+)
+
+const (
+	// argument makes boxenv the first process of an inner box.
+	argument = "__program"
+	// withinVar lists the rules whose inner boxes a process is in. Losing it only costs one more box.
+	withinVar = "BOXENV_INNER"
+)
+
+// A program does not wait for the rest of boxenv to be initialised.
+func init() {
+	data, err := os.ReadFile(File)
+	if err != nil {
+		return
+	}
+	var r Rules
+	status, err := guest.StatusRefused, json.Unmarshal(data, &r)
+	self, _ := os.Executable()
+	name := filepath.Base(os.Args[0])
+	switch standIn, atPath := r.StandIns[self]; {
+	case err != nil:
+	case atPath:
+		status, err = r.run(r.Programs[standIn.Program], self, os.Args, os.Args[1:])
+	case len(os.Args) > 5 && os.Args[1] == argument && os.Getpid() == 1:
+		status, err = r.first(os.Args[2], r.Programs[os.Args[3]], os.Args[4], os.Args[5:])
+	case self != r.Self || r.Programs[name] == nil:
+		return
+	case filepath.Dir(os.Args[0]) == Interpreters && len(os.Args) > 1:
+		parent, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", os.Getppid())) // Then it is not found.
+		interpreter, _, _ := strings.Cut(string(parent), "\x00")
+		status, err = r.runByName(r.Programs[name], interpreter, os.Args[2:])
+	default:
+		status, err = r.runByName(r.Programs[name], name, os.Args[1:])
+	}
+	if err != nil {
+		fmt.Fprintf(os.Stderr, "boxenv: cannot run %s: %v\n", name, err)
+	}
+	os.Exit(status)
+}
+
+// runByName leaves ByName off PATH from here on, or a version manager's stand-in and boxenv's could call each other for good.
+func (r Rules) runByName(p *Program, name string, asked []string) (int, error) {
+	dirs := slices.DeleteFunc(filepath.SplitList(os.Getenv("PATH")), func(dir string) bool { return dir == ByName })
+	_ = os.Setenv("PATH", strings.Join(dirs, ":")) // It has come from there.
+	path, err := exec.LookPath(name)
+	if err != nil && !errors.Is(err, exec.ErrDot) {
+		return guest.StatusNotFound, errors.New("not found in the box")
+	}
+	return r.run(p, path, append([]string{path}, os.Args[1:]...), asked)
+}
+
+func (r Rules) run(p *Program, path string, args, asked []string) (int, error) {
+	if slices.Contains(strings.Fields(os.Getenv(withinVar)), p.Name) || !p.Covers(asked) {
+		path, args = r.behind(path, args)
+		err := syscall.Exec(path, args, os.Environ())
+		if errors.Is(err, syscall.ENOEXEC) { // As a shell does for a script without #!.
+			err = syscall.Exec("/bin/sh", append([]string{"sh", path}, args[1:]...), os.Environ())
+		}
+		return guest.StatusCannotExecute, err
+	}
+	status, err := r.enter(p, path, args)
+	if err == nil && status != 0 && status < guest.StatusRefused && len(p.Commands) > 0 {
+		fmt.Fprintf(os.Stderr, "boxenv: %s ran in an inner box, with fewer keys and hosts (%s); see `boxenv explain`\n", p.Name, p.Rule)
+	}
+	return status, err
+}
+
+// behind returns how to start the program for which boxenv may stand in at a path.
+func (r Rules) behind(path string, args []string) (string, []string) {
+	resolved, _ := filepath.EvalSymlinks(path)
+	standIn := r.StandIns[resolved]
+	if standIn.Target != "" {
+		path, standIn = standIn.Target, r.StandIns[standIn.Target]
+	}
+	if standIn.Copy == "" || sameFile(path, standIn.Copy) {
+		return path, args
+	}
+	// A shell script may look for its files beside $0.
+	head := make([]byte, 128)
+	if file, err := os.Open(standIn.Copy); err == nil {
+		_, _ = file.Read(head) // Then it is no script.
+		file.Close()
+	}
+	line, _, _ := bytes.Cut(head, []byte("\n"))
+	if line, isScript := bytes.CutPrefix(line, []byte("#!")); isScript {
+		if words := strings.Fields(string(line)); slices.ContainsFunc(words, isShell) {
+			return words[0], slices.Concat(words, []string{"-c", ". '" + strings.ReplaceAll(standIn.Copy, "'", `'\''`) + "'", path}, args[1:])
+		}
+	}
+	return standIn.Copy, args
+}
+
+func isShell(word string) bool {
+	return slices.Contains([]string{"sh", "bash", "dash"}, filepath.Base(word))
+}
+
+func sameFile(a, b string) bool {
+	first, firstErr := os.Stat(a)
+	second, secondErr := os.Stat(b)
+	return firstErr == nil && secondErr == nil && os.SameFile(first, second)
+}
+
+// enter makes the namespaces, and stays outside them to pass signals on.
+func (r Rules) enter(p *Program, path string, args []string) (int, error) {
+	runtime.LockOSThread() // The inner box ends with this thread.
+	signals := guest.Catch(make(chan os.Signal, 32))
+	var control [2]int
+	if err := errors.Join(keepOnlyPipes(), unix.Pipe(control[:])); err != nil {
+		return guest.StatusRefused, err
+	}
+	unix.CloseOnExec(control[1])
+	for name, value := range r.Set {
+		_ = os.Setenv(name, value) // The plan has made them.
+	}
+	_, _ = os.Setenv(withinVar, strings.TrimSpace(os.Getenv(withinVar)+" "+p.Name)), os.Unsetenv(p.InterpreterVar)
+	same := func(id int) []syscall.SysProcIDMap {
+		return []syscall.SysProcIDMap{{ContainerID: id, HostID: id, Size: 1}}
+	}
+	pid, err := syscall.ForkExec(r.Self, slices.Concat([]string{p.Name, argument, strconv.Itoa(control[0]), p.Name, path}, args), &syscall.ProcAttr{
+		Env: p.Environment(os.Environ()), Files: []uintptr{0, 1, 2},
+		Sys: &syscall.SysProcAttr{
+			Cloneflags:  unix.CLONE_NEWUSER | unix.CLONE_NEWNS | unix.CLONE_NEWPID | unix.CLONE_NEWNET | unix.CLONE_NEWIPC,
+			UidMappings: same(os.Getuid()), GidMappings: same(os.Getgid()),
+			AmbientCaps: []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_NET_ADMIN, unix.CAP_NET_BIND_SERVICE},
+		},
+	})
+	if err != nil {
+		return guest.StatusRefused, fmt.Errorf("%s asks for an inner box, and no namespace can be made here: %w", p.Rule, err)
+	}
+	go func() {
+		for sig := range signals {
+			_, _ = unix.Write(control[1], []byte{byte(sig.(syscall.Signal))}) // It may have just ended.
+		}
+	}()
+	var status syscall.WaitStatus
+	for err = unix.EINTR; errors.Is(err, unix.EINTR); {
+		_, err = syscall.Wait4(pid, &status, 0, nil)
+	}
+	return guest.ExitStatus(status), err
+}
+
+// keepOnlyPipes leaves a program the pipes that it has inherited, as from make. A folder or a socket would lead out of its box.
+func keepOnlyPipes() error {
+	open, err := os.ReadDir("/proc/self/fd")
+	for _, entry := range open {
+		var stat unix.Stat_t
+		fd, _ := strconv.Atoi(entry.Name())
+		switch _ = unix.Fstat(fd, &stat); {
+		case fd > 2 && stat.Mode&unix.S_IFMT != unix.S_IFIFO:
+			unix.CloseOnExec(fd)
+		case stat.Mode&unix.S_IFMT == unix.S_IFDIR:
+			return fmt.Errorf("descriptor %d is a folder, which would lead out of its inner box", fd)
+		}
+	}
+	return err
+}
