@@ -175,7 +175,7 @@ func (t toolchains) standIn(rules inner.Rules, name, program string, always bool
 		path := filepath.Join(t.Host.Tree.Canonical(dir), name)
 		target, ok := t.vet(path)
 		hidden := slices.ContainsFunc(t.hides, func(h hide) bool { return hostfs.Within(path, h.path) || hostfs.Within(target.Path, h.path) })
-		if _, done := rules.StandIns[path]; done || !ok || hidden || target.Info.IsDir() || target.Info.Mode()&0o111 == 0 || !t.readable(path) {
+		if _, done := rules.StandIns[path]; done || !ok || hidden || target.Info.IsDir() || target.Info.Mode()&0o111 == 0 || !t.readable(filepath.Dir(path)) {
 			continue
 		}
 		standIn := inner.StandIn{Program: program, Target: target.Path}
