@@ -45,7 +45,9 @@ NAME may be left out when there is only one draft.`,
 	cmd.AddCommand(
 		&cobra.Command{Use: "list", Short: "List the drafts", Args: cobra.NoArgs, RunE: inSession(listDrafts)},
 		named("diff", "Show what a draft has changed",
-			func(ctx context.Context, s *session.Session, name string) error { return s.DiffDraft(ctx, name) }),
+			func(ctx context.Context, s *session.Session, name string) error {
+				return s.DiffDraft(ctx, name, nil, nil)
+			}),
 		apply, discard,
 		&cobra.Command{
 			Use: "exec NAME COMMAND...", Hidden: true, DisableFlagParsing: true, Args: cobra.MinimumNArgs(2),

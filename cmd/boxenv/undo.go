@@ -27,11 +27,12 @@ first, and "boxenv undo --redo" brings it back.`,
 		}),
 	}
 	cmd.Flags().BoolVarP(&request.Yes, "yes", "y", false, "do not ask")
-	cmd.Flags().BoolVar(&request.Redo, "redo", false, "undo the last undo")
+	cmd.Flags().BoolVar(&request.Redo, "redo", false, "undo the last undo, or with --run, the undo of that run")
 	cmd.Flags().BoolVar(&list, "list", false, "list the checkpoints")
 	cmd.Flags().StringVar(&request.Checkpoint, "checkpoint", "", "restore this checkpoint instead")
 	cmd.Flags().StringVar(&request.Run, "run", "", "take back only this run; \"boxenv log\" shows the IDs")
-	cmd.MarkFlagsMutuallyExclusive("redo", "list", "checkpoint", "run")
+	cmd.MarkFlagsMutuallyExclusive("redo", "list", "checkpoint")
+	cmd.MarkFlagsMutuallyExclusive("run", "list", "checkpoint")
 	return cmd
 }
 

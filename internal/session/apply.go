@@ -79,7 +79,11 @@ func (a *apply) run(ctx context.Context) error {
 		}
 		return err
 	})
-	if err == nil && a.outcome.Changes.Empty() {
+	if errors.Is(err, ErrOffered) {
+		merged := c.done.Reversed()
+		merged.Repos = a.work.Summarise(ctx).Changes.Repos
+		a.print(ctx, a.checkpoints, merged, version{dir: a.Project.Root}, version{stored: a.work.Tree})
+	} else if err == nil && a.outcome.Changes.Empty() {
 		a.Say("draft " + name + " changed nothing in the project")
 	} else if err == nil {
 		a.Say("applied draft " + name + ": " + patch.Summary(a.outcome.Changes) + "; `boxenv undo` takes it back")
@@ -99,7 +103,7 @@ func (a *apply) show(all checkpoint.Changes) (ask bool) {
 	if !all.Empty() {
 		a.list("draft "+a.draft.Name+" brings:", patch.Lines(all.Reversed()))
 	}
-	a.sayLeftBehind(a.work)
+	a.sayLeftBehind(a.work.Summary)
 	return false
 }
 

@@ -2,6 +2,7 @@ package session
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -72,7 +73,7 @@ type change struct {
 
 // run returns once the change is made. What it carries out is always the list that it showed last.
 func (c *change) run(ctx context.Context, then func() error) error {
-	var shown []*checkpoint.Plan
+	shown := ""
 	for {
 		ask := false
 		err := store.Locked(filepath.Join(c.store.Dir, "change.lock"), func() error {
@@ -104,32 +105,41 @@ func lockAll(parts []*part, do func() error) error {
 	return parts[0].Store.Locked(func() error { return lockAll(parts[1:], do) })
 }
 
-func (c *change) attempt(ctx context.Context, shown *[]*checkpoint.Plan) (ask bool, err error) {
-	var plans []*checkpoint.Plan
+func (c *change) attempt(ctx context.Context, shown *string) (ask bool, err error) {
 	var overlaps []git.Overlap
 	c.done = checkpoint.Changes{}
 	for _, p := range c.parts {
-		if err := c.plan(ctx, p, *shown == nil); err != nil {
+		if err := c.plan(ctx, p, *shown == ""); err != nil {
 			return false, err
 		}
 		defer p.plan.Close()
 		for _, overlap := range p.plan.Overlaps {
 			overlaps = append(overlaps, git.Overlap{Name: p.prefix + overlap.Name, Lines: overlap.Lines})
 		}
-		plans, c.done = append(plans, p.plan), c.done.And(p.prefix, p.plan.Changes)
+		c.done = c.done.And(p.prefix, p.plan.Changes)
 	}
 	if len(overlaps) > 0 {
 		return false, c.conflict(overlaps)
 	}
-	if !slices.EqualFunc(*shown, plans, (*checkpoint.Plan).Same) {
-		if *shown != nil {
+	state := c.state()
+	agreed, err := c.offer(state)
+	if !agreed && state != *shown {
+		if *shown != "" {
 			c.Say("the files have changed since that list, so here is the new one")
 		}
-		if *shown = plans; c.show(c.done) {
-			return true, nil
+		if *shown = state; c.show(c.done) || err != nil {
+			return true, err
 		}
 	}
 	return false, c.carry(ctx)
+}
+
+// state is the same for two attempts only if they would do the very same.
+func (c *change) state() string {
+	sum := sha256.New()
+	fmt.Fprintln(sum, c.name, c.about.Target)
+	c.done.Fingerprint(sum)
+	return string(sum.Sum(nil))
 }
 
 func (c *change) plan(ctx context.Context, p *part, mend bool) (err error) {

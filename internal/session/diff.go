@@ -27,16 +27,26 @@ func (s *Session) Diff(ctx context.Context, request UndoRequest, list func(patch
 		return s.unlessNothing(err)
 	}
 	var all checkpoint.Changes
+	var commits []git.Commit
 	each := make([]checkpoint.Changes, len(a.parts))
 	for i, p := range a.parts {
 		if each[i], err = s.changesIn(ctx, p); err != nil {
 			return err
 		}
-		all = all.And(p.prefix, each[i])
+		each[i] = each[i].WithCommits(ctx, p.Store.Git.Repo)
+		if all = all.And(p.prefix, each[i]); list != nil && p.Base == nil && journal.Active(p.folder) {
+			commits = append(commits, p.commitsSoFar(ctx)...)
+		}
+	}
+	if list == nil && a.parts[0].Base == nil && journal.Active(s.Project) {
+		s.Say("a run is under way, so this shows files only, and no commits")
 	}
 	switch {
 	case list != nil:
-		return list(patch.List(all))
+		if a.alone && len(a.target.Shared) > 0 {
+			s.sayAuthors(a.target)
+		}
+		return list(s.listing(all, commits))
 	case all.Empty() && a.alone:
 		s.Say(describeWork(a.target) + " changed nothing there")
 	case all.Empty():
@@ -48,9 +58,31 @@ func (s *Session) Diff(ctx context.Context, request UndoRequest, list func(patch
 		s.Say(patch.Summary(all) + " changed since " + describe(a.target))
 	}
 	for i, p := range a.parts {
-		s.print(ctx, p.Store, checkpoint.Changes{}.And(p.prefix, each[i]), p.Store.Git.Repo, p.Wanted, p.Base)
+		s.print(ctx, p.Store, checkpoint.Changes{}.And(p.prefix, each[i]), version{stored: p.Wanted}, version{p.Base, p.folder.Root})
 	}
 	return nil
+}
+
+// commitsSoFar returns what HEAD has gained in a run that is under way. Unlike git's status, that runs no filter.
+func (p *part) commitsSoFar(ctx context.Context) []git.Commit {
+	began := p.Wanted.Repo(p.folder.Root)
+	if began.Layout.Dir == "" {
+		return nil
+	}
+	commits, _ := p.Store.Git.Repo(began.Layout).Missing(ctx, []string{"HEAD"}, began.Tips()) // There may be no HEAD yet.
+	return commits
+}
+
+// listing names changes, and their commits after those given.
+func (s *Session) listing(changes checkpoint.Changes, commits []git.Commit) patch.Listing {
+	list := patch.List(changes)
+	for _, repo := range changes.Repos {
+		commits = append(commits, repo.Commits...)
+	}
+	if len(commits) > 0 {
+		list.Commits = s.printer().Commits(commits[:min(len(commits), 100)])
+	}
+	return list
 }
 
 func (s *Session) changesIn(ctx context.Context, p *part) (checkpoint.Changes, error) {
@@ -68,27 +100,32 @@ func (s *Session) changesIn(ctx context.Context, p *part) (checkpoint.Changes, e
 	}
 	changes := now.Since(p.Wanted).Under(p.Paths)
 	if active {
-		if changes.Repos = nil; p.prefix == "" {
-			s.Say("a run is under way, so this shows files only, and no commits")
-		}
+		changes.Repos = nil
 	}
 	return changes, nil
 }
 
-// print shows the changes from one checkpoint to another, or if that is nil, to the files as they are.
-func (s *Session) print(ctx context.Context, checkpoints checkpoint.Store, changes checkpoint.Changes, repo func(git.Layout) git.Repo,
-	from, to *checkpoint.Checkpoint,
-) {
+// version is one side of a diff: a checkpoint, or without one, the files in a folder as they are.
+type version struct {
+	stored *checkpoint.Checkpoint
+	dir    string
+}
+
+func (v version) side(contents checkpoint.Contents, node checkpoint.Node) patch.Side {
+	if v.stored == nil && node.Hash != "" {
+		return patch.OnDisk(v.dir, node.Path)
+	}
+	return patch.Stored(contents, v.stored, node)
+}
+
+func (s *Session) print(ctx context.Context, checkpoints checkpoint.Store, changes checkpoint.Changes, from, to version) {
 	if changes.Empty() {
 		return
 	}
 	contents := checkpoints.Contents(ctx)
 	defer contents.Close()
-	s.printer().Changes(ctx, changes, repo, func(c checkpoint.Change) (before, after patch.Side) {
-		if after = patch.Stored(contents, to, c.New); to == nil && c.New.Path != "" {
-			after = patch.OnDisk(checkpoints.Root, c.New.Path)
-		}
-		return patch.Stored(contents, from, c.Old), after
+	s.printer().Changes(changes, func(c checkpoint.Change) (before, after patch.Side) {
+		return from.side(contents, c.Old), to.side(contents, c.New)
 	})
 }
 

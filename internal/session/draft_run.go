@@ -30,7 +30,9 @@ func (r *run) openDraft(ctx context.Context) error {
 		name = ""
 	}
 	d, err := draft.Open(r.Project, name)
-	if r.draft = d; !errors.Is(err, draft.ErrNotFound) {
+	if r.draft = d; err == nil {
+		return d.Enter()
+	} else if !errors.Is(err, draft.ErrNotFound) {
 		return err
 	}
 	r.isNewDraft = true
@@ -42,7 +44,10 @@ func (r *run) openDraft(ctx context.Context) error {
 // reportDraft says what a run has left in its draft, and discards a new one that has nothing.
 func (r *run) reportDraft(ctx context.Context) {
 	job, name := draftJob{r.Session, r.draft, checkpoint.Of(r.Project, r.git)}, r.draft.Name
-	work, err := job.withWork(ctx, func(*draft.Work) error { return nil })
+	work, err := job.withWork(ctx, func(work *draft.Work) error {
+		work.Summarise(ctx)
+		return nil
+	})
 	if err == nil && r.isNewDraft && work.Changes.Empty() && len(work.LeftBehind)+len(work.Controls) == 0 {
 		r.Warn(r.draft.Discard(job.checkpoints))
 		return

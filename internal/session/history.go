@@ -23,7 +23,7 @@ import (
 // UndoRequest says what to take back. The zero value is all that has changed since the last run began.
 type UndoRequest struct {
 	Checkpoint string
-	Run        string // only this run's own changes
+	Run        string // only this run's own changes, or with Redo, the undo that took them back
 	Paths      []string
 	Redo, Yes  bool
 }
@@ -75,7 +75,7 @@ func (s *Session) aimAt(ctx context.Context, checkpoints checkpoint.Store, reque
 	if a.target, err = s.findTarget(a.history, request, toShow); err != nil {
 		return a, err
 	}
-	a.alone = request.Run != "" || request.Redo && a.target.Merged && a.target.After != nil
+	a.alone = request.Run != "" && !request.Redo || request.Redo && a.target.Merged && a.target.After != nil
 	later, roots := a.history.From(a.target), []string{s.Project.Root}
 	if a.alone || request.Redo {
 		later = checkpoint.History{a.target}
@@ -164,6 +164,14 @@ func (s *Session) findTarget(history checkpoint.History, request UndoRequest, to
 	}
 	lastWork, last := history.Find((*checkpoint.Checkpoint).IsWork), history.Last()
 	switch {
+	case request.Run != "" && request.Redo:
+		work, err := s.findRun(history, request.Run)
+		if err != nil {
+			return nil, err
+		}
+		if target = history.UndoOf(work); target == nil {
+			return nil, nothingError{errors.New("no undo has taken back " + describeWork(work))}
+		}
 	case request.Run != "":
 		return s.findRun(history, request.Run)
 	case request.Checkpoint != "":
@@ -203,7 +211,7 @@ func (s *Session) findRun(history checkpoint.History, id string) (*checkpoint.Ch
 		return nil, ui.WithHint(cmp.Or(err, errors.New("there is no run "+id)), hint)
 	}
 	start, changed := runlog.Outline(log, run)
-	switch c := history.Find(func(c *checkpoint.Checkpoint) bool { return follows(c, start) }); {
+	switch c := history.WorkFrom(start.Checkpoint); {
 	case c != nil:
 		return c, nil
 	case start.Root() != s.Project.Root && start.Draft == "" && changed:
@@ -217,11 +225,6 @@ func (s *Session) findRun(history checkpoint.History, id string) (*checkpoint.Ch
 	return nil, nothingError{errors.New("run " + run + " changed nothing")}
 }
 
-// follows reports whether the work of the run with this start came after c.
-func follows(c *checkpoint.Checkpoint, start runlog.Event) bool {
-	return c.IsWork() && start.Checkpoint != "" && (c.ID == start.Checkpoint || c.Target == start.Checkpoint)
-}
-
 // markLog notes in each run's log that a change has taken it back, or brought it back.
 func (c *change) markLog() {
 	if len(c.undoes)+len(c.revives) == 0 {
@@ -231,7 +234,7 @@ func (c *change) markLog() {
 	log := runlog.In(c.Project.State())
 	for _, id := range runlog.Runs(log) {
 		start, _ := runlog.Outline(log, id)
-		switch work := history.Find(func(c *checkpoint.Checkpoint) bool { return follows(c, start) }); {
+		switch work := history.WorkFrom(start.Checkpoint); {
 		case work == nil:
 		case slices.Contains(c.undoes, work.ID):
 			c.Warn(runlog.Append(log, id, runlog.Undone))

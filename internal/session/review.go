@@ -3,12 +3,17 @@ package session
 import (
 	"context"
 	"errors"
+	"fmt"
+	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"boxenv/internal/base/hostfs"
+	"boxenv/internal/base/text"
 	"boxenv/internal/base/ui"
 	"boxenv/internal/workspace/guard"
 	"boxenv/internal/workspace/journal"
@@ -49,6 +54,11 @@ func (s *Session) Review(ctx context.Context, request ReviewRequest) error {
 	for _, item := range held {
 		s.Show(ui.Title, s.Name(item.Path)+": "+item.Reason+" ("+item.Time.Format("Jan 2 15:04")+")")
 		showHeld(printer, quarantine, item)
+		if request.Yes || request.Reject { // What was shown is how it differs from the project's file.
+			if _, err := s.offer(fmt.Sprint(item.ID, request.Yes, hostfs.StampOf(item.Path))); err != nil {
+				return err
+			}
+		}
 		key := byte('s')
 		switch {
 		case request.Yes:
@@ -76,11 +86,42 @@ func showHeld(p patch.Printer, quarantine guard.Quarantine, item guard.Item) {
 	switch target, _ := os.Readlink(content); {
 	case err == nil && info.IsDir():
 		p.Print("(a folder, kept at " + content + ")")
+		showHeldFolder(p, content)
 	case target != "":
 		p.Print("(a link to " + target + ")")
 	default:
 		// Unlike a diff, a review has to show a .env file: it is what would run.
 		p.File("", patch.OnDisk(item.Top, item.Path), patch.OnDisk(quarantine.Dir, filepath.Base(content)))
+	}
+}
+
+// maxHeldFiles is how many files of a held folder are shown.
+const maxHeldFiles = 100
+
+func showHeldFolder(p patch.Printer, dir string) {
+	var paths []string
+	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+		name, _ := filepath.Rel(dir, path)
+		if err != nil {
+			p.Print("(" + name + " cannot be read)")
+		} else if !entry.IsDir() {
+			paths = append(paths, name)
+		}
+		return nil
+	})
+	// In a repository, the objects say least about what would run.
+	isObject := func(path string) int { return strings.Count("/"+path, "/objects/") }
+	slices.SortStableFunc(paths, func(a, b string) int { return isObject(a) - isObject(b) })
+	for _, path := range paths[:min(len(paths), maxHeldFiles)] {
+		if target, err := os.Readlink(filepath.Join(dir, path)); err == nil {
+			p.Show(ui.Title, path+" (a link to "+target+")")
+			continue
+		}
+		p.Show(ui.Title, path)
+		p.File("", func(io.Writer) error { return nil }, patch.OnDisk(dir, path))
+	}
+	if more := len(paths) - maxHeldFiles; more > 0 {
+		p.Print("(and " + text.Count(more, "more file") + ")")
 	}
 }
 

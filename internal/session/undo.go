@@ -64,8 +64,8 @@ func (s *Session) unlessNothing(err error) error {
 }
 
 func (c *change) takeAim(a aim, request UndoRequest) error {
-	if request.Run != "" && a.history.Undone()[a.target.ID] {
-		return nothingError{ui.WithHint(errors.New(describeWork(a.target)+" is undone already"), "`boxenv undo --redo` takes back the last undo")}
+	if request.Run != "" && !request.Redo && a.history.Undone()[a.target.ID] {
+		return nothingError{ui.WithHint(errors.New(describeWork(a.target)+" is undone already"), "`boxenv undo --redo --run "+request.Run+"` brings it back")}
 	}
 	c.parts, c.undoes, c.revives = a.parts, nil, nil
 	c.about = checkpoint.Checkpoint{Kind: checkpoint.BeforeUndo, Label: "undo of " + a.target.Label, Run: runlog.NewID(), Target: a.target.ID}
@@ -91,7 +91,7 @@ func (c *change) showUndo(a aim, all checkpoint.Changes, redo bool) {
 		c.list("undo takes back these changes of "+describeWork(a.target)+", and keeps later work:", lines)
 		c.sayAuthors(a.target)
 	case a.alone:
-		c.list("redo takes back these changes of the last undo, and keeps later work:", lines)
+		c.list("redo makes these changes again, and keeps later work:", patch.Lines(all.Reversed()))
 	default:
 		c.list(c.name+" takes back all that has changed since "+describe(a.target)+", your own edits too:", lines)
 	}

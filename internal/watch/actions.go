@@ -3,110 +3,96 @@ package watch
 import (
 	"context"
 	"encoding/base64"
-	"encoding/json"
 	"errors"
-	"fmt"
 	"net/http"
 	"slices"
-	"strings"
 
-	"boxenv/internal/base/ui"
 	"boxenv/internal/broker"
 	"boxenv/internal/session"
-	"boxenv/internal/workspace/patch"
 )
 
-const maxOutput = 1 << 20
+// This file turns the page's requests into the calls that the commands make. A GET only looks.
 
-// result is the page's console: it keeps the start of what a session shows, and nobody answers there.
-type result struct {
-	OK      bool   `json:"ok"`
-	Output  string `json:"output"`
-	Cut     bool   `json:"cut"`
-	Message string `json:"message"`
+// call is one request, with a session in the project that it is about.
+type call struct {
+	*session.Session
 
-	output strings.Builder
+	ctx     context.Context
+	result  *result
+	verb    string // the request's method and last word
+	subject string // a request, a host, a held file or a draft
+	paths   []string
+	save    bool
 }
 
-func (r *result) Show(kind ui.Kind, line string) {
-	if line = ui.Format(kind, line) + "\n"; kind >= ui.Message {
-		r.Message += line
-	} else if r.Cut = r.Cut || r.output.Len()+len(line) > maxOutput; !r.Cut {
-		r.output.WriteString(line)
+var errUnknown = errors.New("the page has no such view or action")
+
+// perform replies with what do has shown.
+func (s *Server) perform(w http.ResponseWriter, r *http.Request, state, root string, do func(call) error) {
+	c := call{
+		ctx: r.Context(), result: &result{agreed: r.FormValue("state")}, verb: r.Method + " " + r.PathValue("verb"),
+		subject: r.FormValue("subject"), save: r.FormValue("save") != "",
 	}
-}
-
-func (*result) Attended() bool { return false }
-
-func (*result) Ask(string, string) (byte, error) { return 0, ui.ErrInterrupted }
-
-// perform does something in the run's project, and replies with what that showed.
-func perform(w http.ResponseWriter, d detail, do func(*session.Session) error) {
-	r := &result{}
-	s, err := session.New(r, d.Start.Root())
-	if !d.present {
-		err = errors.New("the project is no longer at " + d.Start.Project)
-	} else if err == nil {
-		s.Detached = true
-		err = do(s)
+	if path, _ := base64.StdEncoding.DecodeString(r.FormValue("path")); len(path) > 0 { // It need not be UTF-8.
+		c.paths = []string{string(path)}
 	}
-	session.Warn(ui.UI{Console: r}, err)
-	r.OK, r.Output, r.Message = err == nil, r.output.String(), strings.TrimSpace(r.Message)
-	reply(w, r)
+	if r.Method == http.MethodPost {
+		c.ctx = context.WithoutCancel(c.ctx) // Closing the page must not cut it short.
+	}
+	var err error
+	if _, present := locate(s.board.dirs, state, root); !present && c.verb != "POST stop" {
+		err = errors.New("the project is no longer at " + root)
+	} else if c.Session, err = session.New(c.result, root); err == nil {
+		c.Detached = true
+		err = do(c)
+	}
+	if c.result.end(err); r.Method == http.MethodPost {
+		s.board.expire()
+	}
+	reply(w, c.result)
 }
 
-// view changes nothing.
-func view(w http.ResponseWriter, r *http.Request, d detail) {
-	ctx, changes := r.Context(), session.UndoRequest{Checkpoint: d.Start.Checkpoint}
-	perform(w, d, func(s *session.Session) error {
-		switch r.PathValue("view") {
-		case "files":
-			return s.Diff(ctx, changes, func(list patch.Listing) error {
-				data, err := json.Marshal(list)
-				s.Show(ui.Data, string(data))
-				return err
-			})
-		case "diff":
-			path, _ := base64.StdEncoding.DecodeString(r.FormValue("path")) // It need not be UTF-8.
-			changes.Paths = []string{"./" + string(path)}
-			return s.Diff(ctx, changes, nil)
-		case "draft":
-			return s.DiffDraft(ctx, d.Start.Draft)
-		case "held":
-			return s.Review(ctx, session.ReviewRequest{ID: r.FormValue("id")})
+func (c call) onRun(d detail) error {
+	id := d.Start.Run
+	changes := session.UndoRequest{Run: id, Paths: c.paths}
+	if !d.Phase.isOver() && d.Start.Draft == "" { // Its own changes are recorded only at its end.
+		changes.Run, changes.Checkpoint = "", d.Start.Checkpoint
+	}
+	switch c.verb {
+	case "GET files":
+		return c.Diff(c.ctx, changes, c.result.list)
+	case "GET diff":
+		return c.Diff(c.ctx, changes, nil)
+	case "POST undo", "POST redo":
+		return c.Undo(c.ctx, session.UndoRequest{Run: id, Redo: c.verb == "POST redo", Yes: true})
+	case "POST stop":
+		return c.Stop(d.state, id)
+	case "POST allow":
+		return c.ChangeNet(true, []string{c.subject}, c.save, map[bool]string{false: id}[c.save])
+	case "POST grant", "POST refuse":
+		if at := slices.IndexFunc(d.Waiting, func(q broker.Question) bool { return q.ID == c.subject }); at >= 0 {
+			return c.Answer(d.Waiting[at], c.verb == "POST grant", c.save)
 		}
-		return errors.New("this run has no such view")
-	})
+		return errors.New("that request no longer waits")
+	}
+	return errUnknown
 }
 
-func act(w http.ResponseWriter, r *http.Request, d detail) {
-	ctx := context.WithoutCancel(r.Context()) // Closing the page must not cut it short.
-	action, subject, save := r.PathValue("action"), r.FormValue("subject"), r.FormValue("save") != ""
-	d.present = d.present || action == "stop"
-	perform(w, d, func(s *session.Session) error {
-		switch {
-		case action == "stop":
-			if _, err := broker.Send(broker.In(d.state), d.Start.Run, broker.Request{Stop: true}, broker.Timeout); err != nil {
-				return fmt.Errorf("the run was not stopped: %w", err)
-			}
-			s.Say("asked the run to stop")
-			return nil
-		case action == "grant" || action == "refuse":
-			if at := slices.IndexFunc(d.Waiting, func(q broker.Question) bool { return q.ID == subject }); at >= 0 {
-				return s.Answer(d.Waiting[at], action == "grant", save)
-			}
-			return errors.New("that request no longer waits")
-		case action == "allow" || action == "deny":
-			return s.ChangeNet(action == "allow", []string{subject}, save, map[bool]string{false: d.Start.Run}[save])
-		case (action == "restore" || action == "reject") && subject != "":
-			return s.Review(ctx, session.ReviewRequest{ID: subject, Yes: action == "restore", Reject: action == "reject"})
-		case action == "undo" && d.Start.Checkpoint != "" && d.Start.Draft == "":
-			return s.Undo(ctx, session.UndoRequest{Checkpoint: d.Start.Checkpoint, Yes: true})
-		case action == "apply" && d.HasDraft:
-			return s.Apply(ctx, d.Start.Draft, false)
-		case action == "discard" && d.HasDraft:
-			return s.Discard(ctx, d.Start.Draft, true)
-		}
-		return errors.New("this run has no such action")
-	})
+func (c call) onPlace() error {
+	if c.subject == "" { // To a command, that would mean all held files, or the only draft.
+		return errUnknown
+	}
+	switch c.verb {
+	case "GET files":
+		return c.DiffDraft(c.ctx, c.subject, nil, c.result.list)
+	case "GET diff":
+		return c.DiffDraft(c.ctx, c.subject, c.paths, nil)
+	case "POST apply":
+		return c.Apply(c.ctx, c.subject, false)
+	case "POST discard":
+		return c.Discard(c.ctx, c.subject, true)
+	case "GET held", "POST restore", "POST reject":
+		return c.Review(c.ctx, session.ReviewRequest{ID: c.subject, Yes: c.verb == "POST restore", Reject: c.verb == "POST reject"})
+	}
+	return errUnknown
 }

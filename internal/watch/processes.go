@@ -1,6 +1,7 @@
 package watch
 
 import (
+	"bytes"
 	"os"
 	"path/filepath"
 	"slices"
@@ -26,16 +27,59 @@ type process struct {
 	ticks int64 // its own, and those of the children that it has waited for
 }
 
+// statOf returns the fields of a process's stat from its state on, or nil if it is gone.
+func statOf(pid int) []string {
+	stat, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/stat")
+	// The name comes before them, and may hold anything.
+	if fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:])); len(fields) >= 22 {
+		return fields
+	}
+	return nil
+}
+
+// owner is a run's boxenv. When it began tells it from a later process with its number.
+type owner struct {
+	pid   int
+	began string
+}
+
+type liveness int
+
+const (
+	unknown liveness = iota
+	alive
+	stopped
+	dead
+)
+
+func ownerAt(pid int) owner {
+	if fields := statOf(pid); fields != nil {
+		return owner{pid, fields[19]}
+	}
+	return owner{}
+}
+
+func (o owner) liveness() liveness {
+	if o.pid == 0 {
+		return unknown
+	}
+	switch fields := statOf(o.pid); {
+	case fields == nil, fields[19] != o.began, fields[0] == "Z":
+		return dead
+	case fields[0] == "T":
+		return stopped
+	}
+	return alive
+}
+
 // processTree returns a process and its descendants, parents first.
 func processTree(root int) []process {
 	var tree []process
 	var visit func(pid, depth int)
 	visit = func(pid, depth int) {
 		dir := "/proc/" + strconv.Itoa(pid)
-		stat, err := os.ReadFile(dir + "/stat")
-		// The name comes before the fields, and may hold anything.
-		fields := strings.Fields(string(stat[strings.LastIndexByte(string(stat), ')')+1:]))
-		if err != nil || len(fields) < 22 || len(tree) == maxProcesses {
+		fields := statOf(pid)
+		if fields == nil || len(tree) == maxProcesses {
 			return
 		}
 		number := func(at int) int64 {

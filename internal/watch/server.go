@@ -11,6 +11,7 @@ import (
 	"encoding/json"
 	"io/fs"
 	"net/http"
+	"net/url"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -34,20 +35,22 @@ type Server struct {
 	secret, ticket string
 	started        time.Time
 	ticketUsed     atomic.Bool
-	runs           *runs
+	board          *board
 	routes         http.Handler
 }
 
 // New returns the page for host, an address and port.
 func New(dirs project.Dirs, host string) *Server {
-	s := &Server{host: host, secret: rand.Text(), ticket: rand.Text(), started: time.Now(), runs: &runs{dirs: dirs, all: map[string]*run{}}}
+	s := &Server{host: host, secret: rand.Text(), ticket: rand.Text(), started: time.Now(), board: &board{dirs: dirs}}
 	files, _ := fs.Sub(page, "page") // It is embedded.
 	routes := http.NewServeMux()
 	routes.Handle("GET /", http.FileServerFS(files))
-	routes.HandleFunc("GET /runs", func(w http.ResponseWriter, _ *http.Request) { reply(w, s.runs.list()) })
-	routes.HandleFunc("GET /runs/{id}", s.withRun(func(w http.ResponseWriter, _ *http.Request, d detail) { reply(w, d) }))
-	routes.HandleFunc("GET /runs/{id}/{view}", s.withRun(view))
-	routes.HandleFunc("POST /runs/{id}/{action}", s.withRun(act))
+	routes.HandleFunc("GET /runs", func(w http.ResponseWriter, _ *http.Request) { reply(w, s.board.overview()) })
+	routes.HandleFunc("GET /runs/{id}", s.serveRun)
+	for _, method := range []string{http.MethodGet, http.MethodPost} {
+		routes.HandleFunc(method+" /runs/{id}/{verb}", s.serveRun)
+		routes.HandleFunc(method+" /places/{id}/{verb}", s.servePlace)
+	}
 	s.routes = http.StripPrefix("/"+s.secret, routes)
 	return s
 }
@@ -67,27 +70,45 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	given, _, _ := strings.Cut(strings.TrimPrefix(r.URL.Path, "/"), "/")
 	is := func(secret string) bool { return subtle.ConstantTimeCompare([]byte(given), []byte(secret)) == 1 }
-	origin := r.Header.Get("Origin")
 	switch {
-	case r.Host != s.host, origin != "http://"+s.host && (origin != "" || r.Method != http.MethodGet),
-		!slices.Contains([]string{"", "none", "same-origin"}, r.Header.Get("Sec-Fetch-Site")):
-		http.Error(w, "This page answers only at its own address, and only to itself.", http.StatusForbidden)
+	case !fromItself(r):
+		http.Error(w, "This page answers only at a loopback address, and only to itself.", http.StatusForbidden)
 	case is(s.secret) && r.URL.Path != "/"+s.secret:
 		s.routes.ServeHTTP(w, r)
 	case is(s.secret), is(s.ticket) && time.Since(s.started) < ticketLife && !s.ticketUsed.Swap(true):
-		http.Redirect(w, r, s.URL(), http.StatusSeeOther)
+		http.Redirect(w, r, "/"+s.secret+"/", http.StatusSeeOther)
+	case is(s.ticket):
+		http.Error(w, "This link works only once, and for a minute. Open the address that `boxenv watch` printed.", http.StatusForbidden)
 	default:
-		http.Error(w, "Open the whole address that `boxenv watch` printed.", http.StatusForbidden)
+		http.Error(w, "This address is incomplete, or is that of an earlier `boxenv watch`. Open the one that it printed this time.", http.StatusForbidden)
 	}
 }
 
-func (s *Server) withRun(handle func(http.ResponseWriter, *http.Request, detail)) http.HandlerFunc {
-	return func(w http.ResponseWriter, r *http.Request) {
-		if d, ok := s.runs.detail(r.PathValue("id")); ok {
-			handle(w, r, d)
-		} else {
-			http.Error(w, "This run is no longer in the log.", http.StatusNotFound)
-		}
+// fromItself reports a request that the user or the page has made, under a name that nobody else can point here.
+// Any port will do, since `ssh -L` may have given it another.
+func fromItself(r *http.Request) bool {
+	origin := r.Header.Get("Origin")
+	return slices.Contains([]string{"127.0.0.1", "localhost", "::1"}, (&url.URL{Host: r.Host}).Hostname()) &&
+		(origin == "http://"+r.Host || origin == "" && r.Method == http.MethodGet) &&
+		slices.Contains([]string{"", "none", "same-origin"}, r.Header.Get("Sec-Fetch-Site"))
+}
+
+func (s *Server) serveRun(w http.ResponseWriter, r *http.Request) {
+	switch d, ok := s.board.detail(r.PathValue("id")); {
+	case !ok:
+		http.Error(w, "This run is no longer in the log.", http.StatusNotFound)
+	case r.PathValue("verb") == "":
+		reply(w, d)
+	default:
+		s.perform(w, r, d.state, d.Start.Root(), func(c call) error { return c.onRun(d) })
+	}
+}
+
+func (s *Server) servePlace(w http.ResponseWriter, r *http.Request) {
+	if p, ok := s.board.place(r.PathValue("id")); ok {
+		s.perform(w, r, p.state, p.root, call.onPlace)
+	} else {
+		http.Error(w, "That no longer waits.", http.StatusNotFound)
 	}
 }
 

@@ -4,13 +4,15 @@
 const unseen = /[^\P{C}\n\t]/gu;
 const printable = (text) => String(text).replace(unseen, (char) => `\\u{${char.codePointAt(0).toString(16)}}`);
 
+export const element = (id) => document.getElementById(id);
+
 export function h(tag, attributes, ...children) {
   const node = document.createElement(tag);
   for (const [name, value] of Object.entries(attributes)) {
     if (name === 'left') node.style.left = value; // The policy forbids a style attribute.
     else if (value || value === 0) node.setAttribute(name, value);
   }
-  for (const child of children.flat(3)) {
+  for (const child of children.flat(Infinity)) {
     if (child || child === 0) node.append(child instanceof Node ? child : printable(child));
   }
   return node;

@@ -9,22 +9,28 @@ export const clock = (time) => new Date(time).toLocaleTimeString([], { hourCycle
 
 export const day = (time) => new Date(time).toLocaleString([], { month: 'short', day: 'numeric', hour: '2-digit', minute: '2-digit', hourCycle: 'h23' });
 
-export const end = (run) => (run.running ? Date.now() : Date.parse(run.last));
+export const isOver = (run) => run.phase === 'ended' || run.phase === 'killed';
 
+export const end = (run) => (isOver(run) ? Date.parse(run.last) : Date.now());
+
+// Nothing records when a run was killed, so its time counts only to the last sign of it.
 export function duration(run) {
   const seconds = Math.max(0, Math.round((end(run) - Date.parse(run.start.time)) / 1000));
-  if (seconds < 60) return `${seconds} s`;
-  return seconds < 3600 ? `${Math.floor(seconds / 60)} min` : `${Math.floor(seconds / 3600)} h ${Math.floor(seconds / 60) % 60} min`;
+  const minutes = Math.floor(seconds / 60);
+  const time = (seconds < 60 && `${seconds} s`) || (minutes < 60 ? `${minutes} min` : `${Math.floor(minutes / 60)} h ${minutes % 60} min`);
+  return run.phase === 'killed' ? seconds > 0 && `at least ${time}` : time;
 }
 
-export const projectName = (run) => run.start.project.split('/').pop();
+export const access = ({ start }) => `${start.access}${start.draft ? ` ${start.draft}` : ''} (${start.gate})`;
 
 export const keyNames = ({ keys = [], sealed = [] }) => keys.map((name) => (sealed.includes(name) ? `${name} (sealed)` : name)).join(', ');
 
 // A run's state in a word or two, and the class that colours it.
 export function state(run) {
   if (run.waiting?.length) return ['waiting for you', 'asked'];
-  if (run.running) return run.silent ? ['suspended', 'plain'] : ['running', 'allowed'];
+  if (!isOver(run)) return [run.phase, run.phase === 'running' ? 'allowed' : 'plain'];
+  if (run.undone) return ['undone', 'plain'];
+  if (run.applied) return ['applied', 'plain'];
   if (!run.exit) return ['cut short', 'refused'];
   return run.exit.status ? [`exit ${run.exit.status}`, 'refused'] : ['done', 'plain'];
 }

@@ -1,8 +1,12 @@
 package checkpoint
 
 import (
+	"context"
+	"fmt"
+	"io"
 	"maps"
 	"slices"
+	"strings"
 
 	"boxenv/internal/workspace/git"
 )
@@ -21,7 +25,8 @@ type RepoChange struct {
 	git.Difference
 
 	Old, New git.State
-	Other    bool // it is not the project's own
+	Other    bool         // it is not the project's own
+	Commits  []git.Commit // that only New has, once WithCommits has found them
 }
 
 // Move is something that a checkpoint has left out, and that has since been renamed.
@@ -56,7 +61,7 @@ func (c *Checkpoint) Since(base *Checkpoint) Changes {
 		current := c.Repo(repo.Layout.Root)
 		difference := current.Since(repo.State)
 		if difference.Rest = difference.Rest || current.lostLFS; !difference.Empty() {
-			changes.Repos = append(changes.Repos, RepoChange{difference, repo.State, current.State, i > 0})
+			changes.Repos = append(changes.Repos, RepoChange{Difference: difference, Old: repo.State, New: current.State, Other: i > 0})
 		}
 	}
 	return changes
@@ -74,6 +79,36 @@ func (c Changes) Under(paths []string) Changes {
 	}
 }
 
+// WithCommits fills in each repository's new commits. repo opens the one that has them.
+func (c Changes) WithCommits(ctx context.Context, repo func(git.Layout) git.Repo) Changes {
+	c.Repos = slices.Clone(c.Repos)
+	for i, change := range c.Repos {
+		tips := []string{change.New.Commit()}
+		for _, ref := range change.Refs {
+			tips = append(tips, change.New.Refs[ref])
+		}
+		tips = slices.DeleteFunc(tips, func(tip string) bool { return tip == "" || strings.HasPrefix(tip, "ref: ") })
+		c.Repos[i].Commits, _ = repo(change.Old.Layout).Missing(ctx, tips, change.Old.Tips()) // The files say what matters.
+	}
+	return c
+}
+
+// Fingerprint writes the same for two plans' changes only if they change the very same things, from the same content.
+// It leaves out what moves by itself: stamps, and the refs that a fetch updates.
+func (c Changes) Fingerprint(to io.Writer) {
+	fmt.Fprintf(to, "%q\n", c.Moves)
+	for _, file := range c.Files {
+		fmt.Fprintf(to, "%q %q %v %q %q %v %q\n", file.Path, file.Old.Path, file.Old.Mode, file.Old.Hash, file.New.Path, file.New.Mode, file.New.Hash)
+	}
+	for _, repo := range c.Repos {
+		for _, side := range []git.State{repo.Old, repo.New} {
+			refs := maps.Clone(side.Refs)
+			maps.DeleteFunc(refs, func(name, _ string) bool { return !side.Movable(name) })
+			fmt.Fprintf(to, "%q %q %q %q %v %v\n", side.Layout.Root, side.Head, refs, side.Stash, side.Index, side.Files)
+		}
+	}
+}
+
 // Reversed swaps the sides.
 func (c Changes) Reversed() (reversed Changes) {
 	for _, change := range c.Files {
@@ -83,7 +118,7 @@ func (c Changes) Reversed() (reversed Changes) {
 		reversed.Moves = append(reversed.Moves, Move{move.Now, move.Was})
 	}
 	for _, repo := range c.Repos {
-		reversed.Repos = append(reversed.Repos, RepoChange{repo.Difference, repo.New, repo.Old, repo.Other})
+		reversed.Repos = append(reversed.Repos, RepoChange{Difference: repo.Difference, Old: repo.New, New: repo.Old, Other: repo.Other})
 	}
 	return reversed
 }

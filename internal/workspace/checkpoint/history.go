@@ -48,6 +48,19 @@ func (h History) ToRedo() *Checkpoint {
 	return h.Find(func(c *Checkpoint) bool { return c.Kind == BeforeUndo && !undone[c.ID] })
 }
 
+// WorkFrom returns the run that began with the checkpoint id, or the last apply of the draft that did, or nil.
+func (h History) WorkFrom(id string) *Checkpoint {
+	return h.Find(func(c *Checkpoint) bool { return c.IsWork() && id != "" && (c.ID == id || c.Target == id) })
+}
+
+// UndoOf returns the undo by which work is taken back at present, or nil.
+func (h History) UndoOf(work *Checkpoint) *Checkpoint {
+	undone := h.Undone()
+	return h.Find(func(c *Checkpoint) bool {
+		return c.Kind == BeforeUndo && !undone[c.ID] && undone[work.ID] && slices.Contains(c.Undoes, work.ID)
+	})
+}
+
 // Last returns the newest that is not a step of another, or an empty one.
 func (h History) Last() *Checkpoint {
 	if last := h.Find(func(c *Checkpoint) bool { return c.Kind != duringUndo }); last != nil {

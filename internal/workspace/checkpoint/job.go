@@ -126,14 +126,6 @@ func (s Store) knowing(base, older, now *Checkpoint) *Checkpoint {
 	return base.with(found)
 }
 
-// Same reports whether another plan changes the very same things, from the same content.
-func (p *Plan) Same(other *Plan) bool {
-	a, b := p.Changes, other.Changes
-	return slices.Equal(a.Moves, b.Moves) && slices.EqualFunc(a.Files, b.Files, func(x, y Change) bool {
-		return x.Path == y.Path && x.Old.Same(y.Old) && x.New.Hash == y.New.Hash && x.New.Path == y.New.Path
-	}) && slices.EqualFunc(a.Repos, b.Repos, func(x, y RepoChange) bool { return x.Old.Since(y.Old).Empty() && x.New.Since(y.New).Empty() })
-}
-
 // Save makes a checkpoint of the tree as the plan has found it, and waits for the disk. about has its kind and the like.
 // It returns the checkpoint before the job, which is an earlier one if the job is resumed.
 func (p *Plan) Save(about Checkpoint) (*Checkpoint, error) {

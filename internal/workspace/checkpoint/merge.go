@@ -82,7 +82,7 @@ func (m merger) merge(ctx context.Context, base, ours, theirs *Checkpoint, resum
 			}
 		}
 		if difference := now.Since(wanted); !difference.Empty() {
-			merged.Repos = append(merged.Repos, RepoChange{difference, wanted, now, repo.Layout.Root != m.Store.Root})
+			merged.Repos = append(merged.Repos, RepoChange{Difference: difference, Old: wanted, New: now, Other: repo.Layout.Root != m.Store.Root})
 		}
 	}
 	merged.Moves = slices.DeleteFunc(our.Moves, func(move Move) bool { return !slices.Contains(base.Moves, move) })

@@ -58,7 +58,10 @@ var (
 	ErrBadName  = errors.New("a draft's name is made of up to 64 letters, digits, dots, dashes and _, and starts with a letter or digit")
 )
 
-func draftsDir(p project.Project) string { return filepath.Join(p.State(), "drafts", p.TreeID()) }
+// In returns the folder that holds a folder of drafts for each work tree, given a project's state folder.
+func In(state string) string { return filepath.Join(state, "drafts") }
+
+func draftsDir(p project.Project) string { return filepath.Join(In(p.State()), p.TreeID()) }
 
 func (d *Draft) dir() string { return filepath.Join(draftsDir(d.project), d.Name) }
 
@@ -116,6 +119,17 @@ func Open(p project.Project, name string) (*Draft, error) {
 			}
 		}
 	}
+	d, err := tryOpen(p, name)
+	if errors.Is(err, ErrBusy) { // Look has a draft only while it has the checkpoints too.
+		_ = checkpoint.Of(p, git.Program{}).Locked(func() error {
+			d, err = tryOpen(p, name)
+			return nil
+		})
+	}
+	return d, err
+}
+
+func tryOpen(p project.Project, name string) (*Draft, error) {
 	d, err := Find(p, name)
 	if d == nil {
 		return nil, err

@@ -19,24 +19,28 @@ import (
 
 // Work is what a draft has done. It is valid while the checkpoints are locked.
 type Work struct {
+	Summary
+
 	Base, Tree *checkpoint.Checkpoint
-	Changes    checkpoint.Changes
-	// LeftBehind is the work that never reaches the host: what no checkpoint would cover, the history of a new
-	// repository, and refs of unusual kinds.
-	LeftBehind []string
-	Controls   []string // the same for git's settings and hooks
 
 	draft       *Draft
 	checkpoints checkpoint.Store
 	boxed       git.Program
 }
 
-// Work reads the draft. Its .git is the box's to forge, so only boxed, a git that runs in the draft's box, reads that.
-func (d *Draft) Work(ctx context.Context, checkpoints checkpoint.Store, boxed git.Program) (*Work, error) {
+// LoadBase returns the checkpoint from which the draft began.
+func (d *Draft) LoadBase(checkpoints checkpoint.Store) (*checkpoint.Checkpoint, error) {
 	base, err := checkpoints.Load(d.Base)
 	if errors.Is(err, store.ErrDamaged) || errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("the checkpoint from which draft %s began is damaged or missing; its own files are in %s", d.Name, d.layer(d.project.Root))
-	} else if err != nil {
+		return nil, fmt.Errorf("the checkpoint from which draft %s began is damaged or missing; its own files are in %s", d.Name, d.Files())
+	}
+	return base, err
+}
+
+// Work reads the draft. Its .git is the box's to forge, so only boxed, a git that runs in the draft's box, reads that.
+func (d *Draft) Work(ctx context.Context, checkpoints checkpoint.Store, boxed git.Program) (*Work, error) {
+	base, err := d.LoadBase(checkpoints)
+	if err != nil {
 		return nil, err
 	}
 	var facts git.Facts

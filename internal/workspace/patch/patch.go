@@ -4,7 +4,6 @@ package patch
 import (
 	"bytes"
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -120,21 +119,22 @@ func (p Printer) File(path string, before, after Side) {
 	}
 }
 
-// Changes prints the commits, and then each file. repo opens the repository that has the new commits.
-func (p Printer) Changes(ctx context.Context, changes checkpoint.Changes, repo func(git.Layout) git.Repo, sides Sides) {
+// Commits returns a line for each.
+func (p Printer) Commits(commits []git.Commit) (lines []string) {
+	for i := 0; i < len(commits) && p.Mask != nil; i++ {
+		lines = append(lines, p.Mask(fmt.Sprintf("%.7s %s (%s)", commits[i].Hash, commits[i].Subject, commits[i].Author)))
+	}
+	return lines
+}
+
+// Changes prints the commits, and then each file.
+func (p Printer) Changes(changes checkpoint.Changes, sides Sides) {
 	for _, change := range changes.Repos {
 		for _, part := range repoParts(change) {
 			p.Show(ui.Title, "changed "+part)
 		}
-		tips := []string{change.New.Commit()}
-		for _, ref := range change.Refs {
-			tips = append(tips, change.New.Refs[ref])
-		}
-		if tips = slices.DeleteFunc(tips, func(tip string) bool { return tip == "" || strings.HasPrefix(tip, "ref: ") }); p.Mask != nil {
-			commits, _ := repo(change.Old.Layout).Missing(ctx, tips, change.Old.Tips()) // The files below say what matters.
-			for _, commit := range commits {
-				p.Print(p.Mask(fmt.Sprintf("  %.7s %s (%s)", commit.Hash, commit.Subject, commit.Author)))
-			}
+		for _, line := range p.Commits(change.Commits) {
+			p.Print("  " + line)
 		}
 	}
 	for _, move := range changes.Moves {

@@ -111,6 +111,8 @@ type Listing struct {
 	Files []changedFile `json:"files"`
 	More  int           `json:"more"` // how many are left out
 	Git   []string      `json:"git"`
+
+	Commits []string `json:"commits,omitempty"` // the newest 100, each as `diff` prints it
 }
 
 type changedFile struct {
