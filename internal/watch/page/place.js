@@ -10,11 +10,11 @@ export function heldFiles(place) {
   return place?.held?.length > 0 && section('Held in this project', place.held.map(({ id, path, reason }) => {
     const to = at(place, id);
     return h('div', { class: 'call', 'data-key': id },
-      h('div', { class: 'row' }, h('span', {}, reason),
+      h('div', { class: 'row' }, h('span', {}, h('strong', {}, h('code', {}, path)), ' ', h('span', { class: 'dim' }, reason)),
         h('div', { class: 'buttons' },
           button('Put back', to('restore'), { kind: 'danger', question: `Put ${path} back in ${place.name}? Your machine may then run what it holds, outside any box.` }),
           button('Reject', to('reject'), { question: `Leave ${path} out of ${place.name}? It stays in the quarantine's folder.` }))),
-      h('ul', { class: 'files' }, folding(to('held'), id, '', h('code', {}, path))));
+      h('ul', { class: 'files' }, folding(to('held'), id, '', 'Show what it holds')));
   }));
 }
 
