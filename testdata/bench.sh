@@ -147,6 +147,17 @@ bench_list() {
   row 'list, 50 projects and 5,000 runs: ms' "$ours" 'under 200' "one git status: $statuses ms"
 }
 
+# The page asks three times a second, which is too seldom to get an answer that was kept.
+bench_page() {
+  crowd
+  boxenv watch --no-open >~/page-url &
+  until [[ -s ~/page-url ]]; do sleep 0.05; done
+  refresh() { curl -fsS -o ~/page-runs -w '%{time_total}\n' "$(<~/page-url)runs"; }
+  row 'the page, 50 projects and 5,000 runs: ms' "$(refresh) * 1000" 'under 200' 'the first answer'
+  median=$(for _ in $(seq 31); do sleep 0.3 && refresh; done | sort -n | sed -n 16p)
+  row 'a refresh of it: ms' "$median * 1000" 'under 20' "$(grep -o '"phase"' ~/page-runs | wc -l) runs listed, in $(wc -c <~/page-runs) bytes"
+}
+
 bench_cd() {
   mkdir ~/empty && touch ~/empty/.envrc && direnv allow ~/empty
   read -r ours empty < <(race 60 "$HOME/small direnv export bash" "$HOME/empty direnv export bash")
@@ -254,7 +265,7 @@ sleep 1
 mkdir ~/.codex
 tree peer 100 # The peers leave traces in a project.
 tree small 100
-[[ $1 == all ]] && set -- launch changed sealed files history ignored data many cd work git idle commit tunnel inner list
+[[ $1 == all ]] && set -- launch changed sealed files history ignored data many cd work git idle commit tunnel inner list page
 for name; do
   ("bench_$name")
 done
