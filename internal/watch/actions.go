@@ -46,9 +46,7 @@ func (s *Server) perform(w http.ResponseWriter, r *http.Request, state, root str
 		c.Detached = true
 		err = do(c)
 	}
-	if c.result.end(err); r.Method == http.MethodPost {
-		s.board.expire()
-	}
+	c.result.end(err)
 	reply(w, c.result)
 }
 

@@ -30,8 +30,8 @@ type board struct {
 	states    memo[[]string]
 	shelves   map[string]*shelf
 	runs      map[string]*run
-	listed    []*run // those under way, and then the last to have ended
-	places    []place
+	listed    []*run  // those under way, and then the last to have ended
+	places    []place // with the drafts that are in use, which the list leaves out
 }
 
 // shelf is what is known of one project's state folder.
@@ -51,14 +51,23 @@ func (b *board) overview() overview {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.refresh()
-	o := overview{Runs: []summary{}, Places: slices.Clone(b.places)}
+	o := overview{Runs: []summary{}, Places: []place{}}
+	busy := map[string]bool{} // by checkpoint
 	for _, r := range b.listed {
-		o.Runs = append(o.Runs, r.summary)
+		if o.Runs = append(o.Runs, r.summary); r.Start.Draft != "" && !r.Phase.isOver() {
+			busy[r.Start.Checkpoint] = true
+		}
+	}
+	for _, p := range b.places {
+		p.Drafts = slices.DeleteFunc(slices.Clone(p.Drafts), func(d waitingDraft) bool { return busy[d.Base] })
+		if len(p.Held)+len(p.Drafts) > 0 {
+			o.Places = append(o.Places, p)
+		}
 	}
 	return o
 }
 
-// expire has the next request see what an action has just done.
+// expire has the next request look afresh.
 func (b *board) expire() {
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -169,19 +178,16 @@ func (b *board) describe() {
 	for _, p := range b.places {
 		roots = append(roots, p.root)
 	}
-	names, busy := distinctNames(roots), map[string]bool{}
+	names := distinctNames(roots)
 	for _, r := range b.runs {
 		if r.Name, r.Path = names[r.Start.Root()], b.dirs.FromHome(r.Start.Root()); r.Start.Draft != "" {
 			r.Applied = b.workOf(r) != nil
-			busy[r.Start.Checkpoint] = busy[r.Start.Checkpoint] || !r.Phase.isOver()
 		}
 	}
 	for i := range b.places {
 		p := &b.places[i]
 		p.Name, p.Path = names[p.root], b.dirs.FromHome(p.root)
-		p.Drafts = slices.DeleteFunc(slices.Clone(p.Drafts), func(d waitingDraft) bool { return busy[d.Base] })
 	}
-	b.places = slices.DeleteFunc(b.places, func(p place) bool { return len(p.Held)+len(p.Drafts) == 0 })
 	slices.SortFunc(b.places, func(a, b place) int { return cmp.Compare(a.Name, b.Name) })
 }
 

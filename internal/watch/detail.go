@@ -55,9 +55,11 @@ func (b *board) detail(id string) (detail, bool) {
 }
 
 func (b *board) place(id string) (place, bool) {
-	places := b.overview().Places
-	if at := slices.IndexFunc(places, func(p place) bool { return p.ID == id }); at >= 0 {
-		return places[at], true
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.refresh()
+	if at := slices.IndexFunc(b.places, func(p place) bool { return p.ID == id }); at >= 0 {
+		return b.places[at], true
 	}
 	return place{}, false
 }

@@ -47,9 +47,13 @@ func New(dirs project.Dirs, host string) *Server {
 	routes.Handle("GET /", http.FileServerFS(files))
 	routes.HandleFunc("GET /runs", func(w http.ResponseWriter, _ *http.Request) { reply(w, s.board.overview()) })
 	routes.HandleFunc("GET /runs/{id}", s.serveRun)
-	for _, method := range []string{http.MethodGet, http.MethodPost} {
-		routes.HandleFunc(method+" /runs/{id}/{verb}", s.serveRun)
-		routes.HandleFunc(method+" /places/{id}/{verb}", s.servePlace)
+	for path, serve := range map[string]http.HandlerFunc{"/runs/{id}/{verb}": s.serveRun, "/places/{id}/{verb}": s.servePlace} {
+		routes.HandleFunc("GET "+path, serve)
+		routes.HandleFunc("POST "+path, func(w http.ResponseWriter, r *http.Request) {
+			s.board.expire() // An action neither goes by what was kept, nor is missing from the next list.
+			defer s.board.expire()
+			serve(w, r)
+		})
 	}
 	s.routes = http.StripPrefix("/"+s.secret, routes)
 	return s
