@@ -79,13 +79,14 @@ func (a *apply) run(ctx context.Context) error {
 		}
 		return err
 	})
-	if errors.Is(err, ErrOffered) {
+	switch {
+	case errors.Is(err, ErrOffered):
 		merged := c.done.Reversed()
 		merged.Repos = a.work.Summarise(ctx).Changes.Repos
 		a.print(ctx, a.checkpoints, merged, version{dir: a.Project.Root}, version{stored: a.work.Tree})
-	} else if err == nil && a.outcome.Changes.Empty() {
+	case err == nil && a.outcome.Changes.Empty():
 		a.Say("draft " + name + " changed nothing in the project")
-	} else if err == nil {
+	case err == nil:
 		a.Say("applied draft " + name + ": " + patch.Summary(a.outcome.Changes) + "; `boxenv undo` takes it back")
 	}
 	if a.reportGuard(a.outcome); err != nil {
