@@ -14,8 +14,9 @@ import (
 type detail struct {
 	summary
 
-	Place     string         `json:"place"` // the ID that its work tree has while something waits there
-	Work      string         `json:"work"`  // the checkpoint by which it can be shown and undone, if one is kept
+	Place     string         `json:"place"`    // the ID that its work tree has while something waits there
+	Work      string         `json:"work"`     // the checkpoint by which it can be shown and undone, if one is kept
+	Recorded  bool           `json:"recorded"` // its changes are, so they will not move
 	Processes []process      `json:"processes"`
 	Hosts     timeline       `json:"hosts"`
 	Ports     []runlog.Event `json:"ports"`
@@ -46,7 +47,7 @@ func (b *board) detail(id string) (detail, bool) {
 		Total: r.total, Events: slices.Clone(r.events[max(0, len(r.events)-maxEvents):]), state: r.state,
 	}
 	if work := b.workOf(r); work != nil {
-		d.Work = work.ID
+		d.Work, d.Recorded = work.ID, work.After != nil
 	}
 	for _, port := range slices.Sorted(maps.Keys(r.ports)) {
 		d.Ports = append(d.Ports, r.ports[port])

@@ -38,10 +38,11 @@ function ownDraft(run, place) {
 }
 
 function changed(run) {
-  if (run.start.draft) return run.work && section('Applied from the draft', changes(at(run), run.work, 'It changed no file.'));
+  const version = isOver(run) && run.recorded ? run.work : live;
+  if (run.start.draft) return run.work && section('Applied from the draft', changes(at(run), version, 'It changed no file.'));
   const content = () => {
     if (!run.start.checkpoint) return note('The project is read-only in this run.');
-    if (run.work) return isOver(run) ? changes(at(run), run.work, 'It changed no file.') : changes(at(run), live, 'No file has changed yet.');
+    if (run.work) return changes(at(run), version, isOver(run) ? 'It changed no file.' : 'No file has changed yet.');
     return note(run.exit?.changed ? `It changed ${run.exit.changed}. Its checkpoint is no longer kept, or the project has gone.` : 'This run changed nothing.');
   };
   return section(run.undone ? 'Changes, now undone' : 'Changes', content());
