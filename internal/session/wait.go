@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"os/signal"
+	"runtime/debug"
 	"syscall"
 	"time"
 
@@ -30,6 +31,8 @@ func (r *run) wait(ctx context.Context) (status int, stopped error) {
 	}()
 	go func() { breach <- r.protect(ctx) }()
 	go func() { breach <- r.watchCovers(ctx) }()
+	// A run that lasts may hold many connections, and has time to collect.
+	defer time.AfterFunc(shortRun, func() { debug.SetGCPercent(25) }).Stop()
 	signal.Notify(r.signals, syscall.SIGTSTP) // Whether the job stops is up to the command.
 	if limit := r.plan.Limits.Time; limit > 0 {
 		time.AfterFunc(limit, func() {
@@ -45,6 +48,7 @@ func (r *run) wait(ctx context.Context) (status int, stopped error) {
 			time.AfterFunc(grace, r.box.Kill)
 		case status = <-ended:
 			cancel()
+			debug.SetGCPercent(400)
 			if stopped = cmp.Or(<-breach, <-breach, <-breach, stopped); stopped != nil {
 				r.terminal.Reset()
 			}
