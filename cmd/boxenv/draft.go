@@ -72,6 +72,9 @@ func listDrafts(ctx context.Context, s *session.Session, _ []string) error {
 		if d.Branch != "" {
 			line += " on " + d.Branch
 		}
+		if ticket, _ := d.Ticket(); ticket.Machine != "" {
+			line += "; its work is on " + ticket.Machine
+		}
 		if d.Applying != "" {
 			line += "; partly applied, so run `boxenv draft apply " + d.Name + "` again"
 		}

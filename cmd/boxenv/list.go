@@ -70,7 +70,7 @@ func printListed(l report.Listed) {
 	}
 	for _, run := range l.Runs {
 		row(map[bool]string{true: "suspended", false: "running"}[run.Suspended], strings.Join([]string{
-			run.ID + "  " + run.Command, strings.TrimSpace(run.Access + " " + run.Draft), "network " + run.Network, text.Duration(time.Since(run.Started)),
+			run.ID + "  " + run.Command, run.How, "network " + run.Network, text.Duration(time.Since(run.Started)),
 		}, " · "))
 	}
 }

@@ -105,7 +105,7 @@ func (o logOptions) printer() func(runlog.Event) {
 }
 
 func describeRun(s runlog.Summary, running bool) string {
-	parts := []string{s.Start.Time.Local().Format("Jan _2 15:04") + "  " + s.Start.Command, strings.TrimSpace(s.Start.Access + " " + s.Start.Draft)}
+	parts := []string{s.Start.Time.Local().Format("Jan _2 15:04") + "  " + s.Start.Command, s.Start.How()}
 	note := func(applies bool, part string) {
 		if applies {
 			parts = append(parts, part)
@@ -127,7 +127,7 @@ func describeEvent(e runlog.Event) string {
 	subject, details := e.Subject+e.Host+e.Path, []string{e.Reason}
 	switch e.Kind {
 	case runlog.Started:
-		subject, details = e.Command, []string{strings.TrimSpace(e.Access+" "+e.Draft) + " (" + e.Gate + ")", "network " + e.Network}
+		subject, details = e.Command, []string{e.How() + " (" + e.Gate + ")", "network " + e.Network}
 		if len(e.Keys) > 0 {
 			details = append(details, "keys "+strings.Join(e.Keys, ", "))
 		}

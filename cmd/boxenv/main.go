@@ -14,6 +14,7 @@ import (
 	"boxenv/internal/policy"
 	"boxenv/internal/report"
 	"boxenv/internal/session"
+	"boxenv/internal/wall/remote"
 	"boxenv/keys"
 
 	"github.com/spf13/cobra"
@@ -24,6 +25,9 @@ func main() {
 	debug.SetGCPercent(400)
 	if tool, ok := tools.ByName[filepath.Base(os.Args[0])]; ok {
 		os.Exit(finish(&cobra.Command{}, tool(os.Args[1:])))
+	}
+	if remote.IsHost() {
+		os.Exit(remote.Host())
 	}
 	keys.OnPrompt = func() { user.Say("waiting for the keyring; answer its prompt, or press Ctrl-C") }
 	policy.Preload()

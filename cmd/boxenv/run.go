@@ -24,6 +24,8 @@ func withRunFlags(o *session.Request, cmd *cobra.Command) *cobra.Command {
 	cmd.Flags().StringArrayVar(&o.Read, "read", nil, "let this run read a path; can be repeated (BOXENV_READ)")
 	cmd.Flags().StringArrayVar(&o.Write, "write", nil, "let this run write a path, if the gate allows; can be repeated (BOXENV_WRITE)")
 	cmd.Flags().StringSliceVar(&o.Ports, "port", nil, "let this run reach a port of your loopback; can be repeated (BOXENV_PORT)")
+	cmd.Flags().StringVar(&o.Wall, "wall", "", "what makes the box: bubblewrap or gvisor (BOXENV_WALL)")
+	cmd.Flags().StringVar(&o.On, "on", "", "run on one of the machines in your config, in a draft (BOXENV_ON)")
 	cmd.Flags().BoolVarP(&o.Yes, "yes", "y", false, "do not ask; when work is unsaved, run read-only")
 	cmd.Flags().StringVar(&o.Draft, "draft", os.Getenv("BOXENV_DRAFT"),
 		"keep all writes aside in a new draft, or with --draft=NAME in that one (BOXENV_DRAFT)")

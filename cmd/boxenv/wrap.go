@@ -3,6 +3,7 @@ package main
 import (
 	"os"
 
+	"boxenv/internal/report"
 	"boxenv/internal/session"
 	"boxenv/internal/setup"
 
@@ -45,5 +46,6 @@ func wrap(cmd *cobra.Command, args []string) error {
 	} else if !boxed {
 		return setup.Become(args)
 	}
+	s.Describe = report.Inside
 	return run(cmd.Context(), s, session.Request{Draft: os.Getenv("BOXENV_DRAFT"), ShowProgram: true}, args)
 }

@@ -193,7 +193,7 @@ func TestACrowdOfClientsIsBounded(t *testing.T) {
 		wait $run`)
 	for line := range strings.Lines(string(output)) {
 		var descriptors, kilobytes int
-		if must(fmt.Sscan(line, &descriptors, &kilobytes)); descriptors > 2100 || kilobytes > 90<<10 {
+		if must(fmt.Sscan(line, &descriptors, &kilobytes)); descriptors > 2100 || kilobytes > 60<<10 {
 			t.Errorf("boxenv holds %d descriptors and %d KiB", descriptors, kilobytes)
 		}
 		t.Log(descriptors, "descriptors and", kilobytes, "KiB")

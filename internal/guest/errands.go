@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"os"
+	"strings"
 	"sync"
 
 	"golang.org/x/sys/unix"
@@ -12,6 +13,23 @@ import (
 
 // HostSocket takes what a box asks of its run. /dev is the one private folder that no program lists or clears.
 const HostSocket = "/dev/.boxenv"
+
+// Root is the folder that has /run/boxenv. It is empty, except on a machine that is the only wall.
+func Root() string {
+	self, _ := os.Executable()
+	if root, ok := strings.CutSuffix(self, "/run/boxenv/bin/boxenv"); ok {
+		return root
+	}
+	return ""
+}
+
+// Socket is HostSocket, or on such a machine, what is in its place.
+func Socket() string {
+	if root := Root(); root != "" {
+		return root + "/socket"
+	}
+	return HostSocket
+}
 
 // errand is what the host asks the first process to do in the box's network.
 // It makes a socket, unless Port is set; then the rest of the packet is a message for the client on that port.

@@ -64,7 +64,7 @@ func run() int {
 		return StatusRefused
 	}
 	exited, thaw := make(chan int, 1), make(chan struct{})
-	go func() { exited <- reap(pid, func(by syscall.Signal) { freeze(pid, by, control, thaw) }) }()
+	go func() { exited <- Reap(pid, func(by syscall.Signal) { freeze(pid, by, control, thaw) }) }()
 	go func() {
 		relay(input, direct, pid, thaw)
 		exited <- StatusRefused // The host's boxenv is gone.
@@ -86,12 +86,12 @@ func Supervise(job Job, control *os.File) Report {
 	if err := confine(job); err != nil {
 		return Report{StatusRefused, err.Error()}
 	}
-	pid, report := start(job, &syscall.ProcAttr{Files: []uintptr{0, 1, 2}})
+	pid, report := Spawn(job, &syscall.ProcAttr{Files: []uintptr{0, 1, 2}})
 	if pid == 0 {
 		return report
 	}
 	exited := make(chan int)
-	go func() { exited <- reap(pid, func(syscall.Signal) {}) }()
+	go func() { exited <- Reap(pid, func(syscall.Signal) {}) }()
 	go func() {
 		relay(bufio.NewReader(control), direct, pid, nil)
 		exited <- StatusRefused
@@ -100,7 +100,7 @@ func Supervise(job Job, control *os.File) Report {
 }
 
 func startCommand(job Job, pipes []*os.File) (int, Report) {
-	pid, report := start(job, &syscall.ProcAttr{Files: descriptors(job.Pipes, pipes), Sys: &syscall.SysProcAttr{Foreground: job.Leads}})
+	pid, report := Spawn(job, &syscall.ProcAttr{Files: descriptors(job.Pipes, pipes), Sys: &syscall.SysProcAttr{Foreground: job.Leads}})
 	// Or a pipe that the command closes would stay open. 0 and 1 stay taken, since a failed write to a file there is fatal.
 	_, _, _ = unix.Dup3(2, 0, unix.O_CLOEXEC), unix.Dup3(2, 1, unix.O_CLOEXEC), unix.Close(stderrFD)
 	for _, pipe := range pipes {
@@ -109,8 +109,9 @@ func startCommand(job Job, pipes []*os.File) (int, Report) {
 	return pid, report
 }
 
-func start(job Job, attr *syscall.ProcAttr) (int, Report) {
-	pid, err := spawn(job, attr)
+// Spawn starts a job. If that fails, it returns no process, and why.
+func Spawn(job Job, attr *syscall.ProcAttr) (int, Report) {
+	pid, err := forkExec(job, attr)
 	switch {
 	case errors.Is(err, exec.ErrNotFound), errors.Is(err, fs.ErrNotExist):
 		return 0, Report{StatusNotFound, job.Args[0] + ": not found in the box"}
@@ -120,7 +121,7 @@ func start(job Job, attr *syscall.ProcAttr) (int, Report) {
 	return pid, Report{}
 }
 
-func spawn(job Job, attr *syscall.ProcAttr) (int, error) {
+func forkExec(job Job, attr *syscall.ProcAttr) (int, error) {
 	program := job.Program
 	if program == "" {
 		program = job.Args[0]
@@ -146,8 +147,8 @@ func spawn(job Job, attr *syscall.ProcAttr) (int, error) {
 	return pid, err
 }
 
-// reap waits for every child until the command has ended.
-func reap(command int, onStop func(syscall.Signal)) int {
+// Reap waits for every child until the command has ended.
+func Reap(command int, onStop func(syscall.Signal)) int {
 	for {
 		var status syscall.WaitStatus
 		pid, err := syscall.Wait4(-1, &status, syscall.WUNTRACED, nil)

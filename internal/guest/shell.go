@@ -32,3 +32,6 @@ func ControlsJobs(command []string) bool {
 	}
 	return strings.ContainsAny(letters, "im") || !strings.Contains(letters, "c") && (len(args) == 0 || strings.Contains(letters, "s"))
 }
+
+// PlainScreen returns a terminal to its main screen, with the cursor shown, and no reports of keys, mouse, focus or pastes.
+const PlainScreen = "\x1b[?1047l\x1b[?25h\x1b[<u\x1b[>4m\x1b[?1000l\x1b[?1002l\x1b[?1003l\x1b[?1004l\x1b[?1006l\x1b[?2004l\x1b[m\r\n"

@@ -100,7 +100,7 @@ func (v visitor) serve(job Job) {
 		for i := range 3 {
 			attr.Files = append(attr.Files, uintptr(inner[i%len(inner)]))
 		}
-		pid, report = start(job, attr)
+		pid, report = Spawn(job, attr)
 	}
 	if errors.Join(SendFiles(int(v.socket.Fd()), outer...), writeWords(v.socket, strconv.Itoa(report.Status), report.Problem)) != nil || pid == 0 {
 		v.socket.Close()

@@ -140,7 +140,7 @@ func (h *Home) furnishAgent(s *seeds, agent plan.Agent, keys map[string]string) 
 // withSeeds holds one lock for all projects, since they share the host's login files.
 func (h *Home) withSeeds(do func(*seeds) error) error {
 	return store.Locked(filepath.Join(h.project.Dirs.State, "homes.lock"), func() error {
-		path := filepath.Join(h.project.State(), seedsFile)
+		path := filepath.Join(filepath.Dir(h.project.Home()), seedsFile)
 		s, err := store.Load[*seeds](path, seedsVersion)
 		if err != nil && !errors.Is(err, store.ErrDamaged) {
 			return err

@@ -64,7 +64,9 @@ func (b *builder) addAgents() (agents []*agentPlanner) {
 	_, hasProfile := b.Policy.Profiles.Agents[command]
 	if command == b.Command[0] && (hasProfile || slices.Contains(b.Policy.Agents, command)) {
 		var err error
-		b.plan.Program, err = b.FindAgent(command)
+		if b.plan.Program = command; !b.Project.IsAway() { // Another machine has its own.
+			b.plan.Program, err = b.FindAgent(command)
+		}
 		b.fail(err)
 	}
 	names := append(slices.Clone(b.Policy.Agents), command)
@@ -114,7 +116,7 @@ func (b *builder) addAgent(profile policy.Agent, running bool) *agentPlanner {
 		b.plan.BilledKey = billed
 	}
 	agent := Agent{
-		Profile: profile, Running: running, OwnKey: billed != "" || slices.ContainsFunc(profile.OtherKeys, has),
+		Profile: profile, Running: running, OwnKey: billed != "" || b.Project.IsAway() || slices.ContainsFunc(profile.OtherKeys, has),
 		Projects: []string{b.Project.Root, b.Project.Identity(), b.Host.Dir}, ServerKeys: b.Keys,
 	}
 	a := &agentPlanner{b, &agent, rule, b.agentDir(profile), billed}
@@ -254,7 +256,7 @@ func (a agentPlanner) bring() {
 		}
 		a.followDotfiles(target.Path, target.Path)
 	}
-	if a.expected() {
+	if a.expected() && !a.Project.IsAway() {
 		if dir, ok := a.copyable(a.hostDir); ok {
 			a.History = dir.Path
 		}
@@ -264,6 +266,9 @@ func (a agentPlanner) bring() {
 		return
 	}
 	a.Login = Transfer{a.source(filepath.Join(a.hostDir, login.File)), filepath.Join(a.Dir, login.File)}
+	if a.Project.IsAway() {
+		a.Login.From = ""
+	}
 	if a.billed != "" && login.KeyField != "" {
 		inMemory := filepath.Join(ownFiles, a.Profile.Name, login.File)
 		a.add(Mount{Kind: Scratch, Path: filepath.Dir(inMemory)}, a.rule)

@@ -12,6 +12,8 @@ import (
 	"boxenv/internal/policy"
 )
 
+const exportRule = "a plain setting that .envrc exports"
+
 // passExports comes last, so that what .envrc exports neither replaces another rule's variable nor has a say in any rule.
 func (b *builder) passExports() {
 	if b.Settings.Unknown != nil && !b.Policy.NoSettings {
@@ -30,7 +32,7 @@ func (b *builder) passExports() {
 		case strings.HasPrefix(name, "GIT_CONFIG"), b.movesOwnFolder(name) && access != Writable && access != Layered:
 			own = append(own, name)
 		default:
-			b.plan.Env[name] = Var{FromHost: true, Rule: "a plain setting that .envrc exports"}
+			b.plan.Env[name] = Var{FromHost: true, Rule: exportRule}
 			if filepath.IsAbs(value) && (access == Absent || access == Hidden) && !b.TooWide(value) && b.Host.Tree.Exists(value) {
 				b.gap(Gap{
 					Fact: name + ", which .envrc exports, names a path that is not in a box",

@@ -23,7 +23,12 @@ func (s Setting) Brief(p Plan, run Run) []string {
 	if run.Draft != nil {
 		files = "this is a draft: writes to " + s.Project.Root + " work, and stay aside until the user applies them."
 	} else if !run.Writable {
-		files = s.Project.Root + " is READ-ONLY, because the user has work that is not pushed. Run `boxenv request write` before you change it."
+		files = s.Project.Root + " is READ-ONLY, because the user has work that is not pushed. " + map[bool]string{
+			false: "Run `boxenv request write` before you change it.", true: "Only a new run can change it.",
+		}[s.Policy.GVisor]
+	}
+	if s.Project.IsAway() {
+		files += " It runs on another machine, from which what git ignores does not come back."
 	}
 	lines := []string{
 		"Files: " + files + " Your home is this project's own, and the user's other files are absent.",

@@ -33,17 +33,6 @@ func Empty(folder bool) string {
 	return runDir + "/empty"
 }
 
-// Host is the machine and the user.
-type Host struct {
-	Tree     hostfs.Tree
-	Env      map[string]string
-	User     string
-	UID, GID int
-	Self     string   // boxenv's program, canonical
-	Dir      string   // the working directory, canonical
-	Exposed  []string // the folders that a box of any project has been able to write
-}
-
 // Setting is where a box is made, and under which rules.
 type Setting struct {
 	Host    Host

@@ -83,6 +83,7 @@ func (c ProjectConfig) Grants(base Policy) ([]string, error) {
 		note(!slices.Contains(p.Agents, name), "run "+name+" WITHOUT a box")
 	}
 	either(base.SharedHome, p.SharedHome, "write your agents' own folders and ~/.cache", "keep a home of its own")
+	note(p.GVisor && !base.GVisor, "run under gVisor")
 	either(base.AskRemote, p.AskRemote, "ask the remote at every launch", "trust remote-tracking branches")
 	either(base.GitReadOnly, p.GitReadOnly, "keep .git read-only", "write .git")
 	note(p.OnDirty != base.OnDirty, fmt.Sprintf("when work is unsaved: %s", p.OnDirty))

@@ -21,6 +21,7 @@ type file struct {
 	Agents *[]string `toml:"agents" default:"claude codex"`
 	Home   *string   `toml:"home" default:"project"`
 	Caches *string   `toml:"caches" default:"host"`
+	Wall   *string   `toml:"wall" default:"bubblewrap"`
 	Share  []string  `toml:"share"`
 	Gate   struct {
 		OnDirty *string `toml:"on_dirty" default:"ask"`
@@ -59,6 +60,7 @@ type file struct {
 		Hide    []string `toml:"hide"`
 	} `toml:"packages"`
 	Programs map[string]programFile `toml:"programs"`
+	Machines map[string]machineFile `toml:"machines"`
 	Guard    struct {
 		Allow []string `toml:"allow"`
 	} `toml:"guard"`
@@ -139,6 +141,7 @@ func (p *Policy) applyAs(content, path, origin string) error {
 			p.setOnDirty("gate.on_dirty", f.Gate.OnDirty),
 			p.applyNet(f, origin),
 			p.applyPrograms(f, origin),
+			p.applyWalls(f, origin),
 			choose(&p.push, "git.push", f.Git.Push, PushAsk, PushBranches, PushNo),
 			chooseEither(&p.SharedHome, "home", f.Home, "project", "shared"),
 			chooseEither(&p.NoSettings, "env.settings", f.Env.Settings, "plain", "none"),

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -15,6 +16,7 @@ type Flags struct {
 	OnDirty, Net string
 	Read, Write  []string // paths as they were typed
 	Ports        []string
+	Wall, On     string
 }
 
 // variables stand in for flags where a wrapper passes every argument on.
@@ -25,6 +27,7 @@ func variables() Flags {
 	return Flags{
 		os.Getenv("BOXENV_ON_DIRTY"), os.Getenv("BOXENV_NET"), paths("BOXENV_READ"), paths("BOXENV_WRITE"),
 		strings.FieldsFunc(os.Getenv("BOXENV_PORT"), func(r rune) bool { return strings.ContainsRune(",: ", r) }),
+		os.Getenv("BOXENV_WALL"), os.Getenv("BOXENV_ON"),
 	}
 }
 
@@ -37,6 +40,7 @@ func Variables() (all []Entry) {
 		{Setting: "files.read", Values: f.Read, Origin: "BOXENV_READ"},
 		{Setting: "files.write", Values: f.Write, Origin: "BOXENV_WRITE"},
 		{Setting: "net.host_ports", Values: f.Ports, Origin: "BOXENV_PORT"},
+		{Setting: "wall", Values: strings.Fields(f.Wall), Origin: "BOXENV_WALL"},
 	} {
 		if len(e.Values) > 0 {
 			all = append(all, e)
@@ -58,7 +62,9 @@ func (p *Policy) applyFlags(f Flags, areVariables bool) error {
 		}
 		return &value
 	}
+	p.On = cmp.Or(strings.TrimSpace(f.On), p.On)
 	err := errors.Join(
+		chooseEither(&p.GVisor, name("wall"), given(f.Wall), Bubblewrap, GVisor),
 		p.setOnDirty(name("on-dirty"), given(f.OnDirty)), p.setNet(name("net"), given(f.Net)),
 		p.grantOnce(&p.Read, f.Read, name("read"), "reads "), p.grantOnce(&p.Write, f.Write, name("write"), "may write "),
 	)

@@ -53,6 +53,10 @@ type Policy struct {
 	Set                          map[string]Rule
 	NoSettings                   bool // boxes get nothing from .envrc and .env files
 
+	GVisor   bool
+	On       string // the machine that this run is for
+	Machines map[string]Machine
+
 	Programs        map[string]Program
 	Packages        Program // what the package managers get, besides their registries
 	ConfinePackages bool
@@ -141,7 +145,7 @@ func load(proj project.Project, c proposal) (Policy, error) {
 			err = p.applyAs(content, scope.Origin(proj), scope.Origin(proj))
 		}
 	}
-	return p, cmp.Or(err, p.checkNet(user, p.Net))
+	return p, cmp.Or(err, p.checkNet(user, p.Net), p.CheckWall())
 }
 
 func readConfig(path string) (content string, exists bool, err error) {

@@ -22,15 +22,16 @@ const SetVariable = "env.set."
 
 // Setting is one key of a config file.
 type Setting struct {
-	Name    string
-	IsList  bool
-	Default []string
+	Name      string
+	IsList    bool
+	IsCommand bool // a list whose words go together, in their order
+	Default   []string
 
 	kind  reflect.Kind // of a value
 	field []int
 }
 
-// Settings returns them all, apart from those of SetVariable and of programs.
+// Settings returns them all, apart from those of SetVariable, programs and machines.
 var Settings = sync.OnceValue(func() []Setting { return settingsOf(reflect.TypeFor[file](), "", nil) })
 
 func settingsOf(table reflect.Type, prefix string, path []int) (all []Setting) {
@@ -58,10 +59,13 @@ func SettingNamed(name string) (Setting, error) {
 	}
 	if s, ok := programSetting(name); ok {
 		return s, nil
+	} else if s, ok := machineSetting(name); ok {
+		return s, nil
 	}
 	name, _, _ = strings.Cut(strings.ReplaceAll(strings.ToLower(name), "-", "_"), "=") // What follows may be a secret.
 	var similar []string
-	for _, s := range append(slices.Clip(Settings()), Setting{Name: SetVariable + "NAME"}, Setting{Name: programsTable + "NAME.net"}) {
+	for _, s := range append(slices.Clip(Settings()), Setting{Name: SetVariable + "NAME"}, Setting{Name: programsTable + "NAME.net"},
+		Setting{Name: machinesTable + "NAME.connect"}) {
 		if s.Name == name {
 			return s, nil
 		} else if slices.ContainsFunc(parts(name), func(part string) bool { return slices.Contains(parts(s.Name), part) }) {
@@ -75,7 +79,7 @@ func SettingNamed(name string) (Setting, error) {
 }
 
 // AddsUp reports a list to which each file adds. Any other setting is replaced by a later file's.
-func (s Setting) AddsUp() bool { return s.IsList && s.Default == nil }
+func (s Setting) AddsUp() bool { return s.IsList && s.Default == nil && !s.IsCommand }
 
 // Parse returns a value that the user has typed, as a file would hold it.
 func (s Setting) Parse(value string) (string, error) {
@@ -180,7 +184,7 @@ func (f file) entries(origin string) (all []Entry) {
 		}
 		all = append(all, e)
 	}
-	return append(all, f.programEntries(origin)...)
+	return slices.Concat(all, f.programEntries(origin), f.machineEntries(origin))
 }
 
 // InEffect returns the entries that count, given all of them in the order in which they apply, with the defaults for the rest.
@@ -194,6 +198,11 @@ func InEffect(entries []Entry) (effective []Entry) {
 	}
 	for _, s := range settings {
 		own := slices.DeleteFunc(slices.Clone(entries), func(e Entry) bool { return e.Setting != s.Name })
+		if s.Name == "wall" { // A project cannot lower it.
+			own = slices.DeleteFunc(own, func(e Entry) bool {
+				return e.Origin == FileName && !strings.EqualFold(strings.TrimSpace(e.Values[0]), GVisor)
+			})
+		}
 		if offline, ok := map[string]string{"git.fetch": "false", "git.push": string(PushNo)}[s.Name]; ok &&
 			slices.ContainsFunc(effective, func(e Entry) bool { return e.Setting == "net.mode" && strings.EqualFold(e.Values[0], string(NetNone)) }) {
 			s.Default = []string{offline}

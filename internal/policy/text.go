@@ -188,7 +188,7 @@ func (t Text) Set(setting, value string) Text { return t.put(setting, spell(sett
 // SetList gives a list these values alone.
 func (t Text) SetList(setting string, values []string) Text {
 	e, found := t.find(setting)
-	if !found || t[e.value] != '[' {
+	if s, _ := SettingNamed(setting); !found || t[e.value] != '[' || s.IsCommand {
 		return t.put(setting, spellList(setting, values))
 	}
 	for _, value := range values {

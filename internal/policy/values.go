@@ -89,14 +89,19 @@ const (
 	minProcesses = 32
 )
 
+// parseSize returns 0 for what is no size.
+func parseSize(text string) int64 {
+	parts := regexp.MustCompile(`^(\d{1,6}(?:\.\d+)?) ?([mgt])(?:i?b)?$`).FindStringSubmatch(strings.ToLower(strings.TrimSpace(text)))
+	if parts == nil {
+		return 0
+	}
+	size, _ := strconv.ParseFloat(parts[1], 64)
+	return int64(size * float64(int64(1)<<(20+10*strings.Index("mgt", parts[2]))))
+}
+
 func (l *Limits) apply(f file) error {
 	if text := f.Limits.Memory; text != nil {
-		parts := regexp.MustCompile(`^(\d{1,6}(?:\.\d+)?) ?([mgt])(?:i?b)?$`).FindStringSubmatch(strings.ToLower(strings.TrimSpace(*text)))
-		if l.Memory = 0; parts != nil {
-			size, _ := strconv.ParseFloat(parts[1], 64)
-			l.Memory = int64(size * float64(int64(1)<<(20+10*strings.Index("mgt", parts[2]))))
-		}
-		if l.Memory < minMemory {
+		if l.Memory = parseSize(*text); l.Memory < minMemory {
 			return errors.New(`limits.memory takes a size of 16M or more, such as "512M" or "4G"`)
 		}
 	}

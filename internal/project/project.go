@@ -26,7 +26,8 @@ type Project struct {
 	Record Record
 	Owner  string // if this is a second folder, the identity of the project whose boxes can write it
 
-	id string // if it is known without the folder
+	id   string // if it is known without the folder
+	home string // if it is not the usual one
 }
 
 // ErrNone reports a folder that belongs to no project.
@@ -63,7 +64,19 @@ func shortName(path string) string {
 func (p Project) State() string { return filepath.Join(p.Dirs.State, "projects", p.ID()) }
 
 // Home is the host folder that the project's boxes have as their home.
-func (p Project) Home() string { return filepath.Join(p.State(), "home") }
+func (p Project) Home() string { return cmp.Or(p.home, filepath.Join(p.State(), "home")) }
+
+// WithHome returns the project with another Home.
+func (p Project) WithHome(dir string) Project {
+	p.home = dir
+	return p
+}
+
+// Away returns the project for a run on another machine. That gets a copy of its Home, so no login or session is ever put there.
+func (p Project) Away() Project { return p.WithHome(filepath.Join(p.State(), "away", "home")) }
+
+// IsAway reports the result of Away.
+func (p Project) IsAway() bool { return p.home != "" }
 
 // Trees lists the work tree and, if it lies elsewhere, git's common folder.
 func (p Project) Trees() []string {

@@ -52,6 +52,10 @@ type Run struct {
 	Draft     string    `json:"draft,omitempty"`
 	Network   string    `json:"network"`
 	Suspended bool      `json:"suspended"`
+	Machine   string    `json:"machine,omitempty"`
+	Wall      string    `json:"wall,omitempty"`
+
+	How string `json:"-"`
 }
 
 // Waits reports whether something waits for the user.
@@ -76,7 +80,7 @@ func List(ctx context.Context, s *session.Session) []Listed {
 	for _, id := range slices.Sorted(maps.Keys(running)) {
 		start := runlog.Summarise(runlog.In(running[id]), id).Start
 		l := entry(project.Tree{Root: start.Root(), ID: filepath.Base(running[id])})
-		l.Runs = append(l.Runs, Run{id, start.Command, start.Time, start.Access, start.Draft, start.Network, false})
+		l.Runs = append(l.Runs, Run{id, start.Command, start.Time, start.Access, start.Draft, start.Network, false, start.Machine, start.Wall, start.How()})
 	}
 	var working sync.WaitGroup
 	slots := make(chan struct{}, 2*runtime.NumCPU())

@@ -55,6 +55,8 @@ type Event struct {
 	Gate       string   `json:"gate,omitempty"`
 	Access     string   `json:"access,omitempty"` // writable, read-only or draft
 	Draft      string   `json:"draft,omitempty"`
+	Machine    string   `json:"machine,omitempty"`
+	Wall       string   `json:"wall,omitempty"` // if it is not the usual one
 	Checkpoint string   `json:"checkpoint,omitempty"`
 	Network    string   `json:"network,omitempty"`
 	Keys       []string `json:"keys,omitempty"`
@@ -91,4 +93,19 @@ func Command(args []string) string {
 		words = append(words, arg)
 	}
 	return strings.Join(words, " ")
+}
+
+// Place says where a command runs, unless that is in an ordinary box.
+func Place(machine, wall string) string {
+	if machine != "" {
+		return "on " + machine
+	} else if wall != "" {
+		return "under gVisor"
+	}
+	return ""
+}
+
+// How is a started run's access, draft and place.
+func (e Event) How() string {
+	return strings.Join(strings.Fields(e.Access+" "+e.Draft+" "+Place(e.Machine, e.Wall)), " ")
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"os"
 	"slices"
 	"syscall"
@@ -100,7 +101,8 @@ func (r *run) furnishHome() error {
 	r.atClose(func() { boxHome.Close() })
 	var toApprove map[string]string
 	if r.attended {
-		toApprove = r.values
+		toApprove = maps.Clone(r.values)
+		maps.DeleteFunc(toApprove, func(name, _ string) bool { return r.line != nil && len(r.keys[name].Hosts) == 0 }) // Its end would reach that disk.
 	}
 	if err := boxHome.Furnish(r.plan, toApprove); err != nil {
 		return err
@@ -121,6 +123,9 @@ func (r *run) closeBox() {
 		r.Warn(r.box.Close())
 		r.terminal.TakeBack()
 	}
+	if r.line != nil {
+		r.line.Close()
+	}
 }
 
 // RunPlain runs a command for boxenv's own ends: with no gate, keys or log, and printing nothing of its own.
@@ -132,20 +137,26 @@ func (s *Session) RunPlain(ctx context.Context, purpose plan.Run) (status int, e
 func (s *Session) RunPlainTo(ctx context.Context, purpose plan.Run, stderr *os.File) (status int, err error) {
 	r := s.newRun(Request{Stderr: stderr})
 	defer r.release()
-	if r.wall, err = s.Wall(); err != nil {
+	if err := r.planPlain(purpose); err != nil {
 		return 0, err
 	}
-	purpose.Settings.Covered = s.covered()
-	setting := s.Setting
+	return r.runPlain(ctx)
+}
+
+func (r *run) planPlain(purpose plan.Run) (err error) {
+	if r.wall, err = r.Wall(); err != nil {
+		return err
+	}
+	purpose.Settings.Covered = r.covered()
+	setting := r.Setting
 	setting.Policy.Programs, setting.Policy.ConfinePackages = nil, false // Nothing would answer for their inner boxes.
-	if r.plan, err = plan.Build(setting, purpose); err != nil {
-		return 0, err
-	}
+	r.plan, err = plan.Build(setting, purpose)
+	return err
+}
+
+func (r *run) runPlain(ctx context.Context) (int, error) {
 	defer r.closeBox()
-	if err := inOrder(r.makeBox, r.catchSignals)(ctx); err != nil {
-		return 0, err
-	}
-	if err := r.start(ctx); err != nil {
+	if err := inOrder(r.makeBox, r.catchSignals, r.start)(ctx); err != nil {
 		return 0, err
 	}
 	return r.wait(ctx)

@@ -19,7 +19,7 @@ func OnlyProxy(err error) plan.Gap {
 // TryDirect finds that out, in an empty box. Where none can be made, it has nothing to say.
 func (s *Session) TryDirect() error {
 	var box wall.Box
-	maker, err := s.Wall()
+	maker, err := s.bubblewrap()
 	if err == nil {
 		box, err = maker.Make(s.Empty(), os.Stderr)
 	}

@@ -31,7 +31,7 @@ func (r *run) openDraft(ctx context.Context) error {
 	}
 	d, err := draft.Open(r.Project, name)
 	if r.draft = d; err == nil {
-		return d.Enter()
+		return cmp.Or(r.bringBack(ctx, d), d.Enter())
 	} else if !errors.Is(err, draft.ErrNotFound) {
 		return err
 	}
@@ -44,6 +44,13 @@ func (r *run) openDraft(ctx context.Context) error {
 // reportDraft says what a run has left in its draft, and discards a new one that has nothing.
 func (r *run) reportDraft(ctx context.Context) {
 	job, name := draftJob{r.Session, r.draft, checkpoint.Of(r.Project, r.git)}, r.draft.Name
+	if err := r.draft.CheckWhole(); err != nil {
+		r.Warn(err)
+		return
+	} else if r.isNewDraft && r.draft.Untouched() {
+		r.Warn(r.draft.Discard(job.checkpoints))
+		return
+	}
 	work, err := job.withWork(ctx, func(work *draft.Work) error {
 		work.Summarise(ctx)
 		return nil
@@ -67,15 +74,24 @@ func (s *Session) ExecInDraft(ctx context.Context, name string, command []string
 	}
 	s.Policy, _ = policy.Load(s.Project, policy.Flags{}) // The other has said what is wrong with it.
 	d, err := draft.Find(s.Project, name)
-	program, gitErr := s.Git()
-	if err := cmp.Or(err, gitErr); err != nil {
+	if err != nil {
 		return 0, err
 	}
+	purpose, err := s.inDraft(ctx, d, command)
+	if err != nil {
+		return 0, err
+	}
+	return s.RunPlain(ctx, purpose)
+}
+
+// inDraft cuts the session's policy down to what such a box needs, and returns its purpose.
+func (s *Session) inDraft(ctx context.Context, d *draft.Draft, command []string) (plan.Run, error) {
+	program, err := s.Git()
 	facts := git.Facts{Layout: s.Project.Layout()}
-	if facts.Config, err = program.Repo(facts.Layout).Config(ctx); err != nil { // The user's ignore rules have to hold there.
-		return 0, err
+	if err == nil {
+		facts.Config, err = program.Repo(facts.Layout).Config(ctx) // The user's ignore rules have to hold there.
 	}
-	s.Policy.Net, s.Policy.Agents, s.Policy.SharedHome = policy.NetNone, nil, false
+	s.Policy.Net, s.Policy.Agents, s.Policy.SharedHome, s.Policy.GVisor = policy.NetNone, nil, false, d.NeedsGVisor()
 	s.Policy.Share, s.Policy.Limits, s.Policy.ColdCaches = nil, policy.Limits{}, true
-	return s.RunPlain(ctx, plan.Run{Command: command, Draft: d, Git: facts, Controls: facts.Controls(s.Project.Dirs.Home)})
+	return plan.Run{Command: command, Draft: d, Git: facts, Controls: facts.Controls(s.Project.Dirs.Home)}, err
 }

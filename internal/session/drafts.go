@@ -24,7 +24,7 @@ type draftJob struct {
 }
 
 // onDraft locks the draft with a name, or the only one, while do runs.
-func (s *Session) onDraft(ctx context.Context, name string, evenDamaged bool, do func(draftJob) error) (err error) {
+func (s *Session) onDraft(ctx context.Context, name string, toDiscard bool, do func(draftJob) error) (err error) {
 	job := draftJob{Session: s}
 	if job.checkpoints, err = s.OpenCheckpoints(ctx); err != nil {
 		return err
@@ -35,7 +35,10 @@ func (s *Session) onDraft(ctx context.Context, name string, evenDamaged bool, do
 	if job.draft, err = draft.Open(s.Project, name); job.draft != nil {
 		defer job.draft.Close()
 	}
-	if err != nil && (!evenDamaged || !errors.Is(err, store.ErrDamaged)) {
+	if err == nil && !toDiscard {
+		err = s.bringBack(ctx, job.draft)
+	}
+	if err != nil && (!toDiscard || !errors.Is(err, store.ErrDamaged)) {
 		return err
 	}
 	return do(job)
@@ -90,6 +93,9 @@ func (s *Session) DiffDraft(ctx context.Context, name string, paths []string, li
 		return err
 	}
 	d, err := draft.Find(s.Project, name)
+	if err == nil && d.CheckWhole() != nil && !s.Detached { // The page only looks.
+		err = s.onDraft(ctx, name, false, func(draftJob) error { return nil })
+	}
 	if err != nil {
 		return err
 	}

@@ -79,7 +79,7 @@ func (s *Session) Fetch(ctx context.Context, name string, key keys.Key) (keys.Ke
 
 // runKeyCommand shows nothing that the command prints, since its errors too may hold the value.
 func (s *Session) runKeyCommand(ctx context.Context, name, command string) (string, error) {
-	env, err := s.KeyCommand(command)
+	env, err := s.HostCommand(command)
 	if err != nil {
 		return "", err
 	}

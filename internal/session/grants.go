@@ -72,6 +72,8 @@ func (r *run) considerWrite(string) (g broker.Grant, _ error) {
 	switch g.Subject = "the project"; {
 	case r.draft != nil:
 		g.Subject = "draft " + r.draft.Name
+	case r.decision.Access == gate.ReadOnly && r.Policy.GVisor:
+		return g, errors.New("a box under gVisor cannot become writable; it takes a new run")
 	case r.decision.Access == gate.ReadOnly:
 		g.Details = []string{"at the launch, " + r.decision.Summary + "; a checkpoint comes first"}
 		for _, rule := range r.Policy.Write {
@@ -127,7 +129,9 @@ func (r *run) unlock() (err error) {
 
 func (r *run) considerRead(path string) (g broker.Grant, _ error) {
 	target, err := r.Host.Tree.Resolve(path)
-	if err != nil || !filepath.IsAbs(path) {
+	if r.line != nil {
+		return g, errors.New("a box " + r.place() + " gets none of the user's other files")
+	} else if err != nil || !filepath.IsAbs(path) {
 		return g, fmt.Errorf("the host has no %s", path)
 	}
 	g.Subject = target.Path

@@ -16,7 +16,7 @@ import (
 )
 
 // packages have the programs that boxenv itself needs.
-var packages = map[string]string{"bwrap": "bubblewrap", "git": "git", "direnv": "direnv", "strace": "strace"}
+var packages = map[string]string{"bwrap": "bubblewrap", "git": "git", "direnv": "direnv", "strace": "strace", "runsc": "runsc"}
 
 // Warn shows an error, unless it is nil, with its next step.
 func (s *Session) Warn(err error) { Warn(s.UI, err) }

@@ -44,7 +44,10 @@ func (r *run) announce() {
 	if len(p.Net.Seals) > 0 {
 		keys += fmt.Sprintf(" (%d sealed)", len(p.Net.Seals))
 	}
-	parts := []string{access + " (" + r.decision.Why + ")", keys, "network " + string(p.Net.Mode)}
+	parts := []string{strings.TrimSpace(access + " (" + r.decision.Why + ") " + r.place()), keys, "network " + r.networkName()}
+	if r.line != nil {
+		parts = append(parts, r.describeMachine()...)
+	}
 	for _, port := range p.Net.HostPorts {
 		parts = append(parts, fmt.Sprint("your port ", port))
 	}
@@ -121,7 +124,8 @@ func (r *run) openLog() {
 	}
 	start := runlog.Event{
 		Kind: runlog.Started, Project: r.Project.Root, Command: runlog.Command(r.Command), Branch: r.facts.Branch,
-		Access: string(r.decision.Access), Gate: r.decision.Summary, Network: string(r.plan.Net.Mode),
+		Access: string(r.decision.Access), Gate: r.decision.Summary, Network: r.networkName(),
+		Machine: r.Policy.On, Wall: r.wallName(),
 		Keys: slices.Sorted(maps.Keys(r.keys)), Sealed: slices.Sorted(maps.Keys(r.plan.Net.Seals)),
 	}
 	if r.draft != nil {

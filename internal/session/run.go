@@ -24,6 +24,7 @@ import (
 	"boxenv/internal/project"
 	"boxenv/internal/runlog"
 	"boxenv/internal/wall"
+	"boxenv/internal/wall/remote"
 	"boxenv/internal/workspace/checkpoint"
 	"boxenv/internal/workspace/draft"
 	"boxenv/internal/workspace/git"
@@ -60,6 +61,7 @@ type run struct {
 	attended bool // somebody is at the terminal
 	onlyGate bool // it goes no further
 	wall     wall.Wall
+	line     *remote.Line // nil unless it is on another machine
 	git      git.Program
 
 	tree     // the project's own
@@ -107,7 +109,7 @@ func (s *Session) Run(ctx context.Context, request Request) (Result, error) {
 	if err := together(ctx, inOrder(r.loadPolicy, r.readMachine), r.readKeys); err != nil {
 		return Result{}, err
 	}
-	if err := inOrder(r.askGate, r.fetchKeys, r.makePlan)(ctx); err != nil {
+	if err := inOrder(r.askGate, r.fetchKeys, r.reachMachine, r.makePlan)(ctx); err != nil {
 		return Result{}, err
 	}
 	// From here on there may be a journal or a box, so a failure is checked and recorded too.
@@ -147,10 +149,10 @@ func (s *Session) newRun(request Request) *run {
 
 func (r *run) loadPolicy(context.Context) (err error) {
 	if r.Policy, err = policy.Load(r.Project, r.Flags); err == nil {
-		r.wall, err = r.Wall()
+		err = r.chooseWall()
 	}
 	if r.Draft != "" && len(r.Write) > 0 {
-		return errors.New("a draft can write nothing outside the project, so --write cannot go with --draft")
+		return errors.New("a draft can write nothing outside the project, so --write cannot go with --draft or --on")
 	}
 	return cmp.Or(err, r.CheckSelf())
 }
@@ -204,6 +206,11 @@ func (r *run) makePlan(ctx context.Context) (err error) {
 		r.plan, err = r.halfPlan.Finish(r.purpose())
 		r.plan.Gaps = append(r.plan.Gaps, r.takePipes()...)
 	}
+	if err == nil && r.line != nil {
+		err = r.useMachine(r.draft, draft.Ticket{})
+	} else if err == nil && r.draft != nil && r.Policy.GVisor {
+		err = r.draft.NeedGVisor()
+	}
 	if r.trustMounts(r.plan.Writing()); err != nil && r.isNewDraft {
 		_ = r.draft.Discard(checkpoint.Of(r.Project, r.git)) // It is empty.
 	}
@@ -227,7 +234,7 @@ func (r *run) purpose() plan.Run {
 		Keys: slices.Sorted(maps.Keys(r.keys)), Sealed: sealedHosts(r.keys), Holds: r.holds,
 	}
 	purpose.Temp, purpose.Servers, purpose.Settings = r.temp, r.servers(), r.settings()
-	purpose.Locked, purpose.Routes = r.decision.Access == gate.ReadOnly, r.routes()
+	purpose.Locked, purpose.Routes = r.decision.Access == gate.ReadOnly && !r.Policy.GVisor, r.routes()
 	if r.draft != nil {
 		purpose.Draft = r.draft
 	}
@@ -253,7 +260,9 @@ func (r *run) takeCheckpoint(ctx context.Context) (err error) {
 
 func (r *run) release() {
 	guest.AllowStops()
-	r.closeTemp()
+	if r.closeTemp(); r.line != nil {
+		r.line.Close()
+	}
 	if signal.Stop(r.signals); r.draft != nil {
 		r.draft.Close()
 	}
@@ -306,5 +315,5 @@ func (s *Session) Preview(ctx context.Context, command ...string) (p Outlook, er
 			p.Gaps = append(p.Gaps, OnlyProxy(err))
 		}
 	}
-	return p, cmp.Or(keysErr, err, s.CheckSelf())
+	return p, cmp.Or(keysErr, err, s.Policy.CheckWall(), s.CheckSelf())
 }

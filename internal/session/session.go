@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"os/user"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -17,12 +16,14 @@ import (
 	"boxenv/envrc"
 	"boxenv/internal/base/hostfs"
 	"boxenv/internal/base/ui"
+	"boxenv/internal/guest"
 	"boxenv/internal/guest/tools"
 	"boxenv/internal/plan"
 	"boxenv/internal/policy"
 	"boxenv/internal/project"
 	"boxenv/internal/wall"
 	"boxenv/internal/wall/bubblewrap"
+	"boxenv/internal/wall/gvisor"
 	"boxenv/internal/workspace/git"
 	"boxenv/internal/workspace/journal"
 	"boxenv/keys"
@@ -39,7 +40,7 @@ type Session struct {
 }
 
 // InBox does not go by the variable BOXENV, which a .env file could set on the host.
-func InBox() bool { return hostfs.Tree{}.Exists(plan.Self) }
+func InBox() bool { return hostfs.Tree{}.Exists(guest.Root() + plan.Self) }
 
 // New looks at the host from a folder. It has no project yet.
 func New(console ui.Console, dir string) (_ *Session, err error) {
@@ -50,21 +51,10 @@ func New(console ui.Console, dir string) (_ *Session, err error) {
 	if dir, err = filepath.Abs(dir); err != nil {
 		return nil, fmt.Errorf("cannot find the working directory: %w", err)
 	}
-	s.Host = plan.Host{Env: map[string]string{}, UID: os.Getuid(), GID: os.Getgid(), Dir: hostfs.Tree{}.Canonical(dir)}
-	for _, entry := range os.Environ() {
-		name, value, _ := strings.Cut(entry, "=")
-		s.Host.Env[name] = value
-	}
-	s.Host.User = cmp.Or(s.Host.Env["USER"], "user")
-	if current, err := user.Current(); err == nil {
-		s.Host.User = current.Username
-	}
 	if s.Project.Dirs, err = project.UserDirs(); err != nil {
 		return nil, err
 	}
-	if s.Host.Self, err = os.Executable(); err == nil {
-		s.Host.Exposed, err = s.Project.Dirs.Exposed()
-	}
+	s.Host, err = plan.ThisHost(s.Project.Dirs, dir)
 	return s, err
 }
 
@@ -143,6 +133,16 @@ func inspect(ctx context.Context, p project.Project, program git.Program, verify
 
 // Wall returns what makes the project's boxes.
 func (s *Session) Wall() (wall.Wall, error) {
+	outer, err := s.bubblewrap()
+	if err != nil || !s.Policy.GVisor {
+		return outer, err
+	}
+	outer.Spread = true
+	runsc, err := s.FindProgram(s.HostSearch(), "runsc")
+	return gvisor.Wall{Wall: outer, Runsc: s.Host.Tree.Canonical(runsc)}, err
+}
+
+func (s *Session) bubblewrap() (bubblewrap.Wall, error) {
 	program, err := s.FindProgram(s.HostSearch(), "bwrap")
 	return bubblewrap.Wall{Program: program, Project: s.Project}, err
 }

@@ -121,8 +121,8 @@ func (c Config) Add(name string, typed []string) error {
 	if err != nil {
 		return err
 	}
-	if !setting.IsList {
-		return ui.WithHint(errors.New(setting.Name+" is no list"), "use "+policy.Command(setting.Name, "VALUE"))
+	if !setting.IsList || setting.IsCommand {
+		return ui.WithHint(errors.New(setting.Name+" is no list"), "use `boxenv config set "+setting.Name+" VALUE`")
 	}
 	return c.edit(setting.Name, "added "+strings.Join(values, ", ")+" to "+setting.Name+" in ", func(t policy.Text) (policy.Text, error) {
 		return t.SetList(setting.Name, slices.Concat(c.items(t, setting), values)), nil
@@ -154,7 +154,7 @@ func (c Config) Remove(name string, typed []string) error {
 	}
 	if unknown != nil {
 		return unknown
-	} else if !setting.IsList {
+	} else if !setting.IsList || setting.IsCommand {
 		return ui.WithHint(errors.New(setting.Name+" is no list"), "leave the value out")
 	}
 	return c.edit(setting.Name, "removed "+strings.Join(values, ", ")+" from "+setting.Name+" in ", func(t policy.Text) (policy.Text, error) {

@@ -94,6 +94,7 @@ func (d *doctor) checkBox(ctx context.Context) {
 		return
 	}
 	d.check("box", vital, "starts, in its own user namespace", cmp.Or(d.CheckSelf(), d.tryInBox(ctx, "/bin/sh", "-c", "")))
+	d.checkGVisor(ctx)
 	if err = nil; !guest.ScopesAbstractSockets() {
 		err = ui.WithHint(errors.New(guest.AbstractSocketsOpen), "use a newer kernel; "+policy.Command("net.mode", "public")+" closes the sockets")
 	}
@@ -119,6 +120,17 @@ func (d *doctor) checkBox(ctx context.Context) {
 			"install bubblewrap 0.11 or later")
 	}
 	d.check("overlays", advisory, "caches start warm, and drafts at once", err)
+}
+
+// checkGVisor tries that wall, if it is chosen or installed.
+func (d *doctor) checkGVisor(ctx context.Context) {
+	chosen := d.Policy.GVisor
+	if _, installed := d.HostSearch().Find("runsc"); !installed && !chosen {
+		return
+	}
+	d.Policy.GVisor = true
+	d.check("gVisor", chosen, "starts, in a box", cmp.Or(d.Policy.CheckWall(), d.tryInBox(ctx, "/bin/sh", "-c", "")))
+	d.Policy.GVisor = chosen
 }
 
 // tryInBox runs a command in a read-only box without keys.

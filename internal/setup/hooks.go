@@ -18,6 +18,7 @@ import (
 	"boxenv/hooks"
 	"boxenv/internal/base/hostfs"
 	"boxenv/internal/base/ui"
+	"boxenv/internal/guest"
 	"boxenv/internal/plan"
 	"boxenv/internal/policy"
 	"boxenv/internal/project"
@@ -111,7 +112,7 @@ func hookCheck(ctx context.Context, u ui.UI, warn func(error)) (hooks.Check, err
 		path, err := exec.LookPath("git")
 		dir, dirErr := os.Getwd()
 		check := hooks.Check{Repository: git.Program{Path: path, Search: os.Getenv("PATH")}.InHook(dir), InBox: true}
-		data, readErr := os.ReadFile(plan.Secrets)
+		data, readErr := os.ReadFile(guest.Root() + plan.Secrets)
 		var secrets []hooks.Secret
 		if err = errors.Join(err, dirErr, readErr, json.Unmarshal(data, &secrets)); len(secrets) > 0 {
 			check.Secrets = func() []hooks.Secret { return secrets }

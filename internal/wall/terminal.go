@@ -47,6 +47,5 @@ func (t Terminal) Reset() {
 		return
 	}
 	_ = unix.IoctlSetTermios(0, unix.TCSETS, t.settings)
-	// Main screen, cursor shown, and no reports of keys, mouse, focus or pastes.
-	_, _ = unix.Write(0, []byte("\x1b[?1047l\x1b[?25h\x1b[<u\x1b[>4m\x1b[?1000l\x1b[?1002l\x1b[?1003l\x1b[?1004l\x1b[?1006l\x1b[?2004l\x1b[m\r\n"))
+	_, _ = unix.Write(0, []byte(guest.PlainScreen))
 }

@@ -53,7 +53,7 @@ type Line struct {
 
 // Dial makes a call, and returns once it has its last reply. A refusal is an error.
 func Dial(call Call, waiting func(string)) (l Line, err error) {
-	if l.UnixConn, err = net.DialUnix("unix", nil, &net.UnixAddr{Name: guest.HostSocket}); err != nil {
+	if l.UnixConn, err = net.DialUnix("unix", nil, &net.UnixAddr{Name: guest.Socket()}); err != nil {
 		return l, fmt.Errorf("cannot reach this box's boxenv: %w", err)
 	}
 	_ = json.NewEncoder(l.UnixConn).Encode(call) // The reply says if it was too long.

@@ -141,3 +141,29 @@ func (m diagMessage) reachedAt() netip.Addr {
 	}
 	return netip.AddrFrom16(m.Address).Unmap()
 }
+
+// Destination returns where a connection was going before it was redirected.
+func Destination(client net.Conn) (to netip.AddrPort, failure error) {
+	conn, isTCP := client.(*net.TCPConn)
+	if !isTCP {
+		return to, errors.New("it is not TCP")
+	}
+	socket, err := conn.SyscallConn()
+	if err != nil {
+		return to, err
+	}
+	// These two calls are used for the size of what they return, which is a sockaddr.
+	err = socket.Control(func(fd uintptr) {
+		if conn.LocalAddr().(*net.TCPAddr).IP.To4() != nil {
+			var found *unix.IPv6Mreq
+			found, failure = unix.GetsockoptIPv6Mreq(int(fd), unix.SOL_IP, unix.SO_ORIGINAL_DST)
+			to = netip.AddrPortFrom(netip.AddrFrom4([4]byte(found.Multiaddr[4:])), binary.BigEndian.Uint16(found.Multiaddr[2:]))
+			return
+		}
+		var found *unix.IPv6MTUInfo
+		found, failure = unix.GetsockoptIPv6MTUInfo(int(fd), unix.SOL_IPV6, unix.SO_ORIGINAL_DST)
+		port := binary.BigEndian.Uint16(binary.NativeEndian.AppendUint16(nil, found.Addr.Port))
+		to = netip.AddrPortFrom(netip.AddrFrom16(found.Addr.Addr).Unmap(), port)
+	})
+	return to, errors.Join(err, failure)
+}

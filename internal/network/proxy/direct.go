@@ -2,16 +2,12 @@ package proxy
 
 import (
 	"bufio"
-	"encoding/binary"
-	"errors"
 	"net"
-	"net/netip"
 	"net/url"
-
-	"golang.org/x/sys/unix"
 
 	"boxenv/internal/network/dns"
 	"boxenv/internal/network/netrule"
+	"boxenv/internal/network/ports"
 	"boxenv/internal/runlog"
 )
 
@@ -20,8 +16,7 @@ import (
 // ServeDirect takes the connections that the kernel has redirected to a listener, until that is closed.
 func (p *Proxy) ServeDirect(listener net.Listener, inner netrule.Inner) {
 	p.server.Serve(listener, func(conn net.Conn) {
-		tcp, _ := conn.(*net.TCPConn)
-		to, err := destinationOf(tcp)
+		to, err := ports.Destination(conn)
 		if err != nil {
 			return
 		}
@@ -32,36 +27,11 @@ func (p *Proxy) ServeDirect(listener net.Listener, inner netrule.Inner) {
 		client := &buffered{conn, bufio.NewReaderSize(conn, 16), p.identify(inner, conn.RemoteAddr(), net.TCPAddrFromAddrPort(to))}
 		p.tunnel(client, target, func(err error) error {
 			if err != nil {
-				return tcp.SetLinger(0) // A reset is the only refusal that every protocol has.
+				return conn.(*net.TCPConn).SetLinger(0) // A reset is the only refusal that every protocol has.
 			}
 			return nil
 		})
 	})
-}
-
-// destinationOf returns where a connection was going before it was redirected.
-func destinationOf(conn *net.TCPConn) (to netip.AddrPort, failure error) {
-	if conn == nil {
-		return to, errors.New("it is not TCP")
-	}
-	socket, err := conn.SyscallConn()
-	if err != nil {
-		return to, err
-	}
-	// These two calls are used for the size of what they return, which is a sockaddr.
-	err = socket.Control(func(fd uintptr) {
-		if conn.LocalAddr().(*net.TCPAddr).IP.To4() != nil {
-			var found *unix.IPv6Mreq
-			found, failure = unix.GetsockoptIPv6Mreq(int(fd), unix.SOL_IP, unix.SO_ORIGINAL_DST)
-			to = netip.AddrPortFrom(netip.AddrFrom4([4]byte(found.Multiaddr[4:])), binary.BigEndian.Uint16(found.Multiaddr[2:]))
-			return
-		}
-		var found *unix.IPv6MTUInfo
-		found, failure = unix.GetsockoptIPv6MTUInfo(int(fd), unix.SOL_IPV6, unix.SO_ORIGINAL_DST)
-		port := binary.BigEndian.Uint16(binary.NativeEndian.AppendUint16(nil, found.Addr.Port))
-		to = netip.AddrPortFrom(netip.AddrFrom16(found.Addr.Addr).Unmap(), port)
-	})
-	return to, errors.Join(err, failure)
 }
 
 // ServeDNS answers lookups until conn is closed.

@@ -35,6 +35,7 @@ type box struct {
 	stamps     map[string]hostfs.Stamp // of the host's files under those
 	covers     []plan.Mount
 	hides      bool
+	spread     bool
 	layers     []string
 	filtered   []string
 	pins       []string
@@ -64,7 +65,7 @@ func (w Wall) Make(p plan.Plan, stderr *os.File) (wall.Box, error) {
 func (w Wall) start(p plan.Plan, stderr *os.File, onTrust bool) (_ *box, err error) {
 	p.Mounts = slices.Clone(p.Mounts)
 	b := &box{overlaid: p.Overlaid(), stamps: map[string]hostfs.Stamp{}, filtered: p.Filtered, pins: p.Pins, locked: p.Locked, held: map[string]int{}}
-	b.standIns = p.StandIns
+	b.standIns, b.spread = p.StandIns, w.Spread
 	b.hides = slices.ContainsFunc(p.Mounts, func(m plan.Mount) bool { return m.Access() == plan.Hidden })
 	b.covers = slices.DeleteFunc(slices.Clone(p.Mounts), func(m plan.Mount) bool { return !m.IsCover() })
 	for _, mount := range p.Mounts {

@@ -30,6 +30,7 @@ import (
 type Wall struct {
 	Program string
 	Project project.Project
+	Spread  bool // what is mounted while a box runs also reaches the namespaces that it has made
 }
 
 var kinds = map[plan.Kind]bwrap.Kind{

@@ -19,7 +19,7 @@ import (
 
 // Enclose mounts the filtered folders and the plan's Covers, and covers the box's mounts with their copy.
 func (b *box) Enclose(filter wall.Filter) (err error) {
-	if len(b.overlaid)+len(b.filtered)+len(b.pins)+len(b.locked)+len(b.standIns) == 0 && !b.hides {
+	if len(b.overlaid)+len(b.filtered)+len(b.pins)+len(b.locked)+len(b.standIns) == 0 && !b.hides && !b.spread {
 		return nil
 	}
 	if b.below, err = os.OpenFile(fmt.Sprintf("/proc/%d/root", b.PID()), unix.O_PATH, 0); err != nil {
@@ -38,8 +38,11 @@ func (b *box) Enclose(filter wall.Filter) (err error) {
 		for _, dir := range b.pins {
 			s.bind(dir, dir, false)
 		}
-		if len(b.locked) > 0 {
+		if len(b.locked) > 0 || b.spread {
 			s.joinMounts() // This time it arrives in the copy.
+		}
+		if b.spread {
+			s.add(unix.SYS_MOUNT, 0, s.text("/"), 0, unix.MS_REC|unix.MS_SHARED)
 		}
 		for i := 0; i < len(b.locked) && err == nil; i++ {
 			b.held[b.locked[i]], err = s.hold(b.locked[i])

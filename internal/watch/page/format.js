@@ -21,7 +21,8 @@ export function duration(run) {
   return run.phase === 'killed' ? seconds > 0 && `at least ${time}` : time;
 }
 
-export const access = ({ start }) => `${start.access}${start.draft ? ` ${start.draft}` : ''} (${start.gate})`;
+export const access = ({ start }) => [start.access, start.draft, start.machine && `on ${start.machine}`, start.wall && 'under gVisor', `(${start.gate})`]
+  .filter(Boolean).join(' ');
 
 export const keyNames = ({ keys = [], sealed = [] }) => keys.map((name) => (sealed.includes(name) ? `${name} (sealed)` : name)).join(', ');
 

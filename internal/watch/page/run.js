@@ -65,7 +65,9 @@ function connections(run) {
   const row = ({ last, remedy, count: times, sent, received, marks }) => h('li', { 'data-key': last.host },
     h('div', {},
       h('div', { class: 'title' }, h('code', {}, last.host), badge(last.event, last.event), remedies(run, remedy)),
-      h('div', { class: 'dim' }, [last.program && `last by ${last.program}`, last.reason, times && count(times, 'connection'), sent + received && `${size(sent)} sent, ${size(received)} received`].filter(Boolean).join(' · '))),
+      h('div', { class: 'dim' }, [
+        last.reason, times && count(times, 'connection'), sent + received && `${size(sent)} sent, ${size(received)} received`, last.program && `last from ${last.program}`,
+      ].filter(Boolean).join(' · '))),
     h('div', { class: 'track', role: 'img', 'aria-label': `last ${last.event} at ${clock(last.time)}` },
       marks.map(({ second, kind }) => h('i', { class: kind, left: `${Math.min(100, (100 * (second - from)) / span).toFixed(1)}%` }))));
   return section('Connections', unobserved && note(unobserved), run.hosts?.length === maxHosts && note(`Only the ${maxHosts} latest hosts are shown.`), run.hosts

@@ -1,6 +1,7 @@
 package draft
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -40,7 +41,7 @@ func (d *Draft) LoadBase(checkpoints checkpoint.Store) (*checkpoint.Checkpoint, 
 // Work reads the draft. Its .git is the box's to forge, so only boxed, a git that runs in the draft's box, reads that.
 func (d *Draft) Work(ctx context.Context, checkpoints checkpoint.Store, boxed git.Program) (*Work, error) {
 	base, err := d.LoadBase(checkpoints)
-	if err != nil {
+	if err = cmp.Or(err, d.CheckWhole()); err != nil {
 		return nil, err
 	}
 	var facts git.Facts

@@ -12,9 +12,9 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// KeyCommand returns the variables with which a key's command may run on the host, in the user's home, or why it may not.
+// HostCommand returns the variables with which a key's or a machine's command may run on the host, in the user's home, or why it may not.
 // Nothing that it names, or that a variable would have it load, lies where a box could write.
-func (s Setting) KeyCommand(command string) (env []string, problem error) {
+func (s Setting) HostCommand(command string) (env []string, problem error) {
 	script, err := syntax.NewParser(syntax.Variant(syntax.LangPOSIX)).Parse(strings.NewReader(command), "")
 	if err != nil {
 		return nil, errors.New("its command is not one that sh can read") // The parser's message may quote a secret.
