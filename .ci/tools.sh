@@ -10,6 +10,7 @@ npm_tools=(
   husky@9.1.7 lefthook@2.3.3
 )
 golangci_lint=v2.15.0
+gvisor=v0.0.0-20250503011706-39ed1f5ac29c
 export BOXENV_TEST_TOOLS=${BOXENV_TEST_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/boxenv-test-tools}
 
 # once NAME VERSION COMMAND... fills the folder NAME, unless it holds that version.
@@ -51,7 +52,7 @@ yes_word=CI=true
 need git bwrap direnv go node npm zsh fish tmux strace git-lfs dbus-daemon gnome-keyring-daemon shellcheck pre-commit
 # The tests' user sees only the system's own programs.
 PATH=/usr/sbin:/usr/bin:/sbin:/bin need ip curl ssh sshd pip3 cargo javac pg_ctlcluster gh gpg gpg-agent chromium Xvfb xauth xdpyinfo \
-  qemu-system-x86_64 busybox cpio man xdg-open keepassxc xdotool
+  qemu-system-x86_64 busybox cpio man xdg-open keepassxc xdotool runsc sudo
 [[ $(/usr/bin/python3 -c 'import ensurepip' 2>&1) ]] && need python3-venv
 for module in matplotlib:matplotlib grpc:grpcio; do
   [[ $(/usr/bin/python3 -c "import importlib.util as u; assert u.find_spec('${module%:*}')" 2>&1) ]] && need "python3-${module#*:}"
@@ -62,6 +63,8 @@ once agents "${npm_tools[*]}" npm install --silent --global --prefix . "${npm_to
 once pnpm "pnpm@12.31.0 yarn@1.22.22" npm install --silent --global --prefix . pnpm@12.31.0 yarn@1.22.22
 once yarn @yarnpkg/cli-dist@4.19.0 npm install --silent --global --prefix . @yarnpkg/cli-dist@4.19.0
 once lint "$golangci_lint $(go env GOVERSION)" env GOBIN="$BOXENV_TEST_TOOLS/lint" go install "github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$golangci_lint"
+# Beside the distribution's. Later ones need helper programs that `go install` does not give, and this one needs the Go of its day.
+once runsc "$gvisor" env GOBIN="$BOXENV_TEST_TOOLS/runsc" CGO_ENABLED=0 GOTOOLCHAIN=go1.24.4 go install "gvisor.dev/gvisor/runsc@$gvisor"
 fetch_bwraps
 # Git 2.54 brought hooks in its config, and later ones turn them off differently. Without these, or uv and mise, their tests are skipped.
 if [[ ${CI:-} ]] || command -v micromamba >/dev/null; then

@@ -45,6 +45,7 @@ const hosts = `127.0.0.1 localhost
 203.0.113.51 grpc.test
 203.0.113.52 registry.test attacker.test
 203.0.113.53 inner.test outer.test
+203.0.113.60 lab.test
 2001:db8::50 six.test
 10.9.0.1 private.test
 127.0.0.21 myapp.test

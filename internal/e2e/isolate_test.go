@@ -93,7 +93,7 @@ func mapUser(cmd *exec.Cmd, id int) {
 // runMachine is process 1 of the made-up machine. It runs the tests as the
 // unprivileged user and as root, on each version of bubblewrap.
 func runMachine() error {
-	if err := errors.Join(furnishMachine(), wireMachine()); err != nil {
+	if err := errors.Join(furnishMachine(), wireMachine(), openAccount()); err != nil {
 		return err
 	}
 	bwraps, _ := filepath.Glob(kit + "/tools/bwrap-*/usr/bin")
@@ -102,6 +102,9 @@ func runMachine() error {
 	}
 	if gits, _ := filepath.Glob(kit + "/tools/git-*/env/bin/git"); os.Getenv("CI") != "" && len(gits) < 2 {
 		return fmt.Errorf("CI needs git 2.54 and a later one, but has %v", gits)
+	}
+	if os.Getenv("CI") != "" && !hasAccount() {
+		return errors.New("CI needs root, to make a second account")
 	}
 	if len(bwraps) == 0 {
 		bwraps = []string{"/usr/bin"}
@@ -152,7 +155,8 @@ func furnishMachine() error {
 	if err := unix.Mount("", "/", "", unix.MS_PRIVATE|unix.MS_REC, ""); err != nil {
 		return err
 	}
-	passwd := fmt.Sprintf("root:x:0:0::/root:/bin/bash\ntester:x:%[1]d:%[1]d::/home/tester:/bin/bash\n", testerID)
+	passwd := fmt.Sprintf("root:x:0:0::/root:/bin/bash\ntester:x:%[1]d:%[1]d::/home/tester:/bin/bash\nagent:x:%[2]d:%[2]d::/home/agent:/bin/sh\n",
+		testerID, agentID)
 	return errors.Join(
 		unix.Mount("proc", "/proc", "proc", 0, ""),
 		empty("/run"), os.Mkdir(kit, 0o755), os.Chmod(kit, 0o755),

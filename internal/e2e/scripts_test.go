@@ -44,6 +44,7 @@ func TestScripts(t *testing.T) {
 	}
 	testscript.Run(t, testscript.Params{
 		Files: files, WorkdirRoot: workRoot(t), Setup: setup, RequireExplicitExec: true,
+		Condition: func(name string) (bool, error) { return name == "account" && hasAccount(), nil },
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"project": cmdProject, "exits": cmdExits, "await": cmdAwait, "keyring": cmdKeyring,
 			"site": cmdSite, "once": cmdOnce, "page": cmdPage, "provider": cmdProvider, "login": cmdLogin, "expire": cmdExpire,

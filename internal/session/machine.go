@@ -106,7 +106,12 @@ func (r *run) useMachine(d *draft.Draft, ticket draft.Ticket) (err error) {
 			Fix:  "put what the command needs into the project, where git does not ignore it",
 		})
 	}
-	r.wall = w
+	if r.wall = w; r.isUnboxed() {
+		r.plan.Gaps = append(r.plan.Gaps, plan.Gap{
+			Fact: "with no box on " + r.line.Name + ", the project has another path, the git hooks do not check commits for keys, and agents get no note",
+			Fix:  "install bubblewrap there, and run " + policy.Command("machines."+r.line.Name+".box", "true"),
+		})
+	}
 	return err
 }
 

@@ -2,6 +2,7 @@ package link
 
 import (
 	"cmp"
+	"fmt"
 	"io"
 	"net"
 	"os"
@@ -14,6 +15,8 @@ import (
 
 	"boxenv/internal/guest"
 )
+
+const tooOld = "boxenv: this runsc is from before 2023: under it `ls FILE`, `stat`, Ctrl-C and some network clients fail; install a later one"
 
 // maxEvent bounds one from the far end.
 const maxEvent = 16 << 10
@@ -73,6 +76,8 @@ func (o Order) attend(session *yamux.Session, command []string) (status int, err
 				say(e.Exit.Problem)
 			}
 			return e.Exit.Status & 0xff, nil
+		case e.IsOld && o.Carrier != nil:
+			fmt.Fprint(os.Stderr, tooOld, screen.newline())
 		case e.Ports != nil:
 			tunnels.follow(e.Ports)
 		case e.Signal != 0:
@@ -97,6 +102,8 @@ func lend(j *job) *screen {
 	j.Terminal, j.Size, j.Merged = settings, *size, term.IsTerminal(2)
 	return &screen{saved}
 }
+
+func (s *screen) newline() string { return map[bool]string{true: "\r\n", false: "\n"}[s.saved != nil] }
 
 func (s *screen) restore() {
 	if s.saved != nil {

@@ -125,6 +125,9 @@ func (f *farEnd) run() error {
 		return cmp.Or(err, io.ErrUnexpectedEOF)
 	}
 	j := first.Job
+	if errors.Is(unix.Fstatat(unix.AT_FDCWD, "/", &unix.Stat_t{}, unix.AT_NO_AUTOMOUNT), unix.EINVAL) { // Every Linux has this flag.
+		talk.send(event{IsOld: true})
+	}
 	proxy, err := f.tunnels.furnish(f.Site, first.Ports)
 	if err != nil {
 		return err

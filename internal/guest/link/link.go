@@ -136,6 +136,7 @@ type event struct {
 	Size   *unix.Winsize
 	Ports  *portList
 	Exit   *guest.Report
+	IsOld  bool // the kernel is a gVisor from before 2023
 }
 
 type events struct {

@@ -25,7 +25,7 @@ const runsc = "/run/boxenv/runsc"
 // carrier starts the far end. Each use of a file is checked anew, since the host may change or hide it.
 func carrier() []string {
 	return slices.Concat(
-		[]string{runsc, "--rootless", "--network=host", "--ignore-cgroups", "--file-access=shared", "--root=/dev/shm/runsc", "do", "-force-overlay=false"},
+		[]string{runsc, "--rootless", "--network=host", "--ignore-cgroups", "--file-access=shared", "--overlay2=none", "--root=/dev/shm/runsc", "do", "-force-overlay=false"},
 		link.Site{}.Command(plan.Self))
 }
 

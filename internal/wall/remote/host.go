@@ -41,6 +41,9 @@ func answerWith(answer string) string { return "\n" + mark + answer + "\n" }
 
 // Host serves one run for that, and returns the status to exit with.
 func Host() int {
+	if group, err := unix.Getpgid(os.Getppid()); err == nil {
+		_ = unix.Setpgid(0, group) // A group's leader can start no session.
+	}
 	_, _ = unix.Setsid() // It may have the user's terminal, as under sudo.
 	fmt.Print(answerWith(started))
 	var h host
@@ -193,7 +196,7 @@ func (h *host) become(site link.Site) error {
 		return err
 	}
 	path := strings.NewReplacer(site.Rename...).Replace(strings.Join(slices.Concat(h.hello.Away.Path, []string{""}), ":"))
-	if err := cmp.Or(os.Setenv("HOME", h.Project.Home()), os.Setenv("PATH", path+h.Host.Env["PATH"]+":"+bin)); err != nil {
+	if err := cmp.Or(os.Setenv("HOME", h.Project.Home()), os.Setenv("PATH", path+bin+":"+h.Host.Env["PATH"])); err != nil {
 		return err
 	}
 	return syscall.Exec(self, site.Command(self), os.Environ())

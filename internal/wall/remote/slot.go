@@ -80,7 +80,7 @@ func (h hello) takeSlot(far string) (slot, error) {
 		return h.findWork(dir)
 	}
 	for number := 1; ; number++ {
-		s := slot(filepath.Join(dir, strconv.Itoa(number)))
+		s := slot(filepath.Join(dir, strconv.Itoa(number)+map[bool]string{true: "-bare"}[h.Unboxed])) // The paths in their settings differ.
 		free := func() bool { token, age := s.work(); return isFree(token, age, h.Pending) }
 		if !free() {
 			continue

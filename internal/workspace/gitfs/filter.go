@@ -252,7 +252,7 @@ func (f *Filter) plainIndex(path string, why error) ([]byte, error) {
 // openToWrite returns a descriptor of the host's file if path is direct, and else of one that lies aside.
 func (f *Filter) openToWrite(path string, kind class, flags int, mode uint32) (int, error) {
 	if kind.direct() {
-		return open(path, flags, mode)
+		return openAsOwner(path, flags, mode)
 	}
 	if kind == lock && f.locks[path] == nil {
 		held, err := tryLock(strings.TrimSuffix(path, ".lock"), 0o600)

@@ -32,6 +32,22 @@ func open(path string, flags int, mode uint32) (int, error) {
 	return unix.Openat2(unix.AT_FDCWD, path, &how)
 }
 
+// openAsOwner passes over a file's mode. The kernel has checked that, and lets through a caller that is root in a namespace of its own, as gVisor is.
+func openAsOwner(path string, flags int, mode uint32) (int, error) {
+	fd, err := open(path, flags, mode)
+	if errors.Is(err, unix.EACCES) {
+		_ = using(path, func(file int) error { // Then the first error stands.
+			var stat unix.Stat_t
+			if unix.Fstat(file, &stat) != nil || !isRegular(stat) || unix.Chmod(byName(file), stat.Mode&0o777|0o600) != nil {
+				return nil
+			}
+			fd, err = open(path, flags, mode)
+			return unix.Chmod(byName(file), stat.Mode&0o777)
+		})
+	}
+	return fd, err
+}
+
 // using calls do with a descriptor for what is at path, be that a link.
 func using(path string, do func(fd int) error) error {
 	fd, err := open(path, unix.O_PATH, 0)
