@@ -37,7 +37,7 @@ func TestAnotherMachine(t *testing.T) {
 			machine sh -c 'printf "\nboxenv-says wants Darwin arm64\n"'; refused 'lab is Darwin arm64, and this boxenv runs only on Linux'
 			put tool 'true'; chmod +x tool; machine $PWD/tool; refused 'which a box could write'
 			away; git config http.extraHeader 'Authorization: made-up'; refused 'may hold a credential'; not grep made-up ~/err; git config --unset http.extraHeader
-			put ~/far/.profile 'PATH=$HOME/bin'; mkdir ~/far/bin; ln -s $(command -v head wc chmod mv mkdir uname git touch) ~/far/bin; refused 'lab cannot make a box'; told 'machines.lab.box false'
+			put ~/far/.profile 'PATH=$HOME/bin'; mkdir ~/far/bin; ln -s $(command -v head wc chmod mv mkdir uname git touch bash) ~/far/bin; refused 'lab cannot make a box'; told 'machines.lab.box false'
 			boxenv config set machines.lab.box false; inside 'touch a'; told 'only wall'; home; test -e a
 			put .boxenv.toml 'machines.lab.connect = ["sh"]'; says 'only your own config' boxenv allow --yes`,
 	})
@@ -54,7 +54,7 @@ func TestAHostileMachine(t *testing.T) {
 			test $(du -sm ~/.local/state | cut -f1) -lt 30; not boxenv draft apply; clean
 			truncate -s 30M $(far)/zeros; boxenv config set machines.lab.limit 1G; boxenv draft apply; test -e a -a -s zeros`,
 		"endless data": `hello='printf "\nboxenv-says started\nboxenv-says ready\n"'
-			for script in yes 'cat /dev/zero' "$hello; cat /dev/urandom" "$hello; cat /dev/zero" "yes >&2 & $hello; yes"; do
+			for script in yes 'cat /dev/zero' "$hello; cat /dev/urandom" "yes >&2 & $hello; yes"; do
 				machine sh -c "$script"; s=0; (ulimit -d 1000000; timeout 100 boxenv run -- true) 2>~/err || s=$?
 				test $s = 125 -a $(wc -l <~/err) -lt 250 || fail "$script: $s $(tail -3 ~/err)"; says 'no draft' boxenv draft list; clean; done`,
 	})

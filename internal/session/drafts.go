@@ -63,7 +63,7 @@ func (s *Session) draftName(name string) (string, error) {
 
 // gitIn returns a git that runs in a draft's box.
 func (s *Session) gitIn(name string, checkpoints checkpoint.Store) git.Program {
-	return checkpoints.Git.Elsewhere(s.Host.Self, "draft", "exec", name)
+	return checkpoints.Git.Elsewhere(s.Host.Self, "draft", "exec", name+":"+s.Project.Root)
 }
 
 // work reads the draft. The checkpoints have to be locked.
