@@ -1,4 +1,4 @@
-.PHONY: build dist test test-packages bench stress soak fuzz race vulncheck lint suite
+.PHONY: build dist test test-packages test-vm bench stress soak fuzz race vulncheck lint suite
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o build/boxenv ./cmd/boxenv
@@ -13,6 +13,10 @@ test:
 # Installs from the .deb and from a git URL, and has each do the main job.
 test-packages: dist
 	.ci/tools.sh .ci/packages.sh
+
+# The real claude works in an emulated machine.
+test-vm:
+	.ci/tools.sh go test -count=1 -timeout 1h -run TestScripts/walls_vm ./internal/e2e -slow
 
 ROWS ?= all
 bench:

@@ -33,7 +33,7 @@ unpack_bwrap() {
 # The limits are tested in a virtual machine, where the test can own a cgroup.
 unpack_kernel() {
   apt-get -qq -o APT::Sandbox::User="$(id -un)" download "$(apt-cache depends linux-image-cloud-amd64 | awk '/Depends/ { print $2; exit }')"
-  dpkg --fsys-tarfile ./*.deb | tar -xO --wildcards './boot/vmlinuz-*' >vmlinuz
+  dpkg --fsys-tarfile ./*.deb | tar -x --wildcards --transform 's,.*/,,;s/vmlinuz.*/vmlinuz/' './boot/vmlinuz-*' '*/virtio*.ko*' '*failover.ko*'
   rm ./*.deb
 }
 
@@ -73,5 +73,5 @@ if [[ ${CI:-} ]] || command -v micromamba >/dev/null; then
   done
   once uv "uv=0.12.21 mise=2026.4.3" micromamba create -qy -p ./env -c conda-forge uv=0.12.21 mise=2026.4.3
 fi
-once kernel any unpack_kernel
+once kernel with-virtio unpack_kernel
 PATH=$BOXENV_TEST_TOOLS/lint:$PATH exec "$@"

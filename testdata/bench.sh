@@ -254,6 +254,31 @@ bench_inner() {
   row 'an inner box: ms added' "$ours - $plain" 'under 20' "$ours and $plain ms"
 }
 
+bench_gvisor() {
+  local runsc
+  for runsc in "$KIT/tools/runsc" /usr/bin; do
+    read -r ours bare < <(PATH=$runsc:$PATH race 30 "$HOME/small boxenv run --wall gvisor -- true" \
+      "$HOME/peer $runsc/runsc --rootless --network=host --ignore-cgroups --root=$HOME/runsc --overlay2=none do -force-overlay=false true")
+    row 'a launch under gVisor, to bare runsc' "$ours / $bare" 'at most 1.3' "$ours and $bare ms; $runsc"
+  done
+}
+
+bench_machine() {
+  local ssh=(ssh -F /run/account/ssh_config lab.test)
+  tree machine 10000
+  mkdir ~/line
+  boxenv config set machines.lab.connect -- "${ssh[@]}"
+  boxenv config set machines.counted.connect -- lossy-line ~/line "${ssh[@]}"
+  boxenv run --on lab -- true
+  echo more >>src/0/1.txt
+  boxenv run --on counted -- true
+  size=$(find . -type f -printf '%s\n' | awk '{ sum += $1 } END { print sum }')
+  row 'a second --on launch: percent sent' "($(<~/line/up) + $(<~/line/down)) * 100 / $size" 'under 1' "$(<~/line/up) bytes out, $(<~/line/down) back, of $size"
+  git commit -qam More && git push -q
+  read -r ours bare here < <(race 15 "$PWD boxenv run --on lab -- true" "$PWD ${ssh[*]} true" "$PWD boxenv run -- true")
+  row 'its time, to 3 x ssh + a local launch' "$ours / (3 * $bare + $here)" 'at most 1' "$ours ms; ssh $bare; local $here"
+}
+
 export DBUS_SESSION_BUS_ADDRESS=unix:path=$HOME/bus BOXENV_KEYSTORE=keyring
 dbus-daemon --session --nofork --address="$DBUS_SESSION_BUS_ADDRESS" >&2 &
 bus=$!
@@ -265,7 +290,7 @@ sleep 1
 mkdir ~/.codex
 tree peer 100 # The peers leave traces in a project.
 tree small 100
-[[ $1 == all ]] && set -- launch changed sealed files history ignored data many cd work git idle commit tunnel inner list page
+[[ $1 == all ]] && set -- launch changed sealed files history ignored data many cd work git idle commit tunnel inner list page gvisor machine
 for name; do
   ("bench_$name")
 done

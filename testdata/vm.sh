@@ -1,11 +1,15 @@
 #!/bin/sh
 # vm.sh KERNEL SCRIPT
-# Runs SCRIPT in a virtual machine with no network, as a user with a cgroup laid out as systemd delegates one.
+# Runs SCRIPT in a virtual machine, as a user with a cgroup laid out as systemd delegates one. KERNEL is the folder with that and its modules.
+# It has no network unless NIC is one of QEMU's. PROGRAMS and the folder FILES add to what it holds.
 set -eu
 cd "$(mktemp -d)"
 mkdir -p usr/bin usr/lib usr/lib64 etc proc sys dev tmp new home/tester
 ln -s usr/bin usr/lib usr/lib64 .
-for name in busybox bwrap git setpriv boxenv; do
+[ -z "${FILES:-}" ] || cp -R "$FILES/." .
+echo 'tester:x:1000:1000::/home/tester:/bin/sh' | sed "s/tester:x/$(id -un):x/" >etc/passwd
+cp "$1"/*.ko* usr/lib
+for name in busybox bwrap git setpriv ${PROGRAMS:-boxenv}; do
 	program=$(command -v "$name")
 	cp "$program" usr/bin
 	for library in $(ldd "$program" 2>/dev/null | grep -o '/[^ ]*'); do
@@ -27,6 +31,8 @@ END
 cat >second <<'END'
 #!/bin/sh
 mount -t proc proc /proc; mount -t sysfs sys /sys; mount -t devtmpfs dev /dev
+for name in virtio_ring virtio virtio_pci_legacy_dev virtio_pci_modern_dev virtio_pci failover net_failover virtio_net; do insmod /usr/lib/$name.ko*; done
+{ ifconfig lo up; ifconfig eth0 10.0.2.15; } 2>/dev/null
 mount -t cgroup2 -o nsdelegate cgroup /sys/fs/cgroup
 cd /sys/fs/cgroup
 mkdir -p user/terminal
@@ -41,5 +47,5 @@ END
 chmod +x init second
 chmod 755 .
 find . | cpio --quiet -o -H newc -R 0:0 >"$PWD.cpio"
-qemu-system-x86_64 -accel tcg -m 768 -nographic -nic none -no-reboot -kernel "$1" -initrd "$PWD.cpio" \
+exec qemu-system-x86_64 -accel tcg ${NIC:+-cpu max} -m "$((768 + 6 * $(du -sm . | cut -f1)))" -nographic -nic "${NIC:-none}" -no-reboot -kernel "$1/vmlinuz" -initrd "$PWD.cpio" \
 	-append 'console=ttyS0 loglevel=0 panic=-1 mitigations=off' </dev/null

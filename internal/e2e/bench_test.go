@@ -18,6 +18,7 @@ import (
 var (
 	benchRows = flag.String("rows", "", "the rows of testdata/bench.sh to measure, or all")
 	stress    = flag.Bool("stress", false, "run testdata/stress.sh")
+	slow      = flag.Bool("slow", false, "also run the scenarios that boot a virtual machine")
 )
 
 // TestBench is run by `make bench`. It judges nothing.

@@ -117,7 +117,7 @@ func runMachine() error {
 			tests := inherit(exec.Command(kit+"/e2e.test", args...))
 			tests.Dir = kit
 			tests.Env = []string{stageVar + "=test", "PATH=" + strings.Join([]string{kit + "/bin", kit + "/tools/agents/bin", bwrap, "/usr/bin:/bin"}, ":")}
-			if i > 0 {
+			if tests.Env = append(tests.Env, shotsVar+"="+os.Getenv(shotsVar)); i > 0 {
 				tests.Env = append(tests.Env, repeatVar+"=1")
 			}
 			if id != 0 && os.Getenv("MAPPED") != "" {

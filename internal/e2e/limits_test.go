@@ -22,7 +22,7 @@ echo "left: $(ls /sys/fs/cgroup/user | grep -c boxenv)"
 func TestHogsStopAtTheirLimits(t *testing.T) {
 	once(t)
 	t.Parallel()
-	_, output := shell(t, "sh "+kit+"/testdata/vm.sh "+kit+"/tools/kernel/vmlinuz "+shellescape.Quote(hogs))
+	_, output := shell(t, "sh "+kit+"/testdata/vm.sh "+kit+"/tools/kernel "+shellescape.Quote(hogs))
 	if !regexp.MustCompile(`(?s)hog: 0.*flood: done.*hog: 137.*reached limits.memory.*reached limits.processes.*flood: stopped.*left: 0`).Match(output) {
 		t.Errorf("got:\n%s", output)
 	}

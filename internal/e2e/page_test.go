@@ -100,6 +100,9 @@ func (t tab) shoot(name string) {
 		scheme := []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: shot.scheme}}
 		must(chromedp.Call(browser(t.ts), emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Features: scheme}))
 		t.evaluate("document.querySelector('main').scrollTo(0, 0)")
+		if os.Getenv(shotsVar) == "" {
+			continue
+		}
 		image := must(chromedp.Run(browser(t.ts), chromedp.CaptureScreenshot()))
 		t.ts.Check(os.WriteFile(filepath.Join(kit, "shots", name+"-"+shot.name+".png"), image, 0o644))
 	}

@@ -44,7 +44,9 @@ func TestScripts(t *testing.T) {
 	}
 	testscript.Run(t, testscript.Params{
 		Files: files, WorkdirRoot: workRoot(t), Setup: setup, RequireExplicitExec: true,
-		Condition: func(name string) (bool, error) { return name == "account" && hasAccount(), nil },
+		Condition: func(name string) (bool, error) {
+			return map[string]bool{"account": hasAccount(), "slow": *slow}[name], nil
+		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"project": cmdProject, "exits": cmdExits, "await": cmdAwait, "keyring": cmdKeyring,
 			"site": cmdSite, "once": cmdOnce, "page": cmdPage, "provider": cmdProvider, "login": cmdLogin, "expire": cmdExpire,

@@ -109,7 +109,8 @@ func holdsCredential(setting git.Setting) bool {
 		}
 	}
 	last := key[strings.LastIndexByte(key, '.')+1:]
-	return text.Matches([]string{"extraheader", "*pass", "*password", "*token", "*secret"}, last) || last == "helper" && strings.Contains(setting.Value, "password=")
+	return text.Matches([]string{"extraheader", "*pass", "*password", "*token", "*secret"}, last) && last != "askpass" ||
+		last == "helper" && strings.Contains(setting.Value, "password=")
 }
 
 // Far returns the plan of the box on the other machine: its own system and toolchains, and each tree at the path that it has here.

@@ -1,0 +1,27 @@
+package plan
+
+import (
+	"testing"
+
+	"boxenv/internal/workspace/git"
+)
+
+func TestWhichGitSettingsHoldACredential(t *testing.T) {
+	for setting, want := range map[git.Setting]bool{
+		{Key: "remote.origin.url", Value: "git@example.com:a/b.git"}:                       false,
+		{Key: "remote.origin.url", Value: "ssh://git@example.com/a"}:                       false,
+		{Key: "remote.origin.url", Value: "https://me@example.com/a"}:                      false,
+		{Key: "credential.helper", Value: "store"}:                                         false,
+		{Key: "core.askpass", Value: "/usr/bin/ssh-askpass"}:                               false,
+		{Key: "remote.origin.url", Value: "https://me:made-up@example.com/a"}:              true,
+		{Key: "remote.origin.pushurl", Value: "https://made_up_0123456789abcdef@a.test/a"}: true,
+		{Key: "url.https://me:made-up@example.com/.insteadof", Value: "x"}:                 true,
+		{Key: "http.https://example.com/.extraHeader", Value: "Authorization: x"}:          true,
+		{Key: "sendemail.smtppass", Value: "x"}:                                            true,
+		{Key: "credential.helper", Value: "!echo password=made-up"}:                        true,
+	} {
+		if holdsCredential(setting) != want {
+			t.Errorf("%+v", setting)
+		}
+	}
+}
