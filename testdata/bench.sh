@@ -6,12 +6,13 @@ codex=$(echo "$KIT"/tools/agents/lib/node_modules/@openai/codex/node_modules/@op
 # row NAME FORMULA TARGET DETAILS
 row() { printf '%-44s %7.3f  (%s)  %s\n' "$1" "$(awk "BEGIN { print $2 }")" "$3" "$4"; }
 
-# tree NAME FILES makes a clean, pushed and enrolled project with five keys.
+# tree NAME FILES makes a clean, pushed and enrolled project with five keys, which uses Go, npm and pip.
 tree() {
   project "$1"
   seq $(($2 - 1)) | awk '{ dir = "src/" int($1 / 100); if (dir != last) system("mkdir -p " dir); last = dir
     file = dir "/" $1 ".txt"; for (i = 0; i < 20; i++) print "line", $1 * i >file; close(file) }'
   echo node_modules >.gitignore
+  printf 'module example.test/app\ngo 1.22\n' >go.mod && echo '{}' >package.json && touch requirements.txt
   git add -A && git commit -qm Files && git push -q
   boxenv init
   for i in 1 2 3 4 5; do echo "KEY_$i=made-up-value-$i"; done | boxenv keys import /dev/stdin
@@ -29,27 +30,69 @@ network = { enabled = true, allow_local_binding = true, domains = { "bench.test"
 END
 }
 
-# Every folder on PATH costs a launch mounts. The target's row has those of boxenv, bubblewrap and the agents.
-# The other has the tests' own PATH, and Go.
+# The main rows are a launch right after a commit and a push.
 bench_launch() {
-  mkdir -p ~/bin && cp -- "$(command -v bwrap)" ~/bin
-  race=$(command -v race)
   # In a pid namespace, firejail sandboxes only if it is told that this is a container.
-  read -r ours theirs jail < <(PATH=$HOME/bin:$KIT/bin:$KIT/tools/agents/bin:/usr/bin:/bin "$race" 150 \
-    "$HOME/small boxenv run -- true" "$HOME/peer $codex sandbox -- true" "$HOME/peer env container=lxc firejail --quiet --net=none true")
-  row 'a launch, to codex sandbox' "$ours / $theirs" 'at most 0.6' "$ours and $theirs ms"
-  row 'a launch, to firejail' "$ours / $jail" 'under 1' "$ours and $jail ms"
-  read -r ours theirs < <(PATH=$PATH:$KIT/go/bin race 150 "$HOME/small boxenv run -- true" "$HOME/peer $codex sandbox -- true")
-  row 'with a longer PATH, to codex sandbox' "$ours / $theirs" 'none' "$ours and $theirs ms"
+  read -r ours theirs jail < <(race 100 "CHANGE $HOME/small boxenv run -- true" "CHANGE $HOME/peer $codex sandbox -- true" \
+    "CHANGE $HOME/peer env container=lxc firejail --quiet --net=none true")
+  row 'a launch after a change, to codex sandbox' "$ours / $theirs" 'at most 0.55' "$ours and $theirs ms"
+  row 'the same, to firejail' "$ours / $jail" 'under 1' "$ours and $jail ms"
+  read -r ours theirs < <(race 100 "$HOME/small boxenv run -- true" "$HOME/peer $codex sandbox -- true")
+  row 'with nothing changed, to codex sandbox' "$ours / $theirs" 'none' "$ours and $theirs ms"
 }
 
-# A launch needs no `git status` while nothing has changed. These have no target.
-bench_changed() {
-  for count in 100 10000; do
-    tree "changed$count" "$count"
-    read -r ours theirs < <(race 30 "CHANGE $PWD boxenv run -- true" "$HOME/peer $codex sandbox -- true")
-    row "after a change in $count files, to codex" "$ours / $theirs" 'none' "$ours and $theirs ms"
+bench_large() {
+  tree large 10000
+  read -r ours theirs < <(race 40 "CHANGE $PWD boxenv run -- true" "CHANGE $HOME/peer $codex sandbox -- true")
+  row 'after a change in 10,000 files, to codex' "$ours / $theirs" 'at most 1.2' "$ours and $theirs ms"
+}
+
+bench_huge() {
+  tree huge 100000
+  read -r small ours status < <(race 11 "CHANGE $HOME/small boxenv run -- true" "CHANGE $PWD boxenv run -- true" "CHANGE $PWD git status")
+  row 'in 100,000: added time, in git statuses' "($ours - $small) / $status" 'at most 1.25' "$ours ms; small $small; git status $status"
+}
+
+bench_exit() {
+  read -r ours < <(race 9 "WRITE $HOME/small boxenv run -- true")
+  rm ~/bulk && sync
+  read -r quiet < <(race 30 "$HOME/small boxenv run -- true")
+  row 'after 300 MB were written, to a quiet one' "$ours / $quiet" 'at most 1.5' "$ours and $quiet ms"
+}
+
+bench_agent() {
+  tree agent 100
+  echo sk-ant-api03-made-up | boxenv keys set ANTHROPIC_API_KEY
+  read -r url < <(exec mock-provider ~/ca.pem 'git status')
+  trap 'kill $!' EXIT
+  export HTTPS_PROXY=$url NODE_EXTRA_CA_CERTS=~/ca.pem ANTHROPIC_API_KEY=sk-ant-api03-made-up DISABLE_UPDATES=1
+  local call='claude -p hello --dangerously-skip-permissions'
+  read -r ours plain < <(race 31 "$PWD boxenv run -- $call" "$PWD $call")
+  row 'claude -p with one tool call, to unboxed' "$ours / $plain" 'at most 1.05' "$ours and $plain ms"
+  rm -r ~/.claude ~/.claude.json
+}
+
+# beside_host PAIRS COMMAND... has no launch in its times.
+beside_host() {
+  for _ in $(seq "$1"); do
+    echo "$(race 1 ". ${*:2}") $(boxenv run -- race 1 ". ${*:2}")"
+  done | awk '{ print $2 / $1, $0 }' | sort -n | sed -n "$(($1 / 2 + 1))p" | {
+    read -r ratio host ours
+    row "$2 $3 in a box, to the host" "$ratio" 'at most 1.03' "$ours and $host ms"
+  }
+}
+
+bench_npm() {
+  tree npm 100
+  mkdir -p ~/packages/package
+  for i in $(seq 200); do
+    echo "{\"name\": \"p$i\", \"version\": \"1.0.0\"}" >~/packages/package/package.json
+    seq "$i" 10000 | split -l 400 - ~/packages/package/ && tar -C ~/packages -czf ~/packages/"p$i.tgz" package
   done
+  python3 -m http.server -d ~/packages -b 203.0.113.15 7202 >&2 &
+  sleep 1 && npm install --no-audit --maxsockets 2 http://bench.test:7202/p{1..200}.tgz >&2 && kill $!
+  git add -A && git commit -qm Packages && git push -q
+  beside_host 15 npm ci --offline --no-audit
 }
 
 bench_sealed() {
@@ -62,14 +105,6 @@ bench_sealed() {
     "$HOME/small env OPENSSL_CONF=/dev/null PATH=$KIT/tools/node/bin:$PATH $KIT/tools/peers/bin/srt true")
   row 'allowlist and a sealed key, to codex' "$ours / $theirs" 'at most 0.7' "$ours and $theirs ms"
   row 'allowlist and a sealed key, to srt' "$ours / $srt" 'at most 0.07' "$ours and $srt ms"
-}
-
-bench_files() {
-  for count in 10000 100000; do
-    tree "files$count" "$count"
-    read -r small ours status < <(race 15 "$HOME/small boxenv run -- echo START" "$PWD boxenv run -- echo START" "$PWD git status")
-    row "$count files: added time, in git statuses" "($ours - $small) / $status" 'at most 1.25' "$ours ms; small $small; git status $status"
-  done
 }
 
 bench_history() {
@@ -166,19 +201,10 @@ bench_cd() {
 
 bench_work() {
   tree work 30000
-  printf 'module example.test/app\ngo 1.22\n' >go.mod
   printf 'package main\nimport "encoding/json"\nfunc main() { json.Valid(nil) }\n' >main.go
   git add -A && git commit -qm Go && git push -q
-  export PATH=$PATH:$KIT/go/bin
-  for work in '9 go build -a -o /tmp/work .' '151 git grep -c -E [0-9]{3}77'; do
-    pairs=${work%% *}
-    for _ in $(seq "$pairs"); do
-      echo "$(race 1 ". ${work#* }") $(boxenv run -- race 1 ". ${work#* }")"
-    done | awk '{ print $2 / $1, $0 }' | sort -n | sed -n "$((pairs / 2 + 1))p" | {
-      read -r ratio host ours
-      row "$(cut -d' ' -f2,3 <<<"$work") in a box, to the host" "$ratio" 'at most 1.03' "$ours and $host ms"
-    }
-  done
+  beside_host 9 go build -a -o /tmp/work .
+  beside_host 151 git grep -c -E '[0-9]{3}77'
 }
 
 bench_git() {
@@ -279,6 +305,10 @@ bench_machine() {
   row 'its time, to 3 x ssh + a local launch' "$ours / (3 * $bare + $here)" 'at most 1' "$ours ms; ssh $bare; local $here"
 }
 
+# Each folder on PATH and each cache costs a launch a mount. These are eight folders, and four caches.
+mkdir -p ~/.local/bin ~/.npm/_cacache ~/.cache/{pip,go-build} ~/go/pkg/mod && cp -- "$(command -v bwrap)" ~/.local/bin
+PATH=$(dirname -- "$(command -v race)"):$HOME/.local/bin:$KIT/bin:$KIT/tools/agents/bin:$KIT/go/bin:/usr/local/bin:/usr/bin:/bin
+
 export DBUS_SESSION_BUS_ADDRESS=unix:path=$HOME/bus BOXENV_KEYSTORE=keyring
 dbus-daemon --session --nofork --address="$DBUS_SESSION_BUS_ADDRESS" >&2 &
 bus=$!
@@ -290,7 +320,7 @@ sleep 1
 mkdir ~/.codex
 tree peer 100 # The peers leave traces in a project.
 tree small 100
-[[ $1 == all ]] && set -- launch changed sealed files history ignored data many cd work git idle commit tunnel inner list page gvisor machine
+[[ $1 == all ]] && set -- launch large huge exit agent npm sealed history ignored data many cd work git idle commit tunnel inner list page gvisor machine
 for name; do
   ("bench_$name")
 done

@@ -13,6 +13,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"boxenv/internal/e2e/mockapi"
 )
 
 var (
@@ -52,7 +54,7 @@ func live(t *testing.T, script string) {
 
 // race ROUNDS COMMAND... runs the commands in turn, and prints each one's median in milliseconds.
 // A command is a folder and words. If its last word is START, the clock stops when it prints that.
-// With the first word CHANGE, the folder is touched before the clock starts.
+// With the first word CHANGE, a commit is made and pushed there before the clock starts; with WRITE, 300 MB are written.
 func race() {
 	rounds, err := strconv.Atoi(os.Args[1])
 	check(err)
@@ -76,9 +78,12 @@ func race() {
 }
 
 func timeOnce(words []string) (took time.Duration) {
-	if words[0] == "CHANGE" {
+	if script, first := map[string]string{
+		"CHANGE": "echo $$ >>src/0/1.txt; git commit -qam More; git push -q",
+		"WRITE":  "rm -f ~/bulk; sync; head -c 300M /dev/zero >~/bulk",
+	}[words[0]]; first {
 		words = words[1:]
-		check(os.Chtimes(words[0], time.Now(), time.Now()))
+		check(exec.Command("sh", "-ec", `cd "$0"; `+script, words[0]).Run())
 		time.Sleep(20 * time.Millisecond)
 	}
 	var stderr strings.Builder
@@ -99,4 +104,12 @@ func timeOnce(words []string) (took time.Duration) {
 		took = time.Since(start)
 	}
 	return took
+}
+
+// mockProvider FILE COMMAND has an agent run a command. It writes its CA to the file, and prints its address.
+func mockProvider() {
+	server := must(mockapi.Start(&mockapi.Provider{Command: os.Args[2], Log: io.Discard}))
+	check(os.WriteFile(os.Args[1], server.CA, 0o644))
+	fmt.Println(server.URL)
+	time.Sleep(time.Hour)
 }

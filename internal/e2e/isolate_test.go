@@ -164,8 +164,17 @@ func furnishMachine() error {
 		bind(os.Getenv("GO"), kit+"/go"),
 		os.WriteFile("/run/passwd", []byte(passwd), 0o644), os.Chmod("/run/passwd", 0o644), bind("/run/passwd", "/etc/passwd"),
 		bind(cmp.Or(os.Getenv(shotsVar), os.Getenv("KIT")+"/shots"), kit+"/shots"), os.Chmod(kit+"/shots", 0o777),
-		empty("/tmp"), empty("/home"), openFuse(), blankRegistries(),
+		makeHome(), empty("/tmp"), openFuse(), blankRegistries(),
 	)
+}
+
+// makeHome puts it on the disk for a benchmark, and otherwise in memory.
+func makeHome() error {
+	if !slices.Contains(os.Args, "-rows") {
+		return unix.Mount("tmpfs", "/home", "tmpfs", 0, "mode=1777")
+	}
+	dir := os.Getenv("KIT") + "/home"
+	return errors.Join(os.Mkdir(dir, 0o777), os.Chmod(dir, 0o777), unix.Mount(dir, "/home", "", unix.MS_BIND, ""))
 }
 
 // blankRegistries keeps the real machine's registries out of the tests, since boxes would get them.
