@@ -37,6 +37,7 @@ type box struct {
 	hides      bool
 	spread     bool
 	layers     []string
+	drafts     bool // one of those is no cache
 	filtered   []string
 	pins       []string
 	standIns   []string
@@ -70,7 +71,7 @@ func (w Wall) start(p plan.Plan, stderr *os.File, onTrust bool) (_ *box, err err
 	b.covers = slices.DeleteFunc(slices.Clone(p.Mounts), func(m plan.Mount) bool { return !m.IsCover() })
 	for _, mount := range p.Mounts {
 		if mount.Kind == plan.HostLayered {
-			b.layers = append(b.layers, mount.Path)
+			b.layers, b.drafts = append(b.layers, mount.Path), b.drafts || mount.Cache == ""
 		}
 	}
 	for _, mount := range b.overlaid {
@@ -143,19 +144,13 @@ func (b *box) Close() error {
 		b.Wait()
 	}
 	b.control.Close()
-	// The last of these takes the mounts down. Only a layer has to be free before anything goes on.
-	letGo := func() {
-		for _, fd := range b.held {
-			unix.Close(fd)
-		}
-		if b.below.Close(); b.Handles != nil {
-			b.Handles.Close()
-		}
-	}
-	if len(b.layers) > 0 {
-		letGo()
-	} else {
-		go letGo()
+	switch {
+	case len(b.layers) == 0:
+		go b.letGo()
+	case b.drafts || b.Handles == nil: // A draft is read next.
+		b.letGo()
+	default:
+		b.letGoUnseen()
 	}
 	b.locks.release()
 	return b.limits.Close()

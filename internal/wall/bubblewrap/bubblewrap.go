@@ -43,20 +43,19 @@ var kinds = map[plan.Kind]bwrap.Kind{
 // locks keep what a box has mounted from being removed.
 type locks struct {
 	etc    *os.File // nil unless /etc is a copy
-	caches func()
+	caches cache.Claim
 }
 
 func (l locks) release() {
-	if l.etc.Close(); l.caches != nil {
-		l.caches()
-	}
+	l.etc.Close()
+	l.caches.Release()
 }
 
 // command prepares bubblewrap for a plan, and takes out of that plan the caches that cannot be had.
 // The caller releases its locks once the box is gone, also after an error. onTrust is stageEtc's.
 func (w Wall) command(p *plan.Plan, files []*os.File, onTrust bool) (_ *bwrap.Cmd, held locks, err error) {
 	if p.Mounts, held.caches, err = cache.Attach(w.Project.State(), p.Mounts, w.CanLayer); err != nil {
-		return nil, locks{}, err
+		return nil, held, err
 	}
 	var mounts []plan.Mount
 	mounts, held.etc = stageEtc(w.Project.Dirs.Staged(), p.Mounts, onTrust)

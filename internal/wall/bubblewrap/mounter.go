@@ -131,21 +131,29 @@ func (m *mounter) forgetAbsent(dir string) {
 	m.add(unix.SYS_CLOSE, opened)
 }
 
-// run stops at the first call that fails.
-func (m *mounter) run() (err error) {
+// fork has a child make the calls, which takes no signal and stops at the first that fails.
+func (m *mounter) fork(flags uintptr) (int, error) {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	all, saved := unix.Sigset_t{Val: [16]uint64{^uint64(0)}}, unix.Sigset_t{}
 	if err := unix.PthreadSigmask(unix.SIG_SETMASK, &all, &saved); err != nil {
-		return err
+		return 0, err
 	}
-	pid, errno := forkAndCall(m.calls)
+	pid, errno := forkAndCall(flags, m.calls)
 	if err := unix.PthreadSigmask(unix.SIG_SETMASK, &saved, nil); errno != 0 || err != nil {
-		return errors.Join(errno, err)
+		return 0, errors.Join(errno, err)
+	}
+	return int(pid), nil
+}
+
+func (m *mounter) run() error {
+	pid, err := m.fork(unix.CLONE_FILES)
+	if err != nil {
+		return err
 	}
 	var status syscall.WaitStatus
 	for err = unix.EINTR; errors.Is(err, unix.EINTR); {
-		_, err = syscall.Wait4(int(pid), &status, 0, nil)
+		_, err = syscall.Wait4(pid, &status, 0, nil)
 	}
 	if err == nil && status != 0 {
 		err = syscall.Errno(status.ExitStatus())
@@ -158,8 +166,8 @@ func (m *mounter) run() (err error) {
 //
 //go:nosplit
 //go:norace
-func forkAndCall(calls []call) (uintptr, syscall.Errno) {
-	pid, _, errno := syscall.RawSyscall6(unix.SYS_CLONE, unix.CLONE_FILES|uintptr(unix.SIGCHLD), 0, 0, 0, 0, 0)
+func forkAndCall(flags uintptr, calls []call) (uintptr, syscall.Errno) {
+	pid, _, errno := syscall.RawSyscall6(unix.SYS_CLONE, flags|uintptr(unix.SIGCHLD), 0, 0, 0, 0, 0)
 	if errno != 0 || pid != 0 {
 		return pid, errno
 	}

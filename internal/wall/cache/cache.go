@@ -21,18 +21,30 @@ import (
 // In returns the folder of the layers, given a project's state folder.
 func In(state string) string { return filepath.Join(state, "caches") }
 
-// Attach gives each cache among mounts its layer. Only one box may have a
-// layer at a time, so each takes the first set that is free, until release is called.
+// Claim is a box's hold on a set of layers. Its zero value holds nothing.
+type Claim struct {
+	running *flock.Flock // another box passes the set over
+	Mounted *os.File     // another box waits for as long as any process has this open
+}
+
+// Release ends this process's hold.
+func (c Claim) Release() {
+	if c.Mounted.Close(); c.running != nil {
+		c.running.Close()
+	}
+}
+
+// Attach gives each cache among mounts its layer. Only one box may have a layer at a time, so each takes the first set that is free.
 // If they are not mountable, it leaves them out, and the box fills caches of its own.
 // A vital one is then read-only, and one in a read-only folder is replaced by a folder of the box's own.
-func Attach(state string, mounts []plan.Mount, mountable func([]plan.Mount) bool) (_ []plan.Mount, release func(), err error) {
+func Attach(state string, mounts []plan.Mount, mountable func([]plan.Mount) bool) ([]plan.Mount, Claim, error) {
 	isCache := func(m plan.Mount) bool { return m.Cache != "" }
 	if !slices.ContainsFunc(mounts, isCache) {
-		return mounts, func() {}, nil
+		return mounts, Claim{}, nil
 	}
-	dir, lock, err := claim(In(state))
+	dir, held, err := claimFree(In(state))
 	if err != nil {
-		return nil, nil, err
+		return nil, held, err
 	}
 	mounts = slices.Clone(mounts)
 	var overlays []plan.Mount
@@ -54,7 +66,7 @@ func Attach(state string, mounts []plan.Mount, mountable func([]plan.Mount) bool
 			kept = append(kept, readOnly(m)...)
 		}
 	}
-	return kept, func() { lock.Close() }, nil
+	return kept, held, nil
 }
 
 // omitted returns the entries at the top of a cache that a box is not to see.
@@ -97,17 +109,28 @@ func isOpaque(path string) bool {
 	return err == nil && value[0] == 'y'
 }
 
-func claim(dir string) (string, *flock.Flock, error) {
+func claimFree(dir string) (string, Claim, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return "", nil, err
+		return "", Claim{}, err
 	}
 	for number := 0; ; number++ {
 		set := filepath.Join(dir, strconv.Itoa(number))
-		lock := flock.New(set + ".lock")
-		if ok, err := lock.TryLock(); ok || err != nil {
-			return set, lock, err
+		if held, free, err := claim(set); free || err != nil {
+			return set, held, err
 		}
 	}
+}
+
+// claim takes a set that no box runs on, once the last one's mounts are gone.
+func claim(set string) (c Claim, free bool, err error) {
+	c.running = flock.New(set + ".lock")
+	if free, err = c.running.TryLock(); !free {
+		return Claim{}, false, err
+	}
+	if c.Mounted, err = os.OpenFile(set+".mounted", os.O_RDWR|os.O_CREATE, 0o600); err == nil {
+		err = unix.Flock(int(c.Mounted.Fd()), unix.LOCK_EX)
+	}
+	return c, err == nil, err
 }
 
 // makeLayer marks what is omitted as deleted. The work folder comes last, and so shows that the layer is whole.
@@ -133,16 +156,19 @@ func Clear(dir string) error {
 	var err error
 	for _, entry := range entries {
 		set := filepath.Join(dir, entry.Name())
-		if lock := flock.New(set + ".lock"); entry.IsDir() {
-			if free, _ := lock.TryLock(); free {
-				// Renamed first, so that half a layer is never used.
-				trash := filepath.Join(dir, "trash")
-				if set != trash {
-					err = errors.Join(err, store.RemoveAll(trash), os.Rename(set, trash))
-				}
-				err = errors.Join(err, store.RemoveAll(trash), lock.Close())
-			}
+		if !entry.IsDir() {
+			continue
 		}
+		held, free, _ := claim(set)
+		if free {
+			// Renamed first, so that half a layer is never used.
+			trash := filepath.Join(dir, "trash")
+			if set != trash {
+				err = errors.Join(err, store.RemoveAll(trash), os.Rename(set, trash))
+			}
+			err = errors.Join(err, store.RemoveAll(trash))
+		}
+		held.Release()
 	}
 	return err
 }
