@@ -1,4 +1,4 @@
-.PHONY: build dist test test-packages test-vm bench stress soak fuzz race vulncheck lint suite
+.PHONY: build dist test test-packages test-vm bench stress mutate soak fuzz race vulncheck lint suite
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o build/boxenv ./cmd/boxenv
@@ -24,6 +24,10 @@ bench:
 
 stress:
 	.ci/tools.sh go test -count=1 -timeout 1h -v -run TestStress ./internal/e2e -stress
+
+# Takes each protection away, and wants a test to fail.
+mutate:
+	.ci/tools.sh .ci/mutate.sh
 
 # The random tests, at length.
 soak:

@@ -1,6 +1,7 @@
 # shellcheck shell=bash
 # stress.sh is loaded by TestStress, in a new home. It starts boxes in a row and at once, signals and
 # kills them at random, and counts what is left behind. Every count must be zero.
+# Then it does the same to each kind of work: commits, pushes, requests, merges, inner boxes and the other walls.
 
 RANDOM=1
 export BOXENV_ON_DIRTY=write TMPDIR=$HOME/tmp
@@ -47,7 +48,64 @@ for round in 1 2 3; do
   wait
 done
 
+# perhaps_killed COMMAND... kills two in five within $window ms, and notes any other failure. Its status is the command's.
+perhaps_killed() {
+  local status=0 before=()
+  ((RANDOM % 5 < 2)) && before=(timeout --foreground --preserve-status -s KILL "$((1 + RANDOM % window))e-3")
+  "${before[@]}" "$@" </dev/null &>~/"said-$seed" || status=$?
+  ((status == 0 || status == 137 && ${#before[@]} > 0)) || echo "$kind: status $status" | cat ~/"said-$seed" - >~/odd/"$seed"
+  if rm ~/"said-$seed" && ((status != 0)); then
+    echo "$kind" >>~/killed
+    boxenv status &>/dev/null || true
+    find .git -name '*.lock' -delete # A git that is killed leaves these on the host too.
+  fi
+  return $status
+}
+
+# bring DRAFT applies it, beside a commit of the user's. A killed apply is run again.
+bring() {
+  echo "$seed" >>mine.txt && git add -A && git commit -qm Mine
+  perhaps_killed boxenv draft apply --yes "$1" || [[ $(boxenv draft list 2>&1) != *"$1"* ]] || boxenv draft apply --yes "$1" >&2
+}
+
+# work PROJECT does 70 pieces of work in a row. Each makes a commit, which must be there at the end if it reported success.
+work() {
+  local kinds=(commit push request merge inner gvisor machine) commit
+  RANDOM=$1
+  cd ~/"p$1" && git add -A && git commit -qm Start --allow-empty
+  boxenv config set git.push branches >&2
+  for seed in $(seq $((10000 + $1 * 100)) $((10069 + $1 * 100))); do
+    kind=${kinds[seed % 7]} commit="echo $seed >w$seed.txt && git add w$seed.txt && git commit -qm Work w$seed.txt" window=900
+    case $kind in
+      commit) perhaps_killed boxenv run -- sh -c "$commit" ;;
+      push) perhaps_killed boxenv run -- sh -c "$commit && git push -q origin HEAD:refs/heads/w$seed" && echo "w$seed" >>~/"pushed-$1" ;;
+      request) touch unsaved.new && perhaps_killed boxenv run --on-dirty read-only -- sh -c "boxenv request write && $commit" ;;
+      merge) perhaps_killed boxenv run --draft="d$seed" -- sh -c "$commit" && bring "d$seed" ;;
+      inner) perhaps_killed boxenv run -- nice sh -c "test -z \"\$TOKEN\" && $commit" ;;
+      gvisor) window=3000 PATH=$KIT/tools/runsc:$PATH perhaps_killed boxenv run --wall gvisor -- sh -c "$commit" ;;
+      machine) window=3000 perhaps_killed boxenv run --on lab --draft="d$seed" -- sh -c "$commit" && bring "d$seed" ;;
+    esac && echo "w$seed.txt" >>~/"done-$1"
+  done
+  return 0
+}
+
+boxenv config set --global machines.lab.connect -- sudo -u agent >&2
+for n in 2 3 4 5; do (cd ~/"p$n" && boxenv config add programs.nice.net @npm >&2); done
+until [[ -e ~/worked ]]; do
+  for id in $(boxenv answer 2>&1 | awk '/ asks: / { print $1 }'); do boxenv answer "$id" --allow >&2 || true; done
+  sleep 0.1
+done &
+workers=()
+for n in 2 3 4 5; do work "$n" & workers+=($!); done
+for pid in "${workers[@]}"; do wait "$pid"; done
+touch ~/worked && wait
+
 corrupt=0 lost=0
+for n in 2 3 4 5; do
+  lost=$((lost + $(git -C ~/"p$n" ls-tree --name-only HEAD | grep -cvxFf - ~/"done-$n" || true)))
+  lost=$((lost + $(git -C ~/remotes/"p$n.git" branch --format='%(refname:short)' | grep -cvxFf - ~/"pushed-$n" || true)))
+  git -C ~/remotes/"p$n.git" fsck --no-dangling >&2 || corrupt=$((corrupt + 1))
+done
 for n in $(seq 0 49); do
   cd ~/"p$n" || exit
   {
@@ -70,8 +128,9 @@ count() {
   total=$((total + $2))
 }
 echo '1,000 launches in a row, and 50 at once six times'
+echo "280 pieces of work, of which $(cat ~/done-* | wc -l) finished; killed: $(sort ~/killed | uniq -c | xargs)"
 count 'failed launches' $(($(find ~/odd -type f | wc -l) - 1))
-count 'leaked processes' "$(cat /proc/[0-9]*/comm 2>/dev/null | grep -cxE 'boxenv|bwrap|sleep|git' || true)"
+count 'leaked processes' "$(cat /proc/[0-9]*/comm 2>/dev/null | grep -cxE 'boxenv|bwrap|sleep|git.*|runsc|exe|sudo' || true)"
 count 'leaked descriptors' $(($(open_files) - descriptors))
 count 'leaked mounts' $(($(wc -l </proc/self/mounts) - mounts))
 count 'temporary files' "$(grep -c . <<<"$litter" || true)"

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -19,7 +20,7 @@ import (
 
 var (
 	benchRows = flag.String("rows", "", "the rows of testdata/bench.sh to measure, or all")
-	stress    = flag.Bool("stress", false, "run testdata/stress.sh")
+	stress    = flag.Bool("stress", false, "run testdata/stress.sh and growth.sh")
 	slow      = flag.Bool("slow", false, "also run the scenarios that boot a virtual machine")
 )
 
@@ -38,7 +39,11 @@ func TestStress(t *testing.T) {
 		t.Skip("run by `make stress`")
 	}
 	once(t)
-	live(t, "stress.sh")
+	unprivileged(t)
+	needAccount(t)
+	for _, name := range []string{"stress", "growth"} {
+		t.Run(name, func(t *testing.T) { live(t, name+".sh") })
+	}
 }
 
 // live loads a script of testdata's. Its output shows as it comes, and the end of its errors if it fails.
@@ -104,6 +109,15 @@ func timeOnce(words []string) (took time.Duration) {
 		took = time.Since(start)
 	}
 	return took
+}
+
+// cost COMMAND... prints the milliseconds that it took, and the MB of its largest process.
+func cost() {
+	cmd, start := exec.Command(os.Args[1], os.Args[2:]...), time.Now()
+	cmd.Stderr = os.Stderr
+	check(cmd.Run())
+	usage, _ := cmd.ProcessState.SysUsage().(*syscall.Rusage)
+	fmt.Println(time.Since(start).Milliseconds(), usage.Maxrss*1024/1e6)
 }
 
 // mockProvider FILE COMMAND has an agent run a command. It writes its CA to the file, and prints its address.

@@ -20,7 +20,7 @@ import (
 // helpers are small programs on the scripts' PATH, on the host and in boxes.
 var helpers = map[string]func(){
 	"listen": listen, "dial": dial, "try-syscalls": trySyscalls, "count-signals": countSignals, "survivors": survivors,
-	"flood": flood, "drain": drain, "race": race, "without-nftables": withoutNftables, "knock": knock,
+	"flood": flood, "drain": drain, "race": race, "cost": cost, "without-nftables": withoutNftables, "knock": knock,
 	"lossy-line": lossyLine, "mock-provider": mockProvider,
 }
 
