@@ -163,7 +163,8 @@ func (c Config) Remove(name string, typed []string) error {
 			at := slices.IndexFunc(items, func(item string) bool { return c.means(setting, item, typed[i], value) })
 			if at < 0 {
 				return t, c.notThere(setting.Name, value)
-			} else if setting.AddsUp() && !setting.IsOfProgram() {
+			}
+			if setting.AddsUp() && !setting.IsOfProgram() {
 				t = t.Remove(setting.Name, items[at])
 			} else {
 				items = slices.Delete(slices.Clone(items), at, at+1)

@@ -5,12 +5,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
 	"syscall"
 	"time"
+
+	"golang.org/x/sys/unix"
 
 	"boxenv/bwrap"
 	"boxenv/envrc"
@@ -93,7 +96,8 @@ func (d *doctor) checkBox(ctx context.Context) {
 	if d.check("bubblewrap", vital, found, err); err != nil {
 		return
 	}
-	d.check("box", vital, "starts, in its own user namespace", cmp.Or(d.CheckSelf(), d.tryInBox(ctx, "/bin/sh", "-c", "")))
+	_, err = d.tryInBox(ctx, "/bin/sh", "-c", "")
+	d.check("box", vital, "starts, in its own user namespace", cmp.Or(d.CheckSelf(), err))
 	d.checkGVisor(ctx)
 	if err = nil; !guest.ScopesAbstractSockets() {
 		err = ui.WithHint(errors.New(guest.AbstractSocketsOpen), "use a newer kernel; "+policy.Command("net.mode", "public")+" closes the sockets")
@@ -129,17 +133,27 @@ func (d *doctor) checkGVisor(ctx context.Context) {
 		return
 	}
 	d.Policy.GVisor = true
-	d.check("gVisor", chosen, "starts, in a box", cmp.Or(d.Policy.CheckWall(), d.tryInBox(ctx, "/bin/sh", "-c", "")))
-	d.Policy.GVisor = chosen
+	said, err := d.tryInBox(ctx, "/bin/sh", "-c", "")
+	d.check("gVisor", chosen, "starts, in a box", cmp.Or(d.Policy.CheckWall(), err))
+	if d.Policy.GVisor = chosen; err == nil && said != "" {
+		d.check("gVisor", advisory, "", errors.New(said))
+	}
 }
 
-// tryInBox runs a command in a read-only box without keys.
-func (d *doctor) tryInBox(ctx context.Context, command ...string) error {
-	status, err := d.RunPlain(ctx, plan.Run{Command: command})
-	if err == nil && status != 0 {
-		err = fmt.Errorf("it ended with status %d in the box", status)
+// tryInBox runs a command in a read-only box without keys, and returns what that has complained of.
+func (d *doctor) tryInBox(ctx context.Context, command ...string) (said string, err error) {
+	fd, err := unix.MemfdCreate("stderr", unix.MFD_CLOEXEC)
+	if err != nil {
+		return "", err
 	}
-	return err
+	stderr := os.NewFile(uintptr(fd), "stderr")
+	defer stderr.Close()
+	status, err := d.RunPlainTo(ctx, plan.Run{Command: command}, stderr)
+	data, _ := io.ReadAll(io.NewSectionReader(stderr, 0, 1024))
+	if said = strings.TrimPrefix(strings.TrimSpace(string(data)), "boxenv: "); err == nil && status != 0 {
+		err = errors.New(strings.TrimSuffix(fmt.Sprintf("it ended with status %d in the box: %s", status, said), ": "))
+	}
+	return said, err
 }
 
 func (d *doctor) checkPrograms(ctx context.Context) {
@@ -188,7 +202,7 @@ func (d *doctor) checkAgent(ctx context.Context, name string) {
 	found := path
 	if quick := d.Policy.Profiles.Agents[name].Quick; len(quick) > 0 && !d.failed {
 		found += " starts in the box"
-		if err = d.tryInBox(ctx, "/bin/sh", "-c", `exec "$@" </dev/null >/dev/null 2>&1`, "sh", path, quick[0]); err != nil {
+		if _, err = d.tryInBox(ctx, "/bin/sh", "-c", `exec "$@" </dev/null >/dev/null 2>&1`, "sh", path, quick[0]); err != nil {
 			err = ui.WithHint(err, "`boxenv run -- "+name+" "+quick[0]+"` shows why")
 		}
 	}

@@ -97,7 +97,7 @@ type halves struct {
 
 const unread = 30 * time.Second
 
-func (h *halves) CloseWrite() error { return h.Conn.Close() }
+func (h *halves) CloseWrite() error { return h.Close() }
 
 func (h *halves) Read(data []byte) (int, error) {
 	n, err := h.Conn.Read(data)

@@ -103,7 +103,7 @@ func expression(name string, attributes ...[]byte) []byte {
 	return nest(unix.NFTA_LIST_ELEM, attribute(unix.NFTA_EXPR_NAME, []byte(name+"\x00")), nest(unix.NFTA_EXPR_DATA, attributes...))
 }
 
-func register(kind uint16) []byte { return attribute(kind, big(unix.NFT_REG_1)) }
+func register(kind uint16) []byte { return attribute(kind, big(unix.NFT_REG_1)) } //nolint:unparam // The names happen to share a number.
 
 func compare(how uint32, with []byte) []byte {
 	return expression("cmp", register(unix.NFTA_CMP_SREG), attribute(unix.NFTA_CMP_OP, big(how)), nest(unix.NFTA_CMP_DATA, attribute(unix.NFTA_DATA_VALUE, with)))
