@@ -3,6 +3,7 @@ package checkpoint
 import (
 	"context"
 	"fmt"
+	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
@@ -17,6 +18,21 @@ import (
 // saveConverted saves the files that git calls unchanged but does not hold byte
 // for byte: those whose line ends it converts, which their size gives away, and those with an edit that it has missed.
 func (s Store) saveConverted(ctx context.Context, facts git.Facts, c *Checkpoint, sc *scanner) error {
+	root, err := os.OpenRoot(s.Root)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	if len(sc.assumed) <= 50 { // Reading a few small files is quicker than starting git.
+		maps.DeleteFunc(sc.assumed, func(at int, info fs.FileInfo) bool {
+			if !info.Mode().IsRegular() || info.Size() > 32<<10 {
+				return false
+			}
+			data, err := store.Read(root.OpenFile, c.nodes[at].Path, 32<<10)
+			hash, _ := (&blobs{format: c.Format, dry: true}).addBytes(data)
+			return err == nil && hash == c.nodes[at].Hash
+		})
+	}
 	if len(sc.assumed) == 0 {
 		return nil
 	}
@@ -34,11 +50,6 @@ func (s Store) saveConverted(ctx context.Context, facts git.Facts, c *Checkpoint
 		})
 	}
 	unheld := slices.Collect(maps.Values(doubted))
-	root, err := os.OpenRoot(s.Root)
-	if err != nil {
-		return err
-	}
-	defer root.Close()
 	for owner, places := range byOwner {
 		converted, err := s.notInGit(ctx, c, c.Repo(owner), places, sc)
 		if unheld = append(unheld, converted...); err != nil {

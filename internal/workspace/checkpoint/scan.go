@@ -63,6 +63,8 @@ type scanner struct {
 	afforded map[string]bool
 	spent    Size
 	read     Size
+	counted  bool // what it has to read is known to be within the limits
+	counts   bool // it is only finding that out
 
 	rootStamp uint64
 	latest    hostfs.Stamp // of the file that changed last, but for those that are quiet
@@ -263,6 +265,15 @@ func (sc *scanner) included(path string) (covers, leads bool) {
 	return hostfs.WithinAny(path, sc.Include), slices.ContainsFunc(sc.Include, under) || slices.ContainsFunc(sc.trees, under)
 }
 
+var errTooMuch = errors.New("a checkpoint takes at most 4 GiB and 200,000 new files; have git ignore the bulk, or move it out")
+
+// isTooMuch walks the whole tree and reads nothing, so that a refusal does not wait for the copying.
+func (sc *scanner) isTooMuch() bool {
+	other := *sc
+	other.counts, other.read, other.assumed, other.uncovered, other.left = true, Size{}, map[int]fs.FileInfo{}, nil, nil
+	return errors.Is(other.run(&Checkpoint{}), errTooMuch)
+}
+
 // hash reads a file into node, and stores its content unless git has that.
 func (sc *scanner) hash(dir *os.Root, name string, info fs.FileInfo, node *Node) (err error) {
 	inGit, size := sc.inGit[node.Path], Size{info.Size(), 1}
@@ -270,7 +281,17 @@ func (sc *scanner) hash(dir *os.Root, name string, info fs.FileInfo, node *Node)
 		node.Hash = unsavedHash(node.Stamp)
 		return nil
 	} else if inGit == "" && (total.Bytes > maxBytes || total.Files > maxFiles) {
-		return errors.New("a checkpoint takes at most 4 GiB and 200,000 new files; have git ignore the bulk, or move it out")
+		return errTooMuch
+	} else if !sc.later && !sc.counted && (total.Bytes > maxBytes/100 || total.Files > maxFiles/100) {
+		if sc.counted = true; sc.isTooMuch() {
+			return errTooMuch
+		}
+	}
+	if sc.counts {
+		if inGit == "" {
+			sc.read = sc.read.plus(size)
+		}
+		return nil
 	}
 	defer func() {
 		if node.InGit = inGit != "" && node.Hash == inGit; !node.InGit {

@@ -71,7 +71,7 @@ func (s Sites) Check() (err error) {
 }
 
 // finder returns a function that says what to look for under a file or folder with a name: "" for that itself.
-// It is asked about every path of a work tree, so it tries only the patterns that start like the name.
+// It is asked about every path of a work tree, so it tries only the patterns that start and end like the name.
 func (s Sites) finder() func(name string) (below []string) {
 	var byStart [256][]string
 	for _, pattern := range slices.Concat(s.Names, builtIn().Names) {
@@ -85,6 +85,9 @@ func (s Sites) finder() func(name string) (below []string) {
 		for _, patterns := range [][]string{byStart[0], byStart[name[0]]} {
 			for _, pattern := range patterns {
 				first, rest, _ := strings.Cut(pattern, "/")
+				if end := first[len(first)-1]; end != name[len(name)-1] && end != '*' && end != '?' && end != ']' {
+					continue
+				}
 				if ok, _ := path.Match(first, name); ok {
 					below = append(below, rest)
 				}
