@@ -13,7 +13,7 @@ SHELL=/bin/sh "$work/install.sh" --yes --from "file://$source_dir" --prefix "$wo
 for prefix in "$work/deb/usr" "$work/git"; do
   [[ $("$prefix/bin/boxenv" version) == *"$(git -C "$source_dir" rev-parse --short HEAD)"* ]]
   [[ $(MANPATH=$prefix/share/man man boxenv-run) == *--on-dirty* ]]
-  BOXENV_TEST_PROGRAM=$prefix/bin/boxenv go -C "$source_dir" test -count=1 ./internal/e2e -run 'TestScripts/(agents_commit|demo|shells)'
+  BOXENV_TEST_PROGRAM=$prefix/bin/boxenv go -C "$source_dir" test -count=1 ./internal/e2e -run 'TestScripts/(agents_commit|day|demo|shells)'
 done
 "$work/install.sh" --uninstall --prefix "$work/git"
 [[ -z $(find "$work/git" -not -type d) ]]
