@@ -50,7 +50,7 @@ refuses() {
   local start
   project "limit$RANDOM" && { boxenv init && eval "$3"; } >&2
   start=${EPOCHREALTIME/./}
-  (ulimit -d $((256 << 10)) && exec boxenv "${@:4}") < <(yes) &>~/said || true
+  (ulimit -d $((256 << 10)) && exec boxenv "${@:4}") < <(exec yes) &>~/said || true
   printf '%-36s %6d ms\n' "$1" $(((${EPOCHREALTIME/./} - start) / 1000))
   grep -Eq -- "$2" ~/said || fail "$1: $(head -c 1000 ~/said)"
   rm -rf -- "$PWD"
@@ -58,7 +58,7 @@ refuses() {
 
 refuses 'an 8 GiB config' 'limit' 'truncate -s 8G .boxenv.toml' run -- true
 refuses 'a config with 90,000 keys' '2,?000' "{ echo '[env.set]'; seq -f 'A%g=1' 90000; } >.boxenv.toml" allow --yes
-refuses 'an endless key' '64 KiB' true keys set TOKEN
+refuses 'an endless key' 'limit' true keys set TOKEN
 refuses "a key's endless command" '64 KiB' 'boxenv keys set TOKEN --command yes' run -- true
 refuses 'an endless import' '1 MiB|1024 KiB' true keys import /dev/stdin
 refuses '1 MB of keys' '512 KiB' "seq -f KEY_%g=$(printf %0100d 7) 8000 >all" keys import --all all

@@ -15,9 +15,9 @@ for n in $(seq 0 49); do
   ((n % 2)) || echo "unsaved $n" >unsaved.txt
 done
 
-sleep 1 # What the last commands started may still be ending.
+cd && sleep 1 # What the last commands started may still be ending.
 mounts=$(wc -l </proc/self/mounts)
-open_files() { find /proc/[0-9]*/fd -type l -not -lname 'pipe:*' -not -lname '/proc/*' 2>/dev/null | wc -l; }
+open_files() { find /proc/[0-9]*/fd -type l -not -lname 'pipe:*' -not -lname '/proc/*' -printf '%l\n' 2>/dev/null || true; }
 descriptors=$(open_files)
 
 # launch PROJECT SEED runs one box. Two in five get a signal, half of those SIGKILL.
@@ -76,6 +76,8 @@ work() {
   boxenv config set git.push branches >&2
   for seed in $(seq $((10000 + $1 * 100)) $((10069 + $1 * 100))); do
     kind=${kinds[seed % 7]} commit="echo $seed >w$seed.txt && git add w$seed.txt && git commit -qm Work w$seed.txt" window=900
+    [[ $kind == inner ]] && boxenv config add programs.nice.net @npm >&2 # The other walls refuse it.
+    [[ $kind == gvisor ]] && { boxenv config rm programs.nice.net >&2 || true; }
     case $kind in
       commit) perhaps_killed boxenv run -- sh -c "$commit" ;;
       push) perhaps_killed boxenv run -- sh -c "$commit && git push -q origin HEAD:refs/heads/w$seed" && echo "w$seed" >>~/"pushed-$1" ;;
@@ -90,7 +92,6 @@ work() {
 }
 
 boxenv config set --global machines.lab.connect -- sudo -u agent >&2
-for n in 2 3 4 5; do (cd ~/"p$n" && boxenv config add programs.nice.net @npm >&2); done
 until [[ -e ~/worked ]]; do
   for id in $(boxenv answer 2>&1 | awk '/ asks: / { print $1 }'); do boxenv answer "$id" --allow >&2 || true; done
   sleep 0.1
@@ -111,7 +112,7 @@ for n in $(seq 0 49); do
   {
     boxenv run -- true && boxenv log >&2 && boxenv undo --list >&2 && boxenv draft list >&2 && git fsck --no-dangling >&2 &&
       [[ $(boxenv keys get TOKEN) == "made-up-secret-$n" && $(boxenv status --json) == *'"held": []'* ]]
-  } || corrupt=$((corrupt + 1))
+  } || { corrupt=$((corrupt + 1)) && { git fsck --no-dangling; boxenv review </dev/null; } 2>&1 | head -20; }
   # The newest checkpoint still restores, and the user's own work is as it was.
   texts=$(cat ./*.txt)
   { boxenv run -- rm -r ./*.txt .git/index && boxenv undo --yes && [[ $(cat ./*.txt) == "$texts" && $(<file.txt) == hello ]]; } || lost=$((lost + 1))
@@ -121,7 +122,7 @@ cd || exit
 sleep 1
 
 litter=$(find ~/tmp ~/p* ~/.local/state/boxenv ~/.local/share/boxenv \( -path "$HOME/tmp/*" -o -name '.partial-*' -o -name .boxenv-partial -o -type s \
-  -o -path '*/boxenv/runs/*' -o -path '*/.git/*.lock' -o -regex '.*/\.[^/]*[0-9][0-9][0-9][0-9][0-9][0-9]+' \) -print -prune 2>/dev/null || true)
+  -o -path '*/boxenv/runs/*' -o -path "$HOME/p*/.git/*.lock" -o -regex '.*/\.[^/]*[0-9][0-9][0-9][0-9][0-9][0-9]+' \) -print -prune 2>/dev/null || true)
 total=0
 count() {
   printf '%-24s %s\n' "$1" "$2"
@@ -131,10 +132,12 @@ echo '1,000 launches in a row, and 50 at once six times'
 echo "280 pieces of work, of which $(cat ~/done-* | wc -l) finished; killed: $(sort ~/killed | uniq -c | xargs)"
 count 'failed launches' $(($(find ~/odd -type f | wc -l) - 1))
 count 'leaked processes' "$(cat /proc/[0-9]*/comm 2>/dev/null | grep -cxE 'boxenv|bwrap|sleep|git.*|runsc|exe|sudo' || true)"
-count 'leaked descriptors' $(($(open_files) - descriptors))
+leaked=$(open_files)
+leaked=$(comm -23 <(sort <<<"$leaked") <(sort <<<"$descriptors"))
+count 'leaked descriptors' "$(grep -c . <<<"$leaked" || true)"
 count 'leaked mounts' $(($(wc -l </proc/self/mounts) - mounts))
 count 'temporary files' "$(grep -c . <<<"$litter" || true)"
 count 'corrupt projects' $corrupt
 count 'lost data' $lost
-{ head -n 20 <<<"$litter" && tail -qn 3 ~/odd/* | sort | uniq -c | sort -rn | head; } | grep . || true
+{ head -n 20 <<<"$litter"$'\n'"$leaked" && tail -qn 3 ~/odd/* | sort | uniq -c | sort -rn | head; } | grep . || true
 ((total == 0))

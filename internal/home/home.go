@@ -70,6 +70,7 @@ func (h *Home) Furnish(p plan.Plan, keys map[string]string) error {
 			}
 		}
 		s.lost = false
+		h.removeUnwritten()
 		for _, agent := range p.Agents {
 			if err := h.furnishAgent(s, agent, keys); err != nil {
 				return fmt.Errorf("cannot bring %s's settings into the box: %w", agent.Profile.Name, err)
@@ -215,6 +216,17 @@ func (h *Home) write(path string, data []byte, mode fs.FileMode) error {
 		}
 	}
 	return renameio.WriteFile(path, data, mode, renameio.WithRoot(h.root))
+}
+
+// removeUnwritten takes away what write has left when it was killed: a dot, the file's name and a long number. It needs the lock.
+func (h *Home) removeUnwritten() {
+	entries, _ := fs.ReadDir(h.root.FS(), ".")
+	for _, entry := range entries {
+		if name := entry.Name(); name[0] == '.' && entry.Type().IsRegular() && len(name)-len(strings.TrimRight(name, "0123456789")) >= 15 &&
+			!strings.Contains(name, ".aside-") {
+			_ = h.root.Remove(name) // The next launch tries again.
+		}
+	}
 }
 
 func digest(data []byte) string {

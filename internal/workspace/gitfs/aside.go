@@ -63,7 +63,8 @@ func (a Aside) Leftovers() (found []Leftover) {
 func isGitsLock(path string) bool {
 	name := strings.TrimSuffix(filepath.Base(path), ".lock")
 	_, hasPattern := patterns[name]
-	return hasPattern || namedClasses[name].checked() || strings.HasSuffix(name, "todo")
+	return hasPattern || namedClasses[name].checked() || strings.HasSuffix(name, "todo") ||
+		strings.HasPrefix(name, "next-index-") || strings.HasPrefix(name, "index.stash.")
 }
 
 func holdsAFile(dir string) bool {
