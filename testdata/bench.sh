@@ -64,7 +64,8 @@ bench_agent() {
   tree agent 100
   echo sk-ant-api03-made-up | boxenv keys set ANTHROPIC_API_KEY
   read -r url < <(exec mock-provider ~/ca.pem 'git status')
-  trap 'kill $!' EXIT
+  provider=$!
+  trap 'kill $provider' EXIT
   export HTTPS_PROXY=$url NODE_EXTRA_CA_CERTS=~/ca.pem ANTHROPIC_API_KEY=sk-ant-api03-made-up DISABLE_UPDATES=1
   local call='claude -p hello --dangerously-skip-permissions'
   read -r ours plain < <(race 31 "$PWD boxenv run -- $call" "$PWD $call")
@@ -167,7 +168,7 @@ crowd() {
   for i in $(seq 50); do
     [[ -d ~/crowd$i ]] && continue
     project "crowd$i" && boxenv init && boxenv run -- true
-    log=$(grep -rl --include='*.jsonl' "crowd$i\"" ~/.local/state/boxenv)
+    log=$(grep -l "crowd$i\"" ~/.local/state/boxenv/projects/*/log/*.jsonl)
     seq -w 99 | awk -v from="$log" -v id="$(basename "$log" .jsonl)" '{ new = "2020" substr(id, 5, length(id) - 6) $1; to = from; sub(id, new, to)
       while ((getline line <from) > 0) { gsub(id, new, line); print line >to }; close(from); close(to) }'
   done
