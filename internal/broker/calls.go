@@ -77,7 +77,7 @@ func (r *Run) readCall(input *bufio.Reader) (call tools.Call, _ error) {
 	case call.Kind != tools.Program && !r.calls.take(callsEachMinute):
 		return call, fmt.Errorf("a box may call on the host only %d times a minute", callsEachMinute)
 	case err != nil || len(call.Subject) > maxSubject && call.Kind != tools.Browse:
-		return call, errors.New("that is too long, or no request; a reason may have 500 bytes")
+		return call, fmt.Errorf("that is too long, or no request; a reason may have %d bytes", maxWhy)
 	case len(call.Why) > maxWhy:
 		return call, fmt.Errorf("--why takes at most %d bytes", maxWhy)
 	}
