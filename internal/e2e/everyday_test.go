@@ -185,3 +185,28 @@ func TestTheHostAndABoxCommitAtOnce(t *testing.T) {
 		boxenv run -- sh -ec "$steps" box & sh -ec "$steps" host; wait $!
 		test "$(git rev-list --count main..deep/count)" = 300; git fsck --no-dangling`)
 }
+
+// Git takes any other error than a file's absence for damage.
+func TestABoxReadsWhatTheHostKeepsReplacing(t *testing.T) {
+	t.Parallel()
+	shell(t, prelude+`
+		cat >~/host.py <<-'END'
+			import itertools, os, sys
+			for i in itertools.takewhile(lambda _: not os.path.exists("done"), itertools.count()):
+			    for name in sys.argv[1:]:
+			        with open(".git/new", "w") as file: file.write("x" * (i % 50) + "\n")
+			        os.rename(".git/new", name)
+			        if i % 3 == 0: os.remove(name)
+		END
+		read='if True:
+			import os, sys
+			for name in sys.argv[1:]:
+				seen = 0
+				while seen < 300:
+					try: fd = os.open(name, os.O_RDONLY)
+					except FileNotFoundError: continue
+					assert os.read(fd, os.fstat(fd).st_size).endswith(b"\n"); os.close(fd); seen += 1'
+		files='.git/refs/tags/busy .git/ORIG_HEAD'
+		(until [ -e ready ]; do sleep 0.02; done; python3 ~/host.py $files; rm -f $files; touch over) &
+		boxenv run -- sh -c 'touch ready; python3 -c "$0" $1; status=$?; touch done; until [ -e over ]; do sleep 0.02; done; exit $status' "$read" "$files"`)
+}

@@ -108,14 +108,27 @@ func nodeOf(inode *fs.Inode) (n *node) {
 // entry has do make the child name, and returns what is there then.
 func (n *node) entry(ctx context.Context, name string, out *fuse.EntryOut, do func(string, class) error) (made *fs.Inode, _ syscall.Errno) {
 	number := n.with(name, func(path string, kind class) error {
+		again := takeRetry(ctx)
+		if again.drop(); again != nil && hostfs.Within(again.path, path) {
+			again = newRetry(ctx, again.path)
+			defer again.keep() // Even after a failure, the kernel may ask once more.
+		}
 		if err := do(path, kind); err != nil {
 			return err
 		}
-		_, stat, err := n.filter.locate(path, kind)
-		if err == nil {
-			made = n.child(ctx, path, stat, out)
+		place, stat, err := n.filter.locate(path, kind)
+		pinning := err == nil && again != nil && again.path == path && isRegular(stat)
+		if pinning {
+			again.file, stat, err = openRegular(place)
 		}
-		return err
+		if err != nil {
+			return err
+		}
+		if made = n.child(ctx, path, stat, out); pinning {
+			again.node = nodeOf(made)
+			out.SetEntryTimeout(0) // So no later open gets this version.
+		}
+		return nil
 	})
 	return made, number
 }
@@ -199,12 +212,18 @@ func (n *node) Readdir(context.Context) (stream fs.DirStream, _ syscall.Errno) {
 	return stream, number
 }
 
-func (n *node) Getattr(_ context.Context, file fs.FileHandle, out *fuse.AttrOut) syscall.Errno {
+func (n *node) Getattr(ctx context.Context, file fs.FileHandle, out *fuse.AttrOut) syscall.Errno {
 	var stat unix.Stat_t
 	defer func() { describe(stat, &out.Attr) }()
 	out.SetTimeout(remembered)
 	if h, ok := file.(*handle); ok {
 		return errno(unix.Fstat(h.fd, &stat))
+	}
+	if again := takeRetry(ctx); again != nil {
+		defer again.keep()
+		if again.node == n {
+			return errno(unix.Fstat(int(again.file.Fd()), &stat))
+		}
 	}
 	return n.with("", func(path string, kind class) (err error) {
 		_, stat, err = n.filter.locate(path, kind)

@@ -3,6 +3,7 @@ package gitfs
 import (
 	"cmp"
 	"context"
+	"errors"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -53,23 +54,28 @@ type contents struct {
 	read  time.Time
 }
 
-// justNow is how long it can take from a lookup to the open that caused it.
-const justNow = 2 * time.Millisecond
-
 const passedFlags = unix.O_ACCMODE | unix.O_TRUNC | unix.O_APPEND | unix.O_EXCL | unix.O_CREAT | unix.O_SYNC
 
-func (n *node) Open(_ context.Context, flags uint32) (file fs.FileHandle, answer uint32, _ syscall.Errno) {
+func (n *node) Open(ctx context.Context, flags uint32) (file fs.FileHandle, answer uint32, _ syscall.Errno) {
+	again, reading := takeRetry(ctx), flags&(unix.O_ACCMODE|unix.O_TRUNC) == 0
+	defer again.drop()
 	number := n.with("", func(path string, kind class) error {
 		err := counted(func() (err error) {
-			if flags&(unix.O_ACCMODE|unix.O_TRUNC) != 0 {
+			switch {
+			case !reading:
 				file, answer, err = n.openToWrite(path, kind, int(flags)&^unix.O_EXCL, 0)
-			} else {
+			case again != nil && again.node == n:
+				file, answer, err = again.open()
+			default:
 				file, answer, err = n.openToRead(path, kind)
 			}
 			return err
 		})
 		if n.filter.onlyOpened(path) {
-			return forget(err)
+			err = forget(err)
+		}
+		if errors.Is(err, unix.ESTALE) && reading {
+			newRetry(ctx, path).keep()
 		}
 		return err
 	})
@@ -89,15 +95,9 @@ func (n *node) openToRead(path string, kind class) (*handle, uint32, error) {
 		return nil, 0, err
 	}
 	now := &contents{hostfs.StampAt(fd, "", unix.AT_EMPTY_PATH), time.Now()}
-	if told := n.told.Load(); now.stamp.Inode.Number != told.stamp.Inode.Number || now.stamp.Size != told.stamp.Size {
-		// The kernel would read it by the wrong size. After ESTALE it looks the name up again, but only once.
-		if n.filter.onlyOpened(path) && time.Since(told.read) < justNow {
-			return &handle{fd: fd}, fuse.FOPEN_NOFLUSH | fuse.FOPEN_DIRECT_IO, nil
-		}
-		if now.stamp.Inode.Number != told.stamp.Inode.Number || n.filter.onlyOpened(path) {
-			unix.Close(fd)
-			return nil, 0, unix.ESTALE
-		}
+	if told := n.told.Load().stamp; now.stamp.Inode.Number != told.Inode.Number || now.stamp.Size != told.Size && n.filter.onlyOpened(path) {
+		unix.Close(fd)
+		return nil, 0, unix.ESTALE // The kernel would read it by the wrong size.
 	}
 	// An index is never changed in place, and a lock that lies aside has been written through this node alone.
 	if was := n.cached.Swap(now); was != nil && was.stamp == now.stamp && (kind == index || was.stamp.Before(was.read)) ||
