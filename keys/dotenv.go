@@ -103,7 +103,7 @@ func (s *sizes) add(name, value string) error {
 		}
 	}
 	if s.of[name], s.total = size, s.total+size; size > MaxValue+len(`""`) {
-		return tooLong(name)
+		return TooLong(name)
 	}
 	if s.total > text.MaxFile {
 		return errors.New("the values are larger than the limit of 1 MiB in all")

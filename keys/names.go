@@ -55,13 +55,14 @@ func checkValue(name, value string) error {
 	case value == "":
 		return fmt.Errorf("the value of %s is empty", name)
 	case len(value) > MaxValue:
-		return tooLong(name)
+		return TooLong(name)
 	case !utf8.ValidString(value) || strings.ContainsRune(value, 0):
 		return fmt.Errorf("the value of %s is not UTF-8 text; encode it with base64 first", name)
 	}
 	return nil
 }
 
-func tooLong(name string) error {
+// TooLong is the error for a value of more than MaxValue.
+func TooLong(name string) error {
 	return fmt.Errorf("the value of %s is larger than the limit of %d KiB", name, MaxValue>>10)
 }

@@ -58,7 +58,7 @@ refuses() {
 
 refuses 'an 8 GiB config' 'limit' 'truncate -s 8G .boxenv.toml' run -- true
 refuses 'a config with 90,000 keys' '2,?000' "{ echo '[env.set]'; seq -f 'A%g=1' 90000; } >.boxenv.toml" allow --yes
-refuses 'an endless key' 'limit' true keys set TOKEN
+refuses 'an endless key' '64 KiB' true keys set TOKEN
 refuses "a key's endless command" '64 KiB' 'boxenv keys set TOKEN --command yes' run -- true
 refuses 'an endless import' '1 MiB|1024 KiB' true keys import /dev/stdin
 refuses '1 MB of keys' '512 KiB' "seq -f KEY_%g=$(printf %0100d 7) 8000 >all" keys import --all all

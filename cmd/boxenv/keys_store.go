@@ -54,7 +54,9 @@ func setKey(s *session.Session, name string, options sealOptions) (err error) {
 	var value string
 	if term.IsTerminal(0) {
 		value, err = hiddenInput("Value for " + name + " (hidden):")
-	} else if value, err = text.Read(os.Stdin); err != nil {
+	} else if value, err = text.Read(os.Stdin); errors.Is(err, text.ErrTooLarge) {
+		err = keys.TooLong(name)
+	} else if err != nil {
 		err = fmt.Errorf("cannot read the value of %s: %w", name, err)
 	}
 	if err != nil {

@@ -35,8 +35,8 @@ func TestOrdinaryWorkRaisesNoAlarm(t *testing.T) {
 	each(t, "", map[string]string{
 		"a commit of one file that is killed": `quietly 'echo more >>file.txt; GIT_EDITOR="pkill -9 -x git; :" git commit file.txt || ls .git/next-index-*.lock'
 			boxenv status --json | grep '"held": \[\]'`,
-		"a launch that was killed while it wrote the home": `quietly 'touch ~/.config.toml3881123609560453996 ~/.history2026'
-			quietly 'test ! -e ~/.config.toml3881123609560453996 -a -e ~/.history2026'`,
+		"a launch that was killed while it wrote the home": `quietly 'touch ~/.boxenv-partial ~/.history1798593490332569519'
+			quietly 'test ! -e ~/.boxenv-partial -a -e ~/.history1798593490332569519'`,
 		"pip in direnv's environment": wheel + `put .gitignore .direnv; put .envrc 'layout python3'; push setup; direnv allow
 			quietly "$install; ! touch .direnv/cache.rc"; direnv exec . tool | grep -q 'tool works'
 			holds "$(echo .direnv/python-*)/bin/ls" 'cp $VIRTUAL_ENV/bin/{tool,ls}'`,

@@ -15,8 +15,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/google/renameio/v2"
-
 	"boxenv/internal/base/store"
 	"boxenv/internal/plan"
 	"boxenv/internal/project"
@@ -70,7 +68,7 @@ func (h *Home) Furnish(p plan.Plan, keys map[string]string) error {
 			}
 		}
 		s.lost = false
-		h.removeUnwritten()
+		_ = h.root.Remove(store.Partial) // A launch that was killed may have left it.
 		for _, agent := range p.Agents {
 			if err := h.furnishAgent(s, agent, keys); err != nil {
 				return fmt.Errorf("cannot bring %s's settings into the box: %w", agent.Profile.Name, err)
@@ -206,27 +204,12 @@ func (h *Home) mountPoint(path string, mount plan.Mount) error {
 	return h.write(path, nil, 0o600)
 }
 
+// write needs the lock, or a project in which nothing runs: all writes share one name for what is not whole yet.
 func (h *Home) write(path string, data []byte, mode fs.FileMode) error {
 	if err := store.MakeDir(h.root, filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
-	if info, err := h.root.Lstat(path); err == nil && info.IsDir() {
-		if err := store.Clear(h.root, path); err != nil {
-			return err
-		}
-	}
-	return renameio.WriteFile(path, data, mode, renameio.WithRoot(h.root))
-}
-
-// removeUnwritten takes away what write has left when it was killed: a dot, the file's name and a long number. It needs the lock.
-func (h *Home) removeUnwritten() {
-	entries, _ := fs.ReadDir(h.root.FS(), ".")
-	for _, entry := range entries {
-		if name := entry.Name(); name[0] == '.' && entry.Type().IsRegular() && len(name)-len(strings.TrimRight(name, "0123456789")) >= 15 &&
-			!strings.Contains(name, ".aside-") {
-			_ = h.root.Remove(name) // The next launch tries again.
-		}
-	}
+	return store.PutSynced(h.root, path, mode, data)
 }
 
 func digest(data []byte) string {

@@ -176,7 +176,7 @@ func (b *builder) trustAuthority() {
 
 // trustInJava has the options in a variable make Java trust what SSL_CERT_FILE does.
 func (b *builder) trustInJava(variable, rule string) {
-	const option, store = "-Djavax.net.ssl.trustStore=", ownFiles + "/ca.p12"
+	const option, store = "-Djavax.net.ssl.trustStore=", ownFiles + "/ca.jks"
 	if strings.Contains(b.value(variable), option) && !strings.Contains(b.value(variable), store) {
 		b.gap(Gap{Fact: "Java cannot use sealed keys, because " + variable + " names a trust store", Fix: "put its CAs into SSL_CERT_FILE instead"})
 	} else if !strings.Contains(b.value(variable), store) {

@@ -5,15 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
 	"syscall"
 	"time"
-
-	"golang.org/x/sys/unix"
 
 	"boxenv/bwrap"
 	"boxenv/envrc"
@@ -142,14 +139,7 @@ func (d *doctor) checkGVisor(ctx context.Context) {
 
 // tryInBox runs a command in a read-only box without keys, and returns what that has complained of.
 func (d *doctor) tryInBox(ctx context.Context, command ...string) (said string, err error) {
-	fd, err := unix.MemfdCreate("stderr", unix.MFD_CLOEXEC)
-	if err != nil {
-		return "", err
-	}
-	stderr := os.NewFile(uintptr(fd), "stderr")
-	defer stderr.Close()
-	status, err := d.RunPlainTo(ctx, plan.Run{Command: command}, stderr)
-	data, _ := io.ReadAll(io.NewSectionReader(stderr, 0, 1024))
+	data, status, err := d.listenToBox(ctx, plan.Run{Command: command}, 1024)
 	if said = strings.TrimPrefix(strings.TrimSpace(string(data)), "boxenv: "); err == nil && status != 0 {
 		err = errors.New(strings.TrimSuffix(fmt.Sprintf("it ended with status %d in the box: %s", status, said), ": "))
 	}

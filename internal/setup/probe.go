@@ -86,22 +86,32 @@ func parseReplies(commands []string, output []byte) (replies, error) {
 
 // askBox runs commands in the box that the project's runs get, but read-only and with its keys empty.
 func (d *doctor) askBox(ctx context.Context, purpose plan.Run, commands []string) (replies, error) {
-	from, to, err := os.Pipe()
+	purpose.Command, purpose.Writable, purpose.Temp = []string{"/bin/sh", "-c", "exec >&2 2>/dev/null\n" + script(commands)}, false, ""
+	said, _, err := d.listenToBox(ctx, purpose, 8<<20)
 	if err != nil {
 		return nil, err
 	}
-	said := make(chan []byte, 1)
+	return parseReplies(commands, said)
+}
+
+// listenToBox runs a box, and returns the first bytes of its standard error.
+func (d *doctor) listenToBox(ctx context.Context, purpose plan.Run, limit int64) (said []byte, status int, _ error) {
+	from, to, err := os.Pipe()
+	if err != nil {
+		return nil, 0, err
+	}
+	heard := make(chan []byte, 1)
 	go func() {
 		defer from.Close()
-		output, _ := io.ReadAll(io.LimitReader(from, 8<<20))
-		said <- output
+		output, _ := io.ReadAll(io.LimitReader(from, limit))
+		heard <- output
+		_, _ = io.Copy(io.Discard, from) // Or the command would end of SIGPIPE.
 	}()
-	purpose.Command, purpose.Writable, purpose.Temp = []string{"/bin/sh", "-c", "exec >&2 2>/dev/null\n" + script(commands)}, false, ""
-	_, err = d.RunPlainTo(ctx, purpose, to)
-	if err := errors.Join(err, to.Close()); err != nil {
-		return nil, err
+	status, err = d.RunPlainTo(ctx, purpose, to)
+	if err = errors.Join(err, to.Close()); err != nil {
+		return nil, status, err
 	}
-	return parseReplies(commands, <-said)
+	return <-heard, status, nil
 }
 
 // askHost runs commands with the user's variables, on the host's files less all that a box could write. A search of PATH would not

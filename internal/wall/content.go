@@ -1,13 +1,15 @@
 package wall
 
 import (
-	"crypto/x509"
+	"bytes"
 	"encoding/binary"
 	"encoding/pem"
+	"errors"
 	"os"
 	"strconv"
+	"time"
 
-	"software.sslmate.com/src/go-pkcs12"
+	"github.com/pavlo-v-chernykh/keystore-go/v4"
 
 	"boxenv/internal/plan"
 )
@@ -27,15 +29,18 @@ func Content(m plan.Mount) ([]byte, error) {
 	return append(start, m.Data...), err
 }
 
-// trustStore returns a bundle's certificates as Java reads them.
-func trustStore(bundle []byte) ([]byte, error) {
-	var entries []pkcs12.TrustStoreEntry
+// trustStore returns a bundle's certificates as Java reads them. PKCS #12 would take ten times as long to write.
+func trustStore(bundle []byte) (_ []byte, err error) {
+	store, count := keystore.New(), 0
 	for block, rest := pem.Decode(bundle); block != nil; block, rest = pem.Decode(rest) {
-		if block.Type == "CERTIFICATE" { // Java keeps only one certificate under each name.
-			entries = append(entries, pkcs12.TrustStoreEntry{Cert: &x509.Certificate{Raw: block.Bytes}, FriendlyName: strconv.Itoa(len(entries))})
+		if count++; block.Type == "CERTIFICATE" && len(block.Bytes) > 0 { // Java keeps only one certificate under each name.
+			entry := keystore.TrustedCertificateEntry{CreationTime: time.Now(), Certificate: keystore.Certificate{Type: "X.509", Content: block.Bytes}}
+			err = errors.Join(err, store.SetTrustedCertificateEntry(strconv.Itoa(count), entry))
 		}
 	}
-	return pkcs12.Passwordless.EncodeTrustStoreEntries(entries, "")
+	out := bytes.NewBuffer(make([]byte, 0, len(bundle)))
+	err = errors.Join(err, store.Store(out, nil))
+	return out.Bytes(), err
 }
 
 // cookiesOf returns the entries of an X authority file for one local display, rewritten

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -94,11 +95,14 @@ const Partial = ".boxenv-partial"
 
 // PutIn replaces the file at path in one step. If mode is a link's, content is its target.
 func PutIn(root *os.Root, path string, mode fs.FileMode, content io.Reader) error {
-	partial := filepath.Join(filepath.Dir(path), Partial)
+	return put(root, filepath.Join(filepath.Dir(path), Partial), path, mode, content, false)
+}
+
+func put(root *os.Root, partial, path string, mode fs.FileMode, content io.Reader, sync bool) error {
 	if err := errors.Join(MakeDir(root, filepath.Dir(path), 0o755), root.RemoveAll(partial)); err != nil {
 		return err
 	}
-	err := fill(root, partial, mode, content)
+	err := fill(root, partial, mode, content, sync)
 	if info, statErr := root.Lstat(path); err == nil && statErr == nil && info.IsDir() {
 		err = Clear(root, path)
 	}
@@ -111,7 +115,12 @@ func PutIn(root *os.Root, path string, mode fs.FileMode, content io.Reader) erro
 	return nil
 }
 
-func fill(root *os.Root, path string, mode fs.FileMode, content io.Reader) error {
+// PutSynced is PutIn for a file that has to be whole after a power cut. It is written at the top of root, so a kill leaves at most one Partial.
+func PutSynced(root *os.Root, path string, mode fs.FileMode, data []byte) error {
+	return put(root, Partial, path, mode, bytes.NewReader(data), true)
+}
+
+func fill(root *os.Root, path string, mode fs.FileMode, content io.Reader, sync bool) error {
 	if mode.Type() == fs.ModeSymlink {
 		var target strings.Builder
 		if _, err := io.Copy(&target, content); err != nil {
@@ -123,6 +132,8 @@ func fill(root *os.Root, path string, mode fs.FileMode, content io.Reader) error
 	if err != nil {
 		return err
 	}
-	_, err = io.Copy(file, content)
+	if _, err = io.Copy(file, content); err == nil && sync {
+		err = file.Sync()
+	}
 	return errors.Join(err, file.Chmod(mode.Perm()), file.Close())
 }

@@ -19,6 +19,9 @@ import (
 // MaxFile is the size of the largest typed file, in bytes.
 const MaxFile = 1 << 20
 
+// ErrTooLarge reports more than MaxFile.
+var ErrTooLarge = errors.New("it is larger than the limit of 1 MiB")
+
 // Read returns what r holds as UTF-8 with LF line ends and no byte order mark.
 func Read(r io.Reader) (string, error) {
 	data, err := io.ReadAll(io.LimitReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), MaxFile+1))
@@ -26,7 +29,7 @@ func Read(r io.Reader) (string, error) {
 		return "", err
 	}
 	if len(data) > MaxFile {
-		return "", errors.New("it is larger than the limit of 1 MiB")
+		return "", ErrTooLarge
 	}
 	content := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data))
 	if at := strings.IndexAny(content, "\x00\uFFFD"); at >= 0 {
