@@ -79,7 +79,11 @@ func (o Order) connect() (_ pipes, lastWords func() string, _ error) {
 	cmd := exec.Command(o.Carrier[0], o.Carrier[1:]...)
 	// It gets no key, and no signal of the terminal's. Its own files lie where the command cannot see them.
 	cmd.Env, cmd.Dir, cmd.Stderr, cmd.WaitDelay = []string{"TMPDIR=/dev/shm"}, "/", &said, time.Second
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	// runsc would otherwise start itself a second time, only to make these namespaces.
+	cmd.SysProcAttr = &syscall.SysProcAttr{
+		Setsid: true, Cloneflags: unix.CLONE_NEWUSER | unix.CLONE_NEWNS,
+		UidMappings: []syscall.SysProcIDMap{{HostID: os.Getuid(), Size: 1}}, GidMappings: []syscall.SysProcIDMap{{HostID: os.Getgid(), Size: 1}},
+	}
 	out, outErr := cmd.StdoutPipe()
 	in, inErr := cmd.StdinPipe()
 	if err := cmp.Or(outErr, inErr, cmd.Start()); err != nil {
