@@ -33,8 +33,10 @@ func Command(program string, spec Spec) (*Cmd, error) {
 		return nil, err
 	}
 	cmd := newCmd(program, spec.Files)
-	if err := errors.Join(cmd.addSlots(len(args.data)), cmd.fillSlots(args.data)); err != nil {
-		return nil, errors.Join(err, cmd.Close())
+	for _, m := range args.data {
+		if err := cmd.addData(m); err != nil {
+			return nil, errors.Join(err, cmd.Close())
+		}
 	}
 	cmd.Args = slices.Concat([]string{"bwrap"}, args.words, []string{"--"}, spec.Command)
 	return cmd, nil
@@ -102,12 +104,35 @@ func (c *Cmd) addSlots(count int) error {
 	return nil
 }
 
-func (c *Cmd) fillSlots(data [][]byte) error {
+func (c *Cmd) addData(m Mount) error {
+	if m.Convert == nil {
+		if err := c.addSlots(1); err != nil {
+			return err
+		}
+		_, err := c.slots[len(c.slots)-1].WriteAt(m.Data, 0)
+		return err
+	}
+	theirs, ours, err := os.Pipe()
+	if err != nil {
+		return err
+	}
+	c.owned, c.ExtraFiles = append(c.owned, theirs), append(c.ExtraFiles, theirs)
+	go func() {
+		defer ours.Close()
+		_, _ = ours.Write(m.Convert(m.Data)) // It fails only if nobody is left to read.
+	}()
+	return nil
+}
+
+func (c *Cmd) fillSlots(data []Mount) error {
 	if len(data) > len(c.slots) {
 		return ErrTooManyFiles
 	}
-	for i, content := range data {
-		if _, err := c.slots[i].WriteAt(content, 0); err != nil {
+	for i, m := range data {
+		if m.Convert != nil {
+			m.Data = m.Convert(m.Data)
+		}
+		if _, err := c.slots[i].WriteAt(m.Data, 0); err != nil {
 			return err
 		}
 	}

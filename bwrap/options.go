@@ -13,7 +13,7 @@ const firstFD = 3
 // options is a spec as bubblewrap's options. Each of data is read from its own descriptor, from next on.
 type options struct {
 	words []string
-	data  [][]byte
+	data  []Mount
 	next  int
 }
 
@@ -38,7 +38,7 @@ func (o *options) addSpec(spec Spec) error {
 	if spec.Hostname != "" {
 		o.add("--hostname", spec.Hostname)
 	}
-	o.addData("--seccomp", filter)
+	o.addData("--seccomp", Mount{Data: filter})
 	readOnly := []string{"/"}
 	for _, mount := range spec.Mounts {
 		if err := o.addMount(mount); err != nil {
@@ -78,9 +78,9 @@ func (o *options) addMount(m Mount) error {
 	case Dev:
 		o.add("--dev", m.Path)
 	case File:
-		o.addData("--file", m.Data, m.Path)
+		o.addData("--file", m, m.Path)
 	case Cover:
-		o.addData("--ro-bind-data", m.Data, m.Path)
+		o.addData("--ro-bind-data", m, m.Path)
 	default:
 		return fmt.Errorf("mount at %s has the unknown kind %q", m.Path, m.Kind)
 	}
@@ -90,7 +90,7 @@ func (o *options) addMount(m Mount) error {
 func (o *options) add(args ...string) { o.words = append(o.words, args...) }
 
 // addData adds an option whose first argument is a descriptor to read data from.
-func (o *options) addData(option string, data []byte, rest ...string) {
+func (o *options) addData(option string, data Mount, rest ...string) {
 	o.add(option, strconv.Itoa(o.next+len(o.data)))
 	o.add(rest...)
 	o.data = append(o.data, data)

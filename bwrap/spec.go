@@ -37,6 +37,9 @@ type Mount struct {
 	Upper, Work string      // of an Overlay: two folders on one file system
 	Data        []byte      // passed by descriptor, so it may be secret
 	Mode        fs.FileMode // of a Tmpfs or File; zero takes bubblewrap's default
+
+	// With Convert, a File or Cover holds what that makes of Data. It runs while bubblewrap works.
+	Convert func([]byte) []byte
 }
 
 // Spec describes a sandbox. Its root folder is read-only once Mounts are applied, in order.

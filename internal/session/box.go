@@ -115,17 +115,30 @@ func (r *run) furnishHome() error {
 
 func (r *run) atClose(do func()) { r.closers = append(r.closers, do) }
 
+// closeBox returns once nothing runs in the box.
 func (r *run) closeBox() {
 	for _, do := range slices.Backward(r.closers) {
 		do()
 	}
 	if r.box != nil {
-		r.Warn(r.box.Close())
+		r.box.Kill()
+		r.box.Wait()
 		r.terminal.TakeBack()
+	}
+	if r.journal == nil { // A draft is read next. Otherwise unmounting would only slow the check.
+		r.freeBox()
 	}
 	if r.line != nil {
 		r.line.Close()
 	}
+}
+
+func (r *run) freeBox() {
+	r.freed.Do(func() {
+		if r.box != nil {
+			r.Warn(r.box.Close())
+		}
+	})
 }
 
 // RunPlain runs a command for boxenv's own ends: with no gate, keys or log, and printing nothing of its own.

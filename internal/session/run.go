@@ -91,6 +91,7 @@ type run struct {
 	signals  chan os.Signal
 	stop     chan error // takes a reason to end it
 	closers  []func()
+	freed    sync.Once
 
 	desk    *broker.Desk
 	remotes *broker.Git
@@ -260,7 +261,8 @@ func (r *run) takeCheckpoint(ctx context.Context) (err error) {
 
 func (r *run) release() {
 	guest.AllowStops()
-	if r.closeTemp(); r.line != nil {
+	r.closeTemp()
+	if r.freeBox(); r.line != nil {
 		r.line.Close()
 	}
 	if signal.Stop(r.signals); r.draft != nil {

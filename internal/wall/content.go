@@ -4,43 +4,57 @@ import (
 	"bytes"
 	"encoding/binary"
 	"encoding/pem"
-	"errors"
 	"os"
 	"strconv"
 	"time"
 
 	"github.com/pavlo-v-chernykh/keystore-go/v4"
 
+	"boxenv/internal/base/hostfs"
 	"boxenv/internal/plan"
 )
 
-// Content returns what a file of a plan holds.
-func Content(m plan.Mount) ([]byte, error) {
+// Contents reads the sources of one plan's files. The host's CA bundle is large, and is the source of two.
+type Contents map[string][]byte
+
+// Of returns what a file holds, or for a trust store, its certificates.
+func (c Contents) Of(m plan.Mount) ([]byte, error) {
 	if m.Kind != plan.File || m.Source == "" {
 		return m.Data, nil
 	}
-	start, err := os.ReadFile(m.Source)
+	key := m.Source + "\x00" + string(m.Data)
+	whole, known := c[key]
+	if !known {
+		file, err := os.Open(m.Source)
+		if err != nil {
+			return nil, err
+		}
+		defer file.Close()
+		content := bytes.NewBuffer(make([]byte, 0, int(hostfs.StampBehind(m.Source).Size)+len(m.Data)+bytes.MinRead))
+		if _, err := content.ReadFrom(file); err != nil {
+			return nil, err
+		}
+		whole = append(content.Bytes(), m.Data...)
+		c[key] = whole
+	}
 	if m.Cookies != "" {
-		return cookiesOf(start, m.Cookies[1:]), err
+		return cookiesOf(whole, m.Cookies[1:]), nil
 	}
-	if m.TrustStore && err == nil {
-		return trustStore(append(start, m.Data...))
-	}
-	return append(start, m.Data...), err
+	return whole, nil
 }
 
-// trustStore returns a bundle's certificates as Java reads them. PKCS #12 would take ten times as long to write.
-func trustStore(bundle []byte) (_ []byte, err error) {
+// TrustStore returns a bundle's certificates as Java reads them. PKCS #12 would take three times as long to write.
+func TrustStore(bundle []byte) []byte {
 	store, count := keystore.New(), 0
 	for block, rest := pem.Decode(bundle); block != nil; block, rest = pem.Decode(rest) {
-		if count++; block.Type == "CERTIFICATE" && len(block.Bytes) > 0 { // Java keeps only one certificate under each name.
+		if count++; block.Type == "CERTIFICATE" { // Java keeps only one certificate under each name.
 			entry := keystore.TrustedCertificateEntry{CreationTime: time.Now(), Certificate: keystore.Certificate{Type: "X.509", Content: block.Bytes}}
-			err = errors.Join(err, store.SetTrustedCertificateEntry(strconv.Itoa(count), entry))
+			_ = store.SetTrustedCertificateEntry(strconv.Itoa(count), entry) // It refuses only an empty one.
 		}
 	}
 	out := bytes.NewBuffer(make([]byte, 0, len(bundle)))
-	err = errors.Join(err, store.Store(out, nil))
-	return out.Bytes(), err
+	_ = store.Store(out, nil) // A buffer takes all.
+	return out.Bytes()
 }
 
 // cookiesOf returns the entries of an X authority file for one local display, rewritten

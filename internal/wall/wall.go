@@ -21,7 +21,7 @@ type Wall interface {
 
 // Box is a box whose first process is the guest. It ends when boxenv does.
 type Box interface {
-	// Ready waits until it is made. Of the rest, only Close may come before that.
+	// Ready waits until it is made. Of the rest, only Close, Kill and Wait may come before that.
 	Ready() error
 	// Enclose comes next. It mounts the plan's Filtered folders, Covers and StandIns, and holds its Pins. filter is nil if there are none.
 	Enclose(filter Filter) error

@@ -62,9 +62,9 @@ func (w Wall) command(p *plan.Plan, files []*os.File, onTrust bool) (_ *bwrap.Cm
 	spec := bwrap.Spec{
 		Network: p.Net.Mode == netrule.Open, Hostname: plan.Hostname, Command: []string{plan.Self, guest.Argument}, Files: files,
 	}
-	home := w.Project.Home()
+	home, contents := w.Project.Home(), wall.Contents{}
 	for _, m := range mounts {
-		data, err := wall.Content(m)
+		data, err := contents.Of(m)
 		switch {
 		case errors.Is(err, fs.ErrPermission): // It is no more readable on the host.
 		case m.IsCover(): // Enclose mounts it.
@@ -74,6 +74,9 @@ func (w Wall) command(p *plan.Plan, files []*os.File, onTrust bool) (_ *bwrap.Cm
 			spec.Mounts = append(spec.Mounts, bwrap.Mount{
 				Kind: kinds[m.Kind], Path: m.Path, Source: m.Source, Upper: m.Upper, Work: m.Work, Data: data, Mode: m.Mode,
 			})
+			if m.TrustStore {
+				spec.Mounts[len(spec.Mounts)-1].Convert = wall.TrustStore
+			}
 		}
 	}
 	cmd, err := bwrap.Command(w.Program, spec)
