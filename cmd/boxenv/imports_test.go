@@ -14,7 +14,7 @@ var layers = []string{
 	"dotenv dns ports mirror",
 	"ui bwrap envrc hooks keys git guest proxy",
 	"project guard gitfs registry envfile inner link",
-	"policy checkpoint",
+	"policy checkpoint standin",
 	"gate journal draft limit patch",
 	"plan",
 	"home cache wall tools githooks",

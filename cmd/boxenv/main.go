@@ -10,6 +10,7 @@ import (
 	"runtime/debug"
 
 	"boxenv/internal/base/ui"
+	_ "boxenv/internal/guest/standin" // It takes over if boxenv is started in the place of a program.
 	"boxenv/internal/guest/tools"
 	"boxenv/internal/policy"
 	"boxenv/internal/report"

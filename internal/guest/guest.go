@@ -33,8 +33,7 @@ func run() int {
 	}
 	// The signal mask and the Landlock domain belong to the thread that starts the command.
 	runtime.LockOSThread()
-	catching := make(chan chan os.Signal, 1)
-	go func() { catching <- Catch(make(chan os.Signal, 32)) }() // It takes half a millisecond, as does the talk with the host.
+	catching := CatchMeanwhile()
 	if unix.CloseRange(controlFD, math.MaxUint32, unix.CLOSE_RANGE_CLOEXEC) != nil {
 		return StatusRefused
 	}
@@ -81,8 +80,7 @@ func run() int {
 
 // Supervise is the work of the first process of an inner box. It passes on the signals that are written to control, and
 // returns with the job, or once that is closed.
-func Supervise(job Job, control *os.File) Report {
-	direct := Catch(make(chan os.Signal, 32))
+func Supervise(job Job, control *os.File, direct chan os.Signal) Report {
 	if err := confine(job); err != nil {
 		return Report{StatusRefused, err.Error()}
 	}

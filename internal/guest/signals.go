@@ -83,6 +83,13 @@ func Catch(caught chan os.Signal) chan os.Signal {
 	return caught
 }
 
+// CatchMeanwhile is Catch beside other work, since that takes half a millisecond.
+func CatchMeanwhile() <-chan chan os.Signal {
+	catching := make(chan chan os.Signal, 1)
+	go func() { catching <- Catch(make(chan os.Signal, 32)) }()
+	return catching
+}
+
 // Mask blocks or unblocks signals for this thread and the processes it starts.
 func Mask(how int, signals ...syscall.Signal) error {
 	var set unix.Sigset_t

@@ -38,6 +38,9 @@ func (r Rules) mount(p *Program) error {
 		rebuild(r.Home, hidden),
 	)
 	for _, pattern := range hidden {
+		if filepath.Dir(pattern) == r.Home { // rebuild has left it out.
+			continue
+		}
 		paths, _ := filepath.Glob(pattern) // The config's check has read it.
 		for _, path := range paths {
 			if info, absent := os.Stat(path); absent == nil && info.IsDir() {

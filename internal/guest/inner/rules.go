@@ -1,12 +1,13 @@
 // Package inner runs a program of a box, and all that it starts, in a box of its own inside that one.
-// boxenv stands in for the program, and does this when it is started in its place.
+// This is that box's first process, and its rules. It imports little, so that it starts early.
 package inner
 
 import (
+	"encoding/json"
+	"errors"
+	"os"
 	"slices"
 	"strings"
-
-	"boxenv/internal/base/plain"
 )
 
 // Paths in a box that has rules for programs.
@@ -34,6 +35,19 @@ type Rules struct {
 	Make     []string          // folders in that
 	Private  []string          // patterns of paths
 	Set      map[string]string // variables
+}
+
+// ErrNoRules reports the host, or a box that has none.
+var ErrNoRules = errors.New("there are no rules for programs")
+
+// Load reads File.
+func Load() (r Rules, _ error) {
+	data, err := os.ReadFile(File)
+	if err != nil {
+		return r, ErrNoRules
+	}
+	err = json.Unmarshal(data, &r)
+	return r, err
 }
 
 // Program is one rule.
@@ -66,22 +80,4 @@ func (p Program) Covers(args []string) bool {
 		afterFlag = strings.HasPrefix(arg, "-") && !strings.Contains(arg, "=")
 	}
 	return len(p.Commands) == 0 || slices.Contains(p.Commands, "")
-}
-
-// minSecret is the length from which a value is looked for in other variables.
-const minSecret = 8
-
-// Environment returns the variables that the program keeps.
-func (p Program) Environment(all []string) []string {
-	var secrets []string
-	for _, entry := range all {
-		if name, value, _ := strings.Cut(entry, "="); slices.Contains(p.Withheld, name) && len(value) >= minSecret && !plain.Is(name, value) {
-			secrets = append(secrets, value)
-		}
-	}
-	return slices.DeleteFunc(slices.Clone(all), func(entry string) bool {
-		name, value, _ := strings.Cut(entry, "=")
-		return !slices.Contains(p.Keys, name) && (slices.Contains(p.Withheld, name) || plain.NamesASecret(name, value) ||
-			slices.ContainsFunc(secrets, func(secret string) bool { return strings.Contains(value, secret) }))
-	})
 }

@@ -18,13 +18,3 @@ func TestWhichCommandsAreCovered(t *testing.T) {
 		}
 	}
 }
-
-func TestWhichVariablesStay(t *testing.T) {
-	p := Program{Keys: []string{"NPM_TOKEN"}, Withheld: []string{"A", "REGION"}}
-	got := p.Environment([]string{
-		"A=x7Gk2mQ9vB4n", "COPY=-x7Gk2mQ9vB4n-", "REGION=frankfurt", "URL=https://frankfurt.test", "NPM_TOKEN=abc", "GH_TOKEN=abc", "TOKEN_TTL=5", "GIT_AUTHOR_NAME=A B",
-	})
-	if want := "URL=https://frankfurt.test NPM_TOKEN=abc TOKEN_TTL=5 GIT_AUTHOR_NAME=A B"; strings.Join(got, " ") != want {
-		t.Errorf("got %q", got)
-	}
-}

@@ -1,8 +1,7 @@
-package inner
+// Package standin is boxenv when it is started in the place of a program that has a rule. It makes that one's inner box.
+package standin
 
 import (
-	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -17,34 +16,30 @@ import (
 	"golang.org/x/sys/unix"
 
 	"boxenv/internal/guest"
+	"boxenv/internal/guest/inner"
 )
 
-const (
-	// argument makes boxenv the first process of an inner box.
-	argument = "__program"
-	// withinVar lists the rules whose inner boxes a process is in. Losing it only costs one more box.
-	withinVar = "BOXENV_INNER"
-)
+// withinVar lists the rules whose inner boxes a process is in. Losing it only costs one more box.
+const withinVar = "BOXENV_INNER"
+
+type rules struct{ inner.Rules }
 
 // A program does not wait for the rest of boxenv to be initialised.
 func init() {
-	data, err := os.ReadFile(File)
-	if err != nil {
+	loaded, err := inner.Load()
+	if errors.Is(err, inner.ErrNoRules) {
 		return
 	}
-	var r Rules
-	status, err := guest.StatusRefused, json.Unmarshal(data, &r)
+	r, status := rules{loaded}, guest.StatusRefused
 	self, _ := os.Executable()
 	name := filepath.Base(os.Args[0])
 	switch standIn, atPath := r.StandIns[self]; {
 	case err != nil:
 	case atPath:
 		status, err = r.run(r.Programs[standIn.Program], self, os.Args, os.Args[1:])
-	case len(os.Args) > 5 && os.Args[1] == argument && os.Getpid() == 1:
-		status, err = r.first(os.Args[2], r.Programs[os.Args[3]], os.Args[4], os.Args[5:])
 	case self != r.Self || r.Programs[name] == nil:
 		return
-	case filepath.Dir(os.Args[0]) == Interpreters && len(os.Args) > 1:
+	case filepath.Dir(os.Args[0]) == inner.Interpreters && len(os.Args) > 1:
 		parent, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", os.Getppid())) // Then it is not found.
 		interpreter, _, _ := strings.Cut(string(parent), "\x00")
 		status, err = r.runByName(r.Programs[name], interpreter, os.Args[2:])
@@ -58,8 +53,8 @@ func init() {
 }
 
 // runByName leaves ByName off PATH from here on, or a version manager's stand-in and boxenv's could call each other for good.
-func (r Rules) runByName(p *Program, name string, asked []string) (int, error) {
-	dirs := slices.DeleteFunc(filepath.SplitList(os.Getenv("PATH")), func(dir string) bool { return dir == ByName })
+func (r rules) runByName(p *inner.Program, name string, asked []string) (int, error) {
+	dirs := slices.DeleteFunc(filepath.SplitList(os.Getenv("PATH")), func(dir string) bool { return dir == inner.ByName })
 	_ = os.Setenv("PATH", strings.Join(dirs, ":")) // It has come from there.
 	path, err := exec.LookPath(name)
 	if err != nil && !errors.Is(err, exec.ErrDot) {
@@ -68,9 +63,9 @@ func (r Rules) runByName(p *Program, name string, asked []string) (int, error) {
 	return r.run(p, path, append([]string{path}, os.Args[1:]...), asked)
 }
 
-func (r Rules) run(p *Program, path string, args, asked []string) (int, error) {
+func (r rules) run(p *inner.Program, path string, args, asked []string) (int, error) {
 	if slices.Contains(strings.Fields(os.Getenv(withinVar)), p.Name) || !p.Covers(asked) {
-		path, args = r.behind(path, args)
+		path, args = r.Behind(path, args)
 		err := syscall.Exec(path, args, os.Environ())
 		if errors.Is(err, syscall.ENOEXEC) { // As a shell does for a script without #!.
 			err = syscall.Exec("/bin/sh", append([]string{"sh", path}, args[1:]...), os.Environ())
@@ -84,45 +79,9 @@ func (r Rules) run(p *Program, path string, args, asked []string) (int, error) {
 	return status, err
 }
 
-// behind returns how to start the program for which boxenv may stand in at a path.
-func (r Rules) behind(path string, args []string) (string, []string) {
-	resolved, _ := filepath.EvalSymlinks(path)
-	standIn := r.StandIns[resolved]
-	if standIn.Target != "" {
-		path, standIn = standIn.Target, r.StandIns[standIn.Target]
-	}
-	if standIn.Copy == "" || sameFile(path, standIn.Copy) {
-		return path, args
-	}
-	// A shell script may look for its files beside $0.
-	head := make([]byte, 128)
-	if file, err := os.Open(standIn.Copy); err == nil {
-		_, _ = file.Read(head) // Then it is no script.
-		file.Close()
-	}
-	line, _, _ := bytes.Cut(head, []byte("\n"))
-	if line, isScript := bytes.CutPrefix(line, []byte("#!")); isScript {
-		if words := strings.Fields(string(line)); slices.ContainsFunc(words, isShell) {
-			return words[0], slices.Concat(words, []string{"-c", ". '" + strings.ReplaceAll(standIn.Copy, "'", `'\''`) + "'", path}, args[1:])
-		}
-	}
-	return standIn.Copy, args
-}
-
-func isShell(word string) bool {
-	return slices.Contains([]string{"sh", "bash", "dash"}, filepath.Base(word))
-}
-
-func sameFile(a, b string) bool {
-	first, firstErr := os.Stat(a)
-	second, secondErr := os.Stat(b)
-	return firstErr == nil && secondErr == nil && os.SameFile(first, second)
-}
-
 // enter makes the namespaces, and stays outside them to pass signals on.
-func (r Rules) enter(p *Program, path string, args []string) (int, error) {
+func (r rules) enter(p *inner.Program, path string, args []string) (int, error) {
 	runtime.LockOSThread() // The inner box ends with this thread.
-	signals := guest.Catch(make(chan os.Signal, 32))
 	var control [2]int
 	if err := errors.Join(keepOnlyPipes(), unix.Pipe(control[:])); err != nil {
 		return guest.StatusRefused, err
@@ -135,8 +94,8 @@ func (r Rules) enter(p *Program, path string, args []string) (int, error) {
 	same := func(id int) []syscall.SysProcIDMap {
 		return []syscall.SysProcIDMap{{ContainerID: id, HostID: id, Size: 1}}
 	}
-	pid, err := syscall.ForkExec(r.Self, slices.Concat([]string{p.Name, argument, strconv.Itoa(control[0]), p.Name, path}, args), &syscall.ProcAttr{
-		Env: p.Environment(os.Environ()), Files: []uintptr{0, 1, 2},
+	pid, err := syscall.ForkExec(r.Self, slices.Concat([]string{p.Name, inner.Argument, strconv.Itoa(control[0]), p.Name, path}, args), &syscall.ProcAttr{
+		Env: environment(p, os.Environ()), Files: []uintptr{0, 1, 2},
 		Sys: &syscall.SysProcAttr{
 			Cloneflags:  unix.CLONE_NEWUSER | unix.CLONE_NEWNS | unix.CLONE_NEWPID | unix.CLONE_NEWNET | unix.CLONE_NEWIPC,
 			UidMappings: same(os.Getuid()), GidMappings: same(os.Getgid()),
@@ -147,7 +106,7 @@ func (r Rules) enter(p *Program, path string, args []string) (int, error) {
 		return guest.StatusRefused, fmt.Errorf("%s asks for an inner box, and no namespace can be made here: %w", p.Rule, err)
 	}
 	go func() {
-		for sig := range signals {
+		for sig := range guest.Catch(make(chan os.Signal, 32)) {
 			_, _ = unix.Write(control[1], []byte{byte(sig.(syscall.Signal))}) // It may have just ended.
 		}
 	}()
