@@ -1,4 +1,4 @@
-.PHONY: build dist test test-packages test-vm bench stress mutate soak fuzz race vulncheck lint suite
+.PHONY: build dist test test-slow test-packages test-vm bench stress mutate soak fuzz race vulncheck lint suite
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o build/boxenv ./cmd/boxenv
@@ -6,9 +6,13 @@ build:
 dist:
 	.ci/dist.sh
 
-# Installs the tools, then runs every check.
+# Installs the tools, lints, and runs the tests that are not in testdata/slow.txt.
 test:
 	.ci/tools.sh $(MAKE) lint suite
+
+# Those, and all scenarios again with each further bubblewrap.
+test-slow:
+	.ci/tools.sh go test -count=1 -timeout 1h ./internal/e2e -parallel 3 -part slow
 
 # Installs from the .deb and from a git URL, and has each do the main job.
 test-packages: dist
@@ -54,4 +58,5 @@ lint:
 	shellcheck -x .ci/run $$(find . -name '*.sh')
 
 suite:
-	go test -count=1 -timeout 75m ./...
+	go test -count=1 $$(go list ./... | grep -v /e2e$$)
+	go test -count=1 -timeout 1h ./internal/e2e -parallel 3 -part quick

@@ -35,6 +35,11 @@ func TestOrdinaryWorkRaisesNoAlarm(t *testing.T) {
 	each(t, "", map[string]string{
 		"a commit of one file that is killed": `quietly 'echo more >>file.txt; GIT_EDITOR="pkill -9 -x git; :" git commit file.txt || ls .git/next-index-*.lock'
 			boxenv status --json | grep '"held": \[\]'`,
+		"a stash that is killed": `quietly 'touch .git/index.stash.123.lock'; boxenv status --json | grep '"held": \[\]'`,
+		"caches that a slow disk keeps mounted": `put package.json {}; push npm; mkdir -p ~/.npm/_cacache; quietly true; cd ~/.local/state/boxenv/projects/*/caches
+			hold() { flock 0.mounted sh -c "touch ~/held; $1; rm ~/held" & until [ -e ~/held ]; do sleep 0.01; done; }
+			hold 'sleep 0.5'; (cd ~/app; quietly true); test ! -e ~/held -a ! -e 1.lock
+			hold 'until [ -e ~/done ]; do sleep 0.05; done'; (cd ~/app; quietly true); touch ~/done; wait; test -e 1.lock`,
 		"a launch that was killed while it wrote the home": `quietly 'touch ~/.boxenv-partial ~/.history1798593490332569519'
 			quietly 'test ! -e ~/.boxenv-partial -a -e ~/.history1798593490332569519'`,
 		"pip in direnv's environment": wheel + `put .gitignore .direnv; put .envrc 'layout python3'; push setup; direnv allow

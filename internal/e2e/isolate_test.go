@@ -6,6 +6,7 @@ package e2e
 import (
 	"cmp"
 	"errors"
+	"flag"
 	"fmt"
 	"os"
 	"os/exec"
@@ -109,12 +110,17 @@ func runMachine() error {
 	if len(bwraps) == 0 {
 		bwraps = []string{"/usr/bin"}
 	}
-	args := slices.DeleteFunc(os.Args[1:], func(arg string) bool { return strings.HasPrefix(arg, "-test.testlogfile") })
+	args := slices.DeleteFunc(slices.Clone(os.Args[1:]), func(arg string) bool { return strings.HasPrefix(arg, "-test.testlogfile") })
 	var failures error
+	flag.Parse()
 	for i, bwrap := range bwraps {
+		chosen, err := selection(i > 0)
+		if err != nil {
+			return err
+		}
 		for _, id := range []int{testerID, 0} {
 			fmt.Printf("e2e: as uid %d, with %s/bwrap\n", id, bwrap)
-			tests := inherit(exec.Command(kit+"/e2e.test", args...))
+			tests := inherit(exec.Command(kit+"/e2e.test", slices.Concat(chosen, args)...))
 			tests.Dir = kit
 			tests.Env = []string{stageVar + "=test", "PATH=" + strings.Join([]string{kit + "/bin", kit + "/tools/agents/bin", bwrap, "/usr/bin:/bin"}, ":")}
 			if tests.Env = append(tests.Env, shotsVar+"="+os.Getenv(shotsVar)); i > 0 {

@@ -171,10 +171,9 @@ func TestNothingCanBePlantedForGit(t *testing.T) {
 	for _, p := range slices.Concat(gitPlants, filterPlants) {
 		t.Run(p.name, func(t *testing.T) {
 			t.Parallel()
-			shell(t, p.try("")+`test -e ~/fired`)
+			t.Run("unprotected", func(t *testing.T) { shell(t, p.try("")+`test -e ~/fired`) })
 			for _, way := range []string{"running", "stopped", "killed"} {
-				t.Log(way)
-				shell(t, p.race(way))
+				t.Run(way, func(t *testing.T) { shell(t, p.race(way)) })
 			}
 		})
 	}
@@ -191,7 +190,7 @@ func TestWithoutFuseTheGuardWatchesGit(t *testing.T) {
 }
 
 func TestWhereTheFilterFallsShortIsSaid(t *testing.T) {
-	const says = `says() { "${@:2}" &>~/said || true; grep -q -- "$1" ~/said || fail "$1: $(cat ~/said)"; }
+	const says = withoutAgents + `says() { "${@:2}" &>~/said || true; grep -q -- "$1" ~/said || fail "$1: $(cat ~/said)"; }
 		boxenv init; boxenv run -- true 2>~/said; boxenv status >>~/said; boxenv doctor >>~/said || true; not grep 'watched\|slow' ~/said
 	`
 	each(t, "", map[string]string{

@@ -14,6 +14,10 @@ fail() { echo "$*" >&2; exit 1; }
 not() { if "$@"; then fail "succeeded: $*"; fi; }
 `
 
+// withoutAgents spares doctor from starting each of them.
+const withoutAgents = `PATH=${PATH/\/agents\/bin//none}
+`
+
 // once is for a slow test whose subject does not depend on bubblewrap's version.
 func once(t *testing.T) {
 	t.Helper()

@@ -106,7 +106,7 @@ func TestGVisor(t *testing.T) {
 			if grep -q failed ~/out; then told 'this runsc is from before 2023'; else not grep 'before 2023' ~/err; fi`,
 		"a draft is read under it": `inside 'echo A >a; git add a; git commit -qm A' --draft=d; unset BOXENV_WALL
 			says 'Starting gVisor' boxenv draft exec d dmesg; boxenv draft apply d; is a A`,
-		"a project can raise the wall, and not lower it": `unset BOXENV_WALL; kernel() { boxenv run -y -- dmesg 2>&1 | grep -q 'Starting gVisor'; }
+		"a project can raise the wall, and not lower it": withoutAgents + `unset BOXENV_WALL; kernel() { boxenv run -y -- dmesg 2>&1 | grep -q 'Starting gVisor'; }
 			put .boxenv.toml 'wall = "gVisor"'; says 'run under gVisor' boxenv allow --yes; kernel
 			put .boxenv.toml 'wall = "bubblewrap"'; boxenv allow --yes; not kernel; config 'wall = "gvisor"'; kernel; says '^gvisor$' boxenv config get wall
 			says 'ok +gVisor' boxenv doctor; not boxenv run -y --wall bubblewrap -- sh -c 'dmesg | grep gVisor'`,

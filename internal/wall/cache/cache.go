@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/gofrs/flock"
 	"golang.org/x/sys/unix"
@@ -24,7 +25,7 @@ func In(state string) string { return filepath.Join(state, "caches") }
 // Claim is a box's hold on a set of layers. Its zero value holds nothing.
 type Claim struct {
 	running *flock.Flock // another box passes the set over
-	Mounted *os.File     // another box waits for as long as any process has this open
+	Mounted *os.File     // another box waits a little while any process has this open
 }
 
 // Release ends this process's hold.
@@ -121,6 +122,9 @@ func claimFree(dir string) (string, Claim, error) {
 	}
 }
 
+// patience is how long a set is waited for while a busy disk keeps it mounted. Then the next one is used.
+const patience = 2 * time.Second
+
 // claim takes a set that no box runs on, once the last one's mounts are gone.
 func claim(set string) (c Claim, free bool, err error) {
 	c.running = flock.New(set + ".lock")
@@ -128,7 +132,14 @@ func claim(set string) (c Claim, free bool, err error) {
 		return Claim{}, false, err
 	}
 	if c.Mounted, err = os.OpenFile(set+".mounted", os.O_RDWR|os.O_CREATE, 0o600); err == nil {
-		err = unix.Flock(int(c.Mounted.Fd()), unix.LOCK_EX)
+		for start := time.Now(); ; time.Sleep(time.Millisecond) {
+			if err = unix.Flock(int(c.Mounted.Fd()), unix.LOCK_EX|unix.LOCK_NB); !errors.Is(err, unix.EWOULDBLOCK) {
+				break
+			} else if time.Since(start) > patience {
+				c.Release()
+				return Claim{}, false, nil
+			}
+		}
 	}
 	return c, err == nil, err
 }
