@@ -165,10 +165,11 @@ bench_many() {
 # crowd makes 50 projects with 100 logged runs each, once. Three of them have a box running.
 crowd() {
   local i log
+  export XDG_STATE_HOME=~/crowd-state # Or the other rows' large projects would be listed too.
   for i in $(seq 50); do
     [[ -d ~/crowd$i ]] && continue
     project "crowd$i" && boxenv init && boxenv run -- true
-    log=$(grep -l "crowd$i\"" ~/.local/state/boxenv/projects/*/log/*.jsonl)
+    log=$(grep -l "crowd$i\"" "$XDG_STATE_HOME"/boxenv/projects/*/log/*.jsonl)
     seq -w 99 | awk -v from="$log" -v id="$(basename "$log" .jsonl)" '{ new = "2020" substr(id, 5, length(id) - 6) $1; to = from; sub(id, new, to)
       while ((getline line <from) > 0) { gsub(id, new, line); print line >to }; close(from); close(to) }'
   done
