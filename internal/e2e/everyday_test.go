@@ -126,7 +126,7 @@ func TestNewerGits(t *testing.T) {
 func TestSettingsThatRunSomethingWaitForReview(t *testing.T) {
 	each(t, "", map[string]string{
 		"they work in the box, beside the host's changes": `echo '# mine' >>.git/config
-			(until [ -e ready ]; do sleep 0.02; done; not git config alias.x; git config core.pager cat; touch go) &
+			(trap 'touch go' EXIT; until [ -e ready ]; do sleep 0.02; done; not git config alias.x; git config core.pager cat) &
 			holds .git/config 'git config alias.x "!echo ran"; git config user.name Boxed; touch ready; until [ -e go ]; do sleep 0.02; done
 				git x >out; git config core.pager >>out; git branch -m renamed'
 			test "$(cat out)" = $'ran\ncat'; grep -q 'changed alias.x, which' ~/said; not grep stopped ~/said

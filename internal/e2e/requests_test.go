@@ -74,7 +74,7 @@ func TestRequestRead(t *testing.T) {
 		"a link is swapped in in the box": data + `box 'mkdir ~/data; ln -s /usr/bin ~/data/set; not boxenv request read ~/data/set; test -e /usr/bin/env'
 			next read; says 'in the way' boxenv answer $q --allow; ends`,
 		"what is never asked": data + `mkfifo ~/pipe; mkdir -p ~/.config/other; inside 'for path in ~ / /proc/1 /tmp ~/.ssh ~/.ssh/id ~/.local/state/boxenv ~/.local ~/pipe ~/none; do
-				not boxenv request read $path; done; boxenv request read /usr/bin'; not grep waiting ~/err`,
+				not timeout 20 boxenv request read $path 2>/tmp/said; not grep waiting /tmp/said; done; boxenv request read /usr/bin'; not grep waiting ~/err`,
 		"its words stay text": data + `echo made-up-secret | boxenv keys set TOKEN; mkdir ~/$'a\e[2J\nb'
 			box $'not boxenv request read ~/"a\e[2J\nb" --why "\e[1A\nallowed $TOKEN"'; deny read; ends
 			is <(wc -l <~/asked) 3; not grep $'\e\\|made-up' ~/asked ~/err; boxenv log | not grep $'\e\\|made-up'`,
