@@ -52,7 +52,7 @@ func TestAHostileMachine(t *testing.T) {
 			home; is ~/outside mine; cmp .env ~/env; not test -e .git/hooks/post-merge -o -e .git/objects/info/alternates -o -L .git/info -o -e sub/.git/config`,
 		"more than the limit": `away; boxenv config set machines.lab.limit 20M; box 'truncate -s 5G zeros; touch a'; not wait $box; told 'machines.lab.limit'
 			test $(du -sm ~/.local/state | cut -f1) -lt 30; not boxenv draft apply; clean
-			truncate -s 30M $(far)/zeros; boxenv config set machines.lab.limit 1G; boxenv draft apply; test -e a -a -s zeros`,
+			truncate -s 30M $(far)/zeros; says machines.lab.limit boxenv draft apply; boxenv config set machines.lab.limit 1G; boxenv draft apply; test -e a -a -s zeros`,
 		"endless data": `hello='printf "\nboxenv-says started\nboxenv-says ready\n"'
 			for script in yes 'cat /dev/zero' "$hello; cat /dev/urandom" "yes >&2 & $hello; yes"; do
 				machine sh -c "$script"; s=0; (ulimit -d 1000000; timeout 100 boxenv run -- true) 2>~/err || s=$?
