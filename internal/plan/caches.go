@@ -18,12 +18,11 @@ import (
 func (b *builder) addCaches() {
 	for _, name := range slices.Sorted(maps.Keys(b.Policy.Profiles.Caches)) {
 		cache := b.Policy.Profiles.Caches[name]
-		found := b.expand("/", cache.From...)
-		if len(found) == 0 || !b.uses(cache.When) {
+		found, lacked := b.expand("/", cache.From...), b.expand("/", cache.Without...)
+		if len(found)+len(lacked) == 0 || !b.uses(cache.When) {
 			continue
 		}
-		b.checkLinked(name, cache)
-		for _, path := range b.expand("/", cache.Without...) {
+		for _, path := range lacked {
 			if path := b.Host.Tree.Canonical(path); !b.readable(path) {
 				b.gap(Gap{
 					Fact: fmt.Sprintf("boxes lack %s, so %s may use other settings and registries there", b.PathRule(path), name),
@@ -31,6 +30,10 @@ func (b *builder) addCaches() {
 				})
 			}
 		}
+		if len(found) == 0 {
+			continue
+		}
+		b.checkLinked(name, cache)
 		to, rule := b.inHome(cache.To), "your "+name+" cache"
 		for variable, value := range cache.Set {
 			b.set(variable, os.Expand(value, func(string) string { return to }), rule)
