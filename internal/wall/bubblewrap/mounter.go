@@ -132,14 +132,14 @@ func (m *mounter) forgetAbsent(dir string) {
 }
 
 // fork has a child make the calls, which takes no signal and stops at the first that fails.
-func (m *mounter) fork(flags uintptr) (int, error) {
+func (m *mounter) fork() (int, error) {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	all, saved := unix.Sigset_t{Val: [16]uint64{^uint64(0)}}, unix.Sigset_t{}
 	if err := unix.PthreadSigmask(unix.SIG_SETMASK, &all, &saved); err != nil {
 		return 0, err
 	}
-	pid, errno := forkAndCall(flags, m.calls)
+	pid, errno := forkAndCall(m.calls)
 	if err := unix.PthreadSigmask(unix.SIG_SETMASK, &saved, nil); errno != 0 || err != nil {
 		return 0, errors.Join(errno, err)
 	}
@@ -147,7 +147,7 @@ func (m *mounter) fork(flags uintptr) (int, error) {
 }
 
 func (m *mounter) run() error {
-	pid, err := m.fork(unix.CLONE_FILES)
+	pid, err := m.fork()
 	if err != nil {
 		return err
 	}
@@ -166,8 +166,8 @@ func (m *mounter) run() error {
 //
 //go:nosplit
 //go:norace
-func forkAndCall(flags uintptr, calls []call) (uintptr, syscall.Errno) {
-	pid, _, errno := syscall.RawSyscall6(unix.SYS_CLONE, flags|uintptr(unix.SIGCHLD), 0, 0, 0, 0, 0)
+func forkAndCall(calls []call) (uintptr, syscall.Errno) {
+	pid, _, errno := syscall.RawSyscall6(unix.SYS_CLONE, unix.CLONE_FILES|uintptr(unix.SIGCHLD), 0, 0, 0, 0, 0)
 	if errno != 0 || pid != 0 {
 		return pid, errno
 	}

@@ -1,9 +1,8 @@
 package bubblewrap
 
 import (
-	"maps"
-	"math"
-	"slices"
+	"os"
+	"os/exec"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -20,33 +19,17 @@ func (b *box) letGo() {
 }
 
 // letGoUnseen is letGo with a child to close last. Taking an overlay down waits until its disk has written all
-// that is pending, of any program. The child runs nothing, keeps only the mounts and their lock, and then ends.
+// that is pending, of any program. The child has only the namespace and the layers' lock, which it gives up in that order.
 func (b *box) letGoUnseen() {
-	var done [2]int
-	if unix.Pipe2(done[:], unix.O_CLOEXEC) == nil {
-		defer unix.Close(done[1])
-		defer unix.Close(done[0])
-		mounts := append(slices.Collect(maps.Values(b.held)), int(b.Mounts.Fd()))
-		if b.below != nil {
-			mounts = append(mounts, int(b.below.Fd()))
-		}
-		child := &mounter{}
-		defer child.pinner.Unpin()
-		child.add(unix.SYS_SETSID)
-		from := 0
-		for _, fd := range slices.Sorted(slices.Values(append([]int{done[0], int(b.locks.caches.Mounted.Fd()), math.MaxInt32}, mounts...))) {
-			if from < fd {
-				child.add(unix.SYS_CLOSE_RANGE, uintptr(from), uintptr(fd-1))
-			}
-			from = fd + 1
-		}
-		child.add(unix.SYS_READ, uintptr(done[0]), child.text(""), 1)
-		for _, fd := range mounts {
-			child.add(unix.SYS_CLOSE, uintptr(fd))
-		}
-		if pid, err := child.fork(0); err == nil {
-			go func() { _, _ = syscall.Wait4(pid, nil, 0, nil) }()
-		}
+	child := &exec.Cmd{
+		Path: "/bin/sh", Args: []string{"sh", "-c", "read -r _; exec 3<&-"}, Env: []string{}, Dir: "/",
+		ExtraFiles: []*os.File{b.Mounts, b.locks.caches.Mounted}, SysProcAttr: &syscall.SysProcAttr{Setsid: true},
+	}
+	if done, err := child.StdinPipe(); err == nil && child.Start() == nil {
+		defer func() {
+			done.Close()
+			go child.Wait() //nolint:errcheck // It has nothing to report.
+		}()
 	}
 	b.letGo()
 }
