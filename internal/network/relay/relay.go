@@ -9,6 +9,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 const (
@@ -26,6 +28,7 @@ func NewServer() Server { return Server{make(chan struct{}, MaxConnections)} }
 
 // Serve handles each connection and then closes it, until the listener is closed.
 func (s Server) Serve(listener net.Listener, handle func(net.Conn)) {
+	unpace(listener)
 	for {
 		conn, err := listener.Accept()
 		if errors.Is(err, net.ErrClosed) {
@@ -41,6 +44,15 @@ func (s Server) Serve(listener net.Listener, handle func(net.Conn)) {
 			defer conn.Close()
 			handle(conn)
 		}()
+	}
+}
+
+// unpace is for a system that uses BBR, whose timers slow a stream by a seventh on the loopback, where all these listeners are.
+func unpace(listener net.Listener) {
+	if tcp, ok := listener.(*net.TCPListener); ok {
+		if socket, err := tcp.SyscallConn(); err == nil {
+			_ = socket.Control(func(fd uintptr) { _ = unix.SetsockoptString(int(fd), unix.IPPROTO_TCP, unix.TCP_CONGESTION, "reno") })
+		}
 	}
 }
 
