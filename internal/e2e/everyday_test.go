@@ -139,7 +139,7 @@ func TestSettingsThatRunSomethingWaitForReview(t *testing.T) {
 		"husky's first run holds only its setting": `put .husky/pre-commit true; push husky; holds .git/config husky
 			grep -q 'held 1 file' ~/said; boxenv review --yes; git config core.hooksPath | grep -x .husky/_`,
 		"they survive kill -9": `boxenv run -- sh -c 'git config alias.x "!true"; touch ready; sleep 60' & until [ -e ready ]; do sleep 0.02; done
-			kill -9 $!; boxenv review --yes; git x`,
+			kill -9 $!; wait $! || true; boxenv review --yes; git x`,
 		"open files cannot starve the guard": `ulimit -n 400
 			holds .mcp.json 'for i in $(seq 300); do exec {fd}<.git/HEAD || break; done; test $i -le 101; put .mcp.json {}x'`,
 		"the user's rules hold inside .git": `echo secret >.git/info/token; mkdir -p ~/.config/boxenv; boxenv run -- cat .git/info/token
