@@ -140,11 +140,6 @@ type builder struct {
 // Build returns the plan for a run, or the reason why there can be none.
 func Build(setting Setting, run Run) (Plan, error) { return Begin(setting).Finish(run) }
 
-// Empty returns the plan of a box that holds only boxenv, and has no network.
-func (s Setting) Empty() Plan {
-	return Plan{Mounts: []Mount{{Kind: Devices, Path: "/dev"}, {Kind: Processes, Path: "/proc"}, {Kind: HostReadOnly, Path: Self, Source: s.Host.Self}}}
-}
-
 // Half is the part of a plan that is the same for every run: the system, the home and the toolchains.
 type Half struct {
 	tools toolchains

@@ -19,6 +19,11 @@ import (
 	"boxenv/internal/wall"
 )
 
+func (r *run) prepareBox(context.Context) error {
+	r.dropEmpty = r.wall.Prepare(r.Empty(), cmp.Or(r.Stderr, os.Stderr))
+	return nil
+}
+
 // makeBox returns a box in which nothing runs yet. closeBox follows it, also after an error.
 func (r *run) makeBox(context.Context) (err error) {
 	if err := r.Project.Dirs.Expose(r.plan.Exposed()); err != nil {

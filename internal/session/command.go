@@ -3,15 +3,12 @@ package session
 import (
 	"fmt"
 
-	"boxenv/internal/guest"
 	"boxenv/internal/plan"
 )
 
-// takePipes notes the pipes that the command's arguments name, and returns the descriptors that it will miss.
-func (r *run) takePipes() (gaps []plan.Gap) {
-	var others []int
-	r.pipes, others = guest.NamedPipes(r.Command)
-	for _, fd := range others {
+// missedDescriptors returns those that the command's arguments name, and that it will not get.
+func (r *run) missedDescriptors() (gaps []plan.Gap) {
+	for _, fd := range r.nonPipes {
 		gaps = append(gaps, plan.Gap{
 			Fact: fmt.Sprintf("descriptor %d is no pipe, so it stays out of the box", fd), Fix: "pass its content as <(cat FILE)", Repeat: true,
 		})

@@ -30,7 +30,7 @@ func (r *run) chooseWall() (err error) {
 	if err := r.Policy.CheckWall(); err != nil {
 		return err
 	}
-	if pipes, _ := guest.NamedPipes(r.Command); len(pipes) > 0 && r.place() != "" {
+	if r.pipes, r.nonPipes = guest.NamedPipes(r.Command); len(r.pipes) > 0 && r.place() != "" {
 		return ui.WithHint(errors.New("a pipe such as <(…) cannot reach a command that runs "+r.place()), "put its content into a file in the project")
 	}
 	if r.Policy.On != "" {

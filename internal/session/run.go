@@ -64,6 +64,9 @@ type run struct {
 	line     *remote.Line // nil unless it is on another machine
 	git      git.Program
 
+	pipes, nonPipes []int  // the descriptors that its arguments name
+	dropEmpty       func() // nil unless the wall has begun a box
+
 	tree     // the project's own
 	folders  []*tree
 	gaps     []plan.Gap // in the protection of the second folders
@@ -74,9 +77,8 @@ type run struct {
 	draft      *draft.Draft // nil unless it works in one
 	isNewDraft bool
 
-	plan  plan.Plan
-	temp  string // the host's folder that is its /tmp
-	pipes []int  // that its arguments name
+	plan plan.Plan
+	temp string // the host's folder that is its /tmp
 
 	covers covers
 
@@ -107,7 +109,7 @@ func (s *Session) Run(ctx context.Context, request Request) (Result, error) {
 	if err := s.Find(ctx, project.Find); err != nil {
 		return Result{}, err
 	}
-	if err := together(ctx, inOrder(r.loadPolicy, r.readMachine), r.readKeys); err != nil {
+	if err := together(ctx, inOrder(r.loadPolicy, r.lookAround), r.readKeys); err != nil {
 		return Result{}, err
 	}
 	if err := inOrder(r.askGate, r.fetchKeys, r.reachMachine, r.makePlan)(ctx); err != nil {
@@ -180,6 +182,11 @@ func (r *run) readTrees(ctx context.Context, verify git.Verify) {
 	}
 }
 
+// lookAround has the wall begin an empty box meanwhile, which takes as long.
+func (r *run) lookAround(ctx context.Context) error {
+	return together(ctx, r.prepareBox, r.readMachine)
+}
+
 func (r *run) readMachine(ctx context.Context) error { return together(ctx, r.readGit, r.readHost) }
 
 func (r *run) readHost(context.Context) error {
@@ -205,7 +212,7 @@ func (r *run) makePlan(ctx context.Context) (err error) {
 	}
 	if r.chooseFilter(); err == nil {
 		r.plan, err = r.halfPlan.Finish(r.purpose())
-		r.plan.Gaps = append(r.plan.Gaps, r.takePipes()...)
+		r.plan.Gaps = append(r.plan.Gaps, r.missedDescriptors()...)
 	}
 	if err == nil && r.line != nil {
 		err = r.useMachine(r.draft, draft.Ticket{})
@@ -260,7 +267,9 @@ func (r *run) takeCheckpoint(ctx context.Context) (err error) {
 }
 
 func (r *run) release() {
-	guest.AllowStops()
+	if guest.AllowStops(); r.dropEmpty != nil {
+		r.dropEmpty()
+	}
 	r.closeTemp()
 	if r.freeBox(); r.line != nil {
 		r.line.Close()

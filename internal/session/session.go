@@ -142,9 +142,9 @@ func (s *Session) Wall() (wall.Wall, error) {
 	return gvisor.Wall{Wall: outer, Runsc: s.Host.Tree.Canonical(runsc)}, err
 }
 
-func (s *Session) bubblewrap() (bubblewrap.Wall, error) {
+func (s *Session) bubblewrap() (*bubblewrap.Wall, error) {
 	program, err := s.FindProgram(s.HostSearch(), "bwrap")
-	return bubblewrap.Wall{Program: program, Project: s.Project}, err
+	return &bubblewrap.Wall{Program: program, Project: s.Project}, err
 }
 
 // Vault holds the project's keys.

@@ -1,70 +1,47 @@
 package bubblewrap
 
 import (
-	"bytes"
-	"cmp"
 	"errors"
 	"fmt"
 	"os"
 	"slices"
-	"strconv"
 	"sync"
-	"syscall"
 
-	"golang.org/x/sys/unix"
-
-	"boxenv/bwrap"
 	"boxenv/internal/base/hostfs"
-	"boxenv/internal/base/ui"
 	"boxenv/internal/guest"
 	"boxenv/internal/plan"
 	"boxenv/internal/wall"
 	"boxenv/internal/wall/limit"
 )
 
-// box stays in this process's group, so resizing, Ctrl-C, Ctrl-Z and pipelines work as on the host.
+// box is a shell with a plan's mounts.
 type box struct {
-	*guest.Handles // nil until it is Ready
+	*shell
 
-	cmd        *bwrap.Cmd
-	control    *os.File
-	complaints bytes.Buffer
-	limits     *limit.Group
-	locks      locks
-	overlaid   []plan.Mount
-	stamps     map[string]hostfs.Stamp // of the host's files under those
-	covers     []plan.Mount
-	hides      bool
-	spread     bool
-	layers     []string
-	drafts     bool // one of those is no cache
-	filtered   []string
-	pins       []string
-	standIns   []string
-	locked     []string
-	held       map[string]int // a descriptor for each of those
-	mounting   sync.Mutex
-	below      *os.File // the root of the mounts that the box's own cover
+	mounts   []plan.Mount // those that Ready adds
+	limits   *limit.Group
+	locks    locks
+	overlaid []plan.Mount
+	stamps   map[string]hostfs.Stamp // of the host's files under those
+	covers   []plan.Mount
+	hides    bool
+	spread   bool
+	layers   []string
+	drafts   bool // one of those is no cache
+	filtered []string
+	pins     []string
+	standIns []string
+	locked   []string
+	held     map[string]int // a descriptor for each of those
+	mounting sync.Mutex
+	below    *os.File // the root of the mounts that the box's own cover
 }
 
-// Make starts bubblewrap, and checks the copy of /etc while that works. A box with a stale one is dropped before anything runs in it.
-func (w Wall) Make(p plan.Plan, stderr *os.File) (wall.Box, error) {
-	if err := cmp.Or(checkBus(p), keepDescriptorsOut()); err != nil {
+// Make takes the shell that Prepare has started, if that fits.
+func (w *Wall) Make(p plan.Plan, stderr *os.File) (_ wall.Box, err error) {
+	if err := checkBus(p); err != nil {
 		return nil, err
 	}
-	b, err := w.start(p, stderr, true)
-	if err == nil && b.locks.etc != nil && !isFresh(b.locks.etc) {
-		_, _ = b.Ready(), b.Close() // Only once it is ready does closing it free its layers.
-		b, err = w.start(p, stderr, false)
-	}
-	if err != nil {
-		return nil, err
-	}
-	return b, nil
-}
-
-func (w Wall) start(p plan.Plan, stderr *os.File, onTrust bool) (_ *box, err error) {
-	p.Mounts = slices.Clone(p.Mounts)
 	b := &box{overlaid: p.Overlaid(), stamps: map[string]hostfs.Stamp{}, filtered: p.Filtered, pins: p.Pins, locked: p.Locked, held: map[string]int{}}
 	b.standIns, b.spread = p.StandIns, w.Spread
 	b.hides = slices.ContainsFunc(p.Mounts, func(m plan.Mount) bool { return m.Access() == plan.Hidden })
@@ -77,55 +54,32 @@ func (w Wall) start(p plan.Plan, stderr *os.File, onTrust bool) (_ *box, err err
 	for _, mount := range b.overlaid {
 		b.stamps[mount.Path] = hostfs.StampOf(mount.Path)
 	}
-	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
-	if err != nil {
-		return nil, os.NewSyscallError("socketpair", err)
+	if b.shell, err = w.shellFor(p, stderr); err != nil {
+		return nil, err
 	}
-	b.control = os.NewFile(uintptr(pair[0]), "control")
-	theirs := os.NewFile(uintptr(pair[1]), "control")
-	defer theirs.Close()
-	if b.cmd, b.locks, err = w.command(&p, []*os.File{theirs, stderr}, onTrust); err == nil {
-		defer b.cmd.Close()
-		if b.limits, err = limit.New(p.Limits); err == nil {
-			err = b.spawn()
-		}
+	if b.locks.caches, err = w.attach(&p); err == nil {
+		b.limits, err = limit.New(p.Limits)
 	}
 	if err != nil {
 		return nil, errors.Join(err, b.Close())
 	}
+	_, rest := p.Bare()
+	rest = slices.DeleteFunc(rest, func(m plan.Mount) bool { // Enclose mounts a cover, and the home keeps its links from run to run.
+		return m.IsCover() || m.Kind == plan.Link && p.Parent(m).Source == w.Project.Home()
+	})
+	b.mounts, b.locks.etc = stageEtc(w.Project.Dirs.Staged(), rest)
 	return b, nil
-}
-
-// keepDescriptorsOut stops what the shell left open from reaching the box: an open folder is a way out of it.
-func keepDescriptorsOut() error {
-	open, err := os.ReadDir("/proc/self/fd")
-	if err != nil {
-		return err
-	}
-	for _, entry := range open {
-		var stat unix.Stat_t
-		if fd, _ := strconv.Atoi(entry.Name()); fd > 2 {
-			syscall.CloseOnExec(fd)
-		} else if unix.Fstat(fd, &stat) == nil && stat.Mode&unix.S_IFMT == unix.S_IFDIR {
-			return fmt.Errorf("descriptor %d is a folder, which would lead out of the box", fd)
-		}
-	}
-	return nil
 }
 
 func (b *box) Ready() (err error) {
 	if b.Handles, err = guest.ReceiveHandles(b.control); err != nil {
 		return b.notMade()
 	}
+	if err := furnish(b.Mounts, b.mounts); err != nil {
+		return fmt.Errorf("the box could not be made: %w", err)
+	}
+	b.mounts = nil // Some hold keys.
 	return b.limits.Admit(b.PID())
-}
-
-// notMade explains a box that ended before its command could start.
-func (b *box) notMade() error {
-	b.Kill()
-	b.Wait()
-	err := &bwrap.SetupError{Output: b.complaints.String()}
-	return ui.WithHint(err, setupHint(err.Cause()))
 }
 
 func (b *box) Start(job guest.Job, boxFile *os.File) error {
@@ -140,10 +94,7 @@ func (b *box) Start(job guest.Job, boxFile *os.File) error {
 }
 
 func (b *box) Close() error {
-	if b.Kill(); b.cmd != nil {
-		b.Wait()
-	}
-	b.control.Close()
+	b.end()
 	switch {
 	case len(b.layers) == 0:
 		go b.letGo()

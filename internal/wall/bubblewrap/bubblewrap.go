@@ -4,12 +4,9 @@ package bubblewrap
 import (
 	"errors"
 	"fmt"
-	"io/fs"
-	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -22,7 +19,6 @@ import (
 	"boxenv/internal/network/netrule"
 	"boxenv/internal/plan"
 	"boxenv/internal/project"
-	"boxenv/internal/wall"
 	"boxenv/internal/wall/cache"
 )
 
@@ -31,13 +27,8 @@ type Wall struct {
 	Program string
 	Project project.Project
 	Spread  bool // what is mounted while a box runs also reaches the namespaces that it has made
-}
 
-var kinds = map[plan.Kind]bwrap.Kind{
-	plan.HostReadOnly: bwrap.ReadOnly, plan.HostWritable: bwrap.Writable, plan.HostLayered: bwrap.Overlay,
-	plan.HostDevice: bwrap.Device, plan.HiddenFile: bwrap.Cover, plan.HiddenFolder: bwrap.EmptyDir,
-	plan.Link: bwrap.Symlink, plan.File: bwrap.File, plan.Folder: bwrap.Dir, plan.Scratch: bwrap.Tmpfs,
-	plan.Processes: bwrap.Proc, plan.Devices: bwrap.Dev,
+	spare *shell // nil unless Prepare has started one
 }
 
 // locks keep what a box has mounted from being removed.
@@ -51,55 +42,28 @@ func (l locks) release() {
 	l.caches.Release()
 }
 
-// command prepares bubblewrap for a plan, and takes out of that plan the caches that cannot be had.
-// The caller releases its locks once the box is gone, also after an error. onTrust is stageEtc's.
-func (w Wall) command(p *plan.Plan, files []*os.File, onTrust bool) (_ *bwrap.Cmd, held locks, err error) {
-	if p.Mounts, held.caches, err = cache.Attach(w.Project.State(), p.Mounts, w.CanLayer); err != nil {
-		return nil, held, err
-	}
-	var mounts []plan.Mount
-	mounts, held.etc = stageEtc(w.Project.Dirs.Staged(), p.Mounts, onTrust)
-	spec := bwrap.Spec{
-		Network: p.Net.Mode == netrule.Open, Hostname: plan.Hostname, Command: []string{plan.Self, guest.Argument}, Files: files,
-	}
-	home, contents := w.Project.Home(), wall.Contents{}
-	for _, m := range mounts {
-		data, err := contents.Of(m)
-		switch {
-		case errors.Is(err, fs.ErrPermission): // It is no more readable on the host.
-		case m.IsCover(): // Enclose mounts it.
-		case err != nil:
-			return nil, held, err
-		case m.Kind != plan.Link || p.Parent(m).Source != home: // The home keeps its links from run to run.
-			spec.Mounts = append(spec.Mounts, bwrap.Mount{
-				Kind: kinds[m.Kind], Path: m.Path, Source: m.Source, Upper: m.Upper, Work: m.Work, Data: data, Mode: m.Mode,
-			})
-			if m.TrustStore {
-				spec.Mounts[len(spec.Mounts)-1].Convert = wall.TrustStore
-			}
-		}
-	}
-	cmd, err := bwrap.Command(w.Program, spec)
-	if err != nil {
-		return nil, held, err
-	}
-	for _, name := range slices.Sorted(maps.Keys(guest.Capabilities)) {
-		cmd.Args = slices.Insert(cmd.Args, len(cmd.Args)-len(spec.Command)-1, "--cap-add", name)
-	}
-	return cmd, held, nil
+// attach gives a plan's caches their layers, and takes out those that cannot be had. The caller releases
+// the claim once the box is gone, also after an error.
+func (w *Wall) attach(p *plan.Plan) (claim cache.Claim, err error) {
+	p.Mounts, claim, err = cache.Attach(w.Project.State(), p.Mounts, w.CanLayer)
+	return claim, err
 }
 
 // Describe returns bubblewrap's command line, and the mounts that a box would really have.
-func (w Wall) Describe(p plan.Plan) ([]string, []plan.Mount, error) {
-	cmd, held, err := w.command(&p, make([]*os.File, 2), false)
-	if held.release(); err != nil {
+func (w *Wall) Describe(p plan.Plan) ([]string, []plan.Mount, error) {
+	claim, err := w.attach(&p)
+	if claim.Release(); err != nil {
+		return nil, nil, err
+	}
+	cmd, err := w.command(specOf(p), make([]*os.File, 2))
+	if err != nil {
 		return nil, nil, err
 	}
 	return append([]string{w.Program}, cmd.Args[1:]...), p.Mounts, cmd.Close()
 }
 
 // CanLayer tries the overlays, once for each bubblewrap, kernel and set of caches.
-func (w Wall) CanLayer(overlays []plan.Mount) bool {
+func (w *Wall) CanLayer(overlays []plan.Mount) bool {
 	var system unix.Utsname
 	_ = unix.Uname(&system)
 	key := fmt.Sprint(hostfs.StampBehind(w.Program).Sum(), unix.ByteSliceToString(system.Release[:]))

@@ -26,8 +26,7 @@ const (
 
 // stageEtc returns mounts with those under /etc as one, since each costs 0.3 ms, or as they are if that cannot
 // be done. The copy is kept in dir until one of its sources changes, and is not removed before its list of those is closed.
-// With onTrust, the caller has yet to ask whether it isFresh.
-func stageEtc(dir string, mounts []plan.Mount, onTrust bool) (_ []plan.Mount, sources *os.File) {
+func stageEtc(dir string, mounts []plan.Mount) (_ []plan.Mount, sources *os.File) {
 	inEtc := func(m plan.Mount) bool { return hostfs.Within(m.Path, top) }
 	var staged []plan.Mount
 	digest := sha256.New()
@@ -43,7 +42,7 @@ func stageEtc(dir string, mounts []plan.Mount, onTrust bool) (_ []plan.Mount, so
 	copies := hostfs.Tree{}.Glob(dir, name+"-*")
 	var locked *os.File
 	if len(copies) > 0 {
-		locked = lockCopy(copies[len(copies)-1], onTrust)
+		locked = lockCopy(copies[len(copies)-1])
 	}
 	if locked == nil {
 		if locked = makeCopy(dir, name, staged); locked == nil {
@@ -54,10 +53,10 @@ func stageEtc(dir string, mounts []plan.Mount, onTrust bool) (_ []plan.Mount, so
 	return append(slices.DeleteFunc(slices.Clone(mounts), inEtc), one), locked
 }
 
-// lockCopy locks a copy against removal, if it is fresh or taken on trust.
-func lockCopy(dir string, onTrust bool) *os.File {
+// lockCopy locks a copy against removal, if it is fresh.
+func lockCopy(dir string) *os.File {
 	file, err := os.Open(filepath.Join(dir, "sources"))
-	if err != nil || unix.Flock(int(file.Fd()), unix.LOCK_SH|unix.LOCK_NB) != nil || !onTrust && !isFresh(file) {
+	if err != nil || unix.Flock(int(file.Fd()), unix.LOCK_SH|unix.LOCK_NB) != nil || !isFresh(file) {
 		file.Close()
 		return nil
 	}
@@ -88,7 +87,7 @@ func makeCopy(dir, name string, mounts []plan.Mount) (locked *os.File) {
 		for _, old := range (hostfs.Tree{}).Glob(dir, "*-*") {
 			same := strings.HasPrefix(filepath.Base(old), name)
 			if same && locked == nil {
-				if locked = lockCopy(old, false); locked != nil {
+				if locked = lockCopy(old); locked != nil {
 					continue
 				}
 			}
@@ -103,7 +102,7 @@ func makeCopy(dir, name string, mounts []plan.Mount) (locked *os.File) {
 		if err := c.fill(mounts); err != nil {
 			return errors.Join(err, store.RemoveAll(c.root))
 		}
-		locked = lockCopy(c.root, false)
+		locked = lockCopy(c.root)
 		return nil
 	})
 	return locked

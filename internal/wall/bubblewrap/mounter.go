@@ -1,12 +1,12 @@
 package bubblewrap
 
 import (
-	"errors"
 	"fmt"
+	"io"
+	"io/fs"
 	"os"
 	"runtime"
 	"slices"
-	"syscall"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -16,16 +16,16 @@ import (
 )
 
 // mounter mounts in a box's namespace. Whoever owns a user namespace may enter it, but only with a single thread,
-// so the calls are gathered and a bare fork makes them. That shares this process's descriptors.
+// so the calls are gathered and a child makes them.
 type mounter struct {
 	mounts *os.File
 	owner  int
-	calls  []call
+	calls  []*call
+	about  string   // the path that an error in the next calls names
+	paths  []string // the same, for each call
+	last   *call    // that has opened a descriptor
 	pinner runtime.Pinner
 }
-
-// call is a system call and its arguments.
-type call [6]uintptr
 
 const (
 	// opened stands, as a first argument, for the descriptor that was last opened.
@@ -45,14 +45,46 @@ func (m *mounter) close() {
 	unix.Close(m.owner)
 }
 
-func (m *mounter) add(words ...uintptr) {
-	m.calls = append(m.calls, call(append(words, 0, 0, 0, 0, 0)))
+func (m *mounter) add(number, first uintptr, rest ...uintptr) {
+	c := &call{number: number, first: &first}
+	if copy(c.rest[:], rest); first == opened {
+		c.first = &m.last.result
+	}
+	switch number {
+	case unix.SYS_OPENAT, unix.SYS_OPENAT2, unix.SYS_OPEN_TREE, unix.SYS_FSPICK, unix.SYS_FSOPEN, unix.SYS_FSMOUNT:
+		m.last = c
+	}
+	m.calls, m.paths = append(m.calls, c), append(m.paths, m.about)
+}
+
+// addUnlessThere is add for a call that makes a name.
+func (m *mounter) addUnlessThere(number, first uintptr, rest ...uintptr) {
+	m.add(number, first, rest...)
+	m.calls[len(m.calls)-1].harmless = ^uintptr(unix.EEXIST - 1)
 }
 
 func (m *mounter) text(s string) uintptr {
-	data := append([]byte(s), 0)
-	m.pinner.Pin(&data[0])
-	return uintptr(unsafe.Pointer(&data[0]))
+	return m.bytes(append([]byte(s), 0))
+}
+
+func (m *mounter) bytes(data []byte) uintptr {
+	m.pinner.Pin(unsafe.SliceData(data))
+	return uintptr(unsafe.Pointer(unsafe.SliceData(data)))
+}
+
+var noLinks = unix.OpenHow{Flags: unix.O_PATH | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS}
+
+// open follows no link: another box may be writing the folders on the way.
+func (m *mounter) open(path string) {
+	m.add(unix.SYS_OPENAT2, here, m.text(path), uintptr(unsafe.Pointer(&noLinks)), unsafe.Sizeof(noLinks))
+}
+
+func (m *mounter) write(path string, data []byte, mode fs.FileMode) {
+	m.add(unix.SYS_OPENAT, here, m.text(path), unix.O_WRONLY|unix.O_CREAT|unix.O_TRUNC|unix.O_NOFOLLOW|unix.O_NONBLOCK|unix.O_CLOEXEC, uintptr(mode))
+	if len(data) > 0 {
+		m.add(unix.SYS_WRITE, opened, m.bytes(data), uintptr(len(data)))
+	}
+	m.add(unix.SYS_CLOSE, opened)
 }
 
 // openFuse returns the descriptor that the device will have. It has to be opened in the box's user namespace, and
@@ -70,10 +102,18 @@ func (m *mounter) hold(path string) (int, error) {
 
 // keep returns the number that the descriptor which was last opened will have here.
 func (m *mounter) keep() (int, error) {
-	fd, err := unix.FcntlInt(uintptr(m.owner), unix.F_DUPFD_CLOEXEC, 0)
-	m.add(unix.SYS_DUP3, opened, uintptr(fd), unix.O_CLOEXEC)
-	m.add(unix.SYS_CLOSE, opened)
+	fd, err := m.reserve()
+	m.keepAs(fd)
 	return fd, err
+}
+
+func (m *mounter) reserve() (int, error) {
+	return unix.FcntlInt(uintptr(m.owner), unix.F_DUPFD_CLOEXEC, 0)
+}
+
+func (m *mounter) keepAs(reserved int) {
+	m.add(unix.SYS_DUP3, opened, uintptr(reserved), unix.O_CLOEXEC)
+	m.add(unix.SYS_CLOSE, opened)
 }
 
 func (m *mounter) joinMounts() { m.add(unix.SYS_SETNS, m.mounts.Fd(), unix.CLONE_NEWNS) }
@@ -104,8 +144,8 @@ func (m *mounter) bind(source, target string, readOnly bool) {
 	m.add(unix.SYS_CLOSE, opened)
 }
 
-// cover shows each mount's Data at its path, under each of roots. bubblewrap could too, but nothing can be mounted over its
-// files later. They are written in a file system that is attached, under the first root, only for this moment.
+// cover shows each mount's Data at its path, under each of roots.
+// The files are written in a file system that is attached, under the first root, only for this moment.
 func (m *mounter) cover(covers []plan.Mount, roots ...string) {
 	if len(covers) == 0 {
 		return
@@ -114,9 +154,8 @@ func (m *mounter) cover(covers []plan.Mount, roots ...string) {
 	m.add(unix.SYS_MOUNT, m.text("tmpfs"), m.text(stage), m.text("tmpfs"), unix.MS_NOSUID|unix.MS_NODEV)
 	for i, cover := range covers {
 		file := fmt.Sprint(stage, "/", i)
-		m.add(unix.SYS_OPENAT, here, m.text(file), unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL|unix.O_CLOEXEC, 0o600)
-		m.add(unix.SYS_WRITE, opened, m.text(string(cover.Data)), uintptr(len(cover.Data)))
-		m.add(unix.SYS_CLOSE, opened)
+		m.about = cover.Path
+		m.write(file, cover.Data, 0o600)
 		for _, root := range slices.Backward(roots) { // What the box sees comes first.
 			m.bind(file, root+cover.Path, true)
 		}
@@ -131,58 +170,22 @@ func (m *mounter) forgetAbsent(dir string) {
 	m.add(unix.SYS_CLOSE, opened)
 }
 
-// fork has a child make the calls, which takes no signal and stops at the first that fails.
-func (m *mounter) fork() (int, error) {
-	runtime.LockOSThread()
-	defer runtime.UnlockOSThread()
-	all, saved := unix.Sigset_t{Val: [16]uint64{^uint64(0)}}, unix.Sigset_t{}
-	if err := unix.PthreadSigmask(unix.SIG_SETMASK, &all, &saved); err != nil {
-		return 0, err
-	}
-	pid, errno := forkAndCall(m.calls)
-	if err := unix.PthreadSigmask(unix.SIG_SETMASK, &saved, nil); errno != 0 || err != nil {
-		return 0, errors.Join(errno, err)
-	}
-	return int(pid), nil
-}
-
+// run makes the calls, as far as the first that fails.
 func (m *mounter) run() error {
-	pid, err := m.fork()
-	if err != nil {
-		return err
+	for i, c := range m.calls {
+		if c.next, c.result = nil, 0; i > 0 {
+			m.calls[i-1].next = c
+		}
 	}
-	var status syscall.WaitStatus
-	for err = unix.EINTR; errors.Is(err, unix.EINTR); {
-		_, err = syscall.Wait4(pid, &status, 0, nil)
-	}
-	if err == nil && status != 0 {
-		err = syscall.Errno(status.ExitStatus())
+	err := inChild(m.calls[0])
+	for i := 0; i < len(m.calls) && err == nil; i++ {
+		c := m.calls[i]
+		if err = c.failure(); err == nil && c.number == unix.SYS_WRITE && c.result != c.rest[1] {
+			err = io.ErrShortWrite
+		}
+		if err != nil && m.paths[i] != "" {
+			err = fmt.Errorf("%s: %w", m.paths[i], err)
+		}
 	}
 	return err
-}
-
-// forkAndCall makes calls in a child, which exits with the first errno. The
-// child has no working Go runtime: it must not allocate, grow its stack or take a signal.
-//
-//go:nosplit
-//go:norace
-func forkAndCall(calls []call) (uintptr, syscall.Errno) {
-	pid, _, errno := syscall.RawSyscall6(unix.SYS_CLONE, unix.CLONE_FILES|uintptr(unix.SIGCHLD), 0, 0, 0, 0, 0)
-	if errno != 0 || pid != 0 {
-		return pid, errno
-	}
-	var last, result uintptr
-	for i := 0; i < len(calls) && errno == 0; i++ {
-		c := &calls[i]
-		if c[1] == opened {
-			c[1] = last
-		}
-		result, _, errno = syscall.RawSyscall6(c[0], c[1], c[2], c[3], c[4], c[5], 0)
-		if c[0] == unix.SYS_OPEN_TREE || c[0] == unix.SYS_OPENAT || c[0] == unix.SYS_FSPICK {
-			last = result
-		}
-	}
-	for {
-		_, _, _ = syscall.RawSyscall6(unix.SYS_EXIT_GROUP, uintptr(errno), 0, 0, 0, 0, 0)
-	}
 }

@@ -13,40 +13,40 @@ import (
 	"boxenv/internal/guest"
 )
 
-func (b *box) spawn() error {
+func (s *shell) spawn() error {
 	// With these signals blocked, Ctrl-C does not kill bubblewrap, and the box with it, nor does Ctrl-Z stop it.
 	// A mask belongs to one thread.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
-	b.cmd.Stdin, b.cmd.Stdout, b.cmd.Stderr = os.Stdin, os.Stdout, &b.complaints
+	s.cmd.Stdin, s.cmd.Stdout, s.cmd.Stderr = os.Stdin, os.Stdout, &s.complaints
 	blocked := slices.Concat(guest.Relayed, guest.Stops)
-	err := errors.Join(guest.Mask(unix.SIG_BLOCK, blocked...), b.cmd.Start(), guest.Mask(unix.SIG_UNBLOCK, blocked...))
+	err := errors.Join(guest.Mask(unix.SIG_BLOCK, blocked...), s.cmd.Start(), guest.Mask(unix.SIG_UNBLOCK, blocked...))
 	if err != nil {
 		return fmt.Errorf("cannot start bubblewrap: %w", err)
 	}
 	return nil
 }
 
-func (b *box) Signal(sig os.Signal) {
+func (s *shell) Signal(sig os.Signal) {
 	number, _ := sig.(syscall.Signal)
-	_, _ = b.control.Write([]byte{byte(number)}) // It may have just ended.
+	_, _ = s.control.Write([]byte{byte(number)}) // It may have just ended.
 }
 
-func (b *box) Frozen() syscall.Signal { return guest.Frozen(b.control) }
+func (s *shell) Frozen() syscall.Signal { return guest.Frozen(s.control) }
 
-func (b *box) Suspend(by syscall.Signal) { guest.Suspend(b.control, by) }
+func (s *shell) Suspend(by syscall.Signal) { guest.Suspend(s.control, by) }
 
 // Kill shuts the socket that the guest watches for that.
-func (b *box) Kill() {
-	if socket, err := b.control.SyscallConn(); err == nil {
+func (s *shell) Kill() {
+	if socket, err := s.control.SyscallConn(); err == nil {
 		_ = socket.Control(func(fd uintptr) { _ = unix.Shutdown(int(fd), unix.SHUT_RDWR) })
 	}
 }
 
-func (b *box) Wait() int {
-	if _ = b.cmd.Wait(); b.cmd.ProcessState == nil {
+func (s *shell) Wait() int {
+	if _ = s.cmd.Wait(); s.cmd.ProcessState == nil {
 		return guest.StatusRefused
 	}
-	status, _ := b.cmd.ProcessState.Sys().(syscall.WaitStatus)
+	status, _ := s.cmd.ProcessState.Sys().(syscall.WaitStatus)
 	return guest.ExitStatus(status)
 }

@@ -125,7 +125,7 @@ func (h *host) runBoxed(site link.Site) (err error) {
 	var box wall.Box
 	program, err := h.FindProgram(h.HostSearch(), "bwrap")
 	if err == nil {
-		box, err = bubblewrap.Wall{Program: program, Project: h.Project}.Make(p, os.Stderr)
+		box, err = (&bubblewrap.Wall{Program: program, Project: h.Project}).Make(p, os.Stderr)
 	}
 	if err == nil {
 		defer func() { err = cmp.Or(err, box.Close()) }()

@@ -1,0 +1,33 @@
+package plan
+
+import (
+	"slices"
+
+	"boxenv/internal/network/netrule"
+)
+
+// loaders are where a program that is not static finds its libraries.
+var loaders = []string{"/usr", "/lib", "/lib64", "/nix/store", "/gnu/store"}
+
+// Empty returns the plan of a box that holds only boxenv and what it needs to load. Its network is open if the policy's is.
+func (s Setting) Empty() Plan {
+	b := &builder{Setting: s}
+	b.read("the system", loaders...)
+	b.add(Mount{Kind: Processes, Path: "/proc"}, "the system")
+	b.add(Mount{Kind: Devices, Path: "/dev"}, "the system")
+	b.add(Mount{Kind: HostReadOnly, Path: Self, Source: s.Host.Self}, "boxenv")
+	return Plan{Mounts: b.finalMounts(), Net: Net{Rules: netrule.Rules{Mode: s.Policy.Net}}}
+}
+
+// Bare sorts the mounts into those that an Empty plan would have too, and the rest, which can be mounted after them.
+func (p Plan) Bare() (bare, rest []Mount) {
+	for _, m := range p.Mounts {
+		loads := (m.Path == Self || slices.Contains(loaders, m.Path)) && (m.Kind == HostReadOnly || m.Kind == Link)
+		if (loads || m.Kind == Processes || m.Kind == Devices) && p.Parent(m).Kind == "" {
+			bare = append(bare, m)
+		} else {
+			rest = append(rest, m)
+		}
+	}
+	return bare, rest
+}

@@ -1,0 +1,133 @@
+package bubblewrap
+
+import (
+	"bytes"
+	"fmt"
+	"maps"
+	"os"
+	"reflect"
+	"slices"
+	"strconv"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"boxenv/bwrap"
+	"boxenv/internal/base/ui"
+	"boxenv/internal/guest"
+	"boxenv/internal/network/netrule"
+	"boxenv/internal/plan"
+)
+
+// shell is what bubblewrap makes: the namespaces, the seccomp filter and the guest, with nothing of the user's.
+// It stays in this process's group, so resizing, Ctrl-C, Ctrl-Z and pipelines work as on the host.
+type shell struct {
+	*guest.Handles // nil until it is Ready
+
+	spec       bwrap.Spec
+	stderr     *os.File
+	cmd        *bwrap.Cmd
+	control    *os.File
+	complaints bytes.Buffer
+}
+
+var kinds = map[plan.Kind]bwrap.Kind{
+	plan.HostReadOnly: bwrap.ReadOnly, plan.Link: bwrap.Symlink, plan.Processes: bwrap.Proc, plan.Devices: bwrap.Dev,
+}
+
+func specOf(p plan.Plan) bwrap.Spec {
+	spec := bwrap.Spec{Network: p.Net.Mode == netrule.Open, Hostname: plan.Hostname, Command: []string{plan.Self, guest.Argument}}
+	bare, _ := p.Bare()
+	for _, m := range bare {
+		spec.Mounts = append(spec.Mounts, bwrap.Mount{Kind: kinds[m.Kind], Path: m.Path, Source: m.Source})
+	}
+	return spec
+}
+
+// Prepare leaves a failure for Make to meet again.
+func (w *Wall) Prepare(empty plan.Plan, stderr *os.File) (drop func()) {
+	w.spare, _ = w.startShell(specOf(empty), stderr)
+	return w.dropSpare
+}
+
+func (w *Wall) dropSpare() {
+	if w.spare != nil {
+		w.spare.end()
+		w.spare = nil
+	}
+}
+
+func (w *Wall) shellFor(p plan.Plan, stderr *os.File) (*shell, error) {
+	spec, spare := specOf(p), w.spare
+	if spare != nil && spare.stderr == stderr && reflect.DeepEqual(spare.spec, spec) {
+		w.spare = nil
+		return spare, nil
+	}
+	w.dropSpare()
+	return w.startShell(spec, stderr)
+}
+
+func (w *Wall) command(spec bwrap.Spec, files []*os.File) (*bwrap.Cmd, error) {
+	spec.Files = files
+	cmd, err := bwrap.Command(w.Program, spec)
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range slices.Sorted(maps.Keys(guest.Capabilities)) {
+		cmd.Args = slices.Insert(cmd.Args, len(cmd.Args)-len(spec.Command)-1, "--cap-add", name)
+	}
+	return cmd, nil
+}
+
+func (w *Wall) startShell(spec bwrap.Spec, stderr *os.File) (*shell, error) {
+	if err := keepDescriptorsOut(); err != nil {
+		return nil, err
+	}
+	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return nil, os.NewSyscallError("socketpair", err)
+	}
+	s := &shell{spec: spec, stderr: stderr, control: os.NewFile(uintptr(pair[0]), "control")}
+	theirs := os.NewFile(uintptr(pair[1]), "control")
+	defer theirs.Close()
+	if s.cmd, err = w.command(spec, []*os.File{theirs, stderr}); err == nil {
+		defer s.cmd.Close()
+		err = s.spawn()
+	}
+	if err != nil {
+		s.control.Close()
+		return nil, err
+	}
+	return s, nil
+}
+
+// keepDescriptorsOut stops what the user's shell left open from reaching the box: an open folder is a way out of it.
+func keepDescriptorsOut() error {
+	open, err := os.ReadDir("/proc/self/fd")
+	if err != nil {
+		return err
+	}
+	for _, entry := range open {
+		var stat unix.Stat_t
+		if fd, _ := strconv.Atoi(entry.Name()); fd > 2 {
+			syscall.CloseOnExec(fd)
+		} else if unix.Fstat(fd, &stat) == nil && stat.Mode&unix.S_IFMT == unix.S_IFDIR {
+			return fmt.Errorf("descriptor %d is a folder, which would lead out of the box", fd)
+		}
+	}
+	return nil
+}
+
+// notMade explains a box that ended before its command could start.
+func (s *shell) notMade() error {
+	s.Kill()
+	s.Wait()
+	err := &bwrap.SetupError{Output: s.complaints.String()}
+	return ui.WithHint(err, setupHint(err.Cause()))
+}
+
+func (s *shell) end() {
+	s.Kill()
+	s.Wait()
+	s.control.Close()
+}
