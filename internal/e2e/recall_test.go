@@ -48,3 +48,26 @@ func TestARecalledVerdictIsNeverStale(t *testing.T) {
 		})
 	}
 }
+
+// TestARecalledConfigIsNeverStale changes one setting after a launch that did without `git config`, though files had changed.
+func TestARecalledConfigIsNeverStale(t *testing.T) {
+	once(t)
+	for name, change := range map[string]string{
+		"the user's":                 `git config --global user.name Other`,
+		"a new one of the user's":    `git config --global --unset user.name; printf '[user]\nname = Other\n' >~/.config/git/config`,
+		"of the same size and time":  `cp -p ~/.gitconfig ~/was; sed s/First/Other/ ~/was >~/.gitconfig; touch -r ~/was ~/.gitconfig`,
+		"a link that leads to other": `sed s/First/Other/ ~/.gitconfig >~/other; ln -sf other ~/.gitconfig`,
+		"one that a variable names":  `git config -f ~/other user.name Other; export GIT_CONFIG_GLOBAL=~/other`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			shell(t, prelude+`
+				mkdir -p ~/.config/git; git config --global user.name First; sleep 0.05
+				launch() { echo more >>file.txt; : >~/calls; GIT_TRACE=~/calls boxenv run --on-dirty write -- git config user.name; }
+				launch; grep -q ' config ' ~/calls
+				[[ $(launch) == First ]]; grep -q ' status ' ~/calls; not grep -q ' config ' ~/calls
+				`+change+`
+				[[ $(launch) == Other ]]`)
+		})
+	}
+}

@@ -61,11 +61,9 @@ func Refile(p project.Project, m project.Move, agents map[string]policy.Agent) e
 	return err
 }
 
-var notAlphanumeric = regexp.MustCompile(`[^a-zA-Z0-9]`)
-
 // folderName is what an agent calls the folder of the sessions that began at path. JavaScript counts some characters twice.
 func folderName(path string) string {
-	return notAlphanumeric.ReplaceAllStringFunc(path, func(char string) string { return strings.Repeat("-", 1+len(char)/4) })
+	return regexp.MustCompile(`[^a-zA-Z0-9]`).ReplaceAllStringFunc(path, func(char string) string { return strings.Repeat("-", 1+len(char)/4) })
 }
 
 // renamedFolder is Renames.Apply for such a name.

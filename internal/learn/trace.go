@@ -11,6 +11,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // Strace returns the options with which strace writes to file what Read takes.
@@ -31,10 +32,15 @@ const (
 
 var (
 	// With -xx every byte of a path is escaped, so no name can pass for syntax.
-	callLine = regexp.MustCompile(`^\d+ +(\w+)\((?:[\w-]+(?:<([\\x0-9a-f]*)>)?, )?"([\\x0-9a-f]*)"(.*)\) += -1 (ENOENT|EROFS) `)
-	connect  = regexp.MustCompile(`^\d+ +connect\(.*_port=htons\((\d+)\),.*?"([\\x0-9a-f]+|[\d.:]+)".* = -1 (?:ECONNREFUSED|EINPROGRESS) `)
-	writes   = regexp.MustCompile(`^(creat|mkdir|rmdir|unlink|rename|truncate|f?chmod|utime|mknod)`)
+	callLine = pattern(`^\d+ +(\w+)\((?:[\w-]+(?:<([\\x0-9a-f]*)>)?, )?"([\\x0-9a-f]*)"(.*)\) += -1 (ENOENT|EROFS) `)
+	connect  = pattern(`^\d+ +connect\(.*_port=htons\((\d+)\),.*?"([\\x0-9a-f]+|[\d.:]+)".* = -1 (?:ECONNREFUSED|EINPROGRESS) `)
+	writes   = pattern(`^(creat|mkdir|rmdir|unlink|rename|truncate|f?chmod|utime|mknod)`)
 )
+
+// pattern compiles when it is first used, so that no other command waits for that.
+func pattern(expression string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
+}
 
 // Read returns the misses in a trace, each once, in the order of their last tries. Relative paths start at dir, unless the trace knows better.
 // ports are those of the loopback to which a connection may have failed.
@@ -43,7 +49,7 @@ func Read(trace io.Reader, dir string) (misses []Miss, ports []string) {
 	lines := bufio.NewScanner(io.LimitReader(trace, maxTrace))
 	lines.Buffer(nil, 1<<20)
 	for number := 0; lines.Scan() && len(last) < maxMisses; number++ {
-		call := callLine.FindStringSubmatch(lines.Text())
+		call := callLine().FindStringSubmatch(lines.Text())
 		if call == nil {
 			if port := loopbackPort(lines.Text()); port != "" && len(ports) < 100 && !slices.Contains(ports, port) {
 				ports = append(ports, port)
@@ -60,7 +66,7 @@ func Read(trace io.Reader, dir string) (misses []Miss, ports []string) {
 		if !filepath.IsAbs(path) {
 			path = filepath.Join(base, path)
 		}
-		write := call[5] == "EROFS" || writes.MatchString(call[1]) || strings.Contains(call[4], "O_WRONLY") ||
+		write := call[5] == "EROFS" || writes().MatchString(call[1]) || strings.Contains(call[4], "O_WRONLY") ||
 			strings.Contains(call[4], "O_RDWR")
 		last[Miss{filepath.Clean(path), write}] = number
 	}
@@ -72,7 +78,7 @@ func Read(trace io.Reader, dir string) (misses []Miss, ports []string) {
 }
 
 func loopbackPort(line string) string {
-	if call := connect.FindStringSubmatch(line); call != nil {
+	if call := connect().FindStringSubmatch(line); call != nil {
 		if addr, err := netip.ParseAddr(cmp.Or(unescape(call[2]), call[2])); err == nil && addr.Unmap().IsLoopback() {
 			return call[1]
 		}

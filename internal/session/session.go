@@ -116,11 +116,11 @@ func (s *Session) Git() (git.Program, error) {
 }
 
 // Inspect gathers the facts about the work tree. recall may be nil; see git.Memo.
-func (s *Session) Inspect(ctx context.Context, program git.Program, verify git.Verify, recall func() *git.Memo) git.Facts {
+func (s *Session) Inspect(ctx context.Context, program git.Program, verify git.Verify, recall func() git.Memo) git.Facts {
 	return inspect(ctx, s.Project, program, verify, recall)
 }
 
-func inspect(ctx context.Context, p project.Project, program git.Program, verify git.Verify, recall func() *git.Memo) git.Facts {
+func inspect(ctx context.Context, p project.Project, program git.Program, verify git.Verify, recall func() git.Memo) git.Facts {
 	repo := program.Repo(p.Layout()).Remembering(recall)
 	doubts, err := journal.Doubts(p)
 	if err != nil {

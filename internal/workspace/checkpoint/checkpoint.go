@@ -84,9 +84,11 @@ type Checkpoint struct {
 	Undoes, Revives []string    // see History
 
 	RootStamp  uint64
-	StampsSure bool       // no file had changed so lately that its stamp could miss another change
-	Proof      string     // git's, if the tree was clean; see git.Memo
-	Config     git.Config // the memo's
+	StampsSure bool   // no file had changed so lately that its stamp could miss another change
+	Proof      string // git's, if the tree was clean; see git.Memo
+
+	Config      git.Config // the memo's
+	ConfigProof string
 
 	repeats   bool     // an earlier checkpoint holds all that it does
 	ignored   []string // as git listed them

@@ -186,9 +186,9 @@ func (s Store) Retire(id string) error {
 	return s.saveHead(c)
 }
 
-// Tidy is Prune after c was added. Where checkpoints hold many files, it waits until that is worth the time.
+// Tidy is Prune after c was added. If c is a spare, or holds many files, it waits until that is worth the time.
 func (s Store) Tidy(c *Checkpoint, inUse []string) error {
-	if ids := len(s.ids()); len(c.Saved) > 500 && c.Added < 16<<20 && ids%10 != 0 {
+	if ids := len(s.ids()); (c.Kind == spare || len(c.Saved) > 500) && c.Added < 16<<20 && ids%10 != 0 {
 		return nil
 	}
 	return s.Prune(time.Now(), inUse)

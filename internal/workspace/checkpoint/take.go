@@ -58,9 +58,9 @@ func (s Store) Take(ctx context.Context, facts git.Facts, coverage Coverage, abo
 	isRules := func(path string) bool {
 		return slices.Contains([]string{".gitignore", ".gitattributes"}, filepath.Base(path))
 	}
-	if sc.latest.Before(sc.trustedUntil) && !slices.ContainsFunc(c.uncovered, isRules) {
-		memo := facts.Memo()
-		c.Proof, c.Config, c.ignored = memo.Proof, memo.Config, memo.Ignored
+	memo := facts.Memo()
+	if c.Config, c.ConfigProof = memo.Config, memo.ConfigProof; sc.latest.Before(sc.trustedUntil) && !slices.ContainsFunc(c.uncovered, isRules) {
+		c.Proof, c.ignored = memo.Proof, memo.Ignored
 	}
 	if err := s.saveConverted(ctx, facts, c, sc); err != nil {
 		return nil, err

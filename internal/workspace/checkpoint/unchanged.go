@@ -29,37 +29,29 @@ func (s Store) Untouched(c *Checkpoint) bool {
 	return c.StampsSure && s.sameFiles(c)
 }
 
-// Recall returns the newest checkpoint if the tree was clean then and has not changed since, or else nil.
-func (s Store) Recall(coverage Coverage) *Checkpoint {
+// Recall returns what git said for the newest checkpoint, as far as that may still hold. It returns that
+// checkpoint too if the tree was clean then and has not changed since.
+func (s Store) Recall(coverage Coverage) (git.Memo, *Checkpoint) {
 	ids := s.ids()
 	if len(ids) == 0 {
-		return nil
+		return git.Memo{}, nil
 	}
 	c, err := s.loadHead(ids[len(ids)-1])
-	if err != nil || c.Proof == "" || !c.Wide || !c.coverage().equal(coverage) {
-		return nil
+	if err != nil {
+		return git.Memo{}, nil
 	}
-	// The commonest change is a commit, which shows here before the bulk is read.
-	if !hostfs.StampOf(filepath.Join(c.Repos[0].Layout.Dir, "index")).Before(c.Time) {
-		return nil
-	}
-	if s.loadBody(c) != nil || !s.sameFiles(c) || slices.ContainsFunc(c.TooLarge(), func(l Left) bool { return s.remeasure(c, l) != l.Size }) {
-		return nil
-	}
-	return c
-}
-
-// Memo returns what git said of the tree, or nil if c is nil.
-func (c *Checkpoint) Memo() *git.Memo {
-	if c == nil {
-		return nil
+	memo := git.Memo{Config: c.Config, ConfigProof: c.ConfigProof}
+	// The commonest change is a commit, which shows in the index before the bulk is read.
+	if c.Proof == "" || !c.Wide || !c.coverage().equal(coverage) || !hostfs.StampOf(filepath.Join(c.Repos[0].Layout.Dir, "index")).Before(c.Time) ||
+		s.loadBody(c) != nil || !s.sameFiles(c) || slices.ContainsFunc(c.TooLarge(), func(l Left) bool { return s.remeasure(c, l) != l.Size }) {
+		return memo, nil
 	}
 	repo := c.Repos[0]
-	branch, _ := strings.CutPrefix(repo.Head, "ref: refs/heads/")
-	if branch == repo.Head {
-		branch = ""
+	if branch, ok := strings.CutPrefix(repo.Head, "ref: refs/heads/"); ok {
+		memo.Branch = branch
 	}
-	return &git.Memo{Proof: c.Proof, Branch: branch, Head: repo.Commit(), Ignored: c.ignored, Index: repo.Index, Config: c.Config}
+	memo.Proof, memo.Head, memo.Ignored, memo.Index = c.Proof, repo.Commit(), c.ignored, repo.Index
+	return memo, c
 }
 
 // Retake is Take for facts that were recalled from previous. It shares that one's files.
@@ -101,7 +93,9 @@ func (s Store) Drop(c *Checkpoint) (traceless bool) {
 	if c.repeats && len(s.ids()) > 1 {
 		return os.Remove(s.path(c.ID)) == nil
 	}
-	_ = s.Retire(c.ID) // If it stays, it only restores what is there.
+	if s.Retire(c.ID) == nil { // If it stays, it only restores what is there.
+		c.Kind = spare
+	}
 	return false
 }
 

@@ -51,6 +51,17 @@ func (r Repo) index(ctx context.Context) (Index, error) {
 	return parseIndex(out)
 }
 
+// readIndex is index without a process, where that is sure to give the same.
+func (r Repo) readIndex(ctx context.Context, config Config) (Index, error) {
+	if len(r.program.Args)+len(r.settings) == 0 {
+		content, _ := store.Read(os.OpenFile, filepath.Join(r.Dir, "index"), 1<<30) // Then git answers.
+		if index, ok := listIndex(content, config.IndexFormat().Hash); ok {
+			return index, nil
+		}
+	}
+	return r.index(ctx)
+}
+
 // Submodules returns the canonical roots of the repositories that the index links to.
 func (r Repo) Submodules(ctx context.Context) ([]string, error) {
 	index, err := r.index(ctx)

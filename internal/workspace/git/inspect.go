@@ -136,7 +136,7 @@ func (in inspection) inspect(ctx context.Context, r Repo, trusted bool) Facts {
 	return facts
 }
 
-// read asks git for the config, the refs, the index and the changes.
+// read gets the refs, the index and the changes, and the config unless that is known.
 func (f *Facts) read(ctx context.Context, trusted bool) error {
 	var configErr, refsErr, indexErr error
 	var group sync.WaitGroup
@@ -145,8 +145,12 @@ func (f *Facts) read(ctx context.Context, trusted bool) error {
 		start = func(do func()) { do() } // A draft's overlay is mounted by one box at a time.
 	}
 	start(func() {
-		if f.Config, configErr = f.repo.Config(ctx); configErr == nil {
+		if f.Config == nil {
+			f.Config, configErr = f.repo.Config(ctx)
+		}
+		if configErr == nil {
 			f.Refs, refsErr = f.repo.refs(ctx, f.Config)
+			f.Index, indexErr = f.repo.readIndex(ctx, f.Config)
 		}
 	})
 	if !trusted {
@@ -155,7 +159,6 @@ func (f *Facts) read(ctx context.Context, trusted bool) error {
 		}
 		r = r.withoutLocalFilters(f.Config)
 	}
-	start(func() { f.Index, indexErr = r.index(ctx) })
 	err := r.status(ctx, f)
 	if group.Wait(); cmp.Or(err, indexErr) == nil {
 		err = r.addUnwatched(ctx, f)

@@ -6,18 +6,21 @@ import (
 	"crypto/sha1" //nolint:gosec // It is the checksum of git's index.
 	"crypto/sha256"
 	"encoding/binary"
+	"encoding/hex"
 	"errors"
 	"fmt"
+	"hash"
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"boxenv/internal/base/hostfs"
 	"boxenv/internal/base/store"
 )
 
-// This file reads the bytes of an index, as gitformat-index(5) describes them, to find its links to other repositories.
+// This file reads the bytes of an index, as gitformat-index(5) describes them: its entries, and its links to other repositories.
 
 // ErrNotPlain reports an index of which git would see more than its list of entries: a split one, or one with a table of offsets.
 var ErrNotPlain = errors.New("the index is not a plain list")
@@ -54,39 +57,70 @@ func IsSharedIndex(name string, content []byte) bool {
 // MarkLinks sets, in place, the assume-unchanged flag of each link in an index to what mark returns for it.
 // `git status` does not enter a repository whose link has that flag.
 func MarkLinks(index []byte, format IndexFormat, mark func(path string, marked bool) bool) error {
-	sum := sha1.New() //nolint:gosec // See the import.
-	if format.Hash == "sha256" {
-		sum = sha256.New()
+	changed := false
+	err := eachEntry(index, format, func(entry, flags, name []byte) {
+		if marked := flags[0]&(assumedFlag>>8) != 0; entry[26]>>4 == 0o16 && len(name) > 0 && mark(string(name), marked) != marked {
+			flags[0], changed = flags[0]^(assumedFlag>>8), true
+		}
+	})
+	if changed && err == nil {
+		sum := format.sum()
+		body := index[:len(index)-sum.Size()]
+		sum.Write(body)
+		sum.Sum(body)
 	}
-	if len(index) < 12+sum.Size() || string(index[:7]) != "DIRC\x00\x00\x00" || index[7] < 2 || index[7] > 4 {
+	return err
+}
+
+func (format IndexFormat) sum() hash.Hash {
+	if format.Hash == "sha256" {
+		return sha256.New()
+	}
+	return sha1.New() //nolint:gosec // See the import.
+}
+
+// listIndex returns what `git ls-files` would. It reports false unless the index is a plain list in which no entry has a flag or a conflict.
+func listIndex(index []byte, hashName string) (_ Index, ok bool) {
+	format, text := IndexFormat{Hash: hashName}, make([]byte, 0, len(index))
+	size, ok := format.sum().Size(), true
+	err := eachEntry(index, format, func(entry, flags, name []byte) {
+		mode := binary.BigEndian.Uint32(entry[24:])
+		ok = ok && binary.BigEndian.Uint16(flags) <= longestName && slices.Contains([]uint32{0o100644, 0o100755, 0o120000, 0o160000}, mode)
+		text = append(strconv.AppendUint(append(text, "H "...), uint64(mode), 8), ' ')
+		text = append(append(append(hex.AppendEncode(text, entry[statSize:statSize+size]), " 0\t"...), name...), 0)
+	})
+	if err != nil || !ok {
+		return nil, false
+	}
+	all, err := parseIndex(string(text))
+	return all, err == nil
+}
+
+// eachEntry visits an index's entries. After an error, git may see other ones.
+func eachEntry(index []byte, format IndexFormat, visit func(entry, flags, name []byte)) error {
+	size := format.sum().Size()
+	if len(index) < 12+size || string(index[:7]) != "DIRC\x00\x00\x00" || index[7] < 2 || index[7] > 4 {
 		return errBadIndex
 	}
-	body := index[:len(index)-sum.Size()]
-	rest, changed, hasEmptyName := body[12:], false, false
+	body := index[:len(index)-size]
+	rest, hasEmptyName := body[12:], false
 	var name []byte
 	for range binary.BigEndian.Uint32(index[8:]) {
 		entry := rest
 		var ok bool
-		if name, rest, ok = nextEntry(rest, name, sum.Size(), index[7] == 4); !ok {
+		if name, rest, ok = nextEntry(rest, name, size, index[7] == 4); !ok {
 			return errBadIndex
 		}
-		flags := entry[statSize+sum.Size():]
 		hasEmptyName = hasEmptyName || len(name) == 0
-		if marked := flags[0]&(assumedFlag>>8) != 0; entry[26]>>4 == 0o16 && len(name) > 0 && mark(string(name), marked) != marked {
-			flags[0], changed = flags[0]^(assumedFlag>>8), true
-		}
+		visit(entry, entry[statSize+size:], name)
 	}
 	// Git 2.39 loses entries when it makes a full index sparse again, so a sparse one is never rewritten.
 	if !format.Sparse && bytes.Contains(rest, []byte("sdir\x00\x00\x00\x00")) && !plainExtensions(rest, false) {
 		return errSparse
 	}
 	// Git looks for the table of offsets from the end.
-	if tail := len(body) - 12 - sum.Size(); hasEmptyName || !plainExtensions(rest, format.Sparse) || tail > 0 && bytes.HasPrefix(body[tail:], []byte("EOIE")) {
+	if tail := len(body) - 12 - size; hasEmptyName || !plainExtensions(rest, format.Sparse) || tail > 0 && bytes.HasPrefix(body[tail:], []byte("EOIE")) {
 		return ErrNotPlain
-	}
-	if changed {
-		sum.Write(body)
-		sum.Sum(body)
 	}
 	return nil
 }
@@ -155,10 +189,7 @@ func (index Index) Links() (links Index) {
 // Git itself goes by whole seconds, or with core.trustCtime off, by times that anybody can set.
 func (f Facts) Vouched(visit func(path []byte, is func(hostfs.Stamp) bool)) {
 	index, _ := store.Read(os.OpenFile, filepath.Join(f.Layout.Dir, "index"), 1<<30) // Then it vouches for none.
-	size := sha1.Size
-	if f.Config.IndexFormat().Hash == "sha256" {
-		size = sha256.Size
-	}
+	size := f.Config.IndexFormat().sum().Size()
 	if len(index) < 12 {
 		return
 	}

@@ -32,7 +32,7 @@ type Repo struct {
 	env       []string
 	settings  []string // variables, such as the one that names its index
 	overrides Config
-	recall    func() *Memo
+	recall    func() Memo
 	attended  bool      // it may ask for a password
 	stderr    io.Writer // if set, it gets a copy of git's
 }
