@@ -19,15 +19,8 @@ func (s Setting) Empty() Plan {
 	return Plan{Mounts: b.finalMounts(), Net: Net{Rules: netrule.Rules{Mode: s.Policy.Net}}}
 }
 
-// Bare sorts the mounts into those that an Empty plan would have too, and the rest, which can be mounted after them.
-func (p Plan) Bare() (bare, rest []Mount) {
-	for _, m := range p.Mounts {
-		loads := (m.Path == Self || slices.Contains(loaders, m.Path)) && (m.Kind == HostReadOnly || m.Kind == Link)
-		if (loads || m.Kind == Processes || m.Kind == Devices) && p.Parent(m).Kind == "" {
-			bare = append(bare, m)
-		} else {
-			rest = append(rest, m)
-		}
-	}
-	return bare, rest
+// IsBare reports a mount that an Empty plan would have too. All the others can be mounted after those.
+func (p Plan) IsBare(m Mount) bool {
+	loads := (m.Path == Self || slices.Contains(loaders, m.Path)) && (m.Kind == HostReadOnly || m.Kind == Link)
+	return (loads || m.Kind == Processes || m.Kind == Devices) && p.Parent(m).Kind == ""
 }

@@ -45,9 +45,10 @@ func (w *Wall) Make(p plan.Plan, stderr *os.File) (_ wall.Box, err error) {
 	b := &box{overlaid: p.Overlaid(), stamps: map[string]hostfs.Stamp{}, filtered: p.Filtered, pins: p.Pins, locked: p.Locked, held: map[string]int{}}
 	b.standIns, b.spread = p.StandIns, w.Spread
 	b.hides = slices.ContainsFunc(p.Mounts, func(m plan.Mount) bool { return m.Access() == plan.Hidden })
-	b.covers = slices.DeleteFunc(slices.Clone(p.Mounts), func(m plan.Mount) bool { return !m.IsCover() })
 	for _, mount := range p.Mounts {
-		if mount.Kind == plan.HostLayered {
+		if mount.IsCover() {
+			b.covers = append(b.covers, mount)
+		} else if mount.Kind == plan.HostLayered {
 			b.layers, b.drafts = append(b.layers, mount.Path), b.drafts || mount.Cache == ""
 		}
 	}
@@ -63,9 +64,9 @@ func (w *Wall) Make(p plan.Plan, stderr *os.File) (_ wall.Box, err error) {
 	if err != nil {
 		return nil, errors.Join(err, b.Close())
 	}
-	_, rest := p.Bare()
-	rest = slices.DeleteFunc(rest, func(m plan.Mount) bool { // Enclose mounts a cover, and the home keeps its links from run to run.
-		return m.IsCover() || m.Kind == plan.Link && p.Parent(m).Source == w.Project.Home()
+	rest := slices.DeleteFunc(slices.Clone(p.Mounts), func(m plan.Mount) bool {
+		// Enclose mounts a cover, and the home keeps its links from run to run.
+		return p.IsBare(m) || m.IsCover() || m.Kind == plan.Link && p.Parent(m).Source == w.Project.Home()
 	})
 	b.mounts, b.locks.etc = stageEtc(w.Project.Dirs.Staged(), rest)
 	return b, nil

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -24,7 +25,7 @@ const (
 	unused  = 7 * 24 * time.Hour
 )
 
-// stageEtc returns mounts with those under /etc as one, since each costs 0.3 ms, or as they are if that cannot
+// stageEtc puts one mount in the place of those under /etc, which are hundreds of files, if that can
 // be done. The copy is kept in dir until one of its sources changes, and is not removed before its list of those is closed.
 func stageEtc(dir string, mounts []plan.Mount) (_ []plan.Mount, sources *os.File) {
 	inEtc := func(m plan.Mount) bool { return hostfs.Within(m.Path, top) }
@@ -50,7 +51,7 @@ func stageEtc(dir string, mounts []plan.Mount) (_ []plan.Mount, sources *os.File
 		}
 	}
 	one := plan.Mount{Kind: plan.HostReadOnly, Path: top, Source: filepath.Join(filepath.Dir(locked.Name()), "etc")}
-	return append(slices.DeleteFunc(slices.Clone(mounts), inEtc), one), locked
+	return append(slices.DeleteFunc(mounts, inEtc), one), locked
 }
 
 // lockCopy locks a copy against removal, if it is fresh.
@@ -69,7 +70,7 @@ func isFresh(list *os.File) bool {
 	valid := err == nil && len(sources) > 0
 	for entry := range strings.SplitSeq(strings.TrimSuffix(string(sources), "\x00"), "\x00") {
 		was, path, _ := strings.Cut(entry, " ")
-		valid = valid && fmt.Sprint(hostfs.StampOf(path).Sum()) == was
+		valid = valid && strconv.FormatUint(hostfs.StampOf(path).Sum(), 10) == was
 	}
 	return valid
 }

@@ -72,7 +72,7 @@ func (b *box) Show(path string, seen fs.FileInfo) error {
 		return fmt.Errorf("the box has something of its own in the way of %s: %w", path, err)
 	}
 	defer unix.Close(target)
-	s.calls, s.paths = s.calls[:1], s.paths[:1]
+	s.calls = s.calls[:1]
 	s.joinMounts()
 	s.add(unix.SYS_MOVE_MOUNT, tree.Fd(), s.text(""), uintptr(target), s.text(""), unix.MOVE_MOUNT_F_EMPTY_PATH|unix.MOVE_MOUNT_T_EMPTY_PATH)
 	return s.run()

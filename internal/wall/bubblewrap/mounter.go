@@ -2,10 +2,8 @@ package bubblewrap
 
 import (
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
-	"runtime"
 	"slices"
 	"unsafe"
 
@@ -18,20 +16,13 @@ import (
 // mounter mounts in a box's namespace. Whoever owns a user namespace may enter it, but only with a single thread,
 // so the calls are gathered and a child makes them.
 type mounter struct {
+	script
+
 	mounts *os.File
 	owner  int
-	calls  []*call
-	about  string   // the path that an error in the next calls names
-	paths  []string // the same, for each call
-	last   *call    // that has opened a descriptor
-	pinner runtime.Pinner
 }
 
-const (
-	// opened stands, as a first argument, for the descriptor that was last opened.
-	opened = ^uintptr(0)
-	here   = ^uintptr(-unix.AT_FDCWD - 1)
-)
+const here = ^uintptr(-unix.AT_FDCWD - 1)
 
 func enter(mounts *os.File) (*mounter, error) {
 	owner, err := unix.IoctlRetInt(int(mounts.Fd()), unix.NS_GET_USERNS)
@@ -43,33 +34,6 @@ func enter(mounts *os.File) (*mounter, error) {
 func (m *mounter) close() {
 	m.pinner.Unpin()
 	unix.Close(m.owner)
-}
-
-func (m *mounter) add(number, first uintptr, rest ...uintptr) {
-	c := &call{number: number, first: &first}
-	if copy(c.rest[:], rest); first == opened {
-		c.first = &m.last.result
-	}
-	switch number {
-	case unix.SYS_OPENAT, unix.SYS_OPENAT2, unix.SYS_OPEN_TREE, unix.SYS_FSPICK, unix.SYS_FSOPEN, unix.SYS_FSMOUNT:
-		m.last = c
-	}
-	m.calls, m.paths = append(m.calls, c), append(m.paths, m.about)
-}
-
-// addUnlessThere is add for a call that makes a name.
-func (m *mounter) addUnlessThere(number, first uintptr, rest ...uintptr) {
-	m.add(number, first, rest...)
-	m.calls[len(m.calls)-1].harmless = ^uintptr(unix.EEXIST - 1)
-}
-
-func (m *mounter) text(s string) uintptr {
-	return m.bytes(append([]byte(s), 0))
-}
-
-func (m *mounter) bytes(data []byte) uintptr {
-	m.pinner.Pin(unsafe.SliceData(data))
-	return uintptr(unsafe.Pointer(unsafe.SliceData(data)))
 }
 
 var noLinks = unix.OpenHow{Flags: unix.O_PATH | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS}
@@ -168,24 +132,4 @@ func (m *mounter) forgetAbsent(dir string) {
 	m.add(unix.SYS_FSPICK, here, m.text(dir), unix.FSPICK_CLOEXEC)
 	m.add(unix.SYS_FSCONFIG, opened, unix.FSCONFIG_CMD_RECONFIGURE)
 	m.add(unix.SYS_CLOSE, opened)
-}
-
-// run makes the calls, as far as the first that fails.
-func (m *mounter) run() error {
-	for i, c := range m.calls {
-		if c.next, c.result = nil, 0; i > 0 {
-			m.calls[i-1].next = c
-		}
-	}
-	err := inChild(m.calls[0])
-	for i := 0; i < len(m.calls) && err == nil; i++ {
-		c := m.calls[i]
-		if err = c.failure(); err == nil && c.number == unix.SYS_WRITE && c.result != c.rest[1] {
-			err = io.ErrShortWrite
-		}
-		if err != nil && m.paths[i] != "" {
-			err = fmt.Errorf("%s: %w", m.paths[i], err)
-		}
-	}
-	return err
 }

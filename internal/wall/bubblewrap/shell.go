@@ -37,9 +37,10 @@ var kinds = map[plan.Kind]bwrap.Kind{
 
 func specOf(p plan.Plan) bwrap.Spec {
 	spec := bwrap.Spec{Network: p.Net.Mode == netrule.Open, Hostname: plan.Hostname, Command: []string{plan.Self, guest.Argument}}
-	bare, _ := p.Bare()
-	for _, m := range bare {
-		spec.Mounts = append(spec.Mounts, bwrap.Mount{Kind: kinds[m.Kind], Path: m.Path, Source: m.Source})
+	for _, m := range p.Mounts {
+		if p.IsBare(m) {
+			spec.Mounts = append(spec.Mounts, bwrap.Mount{Kind: kinds[m.Kind], Path: m.Path, Source: m.Source})
+		}
 	}
 	return spec
 }

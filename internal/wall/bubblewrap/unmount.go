@@ -1,9 +1,8 @@
 package bubblewrap
 
 import (
-	"os"
-	"os/exec"
-	"syscall"
+	"math"
+	"slices"
 
 	"golang.org/x/sys/unix"
 )
@@ -21,15 +20,33 @@ func (b *box) letGo() {
 // letGoUnseen is letGo with a child to close last. Taking an overlay down waits until its disk has written all
 // that is pending, of any program. The child has only the namespace and the layers' lock, which it gives up in that order.
 func (b *box) letGoUnseen() {
-	child := &exec.Cmd{
-		Path: "/bin/sh", Args: []string{"sh", "-c", "read -r _; exec 3<&-"}, Env: []string{}, Dir: "/",
-		ExtraFiles: []*os.File{b.Mounts, b.locks.caches.Mounted}, SysProcAttr: &syscall.SysProcAttr{Setsid: true},
+	var gone [2]int
+	if unix.Pipe2(gone[:], unix.O_CLOEXEC) != nil {
+		b.letGo()
+		return
 	}
-	if done, err := child.StdinPipe(); err == nil && child.Start() == nil {
-		defer func() {
-			done.Close()
-			go child.Wait() //nolint:errcheck // It has nothing to report.
-		}()
+	s, from := &script{}, uintptr(0)
+	s.add(unix.SYS_SETSID, 0)
+	s.add(unix.SYS_CHDIR, s.text("/"))
+	kept := []uintptr{uintptr(gone[0]), b.Mounts.Fd()}
+	if lock := b.locks.caches.Mounted; lock != nil {
+		kept = append(kept, lock.Fd())
 	}
+	for _, fd := range append(slices.Sorted(slices.Values(kept)), math.MaxUint32) {
+		if from < fd {
+			s.add(unix.SYS_CLOSE_RANGE, from, fd-1)
+		}
+		from = fd + 1
+	}
+	s.add(unix.SYS_READ, kept[0], s.text(""), 1)
+	s.add(unix.SYS_CLOSE, kept[1])
+	pid, err := s.start(0)
 	b.letGo()
+	_, _ = unix.Close(gone[0]), unix.Close(gone[1])
+	go func() {
+		if err == nil {
+			_ = s.wait(pid) // It has nothing to report.
+		}
+		s.pinner.Unpin()
+	}()
 }

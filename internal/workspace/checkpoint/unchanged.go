@@ -101,17 +101,22 @@ func (s Store) Drop(c *Checkpoint) (traceless bool) {
 
 // touched reports whether dir or an entry in it has changed, and with deep, anything under it.
 func touched(dir string, since time.Time, deep bool) bool {
-	changed, entered := false, []string{"info", "logs", "objects", "refs", "reftable"}
-	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
-		if changed = err != nil || !hostfs.StampOf(path).Before(since); changed {
-			return fs.SkipAll
+	folder, err := os.OpenFile(dir, os.O_RDONLY|unix.O_DIRECTORY|unix.O_NOFOLLOW, 0)
+	if err != nil {
+		return true
+	}
+	defer folder.Close()
+	entries, err := folder.ReadDir(-1)
+	if err != nil || !hostfs.StampOf(dir).Before(since) {
+		return true
+	}
+	fd := int(folder.Fd())
+	return slices.ContainsFunc(entries, func(entry fs.DirEntry) bool {
+		if entry.IsDir() && (deep || slices.Contains([]string{"info", "logs", "objects", "refs", "reftable"}, entry.Name())) {
+			return touched(filepath.Join(dir, entry.Name()), since, deep)
 		}
-		if entry.IsDir() && !deep && path != dir && !slices.Contains(entered, entry.Name()) {
-			return fs.SkipDir
-		}
-		return nil
+		return !hostfs.StampAt(fd, entry.Name(), unix.AT_SYMLINK_NOFOLLOW).Before(since)
 	})
-	return changed
 }
 
 // restat reports the place of each of nodes and its stamp in tree, on every core, until report returns false.
