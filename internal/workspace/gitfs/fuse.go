@@ -4,13 +4,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"io"
-	"log"
 	"maps"
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -21,21 +18,6 @@ import (
 	"github.com/hanwen/go-fuse/v2/fuse"
 	"golang.org/x/sys/unix"
 )
-
-// Serve answers for one of the served folders, until that is unmounted. It takes over the descriptor of the mount.
-// If it cannot start, that is closed, and whatever a box does in the folder fails.
-func (f *Filter) Serve(dir string, device int) {
-	absent := remembered
-	options := fs.Options{NullPermissions: true, NegativeTimeout: &absent, MountOptions: fuse.MountOptions{
-		Logger: log.New(io.Discard, "", 0), DisableXAttrs: true, DisableReadDirPlus: true, DisableSplice: true,
-		ExplicitDataCacheControl: true, ExtraCapabilities: fuse.CAP_ATOMIC_O_TRUNC,
-	}}
-	options.Logger = options.MountOptions.Logger
-	server, err := fuse.NewServer(fs.NewNodeFS(&node{filter: f, top: dir}, &options), "/dev/fd/"+strconv.Itoa(device), &options.MountOptions)
-	if err == nil {
-		server.Serve()
-	}
-}
 
 // node is one name. It is replaced when the file behind that name is.
 type node struct {

@@ -10,7 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Each question of the kernel's costs a box about 50 µs, and a commit has three hundred. It may remember an answer
+// Each question of the kernel's costs a box about 30 µs, and a commit has three hundred. It may remember an answer
 // where git cannot be misled by that. Opening a file always reaches the filter, which gives the host's present content.
 const remembered = 100 * time.Millisecond
 
@@ -21,10 +21,10 @@ func (r Rules) onlyOpened(path string) bool {
 		(name == "HEAD" || name == "config" || name == "info/exclude" || strings.HasPrefix(name, "refs/") || isObject(name))
 }
 
-// isObject reports a loose one, whose name is its content's.
+// isObject reports a loose one, whose name is its content's, or one that a git is making under a name of its own.
 func isObject(name string) bool {
 	folder, file := filepath.Split(name)
-	return len(folder) == len("objects/ab/") && strings.HasPrefix(folder, "objects/") && len(file) >= 38
+	return len(folder) == len("objects/ab/") && strings.HasPrefix(folder, "objects/") && (len(file) >= 38 || strings.HasPrefix(file, "tmp_obj_"))
 }
 
 // mayComeLate reports a name that git looks for again and again, and that a box may go without for a moment after the
