@@ -31,7 +31,9 @@ func main() {
 		os.Exit(remote.Host())
 	}
 	keys.OnPrompt = func() { user.Say("waiting for the keyring; answer its prompt, or press Ctrl-C") }
-	policy.Preload()
+	if len(os.Args) < 2 || os.Args[1] != "hooks" { // Git waits for a hook, which has no use for the profiles.
+		policy.Preload()
+	}
 	root := rootCommand()
 	if filepath.Base(os.Args[0]) == wrapName {
 		root.SetArgs(append([]string{"wrap", "--"}, os.Args[1:]...))

@@ -15,6 +15,9 @@ func confine(job Job) error {
 	// The host has put a copy of the box's mounts on top of them, to which .. leads. Where AppArmor refuses this call,
 	// nothing is lost: below that copy, the kernel lets no process make a namespace at all.
 	_ = unix.Chroot("/..")
+	if job.slack > 0 {
+		_ = unix.Prctl(unix.PR_SET_TIMERSLACK, uintptr(job.slack), 0, 0, 0) // It cannot fail.
+	}
 	return errors.Join(
 		dropCapabilities(),
 		// The command must not be able to borrow this process's socket.

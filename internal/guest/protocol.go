@@ -34,6 +34,8 @@ type Job struct {
 	Dir     string
 	Pipes   []int // descriptors of boxenv's that the command gets under the same numbers
 	Leads   bool  // it gets a process group of its own, and the terminal
+
+	slack int // see usersSlack; 0 leaves it as it is
 }
 
 // Report says whether the command started.
@@ -83,7 +85,7 @@ func Start(control, boxFile *os.File, job Job) (Report, error) {
 		pipes = append(pipes, strconv.Itoa(fd))
 		unix.Close(fd) // Or its other end would not see the command close it.
 	}
-	head := []string{strconv.Itoa(len(job.Args)), job.Program, job.Dir, strings.Join(pipes, " "), strconv.FormatBool(job.Leads)}
+	head := []string{strconv.Itoa(len(job.Args)), job.Program, job.Dir, strings.Join(pipes, " "), strconv.FormatBool(job.Leads), strconv.Itoa(usersSlack())}
 	if err := writeWords(control, slices.Concat(head, job.Args, job.Env)...); err != nil {
 		return Report{}, err
 	}
@@ -96,7 +98,10 @@ func readJob(from io.Reader) (Job, error) {
 	if err != nil {
 		return Job{}, err
 	}
-	job := Job{Program: words[0], Dir: words[1], Leads: words[3] == "true", Args: words[4 : 4+count], Env: words[4+count:]}
+	job := Job{Program: words[0], Dir: words[1], Leads: words[3] == "true", Args: words[5 : 5+count], Env: words[5+count:]}
+	if job.slack, err = strconv.Atoi(words[4]); err != nil {
+		return Job{}, err
+	}
 	for word := range strings.FieldsSeq(words[2]) {
 		fd, err := strconv.Atoi(word)
 		if err != nil {

@@ -32,7 +32,7 @@ func (r *run) wait(ctx context.Context) (status int, stopped error) {
 	go func() { breach <- r.protect(ctx) }()
 	go func() { breach <- r.watchCovers(ctx) }()
 	// A run that lasts may hold many connections, and has time to collect.
-	defer time.AfterFunc(shortRun, func() { debug.SetGCPercent(25) }).Stop()
+	defer time.AfterFunc(shortRun, collectSooner).Stop()
 	signal.Notify(r.signals, syscall.SIGTSTP) // Whether the job stops is up to the command.
 	if limit := r.plan.Limits.Time; limit > 0 {
 		time.AfterFunc(limit, func() {
@@ -55,6 +55,14 @@ func (r *run) wait(ctx context.Context) (status int, stopped error) {
 			return status, stopped
 		}
 	}
+}
+
+// headroom is never touched, so it takes no memory. It counts as in use, which keeps a small heap from being collected several times in each commit.
+var headroom []byte
+
+func collectSooner() {
+	headroom = make([]byte, 12<<20)
+	debug.SetGCPercent(25)
 }
 
 func (r *run) requestStop(why error) {
