@@ -58,7 +58,7 @@ func (r *run) wait(ctx context.Context) (status int, stopped error) {
 }
 
 // headroom is never touched, so it takes no memory. It counts as in use, which keeps a small heap from being collected several times in each commit.
-var headroom []byte
+var headroom []byte //nolint:unused // It only has to be reachable.
 
 func collectSooner() {
 	headroom = make([]byte, 12<<20)

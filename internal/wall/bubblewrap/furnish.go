@@ -61,7 +61,8 @@ func furnish(namespace *os.File, mounts []plan.Mount) error {
 		}
 		if m.Kind == plan.HiddenFile {
 			hidden = append(hidden, m)
-		} else if m.Kind == plan.HiddenFolder {
+		}
+		if m.Kind == plan.HiddenFolder {
 			readOnly = append(readOnly, m.Path) // Only once it has its mount points.
 		}
 	}
