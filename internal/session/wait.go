@@ -16,7 +16,7 @@ const (
 	// grace is how long a command that is asked to end may take.
 	grace = 3 * time.Second
 
-	// Closing inotify would add a third to a short run, so a run is polled at first.
+	// Setting up watches would slow a short run, so a run is polled at first.
 	shortRun = 100 * time.Millisecond
 )
 

@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"boxenv/internal/base/child"
 )
 
 const pollEvery = 4 * time.Millisecond
@@ -40,10 +42,15 @@ func New() (*Watcher, error) {
 // Run calls look until ctx ends, or until look fails. look returns the paths to
 // watch; one that ends in / stands for every entry of that folder.
 //
-// Closing an inotify descriptor that has had watches takes about 15 ms. Run
-// polls until pollFor has passed, so a watcher that stops sooner never pays that.
+// Run polls until pollFor has passed, so a watcher that stops sooner never pays for its watches.
 func (w *Watcher) Run(ctx context.Context, pollFor time.Duration, look func() ([]string, error)) error {
-	defer func() { go w.file.Close() }() // The caller has the guard's last check to do meanwhile.
+	defer func() {
+		if len(w.dirs) == 0 {
+			w.file.Close()
+		} else {
+			Close(w.file, w.fd)
+		}
+	}()
 	defer context.AfterFunc(ctx, w.Wake)()
 	for start := time.Now(); time.Since(start) < pollFor; {
 		select {
@@ -77,6 +84,9 @@ func (w *Watcher) Run(ctx context.Context, pollFor time.Duration, look func() ([
 	}
 	return nil
 }
+
+// Close closes an inotify instance that has had watches, without the 15 ms that this takes.
+func Close(file *os.File, fd int) { child.CloseLast(func() { file.Close() }, uintptr(fd)) }
 
 // Wake has Run look again.
 func (w *Watcher) Wake() { _ = w.file.SetReadDeadline(time.Unix(1, 0)) }

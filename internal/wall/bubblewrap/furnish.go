@@ -44,9 +44,9 @@ func furnish(namespace *os.File, mounts []plan.Mount) error {
 			defer unix.Close(*fd)
 		}
 	}
-	s.add(unix.SYS_UMASK, 0)
-	s.add(unix.SYS_UNSHARE, unix.CLONE_NEWNS)
-	s.add(unix.SYS_OPENAT, here, s.text("/proc/self/ns/mnt"), unix.O_RDONLY|unix.O_CLOEXEC)
+	s.Add(unix.SYS_UMASK, 0)
+	s.Add(unix.SYS_UNSHARE, unix.CLONE_NEWNS)
+	s.Add(unix.SYS_OPENAT, here, s.Text("/proc/self/ns/mnt"), unix.O_RDONLY|unix.O_CLOEXEC)
 	s.keepAs(f.host)
 	s.joinMounts()
 	f.flag("/", unix.MountAttr{Attr_clr: unix.MOUNT_ATTR_RDONLY})
@@ -70,26 +70,26 @@ func furnish(namespace *os.File, mounts []plan.Mount) error {
 	for _, path := range readOnly {
 		f.flag(path, unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY})
 	}
-	return s.run()
+	return s.Run()
 }
 
 func (f furnisher) place(m plan.Mount) error {
-	f.about = m.Path
-	name := f.text(filepath.Base(m.Path))
+	f.About = m.Path
+	name := f.Text(filepath.Base(m.Path))
 	switch m.Kind {
 	case plan.HostReadOnly, plan.HostWritable, plan.HostDevice:
 		source, err := os.Stat(m.Source)
 		if err != nil {
 			return err
 		}
-		f.add(unix.SYS_SETNS, uintptr(f.host), unix.CLONE_NEWNS)
+		f.Add(unix.SYS_SETNS, uintptr(f.host), unix.CLONE_NEWNS)
 		f.clone(m.Source, false)
 		f.change(opened, unix.AT_RECURSIVE, unix.MountAttr{Attr_set: restrictions[m.Kind]})
 		f.attach(m.Path, source.IsDir())
 	case plan.HostLayered:
-		f.add(unix.SYS_SETNS, uintptr(f.host), unix.CLONE_NEWNS)
+		f.Add(unix.SYS_SETNS, uintptr(f.host), unix.CLONE_NEWNS)
 		for i, dir := range []string{m.Source, m.Upper, m.Work} { // So no character of a path means anything to the options.
-			f.add(unix.SYS_OPENAT, here, f.text(dir), unix.O_PATH|unix.O_CLOEXEC)
+			f.Add(unix.SYS_OPENAT, here, f.Text(dir), unix.O_PATH|unix.O_CLOEXEC)
 			f.keepAs(f.dirs[i])
 		}
 		byName := func(i int) string { return fmt.Sprint("/proc/self/fd/", f.dirs[i]) }
@@ -102,7 +102,7 @@ func (f furnisher) place(m plan.Mount) error {
 		f.mountPoint(m.Path, m.Kind == plan.Folder)
 	case plan.Link:
 		f.goTo(filepath.Dir(m.Path))
-		f.addUnlessThere(unix.SYS_SYMLINKAT, f.text(m.Source), here, name)
+		f.AddUnlessThere(unix.SYS_SYMLINKAT, f.Text(m.Source), here, name)
 	case plan.File:
 		if m.TrustStore {
 			m.Data = wall.TrustStore(m.Data)
@@ -128,17 +128,17 @@ type option struct{ name, value string }
 
 // create opens a mount of a new file system.
 func (f furnisher) create(kind string, options ...option) {
-	f.add(unix.SYS_FSOPEN, f.text(kind), unix.FSOPEN_CLOEXEC)
+	f.Add(unix.SYS_FSOPEN, f.Text(kind), unix.FSOPEN_CLOEXEC)
 	f.keepAs(f.tree)
 	for _, o := range append(options, option{"source", kind}) {
 		if o.value == "" {
-			f.add(unix.SYS_FSCONFIG, uintptr(f.tree), unix.FSCONFIG_SET_FLAG, f.text(o.name))
+			f.Add(unix.SYS_FSCONFIG, uintptr(f.tree), unix.FSCONFIG_SET_FLAG, f.Text(o.name))
 		} else {
-			f.add(unix.SYS_FSCONFIG, uintptr(f.tree), unix.FSCONFIG_SET_STRING, f.text(o.name), f.text(o.value))
+			f.Add(unix.SYS_FSCONFIG, uintptr(f.tree), unix.FSCONFIG_SET_STRING, f.Text(o.name), f.Text(o.value))
 		}
 	}
-	f.add(unix.SYS_FSCONFIG, uintptr(f.tree), unix.FSCONFIG_CMD_CREATE)
-	f.add(unix.SYS_FSMOUNT, uintptr(f.tree), unix.FSMOUNT_CLOEXEC, unix.MOUNT_ATTR_NOSUID|unix.MOUNT_ATTR_NODEV)
+	f.Add(unix.SYS_FSCONFIG, uintptr(f.tree), unix.FSCONFIG_CMD_CREATE)
+	f.Add(unix.SYS_FSMOUNT, uintptr(f.tree), unix.FSMOUNT_CLOEXEC, unix.MOUNT_ATTR_NOSUID|unix.MOUNT_ATTR_NODEV)
 }
 
 // attach puts the mount that was last opened at a path in the box.
@@ -146,16 +146,16 @@ func (f furnisher) attach(path string, isDir bool) {
 	f.keepAs(f.tree)
 	f.joinMounts()
 	f.mountPoint(path, isDir)
-	f.add(unix.SYS_MOVE_MOUNT, uintptr(f.tree), f.text(""), here, f.text(filepath.Base(path)), unix.MOVE_MOUNT_F_EMPTY_PATH)
+	f.Add(unix.SYS_MOVE_MOUNT, uintptr(f.tree), f.Text(""), here, f.Text(filepath.Base(path)), unix.MOVE_MOUNT_F_EMPTY_PATH)
 }
 
 // mountPoint makes one if there is none, and ends in its folder.
 func (f furnisher) mountPoint(path string, isDir bool) {
 	f.goTo(filepath.Dir(path))
 	if f.there[path] = isDir; isDir {
-		f.addUnlessThere(unix.SYS_MKDIRAT, here, f.text(filepath.Base(path)), 0o755)
+		f.AddUnlessThere(unix.SYS_MKDIRAT, here, f.Text(filepath.Base(path)), 0o755)
 	} else {
-		f.addUnlessThere(unix.SYS_MKNODAT, here, f.text(filepath.Base(path)), unix.S_IFREG|0o444)
+		f.AddUnlessThere(unix.SYS_MKNODAT, here, f.Text(filepath.Base(path)), unix.S_IFREG|0o444)
 	}
 }
 
@@ -165,13 +165,13 @@ func (f furnisher) goTo(dir string) {
 		f.mountPoint(dir, true)
 	}
 	f.open(dir)
-	f.add(unix.SYS_FCHDIR, opened)
-	f.add(unix.SYS_CLOSE, opened)
+	f.Add(unix.SYS_FCHDIR, opened)
+	f.Add(unix.SYS_CLOSE, opened)
 }
 
 func (f furnisher) flag(path string, attr unix.MountAttr) {
-	f.about = path
+	f.About = path
 	f.open(path)
 	f.change(opened, 0, attr)
-	f.add(unix.SYS_CLOSE, opened)
+	f.Add(unix.SYS_CLOSE, opened)
 }

@@ -27,7 +27,7 @@ func (b *box) Unlock(p plan.Plan, filter wall.Filter, boxFile *os.File) error {
 	b.overlaid = p.Overlaid()
 	return b.withFilter(p.Filtered, filter, func(s *mounter, devices []int) error {
 		for i, dir := range p.Filtered { // What is under the filter stays read-only, for whoever has it open.
-			s.add(unix.SYS_FCHDIR, uintptr(b.held[dir]))
+			s.Add(unix.SYS_FCHDIR, uintptr(b.held[dir]))
 			s.mountFuse(devices[i], ".")
 		}
 		for _, path := range b.locked {
@@ -46,7 +46,7 @@ func (b *box) Show(path string, seen fs.FileInfo) error {
 		return err
 	}
 	defer s.close()
-	s.add(unix.SYS_UNSHARE, unix.CLONE_NEWNS)
+	s.Add(unix.SYS_UNSHARE, unix.CLONE_NEWNS)
 	s.clone(path, true)
 	treeFD, treeErr := s.keep()
 	s.joinMounts()
@@ -59,7 +59,7 @@ func (b *box) Show(path string, seen fs.FileInfo) error {
 	if err := errors.Join(treeErr, rootErr, writableErr); err != nil {
 		return err
 	}
-	err = s.run()
+	err = s.Run()
 	if now, statErr := tree.Stat(); err != nil || statErr != nil || !os.SameFile(now, seen) {
 		return errors.Join(fmt.Errorf("%s is no longer what it was when the box asked", path), err)
 	}
@@ -72,10 +72,10 @@ func (b *box) Show(path string, seen fs.FileInfo) error {
 		return fmt.Errorf("the box has something of its own in the way of %s: %w", path, err)
 	}
 	defer unix.Close(target)
-	s.calls = s.calls[:1]
+	s.begin()
 	s.joinMounts()
-	s.add(unix.SYS_MOVE_MOUNT, tree.Fd(), s.text(""), uintptr(target), s.text(""), unix.MOVE_MOUNT_F_EMPTY_PATH|unix.MOVE_MOUNT_T_EMPTY_PATH)
-	return s.run()
+	s.Add(unix.SYS_MOVE_MOUNT, tree.Fd(), s.Text(""), uintptr(target), s.Text(""), unix.MOVE_MOUNT_F_EMPTY_PATH|unix.MOVE_MOUNT_T_EMPTY_PATH)
+	return s.Run()
 }
 
 // mountPoint makes a path under root, follows no link, and returns its descriptor.

@@ -42,7 +42,7 @@ func (b *box) Enclose(filter wall.Filter) (err error) {
 			s.joinMounts() // This time it arrives in the copy.
 		}
 		if b.spread {
-			s.add(unix.SYS_MOUNT, 0, s.text("/"), 0, unix.MS_REC|unix.MS_SHARED)
+			s.Add(unix.SYS_MOUNT, 0, s.Text("/"), 0, unix.MS_REC|unix.MS_SHARED)
 		}
 		for i := 0; i < len(b.locked) && err == nil; i++ {
 			b.held[b.locked[i]], err = s.hold(b.locked[i])
@@ -70,7 +70,7 @@ func (b *box) withFilter(dirs []string, filter wall.Filter, mount func(s *mounte
 	}
 	s.joinMounts()
 	if err = mount(s, devices); err == nil {
-		err = s.run()
+		err = s.Run()
 	}
 	for i, dir := range dirs {
 		if err == nil {
@@ -138,10 +138,10 @@ func (b *box) coverOnce(path string, data []byte) error {
 	if covers := []plan.Mount{{Path: path, Data: data}}; b.below == nil {
 		s.cover(covers, "")
 	} else {
-		s.add(unix.SYS_FCHDIR, b.below.Fd())
+		s.Add(unix.SYS_FCHDIR, b.below.Fd())
 		s.cover(covers, ".", "")
 	}
-	return s.run()
+	return s.Run()
 }
 
 // renew makes a read-only mount in the box's view, and in the mounts below that.
@@ -153,7 +153,7 @@ func (b *box) renew(source, target string) error {
 	defer s.close()
 	s.joinMounts()
 	s.bind(source, target, true)
-	s.add(unix.SYS_FCHDIR, b.below.Fd())
+	s.Add(unix.SYS_FCHDIR, b.below.Fd())
 	s.bind("."+source, "."+target, true)
-	return s.run()
+	return s.Run()
 }

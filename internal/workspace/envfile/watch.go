@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 
 	"golang.org/x/sys/unix"
+
+	"boxenv/internal/base/notify"
 )
 
 const events = unix.IN_CREATE | unix.IN_MOVED_TO | unix.IN_CLOSE_WRITE | unix.IN_ONLYDIR | unix.IN_DONT_FOLLOW
@@ -42,8 +44,8 @@ func (w *Watcher) Each(do func() error) (err error) {
 	return err
 }
 
-// Close takes about 15 ms. Changed must not be called from then on.
-func (w *Watcher) Close() { w.file.Close() }
+// Close ends the watches. Changed must not be called from then on.
+func (w *Watcher) Close() { notify.Close(w.file, w.fd) }
 
 // Changed returns files that were written since the last call, and all of them at the first. It never waits.
 // There may be more until it returns none.
