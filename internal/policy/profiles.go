@@ -69,25 +69,34 @@ type Toolchain struct {
 	Interpreters []string `toml:"interpreters"`
 }
 
-// builtIn is decoded once. That takes 2 ms.
-var builtIn = sync.OnceValues(decodeProfiles)
+var builtIn Profiles
 
-// Preload starts on the profiles while a launch does its other first steps.
-func Preload() { go func() { _, _ = builtIn() }() }
-
-// loadProfiles returns profiles to which the user's own may be added.
-func loadProfiles() (Profiles, error) {
-	p, err := builtIn()
-	p.Agents = maps.Clone(p.Agents)
-	return p, err
+// builtInParts each decode a file once. Together they take 2 ms.
+var builtInParts = []func() error{
+	part("agents", &builtIn.Agents), part("registries", &builtIn.Registries), part("programs", &builtIn.Programs), part("shares", &builtIn.Shares),
+	part("caches", &builtIn.Caches), part("toolchains", &builtIn.Toolchains), part("network", &builtIn.Network), part("system", &builtIn.System),
 }
 
-func decodeProfiles() (Profiles, error) {
-	var p Profiles
-	err := errors.Join(
-		loadProfile("system", &p.System), loadProfile("toolchains", &p.Toolchains), loadProfile("agents", &p.Agents),
-		loadProfile("network", &p.Network), loadProfile("shares", &p.Shares), loadProfile("caches", &p.Caches),
-		loadProfile("registries", &p.Registries), loadProfile("programs", &p.Programs))
+func part[T any](name string, into *T) func() error {
+	return sync.OnceValue(func() error { return loadProfile(name, into) })
+}
+
+// Preload starts on the profiles while a launch does its other first steps.
+func Preload() {
+	go func() {
+		for _, decode := range builtInParts {
+			_ = decode() // loadProfiles gets the same.
+		}
+	}()
+}
+
+// loadProfiles returns profiles to which the user's own may be added.
+func loadProfiles() (p Profiles, err error) {
+	for _, decode := range slices.Backward(builtInParts) { // So it meets Preload halfway.
+		err = errors.Join(err, decode())
+	}
+	p = builtIn
+	p.Agents = maps.Clone(p.Agents)
 	for name, agent := range p.Agents {
 		agent.Name = name
 		p.Agents[name] = agent

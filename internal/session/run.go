@@ -77,8 +77,9 @@ type run struct {
 	draft      *draft.Draft // nil unless it works in one
 	isNewDraft bool
 
-	plan plan.Plan
-	temp string // the host's folder that is its /tmp
+	plan       plan.Plan
+	temp       string          // the host's folder that is its /tmp
+	leftInTemp func() []string // tidyTemp, once
 
 	covers covers
 
@@ -124,7 +125,9 @@ func (s *Session) Run(ctx context.Context, request Request) (Result, error) {
 	if err == nil {
 		status, err = r.wait(ctx)
 	}
-	r.closeBox()
+	if r.closeBox(); r.leftInTemp != nil {
+		go r.leftInTemp()
+	}
 	outcome, interruption := r.check(ctx)
 	return r.record(cmp.Or(interruption, status), err, outcome)
 }
@@ -268,14 +271,20 @@ func (r *run) takeCheckpoint(ctx context.Context) (err error) {
 }
 
 func (r *run) release() {
-	if guest.AllowStops(); r.dropEmpty != nil {
+	var signals sync.WaitGroup
+	defer signals.Wait()
+	signals.Go(func() { // Each signal is a round trip to another thread.
+		guest.AllowStops()
+		signal.Stop(r.signals)
+	})
+	if r.dropEmpty != nil {
 		r.dropEmpty()
 	}
 	r.closeTemp()
 	if r.freeBox(); r.line != nil {
 		r.line.Close()
 	}
-	if signal.Stop(r.signals); r.draft != nil {
+	if r.draft != nil {
 		r.draft.Close()
 	}
 }

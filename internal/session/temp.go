@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"boxenv/internal/base/hostfs"
@@ -31,23 +32,30 @@ func (r *run) openTemp() {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		r.Say("this run's /tmp is in memory, and will not be kept: " + err.Error())
 	} else {
-		r.temp = dir
+		r.temp, r.leftInTemp = dir, sync.OnceValue(r.tidyTemp)
 	}
 }
 
 // closeTemp comes once the box is gone. It says what is left that the user may want.
 func (r *run) closeTemp() {
-	if r.temp == "" {
+	if r.leftInTemp == nil {
 		return
 	}
+	if names := r.leftInTemp(); len(names) > 0 {
+		r.Say(fmt.Sprintf("this run's /tmp is kept for %d days in %s, with %s", tempDays, r.temp, r.log.Redact(strings.Join(ui.Few(names), ", "))))
+	}
+}
+
+// tidyTemp removes the folder if it holds only mount points, and returns what is notable in it.
+func (r *run) tidyTemp() (names []string) {
 	defer pruneTemps(r.Project.State())
 	if os.Remove(r.temp) == nil {
-		return
+		return nil
 	}
 	_, _ = os.Chmod(r.temp, 0o700), os.Chtimes(r.temp, time.Time{}, time.Now()) // The box may have changed either.
 	root, err := os.OpenRoot(r.temp)
 	if err != nil {
-		return
+		return nil
 	}
 	defer root.Close()
 	for _, mount := range r.plan.Mounts {
@@ -58,11 +66,9 @@ func (r *run) closeTemp() {
 		}
 	}
 	if os.Remove(r.temp) == nil {
-		return
+		return nil
 	}
-	if names := notable(root.FS(), r.Policy.Profiles.System.Temporary); len(names) > 0 {
-		r.Say(fmt.Sprintf("this run's /tmp is kept for %d days in %s, with %s", tempDays, r.temp, r.log.Redact(strings.Join(ui.Few(names), ", "))))
-	}
+	return notable(root.FS(), r.Policy.Profiles.System.Temporary)
 }
 
 // notable lists the files and folders at the top of a /tmp that hold something, apart from those with a temporary name.

@@ -20,13 +20,13 @@ import (
 
 // Untouched reports, without running git or reading a file, that nothing has changed since c.
 func (s Store) Untouched(c *Checkpoint) bool {
-	for _, repo := range c.Repos {
-		if len(s.damagedLFS(repo, c.Time)) > 0 || touched(repo.Layout.Dir, c.Time, false) || touched(filepath.Join(repo.Layout.Common, "refs"), c.Time, true) ||
-			repo.Layout.Linked() && touched(repo.Layout.Common, c.Time, false) {
-			return false
-		}
-	}
-	return c.StampsSure && s.sameFiles(c)
+	sameFiles := make(chan bool, 1)
+	go func() { sameFiles <- c.StampsSure && s.sameFiles(c) }()
+	moved := slices.ContainsFunc(c.Repos, func(repo Repo) bool {
+		return len(s.damagedLFS(repo, c.Time)) > 0 || touched(repo.Layout.Dir, c.Time, false) ||
+			touched(filepath.Join(repo.Layout.Common, "refs"), c.Time, true) || repo.Layout.Linked() && touched(repo.Layout.Common, c.Time, false)
+	})
+	return !moved && <-sameFiles
 }
 
 // Recall returns what git said for the newest checkpoint, as far as that may still hold. It returns that
@@ -93,8 +93,11 @@ func (s Store) Drop(c *Checkpoint) (traceless bool) {
 	if c.repeats && len(s.ids()) > 1 {
 		return os.Remove(s.path(c.ID)) == nil
 	}
-	if s.Retire(c.ID) == nil { // If it stays, it only restores what is there.
+	if c.Kind == "" { // It could not be loaded.
+		_ = s.Retire(c.ID)
+	} else {
 		c.Kind = spare
+		_ = s.saveHead(c) // If it stays listed, it only restores what is there.
 	}
 	return false
 }
