@@ -100,7 +100,7 @@ func printExplanation(e report.Explanation) {
 		return
 	}
 	user.Print("")
-	user.Print("bubblewrap is started so; its numbers are descriptors, and variables do not pass through it:")
+	user.Print("bubblewrap is started so, and boxenv adds the other paths; its numbers are descriptors, and variables do not pass through it:")
 	user.Print("  " + shellescape.QuoteCommand(e.Bwrap))
 }
 

@@ -19,7 +19,7 @@ var usersSlack = sync.OnceValue(func() int {
 
 // Unhurry raises the slack of this process, and so of the guests that it starts.
 func Unhurry() {
-	if usersSlack() < idleSlack {
+	if slack := usersSlack(); slack > 0 && slack < idleSlack {
 		_, _, _ = syscall.AllThreadsSyscall(unix.SYS_PRCTL, unix.PR_SET_TIMERSLACK, idleSlack, 0) // It only saves time.
 	}
 }

@@ -180,8 +180,8 @@ func (h *Home) copyIn(s *seeds, file plan.Transfer) error {
 	return nil
 }
 
-// mountPoint makes what a mount needs at path. bubblewrap would make it too,
-// but before 0.12 it follows any link that a box has left on the way.
+// mountPoint makes what a mount needs at path. The wall would make it too,
+// but refuses the run if a box has left something else in the way.
 func (h *Home) mountPoint(path string, mount plan.Mount) error {
 	if mount.Kind == plan.Link {
 		if target, err := h.root.Readlink(path); err == nil && target == mount.Source {

@@ -27,7 +27,7 @@ func (b *builder) addLinks(links []hostfs.Link, rule string) {
 }
 
 // bind shows a host path where it really is, with the links that lead there.
-// bubblewrap cannot mount on a link, and programs expect to find the same ones.
+// A wall mounts through no link, and programs expect to find the same ones.
 func (b *builder) bind(kind Kind, target hostfs.Resolved, rule string) *Mount {
 	b.addLinks(target.Links, rule)
 	b.add(Mount{Kind: kind, Path: target.Path, Source: target.Path}, rule)

@@ -37,11 +37,6 @@ func (c *call) failure() error {
 	return nil
 }
 
-// startChild starts a process that makes a list of calls, and exits at its end or at the first that fails. It shares this
-// one's memory, since a copy would cost more than the calls. So it is written in assembly, and uses no stack.
-// The result is its ID, or an errno below zero.
-func startChild(first *call, flags uintptr) int
-
 // Script gathers the calls for such a process.
 type Script struct {
 	About string // the path that an error in the next calls names

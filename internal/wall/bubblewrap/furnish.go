@@ -76,6 +76,10 @@ func furnish(namespace *os.File, mounts []plan.Mount) error {
 func (f furnisher) place(m plan.Mount) error {
 	f.About = m.Path
 	name := f.Text(filepath.Base(m.Path))
+	var resolve uint64
+	if m.Source == m.Path && m.Kind != plan.HostDevice { // The plan has resolved it, and another box may be writing there.
+		resolve = unix.RESOLVE_NO_SYMLINKS
+	}
 	switch m.Kind {
 	case plan.HostReadOnly, plan.HostWritable, plan.HostDevice:
 		source, err := os.Stat(m.Source)
@@ -83,14 +87,17 @@ func (f furnisher) place(m plan.Mount) error {
 			return err
 		}
 		f.Add(unix.SYS_SETNS, uintptr(f.host), unix.CLONE_NEWNS)
-		f.clone(m.Source, false)
+		f.open(m.Source, source.IsDir(), resolve)
+		f.keepAs(f.tree)
+		f.Add(unix.SYS_OPEN_TREE, uintptr(f.tree), f.Text(""), unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC|unix.AT_RECURSIVE|unix.AT_EMPTY_PATH)
 		f.change(opened, unix.AT_RECURSIVE, unix.MountAttr{Attr_set: restrictions[m.Kind]})
 		f.attach(m.Path, source.IsDir())
 	case plan.HostLayered:
 		f.Add(unix.SYS_SETNS, uintptr(f.host), unix.CLONE_NEWNS)
 		for i, dir := range []string{m.Source, m.Upper, m.Work} { // So no character of a path means anything to the options.
-			f.Add(unix.SYS_OPENAT, here, f.Text(dir), unix.O_PATH|unix.O_CLOEXEC)
+			f.open(dir, true, resolve)
 			f.keepAs(f.dirs[i])
+			resolve = 0 // The layers are boxenv's own.
 		}
 		byName := func(i int) string { return fmt.Sprint("/proc/self/fd/", f.dirs[i]) }
 		f.create("overlay", option{"lowerdir", byName(0)}, option{"upperdir", byName(1)}, option{"workdir", byName(2)}, option{name: "userxattr"})
@@ -159,19 +166,19 @@ func (f furnisher) mountPoint(path string, isDir bool) {
 	}
 }
 
-// goTo changes to a folder, which it makes if need be.
+// goTo changes to a folder, which it makes if need be. It follows no link that a box has left.
 func (f furnisher) goTo(dir string) {
 	if !f.there[dir] {
 		f.mountPoint(dir, true)
 	}
-	f.open(dir)
+	f.open(dir, true, unix.RESOLVE_NO_SYMLINKS)
 	f.Add(unix.SYS_FCHDIR, opened)
 	f.Add(unix.SYS_CLOSE, opened)
 }
 
 func (f furnisher) flag(path string, attr unix.MountAttr) {
 	f.About = path
-	f.open(path)
+	f.open(path, true, unix.RESOLVE_NO_SYMLINKS)
 	f.change(opened, 0, attr)
 	f.Add(unix.SYS_CLOSE, opened)
 }

@@ -43,11 +43,13 @@ func (m *mounter) begin() {
 
 func (m *mounter) close() { unix.Close(m.owner) }
 
-var noLinks = unix.OpenHow{Flags: unix.O_PATH | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS}
-
-// open follows no link: another box may be writing the folders on the way.
-func (m *mounter) open(path string) {
-	m.Add(unix.SYS_OPENAT2, here, m.Text(path), child.Address(&m.Script, &noLinks), unsafe.Sizeof(noLinks))
+// open takes the rules of openat2 for following links.
+func (m *mounter) open(path string, isDir bool, resolve uint64) {
+	how := unix.OpenHow{Flags: unix.O_PATH | unix.O_CLOEXEC, Resolve: resolve}
+	if isDir {
+		how.Flags |= unix.O_DIRECTORY // This also mounts what is mounted on demand.
+	}
+	m.Add(unix.SYS_OPENAT2, here, m.Text(path), child.Address(&m.Script, &how), unsafe.Sizeof(how))
 }
 
 func (m *mounter) write(path string, data []byte, mode fs.FileMode) {

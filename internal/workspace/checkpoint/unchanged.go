@@ -20,13 +20,13 @@ import (
 
 // Untouched reports, without running git or reading a file, that nothing has changed since c.
 func (s Store) Untouched(c *Checkpoint) bool {
-	sameFiles := make(chan bool, 1)
-	go func() { sameFiles <- c.StampsSure && s.sameFiles(c) }()
-	moved := slices.ContainsFunc(c.Repos, func(repo Repo) bool {
-		return len(s.damagedLFS(repo, c.Time)) > 0 || touched(repo.Layout.Dir, c.Time, false) ||
-			touched(filepath.Join(repo.Layout.Common, "refs"), c.Time, true) || repo.Layout.Linked() && touched(repo.Layout.Common, c.Time, false)
-	})
-	return !moved && <-sameFiles
+	for _, repo := range c.Repos {
+		if len(s.damagedLFS(repo, c.Time)) > 0 || touched(repo.Layout.Dir, c.Time, false) || touched(filepath.Join(repo.Layout.Common, "refs"), c.Time, true) ||
+			repo.Layout.Linked() && touched(repo.Layout.Common, c.Time, false) {
+			return false
+		}
+	}
+	return c.StampsSure && s.sameFiles(c)
 }
 
 // Recall returns what git said for the newest checkpoint, as far as that may still hold. It returns that
