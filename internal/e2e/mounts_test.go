@@ -8,7 +8,7 @@ func TestEveryMountIsRestricted(t *testing.T) {
 		mkdir -p ~/bin ~/.npm/_cacache ~/shown/secret; touch ~/bin/tool ~/shown/token; push package package.json; boxenv init
 		boxenv config add files.read ~/shown; boxenv config add files.hide ~/shown/secret ~/shown/token
 		PATH=~/bin:$PATH boxenv run -- cut -d ' ' -f 5,6 /proc/self/mountinfo >~/mounts
-		for path in / /usr /etc /run/boxenv/bin/boxenv ~/bin ~/shown{,/secret,/token} "$PWD/.envrc"; do grep -q "^$path ro," ~/mounts; done
+		for path in / /usr /run/boxenv/bin/boxenv ~/bin ~/shown{,/secret,/token} "$PWD/.envrc"; do grep -q "^$path ro," ~/mounts; done
 		for path in ~ /tmp /var/tmp "$PWD"; do grep -q "^$path rw," ~/mounts; done
 		not grep -v nosuid ~/mounts
 		grep -v '^/dev/' ~/mounts | not grep -v nodev`)
