@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"os"
 	"os/signal"
 	"runtime/debug"
 	"syscall"
@@ -25,8 +26,12 @@ func (r *run) wait(ctx context.Context) (status int, stopped error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	ended, breach := make(chan int, 1), make(chan error, 3)
+	catchUp := make(chan struct{})
 	go func() {
-		breach <- r.follow(ctx)
+		breach <- r.follow(ctx, func() {
+			catchUp <- struct{}{}
+			<-catchUp
+		})
 		ended <- r.box.Wait()
 	}()
 	go func() { breach <- r.protect(ctx) }()
@@ -43,6 +48,9 @@ func (r *run) wait(ctx context.Context) (status int, stopped error) {
 		select {
 		case sig := <-r.signals:
 			r.box.Signal(sig)
+		case <-catchUp:
+			r.passWaitingSignals()
+			catchUp <- struct{}{}
 		case stopped = <-r.stop:
 			r.box.Signal(syscall.SIGTERM)
 			time.AfterFunc(grace, r.box.Kill)
@@ -54,6 +62,16 @@ func (r *run) wait(ctx context.Context) (status int, stopped error) {
 			}
 			return status, stopped
 		}
+	}
+}
+
+// passWaitingSignals comes before boxenv stops. A Ctrl-Z that it passed on only afterwards would stop the job a second time.
+func (r *run) passWaitingSignals() {
+	unused := make(chan os.Signal, 1)
+	signal.Notify(unused, syscall.SIGTSTP)
+	signal.Stop(unused) // This waits until Go has delivered all that it has caught.
+	for len(r.signals) > 0 {
+		r.box.Signal(<-r.signals)
 	}
 }
 
@@ -73,7 +91,7 @@ func (r *run) requestStop(why error) {
 }
 
 // follow suspends boxenv each time that the box freezes, until the box ends. An error is why it killed the box.
-func (r *run) follow(ctx context.Context) (err error) {
+func (r *run) follow(ctx context.Context, beforeStop func()) (err error) {
 	for err == nil {
 		by := r.box.Frozen()
 		if by == 0 {
@@ -83,6 +101,7 @@ func (r *run) follow(ctx context.Context) (err error) {
 		// No other is under way in between, to keep the project's lock.
 		r.looking.Lock()
 		if _, err = r.look(ctx); err == nil {
+			beforeStop()
 			r.box.Suspend(by)
 			_, err = r.look(ctx)
 			err = cmp.Or(err, r.findNewCovers(ctx))
