@@ -48,6 +48,8 @@ func furnish(namespace *os.File, mounts []plan.Mount) error {
 	s.Add(unix.SYS_UNSHARE, unix.CLONE_NEWNS)
 	s.Add(unix.SYS_OPENAT, here, s.Text("/proc/self/ns/mnt"), unix.O_RDONLY|unix.O_CLOEXEC)
 	s.keepAs(f.host)
+	// A program that boxenv starts meanwhile has its descriptors for a moment, and a file that is open for writing keeps its mount writable.
+	s.Add(unix.SYS_UNSHARE, unix.CLONE_FILES)
 	s.joinMounts()
 	f.flag("/", unix.MountAttr{Attr_clr: unix.MOUNT_ATTR_RDONLY})
 
