@@ -149,7 +149,7 @@ func restat(tree string, nodes []Node, report func(at int, now hostfs.Stamp) boo
 		}
 	}
 	var group sync.WaitGroup
-	for from, share := 0, max(1000, len(nodes)/runtime.GOMAXPROCS(0)+1); from < len(nodes); from += share {
+	for from, share := 0, max(200, len(nodes)/runtime.GOMAXPROCS(0)+1); from < len(nodes); from += share {
 		group.Go(func() { check(from, min(from+share, len(nodes))) })
 	}
 	group.Wait()
