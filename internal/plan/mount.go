@@ -135,7 +135,10 @@ const FilterRule = "git's filter, which keeps what could run a program for `boxe
 
 // Access returns what a box can do with the host's file at a canonical path, and the rule that says so.
 func (p Plan) Access(path string) (Access, string) {
-	mount := enclosing(slices.Concat(p.Mounts, p.InFilter), path)
+	mount := enclosing(p.Mounts, path)
+	if inner := enclosing(p.InFilter, path); len(inner.Path) >= len(mount.Path) {
+		mount = inner
+	}
 	access := mount.Access()
 	if access == Writable && hostfs.WithinAny(path, p.Filtered) {
 		return access, FilterRule

@@ -31,7 +31,7 @@ func Read(r io.Reader) (string, error) {
 	if len(data) > MaxFile {
 		return "", ErrTooLarge
 	}
-	content := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data))
+	content := strings.ReplaceAll(strings.ReplaceAll(string(data), "\r\n", "\n"), "\r", "\n")
 	if at := strings.IndexAny(content, "\x00\uFFFD"); at >= 0 {
 		return "", fmt.Errorf("line %d is not UTF-8 text; save the file as UTF-8", 1+strings.Count(content[:at], "\n"))
 	}

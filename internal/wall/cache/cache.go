@@ -56,7 +56,7 @@ func Attach(state string, mounts []plan.Mount, mountable func([]plan.Mount) bool
 		}
 	}
 	layered := err == nil && len(overlays) > 0 && mountable(overlays)
-	var kept []plan.Mount
+	kept := make([]plan.Mount, 0, len(mounts))
 	for _, m := range mounts {
 		switch own := filepath.Join(dir, m.Cache+"-own"); {
 		case !isCache(m), layered && m.Kind == plan.HostLayered:

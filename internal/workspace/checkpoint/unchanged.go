@@ -2,7 +2,6 @@ package checkpoint
 
 import (
 	"context"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -113,18 +112,20 @@ func touched(dir string, since time.Time, deep bool) bool {
 	if err != nil || !hostfs.StampOf(dir).Before(since) {
 		return true
 	}
-	fd := int(folder.Fd())
-	return slices.ContainsFunc(entries, func(entry fs.DirEntry) bool {
-		if entry.IsDir() && (deep || slices.Contains([]string{"info", "logs", "objects", "refs", "reftable"}, entry.Name())) {
-			return touched(filepath.Join(dir, entry.Name()), since, deep)
+	var rest []Node
+	for _, entry := range entries {
+		if !entry.IsDir() || !deep && !slices.Contains([]string{"info", "logs", "objects", "refs", "reftable"}, entry.Name()) {
+			rest = append(rest, Node{Path: entry.Name()})
+		} else if touched(filepath.Join(dir, entry.Name()), since, deep) {
+			return true
 		}
-		return !hostfs.StampAt(fd, entry.Name(), unix.AT_SYMLINK_NOFOLLOW).Before(since)
-	})
+	}
+	return !restat(dir, rest, func(_ int, now hostfs.Stamp) bool { return now.Before(since) })
 }
 
 // restat reports the place of each of nodes and its stamp in tree, on every core, until report returns false.
 func restat(tree string, nodes []Node, report func(at int, now hostfs.Stamp) bool) (finished bool) {
-	root, err := os.Open(tree)
+	root, err := os.OpenFile(tree, os.O_RDONLY|unix.O_DIRECTORY, 0)
 	if err != nil {
 		return false
 	}
@@ -149,9 +150,14 @@ func restat(tree string, nodes []Node, report func(at int, now hostfs.Stamp) boo
 		}
 	}
 	var group sync.WaitGroup
-	for from, share := 0, max(200, len(nodes)/runtime.GOMAXPROCS(0)+1); from < len(nodes); from += share {
+	share := len(nodes)
+	if share >= 200 { // With fewer, waking a core costs more than it saves.
+		share = max(100, share/runtime.GOMAXPROCS(0)+1)
+	}
+	for from := share; from < len(nodes); from += share {
 		group.Go(func() { check(from, min(from+share, len(nodes))) })
 	}
+	check(0, min(share, len(nodes)))
 	group.Wait()
 	return !stopped.Load()
 }
