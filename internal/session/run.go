@@ -143,7 +143,7 @@ func inOrder(steps ...step) step {
 	}
 }
 
-// together is the only way in which steps overlap. One waits for another process, and they share nothing.
+// together is the only way in which the steps before the command overlap. One waits for another process, and they share nothing.
 func together(ctx context.Context, first, second step) error {
 	done := make(chan error)
 	go func() { done <- second(ctx) }()
