@@ -12,7 +12,6 @@ import (
 	"boxenv/internal/base/ui"
 	_ "boxenv/internal/guest/standin" // It takes over if boxenv is started in the place of a program.
 	"boxenv/internal/guest/tools"
-	"boxenv/internal/policy"
 	"boxenv/internal/report"
 	"boxenv/internal/session"
 	"boxenv/internal/wall/remote"
@@ -31,9 +30,6 @@ func main() {
 		os.Exit(remote.Host())
 	}
 	keys.OnPrompt = func() { user.Say("waiting for the keyring; answer its prompt, or press Ctrl-C") }
-	if len(os.Args) < 2 || os.Args[1] != "hooks" { // Git waits for a hook, which has no use for the profiles.
-		policy.Preload()
-	}
 	root := rootCommand()
 	if filepath.Base(os.Args[0]) == wrapName {
 		root.SetArgs(append([]string{"wrap", "--"}, os.Args[1:]...))

@@ -1,7 +1,6 @@
 package home
 
 import (
-	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -26,9 +25,9 @@ type fixture struct {
 func newFixture(t *testing.T) fixture {
 	t.Helper()
 	dir := t.TempDir()
-	rules, err := policy.Default()
-	h, openErr := Open(project.Project{Root: "/work/app", Dirs: project.Dirs{Home: dir, State: dir + "/state"}})
-	if err := cmp.Or(err, openErr); err != nil {
+	rules := policy.Default()
+	h, err := Open(project.Project{Root: "/work/app", Dirs: project.Dirs{Home: dir, State: dir + "/state"}})
+	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { h.Close() })

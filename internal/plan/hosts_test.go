@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -84,8 +83,8 @@ func loadHost(t *testing.T, file string) (Setting, map[string]bool) {
 	}
 	home := tree.Canonical(env["HOME"])
 	root := home + "/code/app"
-	rules, policyErr := policy.Default()
-	if err := errors.Join(err, policyErr); err != nil {
+	rules := policy.Default()
+	if err != nil {
 		t.Fatal(err)
 	}
 	files[root[1:]] = &fstest.MapFile{Mode: fs.ModeDir}

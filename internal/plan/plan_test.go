@@ -31,10 +31,7 @@ func machine(t *testing.T) (Setting, Run) {
 		files[path(name)[1:]] = &fstest.MapFile{Mode: 0o755}
 	}
 	files[app[1:]+"/out"] = &fstest.MapFile{Mode: fs.ModeSymlink, Data: []byte("../data")}
-	rules, err := policy.Default()
-	if err != nil {
-		t.Fatal(err)
-	}
+	rules := policy.Default()
 	layout := git.Layout{Root: app, Dir: app + "/.git", Common: app + "/.git"}
 	dirs := project.Dirs{
 		Home: home, Config: home + "/.config/boxenv", Data: home + "/.local/share/boxenv", State: home + "/.local/state/boxenv",

@@ -43,15 +43,16 @@ type Agent struct {
 	EnvAt    string   `toml:"env_at"`   // the table of its settings that sets variables
 	EnvFile  string   `toml:"env_file"` // a .env file that it loads
 
-	// How it gets the note about its box. In a file, {note} is that text, and {quoted} the same as a string of JSON or TOML.
-	Note struct {
-		Files map[string]string `toml:"files"` // in /etc or /run/boxenv/files; Markdown goes after an administrator's own
-		Links map[string]string `toml:"links"` // from its folder, unless that is the host's own
-		Set   map[string]string `toml:"set"`
-	} `toml:"note"`
-
+	Note      Note       `toml:"note"`
 	Providers []Provider `toml:"providers"` // the first that applies pays
 	Uses      []Use      `toml:"uses"`
+}
+
+// Note is how an agent gets the note about its box. In a file, {note} is that text, and {quoted} the same as a string of JSON or TOML.
+type Note struct {
+	Files map[string]string `toml:"files"` // in /etc or /run/boxenv/files; Markdown goes after an administrator's own
+	Links map[string]string `toml:"links"` // from its folder, unless that is the host's own
+	Set   map[string]string `toml:"set"`
 }
 
 // IsQuick reports a call such as `claude --version`.

@@ -3,10 +3,7 @@ package policy
 import "testing"
 
 func TestProfilesAreChecked(t *testing.T) {
-	p, err := Default()
-	if err != nil {
-		t.Fatal(err)
-	}
+	p := Default()
 	for name, agent := range p.Profiles.Agents {
 		if err := p.Profiles.checkAgent(agent); err != nil {
 			t.Errorf("%s: %v", name, err)

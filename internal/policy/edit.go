@@ -151,7 +151,7 @@ func (e Edit) judge(before, after string) (blocked, refusal error) {
 		}
 	}
 	if alone, err := e.Change(""); err == nil && blocked != nil { // One mistake is no reason to let in another.
-		p, _ := Default()
+		p := Default()
 		if err := p.apply(string(alone), "nothing was changed"); err != nil {
 			return nil, err
 		}

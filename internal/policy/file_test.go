@@ -1,7 +1,6 @@
 package policy
 
 import (
-	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -9,10 +8,7 @@ import (
 
 func applied(t *testing.T, contents ...string) (Policy, error) {
 	t.Helper()
-	p, err := Default()
-	if err != nil {
-		t.Fatal(err)
-	}
+	p := Default()
 	for _, content := range contents {
 		if err := p.apply(content, "config"); err != nil {
 			return p, err
@@ -75,8 +71,8 @@ func TestAnOutsizedConfigGetsAShortRefusal(t *testing.T) {
 		"many wrong values": {"share=[" + many("'s%d',", 80_000) + "]", "share cannot hold"},
 		"just within":       {"[env.set]\n" + many("K%d=''\n", 1998), ""},
 	} {
-		p, err := Default()
-		err = errors.Join(err, p.apply(test.content, "config"))
+		p := Default()
+		err := p.apply(test.content, "config")
 		if got := fmt.Sprint(err); (err == nil) != (test.want == "") || !strings.Contains(got, test.want) || len(got) > 700 {
 			t.Errorf("%s: got %.800s", name, got)
 		}

@@ -73,9 +73,8 @@ type Policy struct {
 }
 
 // Default returns the policy of a user with no config.
-func Default() (Policy, error) {
-	profiles, err := loadProfiles()
-	return Policy{Profiles: profiles, Agents: []string{"claude", "codex"}, OnDirty: Ask, Net: NetOpen, Set: map[string]Rule{}}, err
+func Default() Policy {
+	return Policy{Profiles: builtIn(), Agents: []string{"claude", "codex"}, OnDirty: Ask, Net: NetOpen, Set: map[string]Rule{}}
 }
 
 // User returns the policy that holds before any project has its say.
@@ -96,11 +95,8 @@ func (c proposal) read(scope Scope, proj project.Project) (string, error) {
 }
 
 func (c proposal) user(dirs project.Dirs) (Policy, error) {
-	p, err := Default()
-	if err != nil {
-		return p, err
-	}
-	err = cmp.Or(p.Profiles.addAgents(filepath.Join(dirs.Config, "agents.toml")), p.Profiles.addSites(filepath.Join(dirs.Config, "sites.toml")))
+	p := Default()
+	err := cmp.Or(p.Profiles.addAgents(filepath.Join(dirs.Config, "agents.toml")), p.Profiles.addSites(filepath.Join(dirs.Config, "sites.toml")))
 	if err != nil {
 		return p, err
 	}

@@ -1,26 +1,20 @@
 package policy
 
 import (
-	"bytes"
-	"embed"
 	"errors"
 	"fmt"
-	"maps"
 	"path"
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 
 	"boxenv/internal/base/text"
 	"boxenv/internal/registry"
 	"boxenv/internal/workspace/guard"
-
-	"github.com/pelletier/go-toml/v2"
 )
 
-//go:embed profiles/*.toml
-var profileFiles embed.FS
+// The files in profiles/ are compiled into builtin.go, since decoding them would be a twentieth of a launch.
+//go:generate go test -run TestTheBuiltInProfilesAreTheFiles -generate
 
 // Profiles is what boxenv knows of systems, toolchains and agents.
 type Profiles struct {
@@ -67,41 +61,6 @@ type Toolchain struct {
 
 	Local        []string `toml:"local"`
 	Interpreters []string `toml:"interpreters"`
-}
-
-var builtIn Profiles
-
-// builtInParts each decode a file once. Together they take 2 ms.
-var builtInParts = []func() error{
-	part("agents", &builtIn.Agents), part("registries", &builtIn.Registries), part("programs", &builtIn.Programs), part("shares", &builtIn.Shares),
-	part("caches", &builtIn.Caches), part("toolchains", &builtIn.Toolchains), part("network", &builtIn.Network), part("system", &builtIn.System),
-}
-
-func part[T any](name string, into *T) func() error {
-	return sync.OnceValue(func() error { return loadProfile(name, into) })
-}
-
-// Preload starts on the profiles while a launch does its other first steps.
-func Preload() {
-	go func() {
-		for _, decode := range builtInParts {
-			_ = decode() // loadProfiles gets the same.
-		}
-	}()
-}
-
-// loadProfiles returns profiles to which the user's own may be added.
-func loadProfiles() (p Profiles, err error) {
-	for _, decode := range slices.Backward(builtInParts) { // So it meets Preload halfway.
-		err = errors.Join(err, decode())
-	}
-	p = builtIn
-	p.Agents = maps.Clone(p.Agents)
-	for name, agent := range p.Agents {
-		agent.Name = name
-		p.Agents[name] = agent
-	}
-	return p, err
 }
 
 // addAgents reads the user's own profiles. One with a built-in name takes its place.
@@ -158,14 +117,6 @@ func (p *Profiles) checkAgent(a Agent) error {
 	}
 	_, err := p.Network.Rules("", a.Hosts...)
 	return errors.Join(err, a.check())
-}
-
-func loadProfile[T any](name string, into *T) error {
-	data, err := profileFiles.ReadFile("profiles/" + name + ".toml")
-	if err != nil {
-		return err
-	}
-	return toml.NewDecoder(bytes.NewReader(data)).DisallowUnknownFields().Decode(into)
 }
 
 // Cache is described in profiles/caches.toml.

@@ -76,8 +76,8 @@ func TestTheShownDefaultsAreTheRealOnes(t *testing.T) {
 			text = text.Set(s.Name, s.Default[0])
 		}
 	}
-	want, _ := Default()
-	got, _ := Default()
+	want := Default()
+	got := Default()
 	if err := got.apply(string(text), "default"); err != nil {
 		t.Fatal(err)
 	}

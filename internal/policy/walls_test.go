@@ -28,9 +28,9 @@ func TestWhatAWallCanHonour(t *testing.T) {
 		{"machines.'a b'.connect = ['ssh']", "", "", "a machine's name"},
 		{lab + "machines.lab.limit = 'much'", "", "", "takes a size"},
 	} {
-		p, err := Default()
+		p := Default()
 		p.On = c.on
-		if got := fmt.Sprint(errors.Join(err, p.apply(c.user, "user"), p.apply(c.project, FileName), p.CheckWall())); !strings.Contains(got, c.want) {
+		if got := fmt.Sprint(errors.Join(p.apply(c.user, "user"), p.apply(c.project, FileName), p.CheckWall())); !strings.Contains(got, c.want) {
 			t.Errorf("%+v: got %s", c, got)
 		}
 	}

@@ -15,10 +15,7 @@ func b64(text string) string { return base64.StdEncoding.EncodeToString([]byte(t
 
 func tools(t testing.TB) map[string]registry.Tool {
 	t.Helper()
-	p, err := policy.Default()
-	if err != nil {
-		t.Fatal(err)
-	}
+	p := policy.Default()
 	return p.Profiles.Registries
 }
 

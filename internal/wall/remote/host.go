@@ -103,9 +103,7 @@ func (h *host) serve() (err error) {
 }
 
 func (h *host) runBoxed(site link.Site) (err error) {
-	if h.Policy, err = policy.Default(); err != nil {
-		return err
-	}
+	h.Policy = policy.Default()
 	temp := h.slot.dir("tmp")
 	if err := cmp.Or(store.RemoveAll(temp), os.Mkdir(temp, 0o700)); err != nil {
 		return err
