@@ -67,13 +67,14 @@ func (s *Session) scopeOf(ctx context.Context, p project.Project, facts git.Fact
 		scope.Allowed = filepath.Join(cmp.Or(s.Host.Env["XDG_DATA_HOME"], filepath.Join(home, ".local/share")), "direnv/allow")
 	}
 	// direnv and PATH may spell the project's path through a link, but links inside it are the box's to change.
+	host := s.Host.Tree.Snapshot()
 	inProject := func(paths []string) (found []string) {
 		for _, path := range paths {
 			if !filepath.IsAbs(path) {
 				path = filepath.Join(root, path)
 			}
 			for dir := filepath.Clean(path); dir != "/"; dir = filepath.Dir(dir) {
-				if dir == root || !hostfs.Within(path, root) && s.Host.Tree.Canonical(dir) == root {
+				if dir == root || !hostfs.Within(path, root) && host.Canonical(dir) == root {
 					found = append(found, filepath.Join(root, strings.TrimPrefix(filepath.Clean(path), dir)))
 					break
 				}

@@ -67,10 +67,15 @@ func lockCopy(dir string) *os.File {
 // isFresh reports that a copy is whole, and that none of its sources has changed.
 func isFresh(list *os.File) bool {
 	sources, err := os.ReadFile(list.Name())
-	valid := err == nil && len(sources) > 0
+	root := filepath.Dir(list.Name()) + "/"
+	folder, openErr := unix.Open(root, unix.O_PATH|unix.O_CLOEXEC, 0)
+	defer unix.Close(folder)
+	valid := err == nil && openErr == nil && len(sources) > 0
 	for entry := range strings.SplitSeq(strings.TrimSuffix(string(sources), "\x00"), "\x00") {
 		was, path, _ := strings.Cut(entry, " ")
-		valid = valid && strconv.FormatUint(hostfs.StampOf(path).Sum(), 10) == was
+		// Half of these lie deep in the home, and the way there costs more than the look.
+		stamp := hostfs.StampAt(folder, strings.TrimPrefix(path, root), unix.AT_SYMLINK_NOFOLLOW)
+		valid = valid && strconv.FormatUint(stamp.Sum(), 10) == was
 	}
 	return valid
 }
