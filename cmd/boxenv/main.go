@@ -30,15 +30,30 @@ func main() {
 		os.Exit(remote.Host())
 	}
 	keys.OnPrompt = func() { user.Say("waiting for the keyring; answer its prompt, or press Ctrl-C") }
-	root := rootCommand()
+	args := os.Args[1:]
 	if filepath.Base(os.Args[0]) == wrapName {
-		root.SetArgs(append([]string{"wrap", "--"}, os.Args[1:]...))
+		args = append([]string{"wrap", "--"}, args...)
 	}
+	root := rootFor(args)
+	root.SetArgs(args)
 	cmd, err := root.ExecuteC()
 	os.Exit(finish(cmd, err))
 }
 
-func rootCommand() *cobra.Command {
+// rootFor leaves out the other commands if args name one that runs at each launch, commit, cd or prompt.
+func rootFor(args []string) *cobra.Command {
+	frequent := map[string]func() *cobra.Command{
+		"run": runCommand, "wrap": wrapCommand, "hooks": hooksCommand, "direnv": direnvCommand, "prompt": promptCommand,
+	}
+	if len(args) == 0 || frequent[args[0]] == nil {
+		return rootCommand()
+	}
+	root := emptyRoot()
+	root.AddCommand(frequent[args[0]]())
+	return root
+}
+
+func emptyRoot() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "boxenv",
 		Short: "Run coding agents in a sandbox that holds one project and its keys",
@@ -54,6 +69,11 @@ in a box whenever you are in that folder.`,
 		return ui.WithHint(err, "see `"+cmd.CommandPath()+" --help`")
 	})
 	cobra.EnableCommandSorting = false
+	return root
+}
+
+func rootCommand() *cobra.Command {
+	root := emptyRoot()
 	keys := keysCommand()
 	keys.AddCommand(registryKeysCommand())
 	for _, group := range []struct {
