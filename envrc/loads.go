@@ -109,21 +109,23 @@ func (in *Inputs) read(dir, text string) {
 // unknown stands for the part of a word that only running the script would give.
 const unknown = "\x00"
 
+var unescape = strings.NewReplacer(`\\`, `\`, `\`, "", "*", unknown)
+
 // literal returns a word without its quotes, and with the values that the script itself spells out.
 func literal(parts []syntax.WordPart, dir string, values map[string]string) string {
 	var word strings.Builder
 	for _, part := range parts {
-		var source strings.Builder
-		_ = syntax.NewPrinter().Print(&source, part) // Without it, the part is unknown.
 		text := unknown
 		switch part := part.(type) {
 		case *syntax.Lit:
-			text = strings.NewReplacer(`\\`, `\`, `\`, "", "*", unknown).Replace(part.Value)
+			text = unescape.Replace(part.Value)
 		case *syntax.SglQuoted:
 			text = part.Value
 		case *syntax.DblQuoted:
 			text = literal(part.Parts, dir, values)
 		default:
+			var source strings.Builder
+			_ = syntax.NewPrinter().Print(&source, part) // Without it, the part is unknown.
 			if name := strings.Trim(source.String(), "${}"); name == "PWD" || name == "(pwd)" {
 				text = dir
 			} else if value, ok := values[name]; ok && word.Len()+len(value) < 4096 {

@@ -75,12 +75,14 @@ func enclosing(mounts []Mount, path string) Mount {
 }
 
 // Overlaid returns the mounts that protect or hide a path inside a folder of the host's.
-func (p Plan) Overlaid() []Mount {
-	return slices.DeleteFunc(slices.Clone(p.Mounts), func(m Mount) bool {
-		parent := p.Parent(m)
+func (p Plan) Overlaid() (mounts []Mount) {
+	for _, m := range p.Mounts {
 		hides := m.Kind == HiddenFolder || m.Kind == HiddenFile && m.Key == ""
-		return !parent.showsHost() || !hides && (m.Kind != HostReadOnly || !m.showsHost())
-	})
+		if (hides || m.Kind == HostReadOnly && m.showsHost()) && p.Parent(m).showsHost() {
+			mounts = append(mounts, m)
+		}
+	}
+	return mounts
 }
 
 // OverlaidPaths returns where those are.

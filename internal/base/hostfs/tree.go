@@ -29,7 +29,7 @@ type entry struct {
 
 // Snapshot returns a tree that looks at each path only once. It is for one short job, on one goroutine.
 func (t Tree) Snapshot() Tree {
-	return Tree{t.FS, make(map[string]entry, 512), map[string][]fs.DirEntry{}}
+	return Tree{t.FS, map[string]entry{}, map[string][]fs.DirEntry{}}
 }
 
 func (t Tree) look(path string) entry {

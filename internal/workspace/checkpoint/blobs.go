@@ -109,7 +109,7 @@ func (b *blobs) adopt(node Node) error {
 
 func (b *blobs) copy(to io.Writer, content io.ReaderAt, size int64) (string, error) {
 	h := b.hasher(size)
-	copied, err := io.Copy(io.MultiWriter(to, h), io.NewSectionReader(content, 0, size))
+	copied, err := io.Copy(io.MultiWriter(to, h), io.LimitReader(io.NewSectionReader(content, 0, size), size)) // The limit keeps its buffer small.
 	if err == nil && copied != size {
 		err = errChanging
 	}

@@ -103,7 +103,7 @@ func (s Store) Drop(c *Checkpoint) (traceless bool) {
 
 // touched reports whether dir or an entry in it has changed, and with deep, anything under it.
 func touched(dir string, since time.Time, deep bool) bool {
-	folder, err := os.OpenFile(dir, os.O_RDONLY|unix.O_DIRECTORY|unix.O_NOFOLLOW, 0)
+	folder, err := os.OpenFile(dir, os.O_RDONLY|unix.O_DIRECTORY|unix.O_NOFOLLOW|unix.O_NONBLOCK, 0)
 	if err != nil {
 		return true
 	}
@@ -125,12 +125,11 @@ func touched(dir string, since time.Time, deep bool) bool {
 
 // restat reports the place of each of nodes and its stamp in tree, on every core, until report returns false.
 func restat(tree string, nodes []Node, report func(at int, now hostfs.Stamp) bool) (finished bool) {
-	root, err := os.OpenFile(tree, os.O_RDONLY|unix.O_DIRECTORY, 0)
+	top, err := unix.Open(tree, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
 	if err != nil {
 		return false
 	}
-	defer root.Close()
-	top := int(root.Fd())
+	defer unix.Close(top)
 	var stopped atomic.Bool
 	check := func(from, to int) {
 		// Looking a name up in its open folder is quicker than walking its whole path.

@@ -72,8 +72,9 @@ func leadsToABox(root, path string, places []string) bool {
 	if filepath.Clean(path) != strings.TrimSuffix(path, "/") || strings.Contains(path, "%") {
 		return true
 	}
+	host := hostfs.Tree{}.Snapshot()
 	for dir := absolute(root, path); dir != "/"; dir = filepath.Dir(dir) {
-		if hostfs.WithinAny(hostfs.Tree{}.Canonical(dir), places) {
+		if hostfs.WithinAny(host.Canonical(dir), places) {
 			return true
 		}
 	}
