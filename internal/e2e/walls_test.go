@@ -104,6 +104,11 @@ func TestGVisor(t *testing.T) {
 			next read; put ~/new secret; mv ~/new private; put file.txt edited; put ~/new $'PORT=2\nAPI_TOKEN=x7Gk2mQ9vB4nR8tZ'; mv ~/new .env; boxenv answer $q --allow; ends`,
 		"the distribution's commits, and says if it is too old": `PATH=${PATH#*:}; inside 'touch a; git add a; git commit -qm A; ls a || echo failed'; git log -1 | grep -q A
 			if grep -q failed ~/out; then told 'this runsc is from before 2023'; else not grep 'before 2023' ~/err; fi`,
+		"under the distribution's, a run on a terminal ends with all its output": `PATH=${PATH#*:}; export TMUX_TMPDIR=~
+			tmux -f /dev/null new-session -d -x 120 -y 40 env PS1=outer: bash --norc; trap 'tmux kill-server' EXIT
+			tmux send-keys 'boxenv run -- sh -c "seq 20000; exit 3"; echo status $?' Enter; shows '^status 3'; grep -x 20000 ~/screen
+			tmux send-keys 'clear; boxenv doctor; echo status $?' Enter 'echo typed $((1 + 1))' Enter; shows '^typed 2'
+			tmux capture-pane -p -S -200 | grep 'ok  *gVisor'`,
 		"a draft is read under it": `inside 'echo A >a; git add a; git commit -qm A' --draft=d; unset BOXENV_WALL
 			says 'Starting gVisor' boxenv draft exec d dmesg; boxenv draft apply d; is a A`,
 		"a project can raise the wall, and not lower it": withoutAgents + `unset BOXENV_WALL; kernel() { boxenv run -y -- dmesg 2>&1 | grep -q 'Starting gVisor'; }

@@ -94,8 +94,16 @@ func (d *doctor) askBox(ctx context.Context, purpose plan.Run, commands []string
 	return parseReplies(commands, said)
 }
 
-// listenToBox runs a box, and returns the first bytes of its standard error.
+// listenToBox runs a box with no input, and returns the first bytes of its standard error.
 func (d *doctor) listenToBox(ctx context.Context, purpose plan.Run, limit int64) (said []byte, status int, _ error) {
+	// A box under gVisor reads ahead, and would take what the user types for the next command.
+	nothing, err := os.Open(os.DevNull)
+	if err != nil {
+		return nil, 0, err
+	}
+	defer nothing.Close()
+	defer func(users *os.File) { os.Stdin = users }(os.Stdin)
+	os.Stdin = nothing
 	from, to, err := os.Pipe()
 	if err != nil {
 		return nil, 0, err

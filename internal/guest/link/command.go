@@ -33,6 +33,11 @@ func (c *command) attend(j *job, talk *events, streams [3]net.Conn, tunnels *tun
 	if err != nil {
 		return fmt.Errorf("cannot give the command a terminal: %w", err)
 	}
+	ended, end, err := os.Pipe()
+	if err != nil {
+		return err
+	}
+	defer ended.Close()
 	attr := &syscall.ProcAttr{Dir: j.Dir, Sys: &syscall.SysProcAttr{Setpgid: true, Foreground: c.terminal != nil, Ctty: int(inner[0].Fd())}}
 	for _, file := range inner {
 		attr.Files = append(attr.Files, file.Fd())
@@ -52,7 +57,7 @@ func (c *command) attend(j *job, talk *events, streams [3]net.Conn, tunnels *tun
 	for i := 1; i <= 2; i++ {
 		copying.Go(func() {
 			if outer[i] != nil {
-				_, _ = io.Copy(streams[i], struct{ io.Reader }{outer[i]})
+				_, _ = io.Copy(streams[i], output{outer[i], ended})
 			}
 			streams[i].Close()
 		})
@@ -63,9 +68,26 @@ func (c *command) attend(j *job, talk *events, streams [3]net.Conn, tunnels *tun
 	}
 	c.pid.Store(0)
 	killAll()
+	end.Close()
 	copying.Wait()
 	talk.send(event{Exit: &report})
 	return nil
+}
+
+// output ends when it is empty and ended has no writer. A terminal's own end never comes in a gVisor from before 2023.
+type output struct{ from, ended *os.File }
+
+func (o output) Read(data []byte) (int, error) {
+	// In this order, all that was written before the end is seen with it.
+	ready := []unix.PollFd{{Fd: int32(o.ended.Fd()), Events: unix.POLLIN}, {Fd: int32(o.from.Fd()), Events: unix.POLLIN}}
+	err := error(unix.EINTR)
+	for errors.Is(err, unix.EINTR) {
+		_, err = unix.Poll(ready, -1)
+	}
+	if err == nil && ready[1].Revents == 0 {
+		return 0, io.EOF
+	}
+	return o.from.Read(data)
 }
 
 // connect returns the command's three streams, and their other ends.
