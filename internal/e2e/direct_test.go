@@ -120,6 +120,9 @@ func TestDirectConnections(t *testing.T) {
 			until test -e open; do kill -0 $box; sleep 0.01; done; boxenv net deny direct.test; ends`,
 		"a server of the box's own on the same port": `allowing direct.test
 			inside 'listen tcp :7055 /tmp/up & until test -e /tmp/up; do sleep 0.01; done; reaches direct.test 203.0.113.50:7055; dial tcp localhost:7055'`,
+		"doctor tries it in a box's own network, also for root": withoutAgents + `rules() { /usr/sbin/ip rule; /usr/sbin/ip route show table all; }; export -f rules
+			unshare -rn bash -ec 'rules >~/before; boxenv doctor >~/out || true; rules | diff ~/before -'; grep 'ok  *net filter' ~/out
+			says 'ok +net filter' boxenv doctor`,
 		"a kernel that cannot": withoutAgents + `allowing direct.test; says 'ok +net filter' boxenv doctor; boxenv() { without-nftables boxenv "$@"; }
 			inside 'not reaches direct.test; not reaches 203.0.113.50; boxenv-tunnel direct.test 7055 </dev/null'; told 'has no DNS here'; is ~/out 203.0.113.50:7055
 			says 'has no DNS here' boxenv status; says 'warn +net filter' boxenv doctor`,

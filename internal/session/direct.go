@@ -3,6 +3,7 @@ package session
 import (
 	"os"
 
+	"boxenv/internal/network/netrule"
 	"boxenv/internal/network/redirect"
 	"boxenv/internal/plan"
 	"boxenv/internal/wall"
@@ -19,9 +20,11 @@ func OnlyProxy(err error) plan.Gap {
 // TryDirect finds that out, in an empty box. Where none can be made, it has nothing to say.
 func (s *Session) TryDirect() error {
 	var box wall.Box
+	empty := s.Empty()
+	empty.Net.Mode = netrule.None // An open one is the host's.
 	maker, err := s.bubblewrap()
 	if err == nil {
-		box, err = maker.Make(s.Empty(), os.Stderr)
+		box, err = maker.Make(empty, os.Stderr)
 	}
 	if err != nil {
 		return nil //nolint:nilerr // A run says why.

@@ -2,6 +2,7 @@ package bubblewrap
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -43,6 +44,14 @@ func specOf(p plan.Plan) bwrap.Spec {
 		}
 	}
 	return spec
+}
+
+// Socket gives none that could change the host's routes or firewall, as root's would.
+func (s *shell) Socket(domain, kind, protocol int) (*os.File, error) {
+	if s.spec.Network && domain == unix.AF_NETLINK && protocol != unix.NETLINK_SOCK_DIAG {
+		return nil, errors.New("this box has the host's network")
+	}
+	return s.Handles.Socket(domain, kind, protocol)
 }
 
 // Prepare leaves a failure for Make to meet again.
