@@ -25,6 +25,8 @@ const grace = 2 * time.Second
 type command struct {
 	pid      atomic.Int64 // while it runs
 	terminal *os.File     // the outer end of its own, if it has one
+
+	ended, end *os.File // with that, a pipe that is closed once nothing of the job is left
 }
 
 // attend starts the job, and returns once nothing of it is left.
@@ -33,11 +35,6 @@ func (c *command) attend(j *job, talk *events, streams [3]net.Conn, tunnels *tun
 	if err != nil {
 		return fmt.Errorf("cannot give the command a terminal: %w", err)
 	}
-	ended, end, err := os.Pipe()
-	if err != nil {
-		return err
-	}
-	defer ended.Close()
 	attr := &syscall.ProcAttr{Dir: j.Dir, Sys: &syscall.SysProcAttr{Setpgid: true, Foreground: c.terminal != nil, Ctty: int(inner[0].Fd())}}
 	for _, file := range inner {
 		attr.Files = append(attr.Files, file.Fd())
@@ -56,8 +53,10 @@ func (c *command) attend(j *job, talk *events, streams [3]net.Conn, tunnels *tun
 	var copying sync.WaitGroup
 	for i := 1; i <= 2; i++ {
 		copying.Go(func() {
-			if outer[i] != nil {
-				_, _ = io.Copy(streams[i], output{outer[i], ended})
+			if i == 1 && c.terminal != nil {
+				_, _ = io.Copy(streams[i], shown{c.terminal, c.ended})
+			} else if outer[i] != nil {
+				_, _ = io.Copy(streams[i], struct{ io.Reader }{outer[i]})
 			}
 			streams[i].Close()
 		})
@@ -68,18 +67,18 @@ func (c *command) attend(j *job, talk *events, streams [3]net.Conn, tunnels *tun
 	}
 	c.pid.Store(0)
 	killAll()
-	end.Close()
+	c.end.Close()
 	copying.Wait()
 	talk.send(event{Exit: &report})
 	return nil
 }
 
-// output ends when it is empty and ended has no writer. A terminal's own end never comes in a gVisor from before 2023.
-type output struct{ from, ended *os.File }
+// shown reads a terminal until the job has ended and that is empty. A gVisor from before 2023 never reports its end.
+type shown struct{ terminal, ended *os.File }
 
-func (o output) Read(data []byte) (int, error) {
+func (s shown) Read(data []byte) (int, error) {
 	// In this order, all that was written before the end is seen with it.
-	ready := []unix.PollFd{{Fd: int32(o.ended.Fd()), Events: unix.POLLIN}, {Fd: int32(o.from.Fd()), Events: unix.POLLIN}}
+	ready := []unix.PollFd{{Fd: int32(s.ended.Fd()), Events: unix.POLLIN}, {Fd: int32(s.terminal.Fd()), Events: unix.POLLIN}}
 	err := error(unix.EINTR)
 	for errors.Is(err, unix.EINTR) {
 		_, err = unix.Poll(ready, -1)
@@ -87,12 +86,15 @@ func (o output) Read(data []byte) (int, error) {
 	if err == nil && ready[1].Revents == 0 {
 		return 0, io.EOF
 	}
-	return o.from.Read(data)
+	return s.terminal.Read(data)
 }
 
 // connect returns the command's three streams, and their other ends.
 func (c *command) connect(j *job) (inner, outer [3]*os.File, err error) {
 	if j.Terminal != nil {
+		if c.ended, c.end, err = os.Pipe(); err != nil {
+			return inner, outer, err
+		}
 		if c.terminal, inner[0], err = openTerminal(j); err != nil {
 			return inner, outer, err
 		}
