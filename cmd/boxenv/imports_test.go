@@ -10,7 +10,7 @@ import (
 
 // layers follow a launch. A package may import only those on earlier lines.
 var layers = []string{
-	"child",
+	"child hello",
 	"hostfs store text plain seccomp notify netrule relay redirect runlog mockapi",
 	"dotenv dns ports mirror",
 	"ui bwrap envrc hooks keys git guest proxy",

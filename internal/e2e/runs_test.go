@@ -79,7 +79,7 @@ func TestASignalEndsTheCheck(t *testing.T) {
 		# The check has to wait for this lock.
 		exec 9<"$(echo ~/.local/state/boxenv/projects/*/checkpoints/*/lock)"; flock 9
 		touch .git/go.txt
-		while [ -n "$(cat /proc/$!/task/*/children)" ]; do sleep 0.05; done
+		for child in $(cat /proc/$!/task/*/children); do while grep -qs '^State:.[^Z]' /proc/$child/status; do sleep 0.05; done; done
 		sleep 0.5; kill -HUP $!; sleep 1.5; kill -TERM $!
 		SECONDS=0 status=0; wait $! || status=$?
 		test $status = 143; ((SECONDS < 15)); grep -q 'check after this run is not finished' ~/said

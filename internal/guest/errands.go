@@ -9,10 +9,12 @@ import (
 	"sync"
 
 	"golang.org/x/sys/unix"
+
+	"boxenv/internal/guest/hello"
 )
 
-// HostSocket takes what a box asks of its run. /dev is the one private folder that no program lists or clears.
-const HostSocket = "/dev/.boxenv"
+// HostSocket takes what a box asks of its run.
+const HostSocket = hello.HostSocket
 
 // Root is the folder that has /run/boxenv. It is empty, except on a machine that is the only wall.
 func Root() string {
@@ -50,28 +52,7 @@ type Handles struct {
 	errands *os.File
 }
 
-// sendHandles starts to run errands.
-func sendHandles() error {
-	mounts, err := unix.Open("/proc/self/ns/mnt", unix.O_RDONLY|unix.O_CLOEXEC, 0)
-	if err != nil {
-		return err
-	}
-	defer unix.Close(mounts)
-	calls, err := unix.Socket(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
-	if err != nil {
-		return err
-	}
-	defer unix.Close(calls)
-	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_SEQPACKET|unix.SOCK_CLOEXEC, 0)
-	if err := errors.Join(err, unix.Bind(calls, &unix.SockaddrUnix{Name: HostSocket}), unix.Listen(calls, 64)); err != nil {
-		return err
-	}
-	defer unix.Close(pair[1])
-	go runErrands(os.NewFile(uintptr(pair[0]), "errands"))
-	return SendFiles(controlFD, mounts, calls, pair[1])
-}
-
-// ReceiveHandles reads the first message on the control socket.
+// ReceiveHandles reads the first message on the control socket, which is hello's.
 func ReceiveHandles(control *os.File) (*Handles, error) {
 	files, err := receiveFiles(control, 3)
 	if err != nil {

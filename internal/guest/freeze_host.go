@@ -50,16 +50,22 @@ func AllowStops() {
 
 // Frozen waits until the command has stopped and the box with it, and returns
 // the signal that did it, or 0 once the box has ended. The box stays frozen until it is sent SIGCONT.
-func Frozen(control *os.File) syscall.Signal {
+// With a status, which is the command's, the guest itself may still be there, but nothing else is.
+func Frozen(control *os.File) (by syscall.Signal, status *int) {
 	// Whatever the guest says, and its end too, continues boxenv. These cannot fail on an open socket.
 	for _, set := range [][2]int{{unix.F_SETSIG, int(unix.SIGCONT)}, {unix.F_SETOWN, os.Getpid()}, {unix.F_SETFL, unix.O_ASYNC}} {
 		_, _ = unix.FcntlInt(control.Fd(), set[0], set[1])
 	}
 	for said := []byte{0}; ; {
 		if _, err := control.Read(said); err != nil {
-			return 0
+			return 0, nil
+		} else if said[0] == emptied {
+			if _, err := control.Read(said); err != nil {
+				return 0, nil
+			}
+			return 0, new(int(said[0]))
 		} else if said[0] != stirred {
-			return syscall.Signal(said[0])
+			return syscall.Signal(said[0]), nil
 		}
 	}
 }

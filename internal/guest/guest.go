@@ -17,18 +17,20 @@ import (
 	"syscall"
 
 	"golang.org/x/sys/unix"
+
+	"boxenv/internal/guest/hello"
 )
 
 // A box does not wait for the rest of the program to be initialised.
 func init() {
-	if len(os.Args) == 2 && os.Args[1] == Argument {
+	if hello.Called() {
 		os.Exit(run())
 	}
 }
 
 // run runs the job that arrives on the control socket, and returns the status to exit with.
 func run() int {
-	if os.Getpid() != 1 {
+	if hello.Errands == nil {
 		return StatusRefused
 	}
 	// The signal mask and the Landlock domain belong to the thread that starts the command.
@@ -39,9 +41,7 @@ func run() int {
 	}
 	// The host takes the closing of the box file to mean that nothing runs here any more.
 	defer func() { _ = syscall.Kill(-1, syscall.SIGKILL) }()
-	if sendHandles() != nil {
-		return StatusRefused
-	}
+	go runErrands(hello.Errands)
 	control := os.NewFile(controlFD, "control")
 	files, err := receiveFiles(control, -1)
 	if err != nil {
@@ -71,6 +71,10 @@ func run() int {
 	for {
 		select {
 		case status := <-exited:
+			// Taking this process and bubblewrap down takes as long as the host's check, which need not wait for that.
+			if errors.Is(syscall.Kill(-1, syscall.SIGKILL), syscall.ESRCH) {
+				_, _ = control.Write([]byte{emptied, byte(status)}) // Or the host learns it from the exit.
+			}
 			return status
 		case v := <-visitors:
 			v.serve(job)

@@ -11,20 +11,25 @@ import (
 	"syscall"
 
 	"golang.org/x/sys/unix"
+
+	"boxenv/internal/guest/hello"
 )
 
 // Argument makes boxenv's program act as the box's first process.
-const Argument = "__inside"
+const Argument = hello.Argument
 
 // The descriptors that the first process starts with, besides 0 and 1. Its
 // descriptor 2 leads to the host's boxenv, which explains bubblewrap's errors.
 const (
-	controlFD = 3 // a socket: Handles, a Report and stops go out; the box file, pipes, a Job and signals come in
-	stderrFD  = 4 // the user's standard error
+	controlFD = hello.ControlFD // a socket: Handles, a Report and stops go out; the box file, pipes, a Job and signals come in
+	stderrFD  = 4               // the user's standard error
 )
 
-// After the Report, each byte on the socket is a signal's number, or this one: something has run in a frozen box.
-const stirred = 0
+// After the Report, each byte on the socket is a signal's number, or one of these.
+const (
+	stirred = 0   // something has run in a frozen box
+	emptied = 255 // the first process is the only one left, and is about to exit with the next byte
+)
 
 // Job is the command. It travels over the socket so that no key is ever on a command line.
 type Job struct {

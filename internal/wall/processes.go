@@ -14,6 +14,6 @@ type Processes interface {
 	Frozen() syscall.Signal
 	// Suspend stops boxenv's own job, until that is continued or something runs in the frozen box.
 	Suspend(by syscall.Signal)
-	// Wait returns the command's exit status, once no process is left.
+	// Wait returns the command's exit status, once no process is left that the command has started.
 	Wait() int
 }

@@ -32,7 +32,10 @@ func (s *shell) Signal(sig os.Signal) {
 	_, _ = s.control.Write([]byte{byte(number)}) // It may have just ended.
 }
 
-func (s *shell) Frozen() syscall.Signal { return guest.Frozen(s.control) }
+func (s *shell) Frozen() (by syscall.Signal) {
+	by, s.status = guest.Frozen(s.control)
+	return by
+}
 
 func (s *shell) Suspend(by syscall.Signal) { guest.Suspend(s.control, by) }
 
@@ -44,6 +47,14 @@ func (s *shell) Kill() {
 }
 
 func (s *shell) Wait() int {
+	if s.status != nil {
+		return *s.status
+	}
+	return s.reap()
+}
+
+// reap waits for bubblewrap, which outlasts the guest.
+func (s *shell) reap() int {
 	if _ = s.cmd.Wait(); s.cmd.ProcessState == nil {
 		return guest.StatusRefused
 	}

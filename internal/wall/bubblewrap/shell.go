@@ -30,6 +30,7 @@ type shell struct {
 	cmd        *bwrap.Cmd
 	control    *os.File
 	complaints bytes.Buffer
+	status     *int // the command's, if the guest has said that it is alone
 }
 
 var kinds = map[plan.Kind]bwrap.Kind{
@@ -131,13 +132,13 @@ func keepDescriptorsOut() error {
 // notMade explains a box that ended before its command could start.
 func (s *shell) notMade() error {
 	s.Kill()
-	s.Wait()
+	s.reap()
 	err := &bwrap.SetupError{Output: s.complaints.String()}
 	return ui.WithHint(err, setupHint(err.Cause()))
 }
 
 func (s *shell) end() {
 	s.Kill()
-	s.Wait()
+	s.reap()
 	s.control.Close()
 }
