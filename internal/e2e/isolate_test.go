@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -94,6 +95,8 @@ func mapUser(cmd *exec.Cmd, id int) {
 // runMachine is process 1 of the made-up machine. It runs the tests as the
 // unprivileged user and as root, on each version of bubblewrap.
 func runMachine() error {
+	// Tests send SIGHUP. Under nohup they would inherit it ignored, but a handled signal is reset by exec.
+	signal.Notify(make(chan os.Signal, 1), unix.SIGHUP)
 	if err := errors.Join(furnishMachine(), wireMachine(), openAccount()); err != nil {
 		return err
 	}
