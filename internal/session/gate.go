@@ -37,7 +37,7 @@ func (r *run) askGate(ctx context.Context) error {
 		}
 		// The question may have waited for hours.
 		if c.Answer != policy.Refuse {
-			if err := together(ctx, r.readMachine, r.readKeys); err != nil {
+			if err := together(ctx, r.readMachine, r.keyReader()); err != nil {
 				return err
 			}
 		}

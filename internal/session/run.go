@@ -111,7 +111,7 @@ func (s *Session) Run(ctx context.Context, request Request) (Result, error) {
 	if err := s.Find(ctx, project.Find); err != nil {
 		return Result{}, err
 	}
-	if err := together(ctx, inOrder(r.loadPolicy, r.lookAround), r.readKeys); err != nil {
+	if err := together(ctx, inOrder(r.loadPolicy, r.lookAround), r.keyReader()); err != nil {
 		return Result{}, err
 	}
 	if err := inOrder(r.askGate, r.fetchKeys, r.reachMachine, r.makePlan)(ctx); err != nil {
@@ -198,9 +198,13 @@ func (r *run) readHost(context.Context) error {
 	return nil
 }
 
-func (r *run) readKeys(context.Context) (err error) {
-	r.keys, err = r.Vault().Keys()
-	return err
+// keyReader names the vault before its step begins, since chooseWall may replace the project meanwhile.
+func (r *run) keyReader() step {
+	vault := r.Vault()
+	return func(context.Context) (err error) {
+		r.keys, err = vault.Keys()
+		return err
+	}
 }
 
 // makePlan first puts in place what the plan has to show: the draft, or the git hooks.
@@ -323,7 +327,7 @@ func (s *Session) Preview(ctx context.Context, command ...string) (p Outlook, er
 	if s.Policy, err = policy.Load(s.Project, policy.Flags{}); err != nil {
 		return p, err
 	}
-	keysErr := together(ctx, r.readGit, r.readKeys)
+	keysErr := together(ctx, r.readGit, r.keyReader())
 	r.decision = gate.Decide(gate.Case{Git: r.facts, Folders: r.gated(), OnDirty: s.Policy.OnDirty})
 	r.chooseFilter()
 	r.temp = filepath.Join(Temps(s.Project.State()), "RUN")
