@@ -1,6 +1,9 @@
 package e2e
 
 import (
+	"os"
+	"path/filepath"
+	"strconv"
 	"strings"
 	"time"
 
@@ -11,10 +14,8 @@ import (
 func cmdTerminal(ts *testscript.TestScript, _ bool, args []string) {
 	stop := func() { _ = command(ts, "tmux", "kill-server").Run() }
 	stop()
-	eventually(ts, true, "[0-9]", func() string {
-		out, _ := command(ts, "tmux", "display", "-p", "#{pid}").Output()
-		return string(out)
-	})
+	// A server that is ending still accepts clients, and drops them. Without its socket, tmux starts another.
+	ts.Check(os.RemoveAll(filepath.Join(ts.Getenv("TMUX_TMPDIR"), "tmux-"+strconv.Itoa(os.Getuid()))))
 	ts.Defer(stop)
 	ts.Check(ts.Exec("tmux", append([]string{"-u", "-f", "/dev/null", "new-session", "-d", "-x", "120", "-y", "40", "--"}, args...)...))
 }
