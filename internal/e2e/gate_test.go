@@ -55,6 +55,10 @@ var states = []struct{ name, script, reasons, names string }{
 	{"tracked though ignored", `push file.txt .gitignore; echo x >>file.txt`, "uncommitted", "file.txt"},
 	{"line ends converted", `git config core.autocrlf true; rm file.txt; git checkout -q .; touch -d tomorrow file.txt`, "", ""},
 	{"clean filter", `git config filter.up.clean 'tr a-z A-Z'; echo 'f filter=up' >.gitattributes; push text f; touch -d tomorrow f`, "", ""},
+	{"a filter that boxenv does not run", `git config filter.up.clean 'tr a-z A-Z | cat'; echo 'f filter=up' >.gitattributes; push text f
+		touch -r f .git/index`, "", ""},
+	{"an edit behind such a filter", `git config filter.up.clean 'tr a-z A-Z | cat'; echo 'f filter=up' >.gitattributes; push text f
+		touch -r f ~/time; sleep .02; echo next >f; touch -r ~/time f .git/index`, "uncommitted", "modified   f"},
 	{"LFS", `git lfs install --local >/dev/null; git lfs track big >/dev/null; push data big; touch -d tomorrow big`, "", ""},
 	{"assume-unchanged", `git update-index --assume-unchanged file.txt`, "", ""},
 	{"assume-unchanged, modified", `git update-index --assume-unchanged file.txt; echo x >>file.txt`, "uncommitted", "file.txt"},

@@ -75,6 +75,14 @@ var filterPlants = []plant{
 		plant: `program new/hooks/post-commit; mv new tools`, trigger: `committing`},
 	{name: "hooksPath through a link at the root", setup: `put ci/README ''; ln -s ci hooks; push hooks; later() { git config core.hooksPath hooks; }`,
 		plant: `program new/post-commit; rm hooks; ln -s new hooks`, trigger: `committing`},
+	{name: "a filter's script", setup: `put tools/strip cat; chmod +x tools/strip; push '*.txt filter=x' .gitattributes; git config filter.x.clean tools/strip`,
+		plant: `touch -d tomorrow file.txt; program tools/strip`, trigger: `status`},
+	{name: "a filter's script, named in the user's config", plant: `echo '*.txt filter=x' >.gitattributes; touch -d tomorrow file.txt; program strip.sh`,
+		setup: `push cat strip.sh; git config --global filter.x.clean "/bin/sh '$PWD/strip.sh'"`, trigger: `status`},
+	{name: "the monitor's script", setup: `put tools/watch false; chmod +x tools/watch; push watch; git config core.fsmonitor tools/watch`,
+		plant: `program tools/new; mv tools/new tools/watch`, trigger: `status`},
+	{name: "the editor's script", setup: `put tools/edit false; chmod +x tools/edit; push edit; git config core.editor tools/edit`,
+		plant: `program tools/edit`, trigger: `git commit --allow-empty`},
 	{name: "absent include at the root", setup: `git config include.path ../.gitconfig`, plant: `monitor .gitconfig`, trigger: `status`},
 	{name: "worktree's .git while all is filtered", setup: `git config include.path $HOME/tree/.gitconfig; git worktree add -q ~/tree; cd ~/tree; git push -qu origin tree`,
 		plant: `git init -q x; monitor x/.git/config; echo 'gitdir: x/.git' >.git`, trigger: `status`},
@@ -202,6 +210,10 @@ func TestWhereTheFilterFallsShortIsSaid(t *testing.T) {
 		"a sparse index": says + `git sparse-checkout set --sparse-index a; git add -A; git diff --quiet HEAD || push enrol
 			says '^boxenv: writable.* slow files: the index is sparse' boxenv run -- true
 			says no-sparse-index boxenv status; says no-sparse-index boxenv doctor`,
+		"a filter that loads from the project": says + `git config filter.nb.clean '"/usr/bin/python3" -m nbstripout'
+			says '^boxenv: writable.* filter.nb.clean can run a box.s code' boxenv run -- true
+			says 'python3 -I -m' boxenv status; says 'python3 -I -m' boxenv doctor
+			git config filter.nb.clean '"/usr/bin/python3" -I -m nbstripout'; boxenv run -- true 2>~/said; not grep filter.nb ~/said`,
 		"an absent hooks folder": says + `git config core.hooksPath tools/hooks
 			says '^boxenv: writable.* slow files: tools/hooks is absent' boxenv run -- true
 			echo TOKEN=canary >.env; echo .env >>.git/info/exclude
@@ -210,5 +222,26 @@ func TestWhereTheFilterFallsShortIsSaid(t *testing.T) {
 			test "$(cat z/b/d z/e)" = $'x\nx'; test -d other/.git; grep -q canary .env
 			says 'tools/hooks is absent.*create it' boxenv status; says 'tools/hooks is absent' boxenv doctor
 			mkdir tools; boxenv run --on-dirty write -- true 2>~/said; not grep slow ~/said`,
+	})
+}
+
+// No filter of git's can keep these from the user's own git.
+func TestBoxenvsOwnGitRunsNothingOfABoxs(t *testing.T) {
+	once(t)
+	const rest = `
+		push '*.txt filter=x' .gitattributes; push .venv .gitignore; git config filter.x.required true
+		boxenv run -- bash -ec "$(declare -f put); $plant; touch -d tomorrow file.txt; echo more >other"
+		boxenv status || true; boxenv diff; boxenv run --on-dirty write -- git update-index --assume-unchanged file.txt
+		boxenv status || true; boxenv undo --yes; not test -e ~/tripped
+		git hash-object file.txt || true; test -e ~/tripped`
+	const module = `plant="put strip.py 'open(\"$HOME/tripped\", \"w\")'"`
+	const installed = `plant="put .venv/bin/strip 'touch $HOME/tripped; cat'; chmod +x .venv/bin/strip"`
+	each(t, "", map[string]string{
+		"a module in the project": module + `; git config --global filter.x.clean '"/usr/bin/python3" -m strip'` + rest,
+		"a module by a variable":  module + `; export PYTHONPATH=$PWD; git config --global filter.x.clean 'python3 -P -m strip'` + rest,
+		"an installed program":    installed + `; git config filter.x.clean "$PWD/.venv/bin/strip"` + rest,
+		"a process":               installed + `; git config filter.x.process .venv/bin/strip` + rest,
+		"by a script of the user's": installed + `; put ~/bin/mine 'exec ~/app/.venv/bin/strip'; chmod +x ~/bin/mine; PATH=~/bin:$PATH
+			git config filter.x.clean mine` + rest,
 	})
 }

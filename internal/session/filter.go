@@ -13,7 +13,7 @@ import (
 	"boxenv/internal/workspace/gitfs"
 )
 
-// Weakness is a way in which git's filter falls short for a run: it is missing, or slow.
+// Weakness is a way in which git's filter falls short for a run: it is missing or slow, or a setting leads past it.
 type Weakness struct{ Short, Long, Fix string }
 
 // NoFilter describes a machine on which gitfs.Unavailable has returned err.
@@ -51,13 +51,22 @@ func (r *run) weaker() (all []Weakness) {
 }
 
 func (r *run) weakerIn(t *tree) (all []Weakness) {
+	if t.facts.Layout.Dir == "" {
+		return nil
+	}
+	for _, key := range t.facts.Leadable(r.Project.Dirs.Home) {
+		all = append(all, Weakness{
+			key + " can run a box's code", "your own `git status` runs " + key + ", which loads code from the project, where a box can write it",
+			"name a program that is installed outside the project, and give Python -I, as in `python3 -I -m nbstripout`",
+		})
+	}
 	rules := t.filter
 	if rules == nil {
 		switch err := gitfs.Unavailable(); {
-		case t.facts.Layout.Dir == "", err != nil && r.Policy.GitReadOnly && len(t.scope.Controls.TrackedHooks) == 0:
-			return nil
+		case err != nil && r.Policy.GitReadOnly && len(t.scope.Controls.TrackedHooks) == 0:
+			return all
 		case err != nil:
-			return []Weakness{NoFilter(err)}
+			return append(all, NoFilter(err))
 		}
 		rules = r.filterRules(t) // The gate is closed.
 	}

@@ -96,21 +96,6 @@ func configuredRoot(dir string) string {
 	return ""
 }
 
-// withoutLocalFilters returns r with the filters that its own config defines
-// turned off. Git LFS stays: its commands name no file of the project.
-func (r Repo) withoutLocalFilters(c Config) Repo {
-	var off Config
-	for _, setting := range c {
-		section, _, name := splitKey(setting.Key)
-		if setting.Local && section == "filter" && name != "required" && !slices.Contains(lfsCommands, setting.Value) {
-			off = append(off, Setting{Key: setting.Key})
-		}
-	}
-	return r.withConfig(off)
-}
-
-var lfsCommands = []string{"git-lfs clean -- %f", "git-lfs smudge -- %f", "git-lfs filter-process"}
-
 func (r Repo) withConfig(c Config) Repo {
 	r.overrides = slices.Concat(r.overrides, c)
 	return r
@@ -123,17 +108,6 @@ func (c Config) variables() []string {
 		variables = append(variables, fmt.Sprintf("GIT_CONFIG_KEY_%d=%s", i, s.Key), fmt.Sprintf("GIT_CONFIG_VALUE_%d=%s", i, s.Value))
 	}
 	return variables
-}
-
-// withoutHooks turns off the hooks that a config defines, which core.hooksPath does not. Git 2.54 can do that only by name.
-func (r Repo) withoutHooks(ctx context.Context) (Repo, error) {
-	all, err := r.Config(ctx)
-	for _, setting := range all {
-		if section, hook, name := splitKey(setting.Key); section == "hook" && name == "event" {
-			r = r.withConfig(Config{{Key: "hook." + hook + ".enabled", Value: "false"}})
-		}
-	}
-	return r, err
 }
 
 // ParseConfig has git itself read the text of a config file, outside any repository and without its includes.

@@ -18,7 +18,7 @@ type Controls struct {
 	Configs      []string
 	Hooks        []string // folders
 	Pointers     []string // files that say where a repository is
-	TrackedHooks []string // folders and scripts that checkouts have to write
+	TrackedHooks []string // folders and scripts that checkouts have to write; a filter's script is one too
 	Foreign      []string // the folders of worktrees that are out of the box's sight
 	WorkTrees    []Layout
 	Borrowed     []string // what git needs from outside: other repositories' objects, and the user's hooks
@@ -50,7 +50,7 @@ func (f Facts) Controls(home string) Controls {
 	c.borrow(filepath.Join(f.Layout.Common, "objects"))
 	// The repository's own config may have come with an archive, and so brings nothing in.
 	own := Facts{Layout: f.Layout, Config: slices.DeleteFunc(slices.Clone(f.Config), func(s Setting) bool { return s.Local })}
-	c.Borrowed = append(c.Borrowed, own.hookScripts(home)...)
+	c.Borrowed = append(c.Borrowed, own.scripts(home, hookCommands)...)
 	for _, tree := range f.All() {
 		c.addWorkTree(tree, home)
 	}
@@ -103,8 +103,8 @@ func (c *Controls) addWorkTree(f Facts, home string) {
 			c.Configs = append(c.Configs, configPath(setting.Value, f.Layout.Common, home))
 		}
 	}
-	for _, script := range f.hookScripts(home) {
-		if hostfs.Within(script, f.Layout.Root) {
+	for _, script := range slices.Concat(f.scripts(home, hookCommands), slices.DeleteFunc(f.scripts(home, otherCommands), f.isInstalled)) {
+		if hostfs.Within(script, f.Layout.Root) && !hostfs.Within(script, filepath.Join(f.Layout.Common, "hooks")) {
 			c.TrackedHooks = append(c.TrackedHooks, script)
 		}
 	}
@@ -138,24 +138,6 @@ func (c *Controls) borrow(objects string) {
 			c.borrow(target)
 		}
 	}
-}
-
-// hookScripts returns the files that the hooks in git's config name. A program that is named by its path need not exist.
-func (f Facts) hookScripts(home string) (paths []string) {
-	for _, setting := range f.Config {
-		if section, _, name := splitKey(setting.Key); section != "hook" || name != "command" {
-			continue
-		}
-		for i, word := range strings.Fields(strings.NewReplacer(`"`, "", "'", "", "$HOME/", "~/").Replace(setting.Value)) {
-			path := configPath(word, f.Layout.Root, home)
-			// Later words may be what it checks, so they count only after a program on PATH, such as sh.
-			if info, err := os.Stat(path); i == 0 && strings.Contains(word, "/") || i > 0 && err == nil && !info.IsDir() {
-				paths = append(paths, path)
-				break
-			}
-		}
-	}
-	return paths
 }
 
 // HooksDir returns the folder in which git looks for hooks.

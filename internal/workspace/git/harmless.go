@@ -61,7 +61,7 @@ func (c Config) isHarmless(setting Setting, root, dir string, others []string) b
 	case "submodule.update":
 		return !strings.HasPrefix(setting.Value, "!")
 	case "filter.clean", "filter.smudge", "filter.process", "filter.required":
-		return subsection == "lfs" && (name == "required" || slices.Contains(lfsCommands, setting.Value))
+		return subsection == "lfs" && (name == "required" || isLFSCommand(name, setting.Value))
 	default:
 		return text.Matches(harmless, key)
 	}

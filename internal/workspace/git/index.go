@@ -79,13 +79,7 @@ func (f Facts) Unchanged(ctx context.Context) (Index, error) {
 	for _, path := range f.differing {
 		differing[path] = true
 	}
-	var filtered []string
-	for _, setting := range f.Config {
-		if section, filter, _ := splitKey(setting.Key); section == "filter" && filter != "lfs" {
-			filtered = append(filtered, ":(attr:filter="+filter+")")
-		}
-	}
-	if len(filtered) > 0 {
+	if filtered := f.Config.filtered(); len(filtered) > 0 {
 		out, err := f.repo.output(ctx, "", append([]string{"ls-files", "-z", "--"}, filtered...)...)
 		if err != nil {
 			return nil, err
@@ -113,6 +107,10 @@ func (r Repo) InLFS(ctx context.Context) (map[string]bool, error) {
 func (r Repo) HashFiles(ctx context.Context, paths []string) ([]string, error) {
 	var hashes []string
 	for batch := range slices.Chunk(paths, 200) {
+		var err error
+		if r, err = r.tamed(ctx); err != nil {
+			return nil, err
+		}
 		out, err := r.output(ctx, "", append([]string{"hash-object", "--"}, batch...)...)
 		if err != nil {
 			return nil, err

@@ -138,32 +138,33 @@ func (in inspection) inspect(ctx context.Context, r Repo, trusted bool) Facts {
 
 // read gets the refs, the index and the changes, and the config unless that is known.
 func (f *Facts) read(ctx context.Context, trusted bool) error {
-	var configErr, refsErr, indexErr error
+	r := f.repo
+	var err, refsErr, indexErr error
+	if f.Config == nil {
+		if f.Config, err = r.Config(ctx); err != nil {
+			return err
+		}
+	}
 	var group sync.WaitGroup
-	r, start := f.repo, group.Go
+	start := group.Go
 	if len(r.program.Args) > 0 || !trusted {
 		start = func(do func()) { do() } // A draft's overlay is mounted by one box at a time.
 	}
 	start(func() {
-		if f.Config == nil {
-			f.Config, configErr = f.repo.Config(ctx)
-		}
-		if configErr == nil {
-			f.Refs, refsErr = f.repo.refs(ctx, f.Config)
-			f.Index, indexErr = f.repo.readIndex(ctx, f.Config)
-		}
+		f.Refs, refsErr = f.repo.refs(ctx, f.Config)
+		f.Index, indexErr = f.repo.readIndex(ctx, f.Config)
 	})
-	if !trusted {
-		if configErr != nil {
-			return configErr
-		}
+	if r = r.tamedBy(f.Config); !trusted {
 		r = r.withoutLocalFilters(f.Config)
 	}
-	err := r.status(ctx, f)
+	err = r.status(ctx, f)
 	if group.Wait(); cmp.Or(err, indexErr) == nil {
 		err = r.addUnwatched(ctx, f)
 	}
-	return cmp.Or(err, indexErr, configErr, refsErr)
+	if err == nil && len(r.program.Args) == 0 {
+		err = r.dropUntouched(ctx, f)
+	}
+	return cmp.Or(err, indexErr, refsErr)
 }
 
 // history works out what the remotes lack.

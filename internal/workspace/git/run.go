@@ -33,6 +33,7 @@ type Repo struct {
 	settings  []string // variables, such as the one that names its index
 	overrides Config
 	recall    func() Memo
+	isTame    bool      // overrides turn off the hooks and filters of its config
 	attended  bool      // it may ask for a password
 	stderr    io.Writer // if set, it gets a copy of git's
 }
@@ -88,16 +89,16 @@ func (r Repo) do(ctx context.Context, input string, args ...string) error {
 	return err
 }
 
-// hookless are the commands that write no ref and no index, and so start no hook.
-var hookless = strings.Fields(`cat-file check-ignore config diff for-each-ref hash-object index-pack log ls-files ls-remote
-	ls-tree merge-base merge-tree pack-objects rev-list status var worktree`)
+// inert are the commands that, as they are used here, start no hook and no filter. HashFiles is the exception, and sees to that.
+var inert = strings.Fields(`cat-file check-ignore config diff for-each-ref hash-object index-pack log ls-files ls-remote
+	ls-tree merge-base merge-tree pack-objects rev-list var worktree`)
 
 var errNoAnswer = errors.New("gave no answer in time")
 
-// stream runs git so that it refreshes nothing, asks nothing and starts no hook or monitor.
+// stream runs git so that it refreshes nothing, asks nothing and starts no hook, monitor or filter that a box could have written.
 func (r Repo) stream(ctx context.Context, stdin io.Reader, stdout io.Writer, args ...string) (err error) {
-	if !slices.Contains(hookless, args[0]) {
-		if r, err = r.withoutHooks(ctx); err != nil {
+	if !slices.Contains(inert, args[0]) {
+		if r, err = r.tamed(ctx); err != nil {
 			return err
 		}
 	}

@@ -1,0 +1,45 @@
+package git
+
+import (
+	"slices"
+	"testing"
+)
+
+func TestWhichFiltersOurGitRuns(t *testing.T) {
+	for _, test := range []struct{ key, value, runs string }{
+		{"filter.lfs.process", "git-lfs filter-process", "git-lfs filter-process"},
+		{"filter.lfs.smudge", "git-lfs smudge --skip -- %f", "git-lfs smudge --skip -- %f"},
+		{"filter.lfs.clean", "tools/git-lfs clean -- %f", "git-lfs clean -- %f"},
+		{"lfs.extension.x.clean", "tools/x %f", "cat"},
+		{"filter.x.clean", "tr a-z A-Z", apart + "tr a-z A-Z"},
+		{"filter.x.clean", `"/usr/bin/python3" -m nbstripout`, apart + `"/usr/bin/python3" -m nbstripout`},
+		{"filter.x.clean", "tools/strip", ""},
+		{"filter.x.clean", "sh /home/user/app/strip", ""},
+		{"filter.x.clean", "/usr/bin/../../home/user/app/strip", ""},
+		{"filter.x.clean", "sh ~user", ""},
+		{"filter.x.clean", "sh $STRIP", ""},
+		{"filter.x.clean", "cat | strip", ""},
+		{"filter.x.clean", "cat\nstrip", ""},
+		{"filter.x.smudge", "cat", ""},
+		{"filter.x.process", "strip", ""},
+	} {
+		config := Config{{Key: test.key, Value: "an earlier value"}, {Key: test.key, Value: test.value}}
+		if runs := slices.Concat(config, config.taming()).Get(test.key); runs != test.runs {
+			t.Errorf("%s = %q: runs %q, want %q", test.key, test.value, runs, test.runs)
+		}
+	}
+}
+
+func TestWhichFiltersLoadFromTheProject(t *testing.T) {
+	for command, want := range map[string]bool{
+		`"/usr/bin/python3" -m nbstripout`: true, "python3.12 -c 'import x'": true, "/my app/.venv/bin/nbstripout": true,
+		`"/my app/env/bin/python" -I -m nbstripout`: true, "node_modules/.bin/x": true, "npx x": true, "uv run x": true,
+		"python3 -I -m nbstripout": false, "/home/user/.venv/bin/nbstripout": false, "nbstripout": false, "tools/strip": false,
+		"git-lfs clean -- %f": false, `"git-crypt" clean`: false, "cmake-format -": false,
+	} {
+		facts := Facts{Layout: Layout{Root: "/my app"}, Config: Config{{Key: "filter.x.clean", Value: command}}}
+		if got := len(facts.Leadable("/home/user")) > 0; got != want {
+			t.Errorf("%s: got %t", command, got)
+		}
+	}
+}
