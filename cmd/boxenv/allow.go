@@ -12,17 +12,40 @@ import (
 )
 
 func allowCommand() *cobra.Command {
-	var yes bool
+	var yes, remotes bool
 	cmd := &cobra.Command{
 		Use:   "allow",
 		Short: "Approve " + policy.FileName + " as it is now, after showing what it grants",
 		Args:  cobra.NoArgs,
 		RunE: inSession(func(ctx context.Context, s *session.Session, _ []string) error {
+			if remotes {
+				return allowRemotes(ctx, s, yes)
+			}
 			return allow(ctx, s, yes)
 		}),
 	}
 	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "approve without asking")
+	cmd.Flags().BoolVar(&remotes, "remotes", false, "approve the git remotes that are newer than the project's first run instead")
 	return cmd
+}
+
+func allowRemotes(ctx context.Context, s *session.Session, yes bool) error {
+	outcome := "this project has no new remote, so there is nothing to approve"
+	err := s.AllowRemotes(ctx, func(remotes []string) error {
+		if len(remotes) == 0 {
+			return nil
+		}
+		user.Print("A box may have added these. The gate will believe them, and boxes can use them with your credentials:")
+		for _, remote := range remotes {
+			user.Print("  " + remote)
+		}
+		outcome = "approved"
+		return user.Confirm("approve?", yes)
+	})
+	if err == nil {
+		user.Say(outcome)
+	}
+	return err
 }
 
 func allow(ctx context.Context, s *session.Session, yes bool) error {

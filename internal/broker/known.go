@@ -10,7 +10,7 @@ import (
 	"boxenv/internal/workspace/git"
 )
 
-// Known is a folder with an empty file for each URL that the host may reach for a project's boxes, and whether to push.
+// Known is a folder with an empty file for each URL that the host may reach for a project's boxes and its gate, and whether to push.
 // A box can add a remote, so being one is not enough.
 type Known string
 
@@ -36,5 +36,8 @@ func (k Known) Begin(routes []git.Route) error {
 // Has reports whether a route is known.
 func (k Known) Has(route git.Route) bool { return hostfs.Tree{}.Exists(k.mark(route)) }
 
-// Add makes it so.
+// IsNew reports a route that a box may have added. Before the project's first run there is none.
+func (k Known) IsNew(route git.Route) bool { return hostfs.Tree{}.Exists(string(k)) && !k.Has(route) }
+
+// Add makes a route known.
 func (k Known) Add(route git.Route) error { return os.WriteFile(k.mark(route), nil, 0o600) }

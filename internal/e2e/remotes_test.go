@@ -98,3 +98,28 @@ func TestTheNewestGitGoesThroughTheHost(t *testing.T) {
 			box 'git pull -q; git commit -qm One --allow-empty; git push'; allow push; ends; remote_has One; mv ~/remotes ~/away; boxenv status`,
 	})
 }
+
+func TestWhichRemotesTheGateAsks(t *testing.T) {
+	once(t)
+	const says = `says() { "${@:2}" &>~/said || true; grep -Eq -- "$1" ~/said || fail "$1: $(cat ~/said)"; }
+		`
+	const forge = `git commit -qm One --allow-empty; git update-ref refs/remotes/far/main HEAD`
+	each(t, asking, map[string]string{
+		"not one that a box has added": hosted + says + `python3 -m http.server 7472 -b 127.0.0.1 &>~/log & trap "kill $!" EXIT
+			until dial tcp 127.0.0.1:7472; do sleep 0.05; done; says 'no new remote' boxenv allow --remotes
+			inside 'git remote add far http://127.0.0.1:7472/smuggled; ` + forge + `' --net none
+			says 'a box may have added it.*boxenv allow --remotes' boxenv status; boxenv run -- true; boxenv allow --yes
+			says 'far .http://127.0.0.1:7472/smuggled' boxenv allow --remotes; not boxenv status; not grep smuggled ~/log
+			boxenv allow --remotes --yes; not boxenv status; grep smuggled ~/log`,
+		"nor is its word taken": hosted + says + `commit mine; git clone -q --bare . ~/copy.git
+			inside 'git config remote.far.url ~/copy.git' --on-dirty write; says 'a box may have added it' boxenv status; not boxenv status
+			boxenv allow --remotes --yes; boxenv status`,
+		"a submodule that a box has cloned": `submodule; clone; config 'files.read = ["~/remotes/lib.git"]'
+			inside 'git -c protocol.file.allow=always submodule -q update --init'; boxenv status`,
+		"no ssh command from the project": says + `put .venv/bin/ssh false; chmod +x .venv/bin/ssh; push .venv .gitignore; git remote add far nowhere.test:x
+			git config core.sshCommand ~/app/.venv/bin/ssh; inside 'echo "touch ~/tripped" >.venv/bin/ssh; ` + forge + `'
+			says 'core.sshcommand names a folder' boxenv status
+			git config core.sshCommand .venv/bin/ssh; says 'cannot ask the remote far' boxenv status
+			not test -e ~/tripped; not git fetch far; test -e ~/tripped`,
+	})
+}

@@ -66,23 +66,31 @@ func (b *builder) viaHost(route git.Route) bool {
 	if hasPassword || address.Scheme == "https" && hasKey || address.Scheme == "ssh" && hasSSH {
 		return false
 	}
+	key := b.WritableSetting(route, untrusted)
+	if key != "" {
+		b.gap(Gap{
+			Fact: "the host does not fetch or push for a box, because " + key + " names a folder that boxes write",
+			Fix:  "move what it names out of that folder",
+		})
+	}
+	return key == ""
+}
+
+// WritableSetting returns the name of a setting or variable by which taking route could run something in one of folders, or "".
+func (s Setting) WritableSetting(route git.Route, folders []string) string {
 	settings := slices.Clone(route.Settings)
 	for _, name := range []string{"GIT_SSH", "GIT_SSH_COMMAND", "GIT_ASKPASS", "SSH_ASKPASS", "GIT_PROXY_COMMAND", "GIT_EXEC_PATH"} {
-		settings = append(settings, git.Setting{Key: name, Value: b.Host.Env[name]})
+		settings = append(settings, git.Setting{Key: name, Value: s.Host.Env[name]})
 	}
 	for i, setting := range settings {
 		if i < len(route.Settings) {
 			setting.Key = git.Names([]string{setting.Key})[0]
 		}
-		if slices.ContainsFunc(untrusted, func(dir string) bool {
-			return strings.Contains(setting.Value, strings.TrimPrefix(dir, b.Project.Dirs.Home)+"/")
+		if slices.ContainsFunc(folders, func(dir string) bool {
+			return strings.Contains(setting.Value, strings.TrimPrefix(dir, s.Project.Dirs.Home)+"/")
 		}) {
-			b.gap(Gap{
-				Fact: "the host does not fetch or push for a box, because " + setting.Key + " names a folder that boxes write",
-				Fix:  "move what it names out of that folder",
-			})
-			return false
+			return setting.Key
 		}
 	}
-	return true
+	return ""
 }

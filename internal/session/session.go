@@ -117,15 +117,16 @@ func (s *Session) Git() (git.Program, error) {
 
 // Inspect gathers the facts about the work tree. recall may be nil; see git.Memo.
 func (s *Session) Inspect(ctx context.Context, program git.Program, verify git.Verify, recall func() git.Memo) git.Facts {
-	return inspect(ctx, s.Project, program, verify, recall)
+	return s.inspect(ctx, s.Project, program, verify, recall)
 }
 
-func inspect(ctx context.Context, p project.Project, program git.Program, verify git.Verify, recall func() git.Memo) git.Facts {
+func (s *Session) inspect(ctx context.Context, p project.Project, program git.Program, verify git.Verify, recall func() git.Memo) git.Facts {
 	repo := program.Repo(p.Layout()).Remembering(recall)
 	doubts, err := journal.Doubts(p)
 	if err != nil {
 		return git.Facts{Layout: repo.Layout, Err: err}
 	}
+	doubts.Objection = s.objection
 	facts := repo.Inspect(ctx, verify, doubts)
 	_ = journal.Confirm(p, doubts, facts) // If this fails, the remote is only asked again.
 	return facts

@@ -35,7 +35,7 @@ func (r *run) trees() []*tree { return append([]*tree{&r.tree}, r.folders...) }
 // read gathers a tree's facts and its scope. If there is a problem, git is not run.
 func (r *run) read(ctx context.Context, t *tree, verify git.Verify, problem error) {
 	if t.facts = (git.Facts{Layout: t.folder.Layout(), Err: problem}); problem == nil {
-		t.facts = inspect(ctx, t.folder, r.git, verify, func() (memo git.Memo) {
+		t.facts = r.inspect(ctx, t.folder, r.git, verify, func() (memo git.Memo) {
 			memo, t.recalled = checkpoint.Of(t.folder, r.git).Recall(t.coverage)
 			return memo
 		})

@@ -88,6 +88,7 @@ type inspection struct {
 	top    Layout
 	verify Verify
 	doubts Doubts
+	routes []Route // the top's
 }
 
 // Inspect gathers the facts about the work tree and those nested in it.
@@ -97,7 +98,7 @@ func (r Repo) Inspect(ctx context.Context, verify Verify, doubts Doubts) Facts {
 		config, _ := r.Config(ctx)
 		return Facts{Layout: r.Layout, Config: config, At: time.Now(), repo: r}
 	}
-	in := inspection{r.Layout, verify, doubts}
+	in := inspection{top: r.Layout, verify: verify, doubts: doubts}
 	facts := in.inspect(ctx, r, true)
 	for _, other := range r.Worktrees() {
 		if facts.Complete && other.Root != r.Root && hostfs.Within(other.Root, r.Root) {
@@ -130,8 +131,10 @@ func (in inspection) inspect(ctx context.Context, r Repo, trusted bool) Facts {
 	}
 	if facts.Complete = true; !trusted {
 		r = r.withoutLocalFilters(facts.Config)
+	} else {
+		in.routes = facts.Routes()
 	}
-	facts.Err = in.history(ctx, r, &facts, trusted || len(facts.Config.Risky(nil, in.top.Root, r.Dir)) == 0)
+	facts.Err = in.history(ctx, r, &facts)
 	in.submodules(ctx, r, &facts)
 	return facts
 }
@@ -168,7 +171,7 @@ func (f *Facts) read(ctx context.Context, trusted bool) error {
 }
 
 // history works out what the remotes lack.
-func (in inspection) history(ctx context.Context, r Repo, facts *Facts, mayAsk bool) error {
+func (in inspection) history(ctx context.Context, r Repo, facts *Facts) error {
 	_, facts.Stash = facts.Refs[stashRef]
 	remotes := r.remotes(facts.Config, facts.Branch, []string{in.top.Root, in.top.Common})
 	if len(remotes) == 0 {
@@ -200,10 +203,7 @@ func (in inspection) history(ctx context.Context, r Repo, facts *Facts, mayAsk b
 		}
 	}
 	if len(toAsk) > 0 {
-		if !mayAsk {
-			return errors.New("only its remote knows whether it is pushed, and its config has settings that could run a program")
-		}
-		if facts.Unpushed, err = r.ask(ctx, toAsk, facts, held); err != nil {
+		if facts.Unpushed, err = in.ask(ctx, r, toAsk, facts, held); err != nil {
 			if doubted {
 				err = errors.Join(errors.New("a remote-tracking branch moved while a box ran, so only the remote can confirm it"), err)
 			}

@@ -50,11 +50,14 @@ type Move struct {
 	From, To        string
 }
 
-// Doubts are the remote-tracking refs that count only once the remote confirms them.
+// Doubts are the remote-tracking refs that count only once the remote confirms them, and what it takes to ask one.
 type Doubts struct {
 	Moves []Move
 	// Running holds, for each run under way, every repository's tracking refs as they were at its start.
 	Running []map[string]Refs
+	// Objection says why the host must not use a route unasked. For a submodule's only one, it also gets the project's.
+	// Only an Offline inspection can do without it.
+	Objection func(route Route, project []Route) error
 }
 
 // trackedTips returns the hashes of the remote-tracking branches of remotes,
@@ -95,15 +98,41 @@ func (c Config) untracked(remotes []string) []string {
 	})
 }
 
+// toReach returns the git with which to ask a remote, or why that is not safe.
+func (in inspection) toReach(r Repo, facts *Facts, remote string) (Repo, Route, error) {
+	var project []Route
+	routes := facts.Routes()
+	if r.Layout != in.top {
+		if len(facts.Config.Risky(nil, in.top.Root, r.Dir)) > 0 {
+			return r, Route{}, errors.New("the repository's config has settings that could run a program")
+		}
+		if len(routes) == 1 {
+			project = in.routes
+		}
+	}
+	at := slices.IndexFunc(routes, func(route Route) bool { return route.Name == remote && route.Fetch })
+	if at < 0 {
+		return r, Route{}, errors.New("it has no URL")
+	}
+	if _, isLocal := routes[at].Path(); !isLocal { // An ssh command or a helper is not to find a box's files where it starts.
+		r = r.withTree("/")
+	}
+	return r, routes[at], in.doubts.Objection(routes[at], project)
+}
+
 // ask returns the commits of HEAD that are neither reachable from held nor on a branch of remotes.
 // It notes the tips that the remotes report.
-func (r Repo) ask(ctx context.Context, remotes []string, facts *Facts, held []string) ([]Commit, error) {
+func (in inspection) ask(ctx context.Context, own Repo, remotes []string, facts *Facts, held []string) ([]Commit, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, remoteDeadline, errNoAnswer)
 	defer cancel()
 	var commits []Commit
 	var failures error
 	for _, remote := range remotes {
-		out, err := r.output(ctx, "", "ls-remote", "--heads", "--", remote)
+		var out string
+		r, _, err := in.toReach(own, facts, remote)
+		if err == nil {
+			out, err = r.output(ctx, "", "ls-remote", "--heads", "--", remote)
+		}
 		var tips []string
 		for _, line := range records(out, "\n") {
 			hash, _, _ := strings.Cut(line, "\t")

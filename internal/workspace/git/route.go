@@ -5,6 +5,7 @@ import (
 	"net/url"
 	"os"
 	"os/exec"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -65,6 +66,20 @@ func (r Route) Address() url.URL {
 		return *address
 	}
 	return url.URL{Scheme: "ssh"}
+}
+
+// Server returns the host and port of a URL so plain that git can read it in no other way, "/" for a path, and otherwise "".
+func (r Route) Server() string {
+	if _, isLocal := r.Path(); isLocal {
+		return "/"
+	}
+	const user, name = `(?:\w[\w.-]*@)?`, `\w[\w.-]*`
+	match := regexp.MustCompile(`\A(?:(?:https?|ssh|git)://` + user + `(` + name + `(?::\d+)?)/|` + user + `(` + name + `):/?[\w~])[\w./~+-]*\z`).
+		FindStringSubmatch(r.URL)
+	if match == nil {
+		return ""
+	}
+	return match[1] + match[2]
 }
 
 // Target is the URL in a form that holds in any folder.
