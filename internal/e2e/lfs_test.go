@@ -20,7 +20,7 @@ func TestUndoRestoresLFSContentThatTheRemoteLacks(t *testing.T) {
 	once(t)
 	const remove = `rm -rf a.bin .git/lfs`
 	for name, c := range map[string]struct{ script, inBox string }{
-		"pushed with --no-verify":   {`unsent a.bin; boxenv status`, remove},
+		"pushed with --no-verify":   {`unsent a.bin`, remove},
 		"pushed with SKIP_PUSH":     {`large a.bin; GIT_LFS_SKIP_PUSH=1 push large`, remove},
 		"an earlier version":        {`unsent a.bin; large a.bin; push again`, remove},
 		"in unpushed commits":       {`large a.bin; commit one; large a.bin; commit two`, remove},
@@ -68,17 +68,54 @@ func TestLFSInCheckpoints(t *testing.T) {
 			git worktree add -q ~/tree; cd ~/tree; sleep .1; box 'rm a.bin'; test "$(copies)" = 1
 			test "$(find ~/.local/state/boxenv -size 100000c -printf '%i\n' | sort -u | wc -l)" = 1`,
 		"an unchanged project's objects are not read": `unsent a.bin; sleep 1.1; git status; box true; sleep .1; box true
-			strace -f -o ~/trace -e trace=openat boxenv run -- true
+			git lfs push --all origin main; box true; strace -f -o ~/trace -e trace=openat boxenv run -- true
 			test "$(copies)" = 1; not grep 'lfs/objects/' ~/trace`,
 		"a failed undo promises nothing": `rm -r ~/remotes/app.git; box ` + shellescape.Quote(wipe) + `
 			not boxenv undo --yes 2>~/said; grep 'not finished' ~/said; not grep 'nothing is lost' ~/said`,
 		"no room for a copy": `unsent a.bin 3000000; mkdir -p ~/.local/state
-			not bwrap --dev-bind / / --size 5000000 --tmpfs ~/.local/state boxenv run -- rm a.bin 2>~/said
+			not bwrap --dev-bind / / --size 5000000 --tmpfs ~/.local/state boxenv run --on-dirty write -- rm a.bin 2>~/said
 			grep 'Git LFS.*over half of the room' ~/said; test -e a.bin`,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			shell(t, withLFS+script)
+		})
+	}
+}
+
+func TestTheGateCountsLFSContent(t *testing.T) {
+	once(t)
+	const words = `says() { boxenv status &>~/said || true; grep -Eq -- "$1" ~/said || fail "$1: $(cat ~/said)"; }
+		open() { boxenv status >~/said || fail "$(cat ~/said)"; not grep LFS ~/said; }
+		serve() {
+			python3 $kit/testdata/githttp.py $1 made-up-password &>/dev/null & trap "kill $! || true" EXIT
+			until dial tcp 127.0.0.1:$1; do sleep 0.05; done; git remote set-url origin http://127.0.0.1:$1/app.git
+			git config --global credential.helper store; echo http://me:made-up-password@127.0.0.1:$1 >~/.git-credentials
+		}
+		`
+	const closesAndOpens = `; large sent.bin; push sent; open; cp sent.bin copy.bin; unsent a.bin; push more; objects >~/good
+		says 'origin does not confirm the Git LFS content of 1 file'; grep -q '^ *a.bin' ~/said; not boxenv run -- touch made
+		objects | diff ~/good -; eval "$(grep -o 'git lfs push[^` + "`" + `]*' ~/said)"; open; boxenv run -- true
+		mv ~/remotes ~/away; open; mv ~/away ~/remotes; push text; mv ~/remotes ~/away; open
+		test -z "$(find ~/.local/state -name 'asking-*')"`
+	for name, script := range map[string]string{
+		"a folder":                      `true` + closesAndOpens,
+		"a folder with its own storage": `git -C ~/remotes/app.git config lfs.storage big` + closesAndOpens,
+		"a folder by another name":      `git config url.$HOME/remotes/.insteadOf far:; git remote set-url origin far:app.git` + closesAndOpens,
+		"a server":                      `serve 7473` + closesAndOpens,
+		"a server, and shared storage":  `serve 7474; git config --global lfs.storage ~/app/.git/lfs` + closesAndOpens,
+		"no answer":                     `unsent a.bin; mv ~/remotes ~/away; says 'LFS content may not be pushed .cannot ask'; boxenv run -- true`,
+		"lost by the remote":            `large a.bin; push large; open; rm -r ~/remotes/app.git/lfs; open; remote; says 'does not confirm'`,
+		"never downloaded":              `unsent a.bin; GIT_LFS_SKIP_SMUDGE=1 clone; open`,
+		"on another remote":             `unsent a.bin; git clone -q --bare . ~/fork.git; git remote add fork ~/fork.git; git lfs push --all fork main; open`,
+		"in a submodule": `submodule; (cd lib; git lfs track '*.bin'; git add -A; unsent a.bin); push lib
+			says 'in lib, origin does not confirm'`,
+		"a server that .lfsconfig names": `serve 7475; git config -f .lfsconfig lfs.url http://127.0.0.1:7475/app.git/info/lfs; git add -A; unsent a.bin
+			says 'git config lfs.url'; git config lfs.url http://127.0.0.1:7475/app.git/info/lfs; says 'does not confirm'`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			shell(t, withLFS+"kit="+kit+"\n"+words+script)
 		})
 	}
 }

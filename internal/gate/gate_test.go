@@ -80,6 +80,8 @@ func TestReasons(t *testing.T) {
 		{func(f *git.Facts) { f.Operation = "rebase" }, "a rebase is under way", []Code{InProgress}},
 		{func(f *git.Facts) { f.Pushed, f.Head = false, "" }, "main has no commit yet", []Code{NoCommit}},
 		{func(f *git.Facts) { f.Pushed, f.Remote = false, "" }, "the repository has no remote outside the project", []Code{NoRemote}},
+		{func(f *git.Facts) { f.UnsentLFS = []string{"a.bin"} }, "origin does not confirm the Git LFS content of 1 file", []Code{UnpushedLFS}},
+		{func(f *git.Facts) { f.UnknownLFS = errors.New("no") }, "main is pushed", nil},
 		{unpushed, "1 commit is not pushed", []Code{Unpushed}},
 		{func(f *git.Facts) { unpushed(f); f.Branch = "" }, "HEAD is detached and 1 commit is not pushed", []Code{Unpushed}},
 		{func(f *git.Facts) { unpushed(f); f.Upstream = false }, "main has no upstream and 1 commit is not pushed", []Code{NoUpstream}},

@@ -24,6 +24,7 @@ const (
 	NoRemote     Code = "no-remote"
 	NoUpstream   Code = "no-upstream"
 	Unpushed     Code = "unpushed"
+	UnpushedLFS  Code = "unpushed-lfs"
 )
 
 // Reason is one thing that a run could destroy.
@@ -68,6 +69,9 @@ func (v *Verdict) judge(facts git.Facts, top string) {
 	if prefix == "" {
 		v.Notes = append(v.Notes, notes(facts)...)
 	}
+	if facts.UnknownLFS != nil { // The checkpoint holds it.
+		v.Notes = append(v.Notes, prefix+"Git LFS content may not be pushed ("+facts.UnknownLFS.Error()+")")
+	}
 	for _, nested := range facts.Nested {
 		v.judge(nested, top)
 	}
@@ -91,6 +95,10 @@ func reasons(facts git.Facts) []Reason {
 	}
 	if !facts.Pushed || facts.Err != nil {
 		all = append(all, whyNotPushed(facts))
+	}
+	if len(facts.UnsentLFS) > 0 {
+		all = append(all, Reason{UnpushedLFS, facts.Remote + " does not confirm the Git LFS content of " + text.Count(len(facts.UnsentLFS), "file"),
+			facts.UnsentLFS, "run `" + shellescape.QuoteCommand([]string{"git", "lfs", "push", "--all", facts.Remote, "HEAD"}) + "`"})
 	}
 	return all
 }

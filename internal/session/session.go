@@ -126,7 +126,7 @@ func (s *Session) inspect(ctx context.Context, p project.Project, program git.Pr
 	if err != nil {
 		return git.Facts{Layout: repo.Layout, Err: err}
 	}
-	doubts.Objection = s.objection
+	doubts.Objection, doubts.Notes = s.objection, Mirrors(s.Project.State())
 	facts := repo.Inspect(ctx, verify, doubts)
 	_ = journal.Confirm(p, doubts, facts) // If this fails, the remote is only asked again.
 	return facts

@@ -31,6 +31,9 @@ type Facts struct {
 	Pushed   bool
 	Unpushed []Commit
 
+	UnsentLFS  []string // files of HEAD whose content in Git LFS is here, and not on Remote
+	UnknownLFS error    // why Remote could not be asked about those
+
 	Stash    bool
 	Branches []string // other branches that are not pushed
 
@@ -134,7 +137,10 @@ func (in inspection) inspect(ctx context.Context, r Repo, trusted bool) Facts {
 	} else {
 		in.routes = facts.Routes()
 	}
-	facts.Err = in.history(ctx, r, &facts)
+	// Without a change, the index lists HEAD's files.
+	if facts.Err = in.history(ctx, r, &facts); facts.Err == nil && facts.Pushed && len(facts.Changes) == 0 && in.verify != Offline {
+		facts.UnsentLFS, facts.UnknownLFS = in.unsentLFS(ctx, r, &facts)
+	}
 	in.submodules(ctx, r, &facts)
 	return facts
 }

@@ -22,7 +22,7 @@ func IsLFSObject(name string) bool { return len(name) == 64 && isHash(name) }
 
 // lfsPointer leaves out pointers with extensions, whose object is not the file as it is.
 var lfsPointer = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`\Aversion \S+\noid sha256:([0-9a-f]{64})\nsize \d+\n\z`)
+	return regexp.MustCompile(`\Aversion \S+\noid sha256:([0-9a-f]{64})\nsize (\d+)\n\z`)
 })
 
 // LFSPointers returns the object that each of blobs points to, for those that are pointers.

@@ -37,12 +37,10 @@ func (p Program) Reach(ctx context.Context, dir string, route Route) (*Mirror, e
 	}); err != nil {
 		return nil, err
 	}
-	// What the repository, or an include for its folder, adds to the user's settings.
-	common, err := m.repo.Config(ctx)
-	if err != nil {
+	var err error
+	if m.repo, err = m.repo.adding(ctx, route.Settings); err != nil {
 		return nil, err
 	}
-	m.repo = m.repo.withConfig(slices.DeleteFunc(slices.Clone(route.Settings), func(s Setting) bool { return slices.Contains(common, s) }))
 	out, err := m.repo.output(ctx, "", "ls-remote", "--symref", "--", route.Target())
 	for _, line := range records(out, "\n") {
 		value, name, _ := strings.Cut(line, "\t")
@@ -53,6 +51,12 @@ func (p Program) Reach(ctx context.Context, dir string, route Route) (*Mirror, e
 		}
 	}
 	return m, err
+}
+
+// adding gives a repository of boxenv's own what a project's, or an include for its folder, adds to the user's settings.
+func (r Repo) adding(ctx context.Context, settings Config) (Repo, error) {
+	common, err := r.Config(ctx)
+	return r.withConfig(slices.DeleteFunc(slices.Clone(settings), func(s Setting) bool { return slices.Contains(common, s) })), err
 }
 
 func digest(text string) string { return fmt.Sprintf("%.12x", sha256.Sum256([]byte(text))) }

@@ -58,6 +58,8 @@ type Doubts struct {
 	// Objection says why the host must not use a route unasked. For a submodule's only one, it also gets the project's.
 	// Only an Offline inspection can do without it.
 	Objection func(route Route, project []Route) error
+	// Notes is a folder out of every box's reach, for asking about Git LFS and keeping the answers.
+	Notes string
 }
 
 // trackedTips returns the hashes of the remote-tracking branches of remotes,

@@ -1,0 +1,200 @@
+package git
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"boxenv/internal/base/hostfs"
+	"boxenv/internal/base/store"
+	"boxenv/internal/base/text"
+)
+
+// This file asks a remote whether it has the content of Git LFS. A push that skips the hooks sends only pointers, and leaves no sign.
+
+const (
+	maxLFSAsked = 1000            // files, the newest first
+	lfsPatience = 5 * time.Second // for a first sign of the remote
+)
+
+type lfsFile struct {
+	path, oid, pointer string
+	size, stored       int64
+}
+
+// unsentLFS asks only about what is new since the last commit whose content was all there.
+func (in inspection) unsentLFS(ctx context.Context, r Repo, facts *Facts) (paths []string, _ error) {
+	if len(hostfs.Tree{}.List(facts.LFSObjects())) == 0 {
+		return nil, nil
+	}
+	dir, since := filepath.Join(in.doubts.Notes, "uploaded-v1"), ""
+	mark := filepath.Join(dir, digest(r.Root))
+	if data, _ := store.Read(os.OpenFile, mark, 64); in.verify == ByTracking && isHash(string(data)) {
+		since = string(data)
+	}
+	if since == facts.Head {
+		return nil, nil
+	}
+	files, err := r.storedLFS(ctx, facts, since)
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeoutCause(ctx, remoteDeadline, errNoAnswer)
+	defer cancel()
+	for _, remote := range r.remotes(facts.Config, facts.Branch, []string{in.top.Root, in.top.Common}) {
+		if len(files) == 0 {
+			break
+		}
+		if lacking, err := in.lackingLFS(ctx, r, facts, remote, dir, slices.Clone(files)); err == nil {
+			files = lacking
+		} else if remote == facts.Remote {
+			return nil, fmt.Errorf("cannot ask the remote %s: %w", remote, err)
+		}
+	}
+	for _, file := range files {
+		paths = append(paths, file.path)
+	}
+	if slices.Sort(paths); len(paths) == 0 {
+		_ = store.Write(mark, []byte(facts.Head), 0o600) // If this fails, the remote is only asked again.
+	}
+	return paths, nil
+}
+
+// storedLFS returns the index's files whose content is in the repository, less those that the commit since has.
+func (r Repo) storedLFS(ctx context.Context, facts *Facts, since string) (files []lfsFile, _ error) {
+	known := map[string]bool{}
+	if since != "" {
+		out, _ := r.output(ctx, "", "ls-tree", "-r", "--object-only", since) // If it is gone, all is new.
+		for _, hash := range records(out, "\n") {
+			known[hash] = true
+		}
+	}
+	inLFS, err := r.InLFS(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var hashes, paths []string
+	for _, e := range facts.Index {
+		if !known[e.Hash] && !e.skipped() && e.FileMode().IsRegular() && e.Mode != modeSubmodule && inLFS[filepath.Join(r.Root, e.Path)] {
+			hashes, paths = append(hashes, e.Hash), append(paths, e.Path)
+		}
+	}
+	objects := facts.LFSObjects()
+	err = r.Each(ctx, hashes, func(i int, _ string, content io.Reader) error {
+		data, err := io.ReadAll(io.LimitReader(content, 1024))
+		if match := lfsPointer().FindStringSubmatch(string(data)); match != nil {
+			size, _ := strconv.ParseInt(match[2], 10, 64)
+			if stamp := hostfs.StampOf(LFSPath(objects, match[1])); stamp.Size > 0 && size > 0 {
+				files = append(files, lfsFile{paths[i], match[1], match[0], size, stamp.Changed})
+			}
+		}
+		return err
+	})
+	slices.SortFunc(files, func(a, b lfsFile) int { return cmp.Compare(b.stored, a.stored) })
+	return files[:min(len(files), maxLFSAsked)], err
+}
+
+// lackingLFS keeps the files that a remote does not confirm. It works in a new repository under dir.
+func (in inspection) lackingLFS(ctx context.Context, r Repo, facts *Facts, remote, dir string, files []lfsFile) ([]lfsFile, error) {
+	r, route, err := in.toReach(r, facts, remote)
+	if err != nil {
+		return nil, err
+	}
+	settings, err := lfsSettings(facts, route)
+	if err != nil {
+		return nil, err
+	}
+	// Git LFS reports a server that it cannot reach as one that lacks everything.
+	soon, cancel := context.WithTimeoutCause(ctx, lfsPatience, errNoAnswer)
+	defer cancel()
+	if err := cmp.Or(r.do(soon, "", "ls-remote", "--", remote, "HEAD"), os.MkdirAll(dir, 0o700)); err != nil {
+		return nil, err
+	}
+	if dir, err = os.MkdirTemp(dir, "asking-"); err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(dir)
+	own, err := r.program.create(ctx, dir, "")
+	if err == nil {
+		own, err = own.adding(ctx, settings)
+	}
+	if err != nil {
+		return nil, err
+	}
+	out, err := own.output(ctx, "", "lfs", "env")
+	if err != nil {
+		return nil, err
+	}
+	// For a folder, Git LFS confirms whatever it is asked.
+	if match := regexp.MustCompile(`(?m)^Endpoint=file://(.*) \(auth=\w+\)$`).FindStringSubmatch(out); match != nil {
+		there := Facts{Layout: Layout{Common: match[1]}}
+		if there.Config, err = own.with("GIT_DIR=" + match[1]).Config(ctx); err != nil {
+			return nil, err
+		}
+		objects := there.LFSObjects()
+		return slices.DeleteFunc(files, func(f lfsFile) bool { return hostfs.StampBehind(LFSPath(objects, f.oid)).Size == uint64(f.size) }), nil
+	}
+	return own.unverified(ctx, files)
+}
+
+// lfsSettings returns the config with which a new repository reaches route's Git LFS, as origin.
+func lfsSettings(facts *Facts, route Route) (Config, error) {
+	own := cmp.Or(facts.Config.Get("lfs.url"), facts.Config.Get("remote."+route.Name+".lfsurl"))
+	settings := append(slices.Clone(route.Settings), Setting{Key: "remote.origin.url", Value: route.Target()})
+	for _, setting := range facts.Config {
+		switch section, _, name := splitKey(setting.Key); {
+		case section == "lfs" && name == "standalonetransferagent":
+			return nil, errors.New("a transfer agent keeps the content")
+		case section == "lfs" && text.Matches([]string{"access", "sshtransfer", "gitprotocol"}, name):
+			settings = append(settings, Setting{Key: setting.Key, Value: setting.Value})
+		}
+	}
+	if own != "" {
+		settings = append(settings, Setting{Key: "lfs.url", Value: own})
+	} else if data, _ := store.Read(os.OpenFile, filepath.Join(facts.Layout.Root, ".lfsconfig"), 1<<20); regexp.MustCompile(`(?i)url\s*=`).Match(data) {
+		return nil, errors.New("a box can write .lfsconfig; copy its URL with `git config lfs.url URL`")
+	}
+	return settings, nil
+}
+
+// unverified keeps the files that origin does not confirm. Git LFS asks without a transfer only before it prunes,
+// so r, which is empty, gets a hollow object for each, and a commit that seems pushed long ago.
+func (r Repo) unverified(ctx context.Context, files []lfsFile) ([]lfsFile, error) {
+	const commit = "commit %s\ncommitter boxenv <> 0 +0000\ndata 0\n"
+	var history, said strings.Builder
+	fmt.Fprintf(&history, commit+commit, "refs/heads/empty", "refs/remotes/origin/asked")
+	oids := map[string]bool{}
+	for _, file := range files {
+		fmt.Fprintf(&history, "M 644 inline %s\ndata %d\n%s", file.oid, len(file.pointer), file.pointer)
+		path := LFSPath(filepath.Join(r.Dir, "lfs/objects"), file.oid)
+		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, nil, 0o600), os.Truncate(path, file.size)); err != nil {
+			return nil, err
+		}
+		oids[file.oid] = true
+	}
+	if err := cmp.Or(r.do(ctx, history.String(), "fast-import", "--quiet"), r.do(ctx, "", "symbolic-ref", "HEAD", "refs/heads/empty")); err != nil {
+		return nil, err
+	}
+	r = r.withConfig(Config{
+		{Key: "lfs.storage", Value: "lfs"}, {Key: "lfs.pruneremotetocheck", Value: "origin"},
+		{Key: "lfs.fetchrecentrefsdays", Value: "0"}, {Key: "lfs.transfer.maxretries", Value: "1"},
+	})
+	r.stderr = &said
+	out, err := r.output(ctx, "", "lfs", "prune", "--dry-run", "--verify-remote")
+	if err == nil && strings.Contains(out, fmt.Sprintf(" %d verified with remote", len(oids))) {
+		return nil, nil
+	}
+	if files = slices.DeleteFunc(files, func(f lfsFile) bool { return !strings.Contains(said.String(), " * "+f.oid) }); len(files) == 0 {
+		return nil, cmp.Or(err, errors.New("git lfs prune gave no answer that boxenv knows"))
+	}
+	return files, nil
+}
