@@ -59,6 +59,8 @@ var states = []struct{ name, script, reasons, names string }{
 		touch -r f .git/index`, "", ""},
 	{"an edit behind such a filter", `git config filter.up.clean 'tr a-z A-Z | cat'; echo 'f filter=up' >.gitattributes; push text f
 		touch -r f ~/time; sleep .02; echo next >f; touch -r ~/time f .git/index`, "uncommitted", "modified   f"},
+	{"touched behind such a filter", `git config filter.up.clean 'tr a-z A-Z | cat'; echo 'f filter=up' >.gitattributes; push text f
+		sleep .02; touch -d tomorrow f`, "uncommitted", "may only seem modified"},
 	{"LFS", `git lfs install --local >/dev/null; git lfs track big >/dev/null; push data big; touch -d tomorrow big`, "", ""},
 	{"assume-unchanged", `git update-index --assume-unchanged file.txt`, "", ""},
 	{"assume-unchanged, modified", `git update-index --assume-unchanged file.txt; echo x >>file.txt`, "uncommitted", "file.txt"},

@@ -90,8 +90,11 @@ func reasons(facts git.Facts) []Reason {
 		for _, change := range facts.Changes {
 			files = append(files, fmt.Sprintf("%-10s %s", change.Kind, change.Path))
 		}
-		all = append(all, Reason{Uncommitted, are(len(files), "file") + " not committed", files,
-			"commit and push what you want to keep; ignore or remove the rest"})
+		hint := "commit and push what you want to keep; ignore or remove the rest"
+		if facts.Unsure {
+			hint = "run `git status`, since a file with a filter may only seem modified until then; " + hint
+		}
+		all = append(all, Reason{Uncommitted, are(len(files), "file") + " not committed", files, hint})
 	}
 	if !facts.Pushed || facts.Err != nil {
 		all = append(all, whyNotPushed(facts))

@@ -130,7 +130,7 @@ type hunk struct{ was, now [2]int }
 
 // hunks returns none for a file that is binary, or absent on one side.
 func (b Bench) hunks(ctx context.Context, old, tree, path string) (all []hunk) {
-	out, _ := b.output(ctx, "", "diff", "--no-ext-diff", "--no-color", "--histogram", "-U0", "--inter-hunk-context=0", old+":"+path, tree+":"+path)
+	out, _ := b.output(ctx, "", "diff", "--no-ext-diff", "--no-textconv", "--no-color", "--histogram", "-U0", "--inter-hunk-context=0", old+":"+path, tree+":"+path)
 	span := func(start, count string) [2]int {
 		from, _ := strconv.Atoi(start)
 		size, _ := strconv.Atoi(cmp.Or(count, "1"))

@@ -25,6 +25,7 @@ type Facts struct {
 	Head      string // empty before the first commit
 	Operation string // a merge or the like that is under way
 	Changes   []Change
+	Unsure    bool // some may be none: they are in files whose filter boxenv may not have run
 
 	Remote   string // where to push; empty if there is nowhere
 	Upstream bool   // the branch follows one of a remote

@@ -103,5 +103,6 @@ func (r Repo) dropUntouched(ctx context.Context, f *Facts) error {
 		untouched[match[1]] = now.Changed != 0 && match[2] == fmt.Sprint(now.Changed/1e9, ":", now.Changed%1e9) && match[3] == fmt.Sprint(now.Size)
 	}
 	f.Changes = slices.DeleteFunc(f.Changes, func(c Change) bool { return c.Kind == Modified && untouched[c.Path] })
+	f.Unsure = slices.ContainsFunc(f.Changes, func(c Change) bool { _, filtered := untouched[c.Path]; return filtered && c.Kind == Modified })
 	return err
 }
