@@ -214,6 +214,9 @@ func TestWhereTheFilterFallsShortIsSaid(t *testing.T) {
 			says '^boxenv: writable.* filter.nb.clean can run a box.s code' boxenv run -- true
 			says 'python3 -I -m' boxenv status; says 'python3 -I -m' boxenv doctor
 			git config filter.nb.clean '"/usr/bin/python3" -I -m nbstripout'; boxenv run -- true 2>~/said; not grep filter.nb ~/said`,
+		"settings that cost nothing": says + `git config core.fsmonitor .git/hooks/query-watchman; git config core.pager 'less -F'
+			git config filter.x.clean 'sed s/a/b/'; git config diff.x.textconv 'tool file'; put file old; git worktree add -q ~/tree
+			for dir in . ~/tree; do cd $dir; boxenv run --on-dirty write -- sh -c 'echo new >file' 2>~/said; not grep 'slow\|held\|can run' ~/said; done`,
 		"an absent hooks folder": says + `git config core.hooksPath tools/hooks
 			says '^boxenv: writable.* slow files: tools/hooks is absent' boxenv run -- true
 			echo TOKEN=canary >.env; echo .env >>.git/info/exclude

@@ -104,7 +104,8 @@ func (c *Controls) addWorkTree(f Facts, home string) {
 		}
 	}
 	for _, script := range slices.Concat(f.scripts(home, hookCommands), slices.DeleteFunc(f.scripts(home, otherCommands), f.isInstalled)) {
-		if hostfs.Within(script, f.Layout.Root) && !hostfs.Within(script, filepath.Join(f.Layout.Common, "hooks")) {
+		// .git/hooks is a control already. In a linked worktree that path leads nowhere, since .git is a file.
+		if hostfs.Within(script, f.Layout.Root) && !hostfs.Within(script, filepath.Join(f.Layout.Root, ".git/hooks")) {
 			c.TrackedHooks = append(c.TrackedHooks, script)
 		}
 	}
