@@ -32,11 +32,19 @@ var inherited = sync.OnceValue(func() (all []action) {
 	return all
 })
 
-// ignoreStops keeps boxenv awake for as long as a box may run.
+// CatchStop starts catching SIGTSTP, to be passed on: whether the job stops is up to the command. It comes right before Start.
+func CatchStop(caught chan os.Signal) {
+	inherited()
+	signal.Notify(caught, unix.SIGTSTP)
+}
+
+// ignoreStops keeps boxenv awake for as long as a box may run. One that is caught stays so.
 func ignoreStops() {
 	inherited()
 	for _, sig := range Stops {
-		swap(sig, &ignore)
+		if swap(sig, nil)[0] == byDefault[0] {
+			swap(sig, &ignore)
+		}
 	}
 }
 

@@ -68,6 +68,7 @@ func (r *run) start(ctx context.Context) error {
 	}
 	job := r.job()
 	job.Pipes, job.Leads = r.pipes, guest.ControlsJobs(job.Args) && wall.InForeground(0)
+	guest.CatchStop(r.signals)
 	return r.box.Start(job, r.journal.BoxFile())
 }
 

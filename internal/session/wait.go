@@ -38,7 +38,6 @@ func (r *run) wait(ctx context.Context) (status int, stopped error) {
 	go func() { breach <- r.watchCovers(ctx) }()
 	// A run that lasts may hold many connections, and has time to collect.
 	defer time.AfterFunc(shortRun, collectSooner).Stop()
-	signal.Notify(r.signals, syscall.SIGTSTP) // Whether the job stops is up to the command.
 	if limit := r.plan.Limits.Time; limit > 0 {
 		time.AfterFunc(limit, func() {
 			r.requestStop(ui.WithHint(errors.New("this run reached limits.time, and was stopped"), "`boxenv config set limits.time DURATION` changes it"))
