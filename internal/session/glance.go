@@ -18,14 +18,23 @@ func (s *Session) At(dir string) *Session {
 }
 
 // Glance is the gate's verdict, without asking a remote. An error is why runs are refused.
-func (s *Session) Glance(ctx context.Context) (_ gate.Verdict, err error) {
-	if err := s.Find(ctx, project.Find); err != nil {
+func (s *Session) Glance(ctx context.Context) (gate.Verdict, error) {
+	r, err := s.readOffline(ctx)
+	if err != nil {
 		return gate.Verdict{}, err
 	}
+	return gate.Decide(gate.Case{Git: r.facts, Folders: r.gated(), OnDirty: s.Policy.OnDirty}).Verdict, nil
+}
+
+// readOffline returns a run that has read its trees, and goes no further.
+func (s *Session) readOffline(ctx context.Context) (_ *run, err error) {
+	if err := s.Find(ctx, project.Find); err != nil {
+		return nil, err
+	}
 	if s.Policy, err = policy.Load(s.Project, policy.Flags{}); err != nil {
-		return gate.Verdict{}, err
+		return nil, err
 	}
 	r := &run{Session: s, onlyGate: true}
 	r.readTrees(ctx, git.Offline)
-	return gate.Decide(gate.Case{Git: r.facts, Folders: r.gated(), OnDirty: s.Policy.OnDirty}).Verdict, nil
+	return r, nil
 }

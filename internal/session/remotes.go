@@ -6,8 +6,6 @@ import (
 	"slices"
 
 	"boxenv/internal/broker"
-	"boxenv/internal/policy"
-	"boxenv/internal/project"
 	"boxenv/internal/workspace/git"
 )
 
@@ -34,15 +32,12 @@ func (s *Session) objection(route git.Route, beside []git.Route) error {
 }
 
 // AllowRemotes shows the remotes that are newer than the project's first run, and has the user approve them.
-func (s *Session) AllowRemotes(ctx context.Context, confirm func(remotes []string) error) (err error) {
-	if err := s.Find(ctx, project.Find); err != nil {
+func (s *Session) AllowRemotes(ctx context.Context, confirm func(remotes []string) error) error {
+	r, err := s.readOffline(ctx)
+	if err != nil {
 		return err
 	}
-	if s.Policy, err = policy.Load(s.Project, policy.Flags{}); err != nil {
-		return err
-	}
-	r, known := &run{Session: s, onlyGate: true}, broker.KnownIn(s.Project.State())
-	r.readTrees(ctx, git.Offline)
+	known := broker.KnownIn(s.Project.State())
 	routes := slices.DeleteFunc(r.routes(), func(route git.Route) bool { return !known.IsNew(route) })
 	var names []string
 	for _, route := range routes {

@@ -6,6 +6,7 @@ import (
 	"io"
 	"path/filepath"
 	"regexp"
+	"strconv"
 	"sync"
 )
 
@@ -28,10 +29,16 @@ var lfsPointer = sync.OnceValue(func() *regexp.Regexp {
 // LFSPointers returns the object that each of blobs points to, for those that are pointers.
 func (r Repo) LFSPointers(ctx context.Context, blobs []string) (map[string]string, error) {
 	oids := map[string]string{}
-	return oids, r.Each(ctx, blobs, func(i int, _ string, content io.Reader) error {
+	return oids, r.eachPointer(ctx, blobs, func(i int, _, oid string, _ int64) { oids[blobs[i]] = oid })
+}
+
+// eachPointer visits those of blobs that are pointers.
+func (r Repo) eachPointer(ctx context.Context, blobs []string, visit func(i int, pointer, oid string, size int64)) error {
+	return r.Each(ctx, blobs, func(i int, _ string, content io.Reader) error {
 		data, err := io.ReadAll(io.LimitReader(content, 1024))
-		if match := lfsPointer().FindSubmatch(data); match != nil {
-			oids[blobs[i]] = string(match[1])
+		if match := lfsPointer().FindStringSubmatch(string(data)); match != nil {
+			size, _ := strconv.ParseInt(match[2], 10, 64)
+			visit(i, match[0], match[1], size)
 		}
 		return err
 	})

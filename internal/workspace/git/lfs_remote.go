@@ -5,18 +5,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
 	"boxenv/internal/base/hostfs"
 	"boxenv/internal/base/store"
-	"boxenv/internal/base/text"
 )
 
 // This file asks a remote whether it has the content of Git LFS. A push that skips the hooks sends only pointers, and leaves no sign.
@@ -71,13 +68,7 @@ func (in inspection) unsentLFS(ctx context.Context, r Repo, facts *Facts) (paths
 
 // storedLFS returns the index's files whose content is in the repository, less those that the commit since has.
 func (r Repo) storedLFS(ctx context.Context, facts *Facts, since string) (files []lfsFile, _ error) {
-	known := map[string]bool{}
-	if since != "" {
-		out, _ := r.output(ctx, "", "ls-tree", "-r", "--object-only", since) // If it is gone, all is new.
-		for _, hash := range records(out, "\n") {
-			known[hash] = true
-		}
-	}
+	known, _ := r.blobsOf(ctx, since) // If it is gone, all is new.
 	inLFS, err := r.InLFS(ctx)
 	if err != nil {
 		return nil, err
@@ -89,15 +80,10 @@ func (r Repo) storedLFS(ctx context.Context, facts *Facts, since string) (files 
 		}
 	}
 	objects := facts.LFSObjects()
-	err = r.Each(ctx, hashes, func(i int, _ string, content io.Reader) error {
-		data, err := io.ReadAll(io.LimitReader(content, 1024))
-		if match := lfsPointer().FindStringSubmatch(string(data)); match != nil {
-			size, _ := strconv.ParseInt(match[2], 10, 64)
-			if stamp := hostfs.StampOf(LFSPath(objects, match[1])); stamp.Size > 0 && size > 0 {
-				files = append(files, lfsFile{paths[i], match[1], match[0], size, stamp.Changed})
-			}
+	err = r.eachPointer(ctx, hashes, func(i int, pointer, oid string, size int64) {
+		if stamp := hostfs.StampOf(LFSPath(objects, oid)); stamp.Size > 0 && size > 0 {
+			files = append(files, lfsFile{paths[i], oid, pointer, size, stamp.Changed})
 		}
-		return err
 	})
 	slices.SortFunc(files, func(a, b lfsFile) int { return cmp.Compare(b.stored, a.stored) })
 	return files[:min(len(files), maxLFSAsked)], err
@@ -154,7 +140,7 @@ func lfsSettings(facts *Facts, route Route) (Config, error) {
 		switch section, _, name := splitKey(setting.Key); {
 		case section == "lfs" && name == "standalonetransferagent":
 			return nil, errors.New("a transfer agent keeps the content")
-		case section == "lfs" && text.Matches([]string{"access", "sshtransfer", "gitprotocol"}, name):
+		case section == "lfs" && slices.Contains([]string{"access", "sshtransfer", "gitprotocol"}, name):
 			settings = append(settings, Setting{Key: setting.Key, Value: setting.Value})
 		}
 	}

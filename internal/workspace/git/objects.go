@@ -92,15 +92,9 @@ func (f Facts) Repo() Repo { return f.repo }
 func (r Repo) Needs(ctx context.Context, s State) ([]string, error) {
 	needs := s.Tips()
 	if s.Staged {
-		committed := map[string]bool{}
-		if commit := s.Commit(); commit != "" {
-			out, err := r.output(ctx, "", "ls-tree", "-r", "--object-only", commit)
-			if err != nil {
-				return nil, err
-			}
-			for _, hash := range records(out, "\n") {
-				committed[hash] = true
-			}
+		committed, err := r.blobsOf(ctx, s.Commit())
+		if err != nil {
+			return nil, err
 		}
 		for _, e := range s.Index {
 			if !committed[e.Hash] && e.Mode != modeSubmodule && !e.Intent {
@@ -113,6 +107,19 @@ func (r Repo) Needs(ctx context.Context, s State) ([]string, error) {
 		_, held := slices.BinarySearch(s.Held, hash)
 		return held
 	}), nil
+}
+
+// blobsOf returns the hashes of a commit's files. The commit "" has none.
+func (r Repo) blobsOf(ctx context.Context, commit string) (map[string]bool, error) {
+	blobs := map[string]bool{}
+	if commit == "" {
+		return blobs, nil
+	}
+	out, err := r.output(ctx, "", "ls-tree", "-r", "--object-only", commit)
+	for _, hash := range records(out, "\n") {
+		blobs[hash] = true
+	}
+	return blobs, err
 }
 
 // Pack writes every object that is reachable from wanted and not from known.
