@@ -25,7 +25,7 @@ func allowCommand() *cobra.Command {
 		}),
 	}
 	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "approve without asking")
-	cmd.Flags().BoolVar(&remotes, "remotes", false, "approve the git remotes that are newer than the project's first run instead")
+	cmd.Flags().BoolVar(&remotes, "remotes", false, "approve the git remotes added since the project's first run, and not the file")
 	return cmd
 }
 
