@@ -24,7 +24,7 @@ linters:
         - pattern: ^(exec|bwrap)\.Cmd\.(Path|Env|Dir|Err)$
           msg: host.Command chooses a program's path, variables and working folder
         - pattern: ^os\.TempDir$
-          msg: TMPDIR may lead into a project; use host.MakeTemp
+          msg: TMPDIR may lead into a project; use boundary.MakeTemp
     gocritic:
       enabled-checks:
         - ruleguard

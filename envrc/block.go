@@ -5,14 +5,16 @@ package envrc
 import (
 	"errors"
 	"strings"
+
+	"boxenv/internal/base/envrcfile"
 )
 
 // FileName is the file that direnv loads.
-const FileName = ".envrc"
+const FileName = envrcfile.Name
 
 const (
-	begin = "# >>> boxenv >>>"
-	end   = "# <<< boxenv <<<"
+	begin = envrcfile.BlockBegin
+	end   = envrcfile.BlockEnd
 	// The block may be committed, so it names no path of one user's. It does not
 	// look for boxenv on PATH, which may hold folders that a box can write.
 	block = begin + `

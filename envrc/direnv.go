@@ -21,6 +21,7 @@ import (
 	"boxenv/internal/base/store"
 	"boxenv/internal/base/text"
 	"boxenv/internal/host"
+	"boxenv/internal/host/boundary"
 )
 
 // Direnv is the path of the direnv program.
@@ -82,7 +83,7 @@ func (d Direnv) CanLoad(ctx context.Context, dir string) error {
 	if !strings.ContainsAny(dir, special) {
 		return nil
 	}
-	scratch, err := host.MakeTemp("boxenv-direnv-")
+	scratch, err := boundary.MakeTemp("boxenv-direnv-")
 	if err != nil {
 		return err
 	}

@@ -4,15 +4,13 @@ import (
 	"embed"
 	"errors"
 	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 
-	"al.essio.dev/pkg/shellescape"
+	"boxenv/internal/base/envrcfile"
 
-	"boxenv/internal/base/store"
-	"boxenv/internal/base/text"
+	"al.essio.dev/pkg/shellescape"
 )
 
 // direnv fails open, so shims are a second layer: wrappers that are first on PATH
@@ -60,8 +58,7 @@ func (i Install) Hook(shell string, agents []string) string {
 
 // HasBlock reports whether the .envrc in dir has boxenv's block.
 func HasBlock(dir string) bool {
-	data, _ := store.Read(os.OpenFile, filepath.Join(dir, FileName), text.MaxFile)
-	return strings.Contains(string(data), begin)
+	return envrcfile.HasBlock(dir)
 }
 
 // Bypass is an alias or function that runs an agent by its path.

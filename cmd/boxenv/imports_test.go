@@ -12,6 +12,7 @@ import (
 var layers = []string{
 	"child hello hostfs",
 	"store text plain seccomp notify netrule relay redirect runlog mockapi",
+	"boundary envrcfile",
 	"host dotenv dns ports mirror",
 	"ui bwrap envrc hooks keys git guest proxy",
 	"project guard gitfs registry envfile inner link",

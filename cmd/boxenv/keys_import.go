@@ -15,7 +15,7 @@ import (
 	"boxenv/internal/base/plain"
 	"boxenv/internal/base/text"
 	"boxenv/internal/base/ui"
-	"boxenv/internal/host"
+	"boxenv/internal/host/boundary"
 	"boxenv/internal/session"
 	"boxenv/keys"
 )
@@ -87,7 +87,7 @@ func (o *importOptions) read(s *session.Session, path string) (file keys.Dotenv,
 		return file, true, ui.WithHint(errors.New("nothing was imported, because direnv has not loaded "+path+" in this shell"),
 			"run `direnv exec "+shellescape.Quote(filepath.Dir(path))+" boxenv keys import "+shellescape.Quote(path)+"`")
 	}
-	if err := host.CheckWay(filepath.Join(dir, filepath.Base(path))); err != nil {
+	if err := boundary.CheckWay(filepath.Join(dir, filepath.Base(path))); err != nil {
 		return file, false, ui.WithHint(fmt.Errorf("nothing was imported: %w", err),
 			"only if you made that link yourself, import its target by the real path")
 	}

@@ -43,5 +43,5 @@ func pastTheBoundary(m dsl.Matcher) {
 		Report(`start a program on the host with host.Command`)
 	m.Match(`os.MkdirTemp("", $_)`, `os.CreateTemp("", $_)`).
 		Where(!m.File().PkgPath.Matches(`^boxenv/internal/guest`) && !m.File().Name.Matches(`_test\.go$`)).
-		Report(`TMPDIR may lead into a project; use host.MakeTemp`)
+		Report(`TMPDIR may lead into a project; use boundary.MakeTemp`)
 }

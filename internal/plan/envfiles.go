@@ -9,7 +9,7 @@ import (
 
 	"al.essio.dev/pkg/shellescape"
 
-	"boxenv/envrc"
+	"boxenv/internal/base/envrcfile"
 	"boxenv/internal/base/hostfs"
 	"boxenv/internal/policy"
 	"boxenv/internal/workspace/envfile"
@@ -108,7 +108,7 @@ func (c Coverer) Gap(cover Cover, others []string) (Gap, bool) {
 		names = append(names, fmt.Sprintf("what is not NAME=value, from line %d", cover.Nameless[0]))
 	}
 	command := c.setting.importCommand(cover.Path)
-	if cover.IsScript && filepath.Base(name) == envrc.FileName {
+	if cover.IsScript && filepath.Base(name) == envrcfile.Name {
 		command = "direnv exec " + c.setting.argument(filepath.Dir(cover.Path)) + " " + command
 	}
 	return Gap{Fact: "withheld from " + name + ": " + strings.Join(names, ", "), Fix: "`" + command + "` makes them keys, or " + show}, len(names) > 0

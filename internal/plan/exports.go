@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"boxenv/envrc"
+	"boxenv/internal/base/envrcfile"
 	"boxenv/internal/base/plain"
 	"boxenv/internal/base/text"
 	"boxenv/internal/policy"
@@ -46,7 +46,7 @@ func (b *builder) passExports() {
 		return slices.ContainsFunc(b.plan.Covers, func(c Cover) bool { return !c.IsScript && slices.Contains(c.Withheld, name) })
 	})
 	if len(withheld) > 0 {
-		file := filepath.Join(b.Host.Tree.Canonical(strings.TrimPrefix(b.Host.Env["DIRENV_DIR"], "-")), envrc.FileName)
+		file := filepath.Join(b.Host.Tree.Canonical(strings.TrimPrefix(b.Host.Env["DIRENV_DIR"], "-")), envrcfile.Name)
 		b.gap(Gap{
 			Fact: "withheld from what .envrc exports: " + strings.Join(withheld, ", "),
 			Fix:  "`" + b.importCommand(file) + "` makes them keys, or " + policy.Command("env.pass", withheld[0]) + " passes one as it is",
@@ -79,7 +79,7 @@ func (b *builder) withoutReadable(names []string) []string {
 		if len(spelled) > 0 {
 			b.gap(Gap{
 				Fact: "not set in a box, which can still read them in " + b.Project.Relative(path) + ": " + strings.Join(spelled, ", "),
-				Fix:  "`" + b.importCommand(filepath.Join(b.Project.Root, envrc.FileName)) + "` makes them keys; then take any secret out of that file",
+				Fix:  "`" + b.importCommand(filepath.Join(b.Project.Root, envrcfile.Name)) + "` makes them keys; then take any secret out of that file",
 			})
 		}
 	}

@@ -6,7 +6,7 @@ import (
 	"os/user"
 
 	"boxenv/internal/base/hostfs"
-	"boxenv/internal/host"
+	"boxenv/internal/host/boundary"
 	"boxenv/internal/project"
 )
 
@@ -23,7 +23,7 @@ type Host struct {
 
 // ThisHost returns the real one, seen from an absolute folder.
 func ThisHost(dirs project.Dirs, dir string) (Host, error) {
-	h := Host{Env: host.Variables(), UID: os.Getuid(), GID: os.Getgid(), Dir: hostfs.Tree{}.Canonical(dir)}
+	h := Host{Env: boundary.Variables(), UID: os.Getuid(), GID: os.Getgid(), Dir: hostfs.Tree{}.Canonical(dir)}
 	h.User = cmp.Or(h.Env["USER"], "user")
 	if current, err := user.Current(); err == nil {
 		h.User = current.Username
@@ -33,6 +33,6 @@ func ThisHost(dirs project.Dirs, dir string) (Host, error) {
 	if err != nil {
 		return h, err
 	}
-	h.Exposed, err = host.Exposed(dirs.State)
+	h.Exposed, err = boundary.Exposed(dirs.State)
 	return h, err
 }

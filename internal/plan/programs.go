@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"boxenv/internal/base/hostfs"
-	"boxenv/internal/host"
+	"boxenv/internal/host/boundary"
 )
 
 // Writable lists the host's trees that the project's boxes can write when the gate lets them.
@@ -38,8 +38,8 @@ func (s Setting) Untrusted() []string {
 }
 
 // Boundary divides the host by Untrusted.
-func (s Setting) Boundary() host.Boundary {
-	return host.Boundary{Tree: s.Host.Tree, Env: s.Host.Env, Home: s.Project.Dirs.Home, Writable: s.Untrusted()}
+func (s Setting) Boundary() boundary.Boundary {
+	return boundary.Boundary{Tree: s.Host.Tree, Env: s.Host.Env, Home: s.Project.Dirs.Home, Writable: s.Untrusted()}
 }
 
 // HostSearch finds the programs that boxenv runs on the host: never a wrapper, nor one that a box could have written.

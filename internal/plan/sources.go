@@ -10,7 +10,7 @@ import (
 
 	"boxenv/internal/base/hostfs"
 	"boxenv/internal/base/text"
-	"boxenv/internal/host"
+	"boxenv/internal/host/boundary"
 	"boxenv/internal/policy"
 	"boxenv/internal/workspace/envfile"
 )
@@ -21,8 +21,8 @@ import (
 // errWithheld reports a path by which a box could have reached for a secret in its own project.
 var errWithheld = errors.New("is or holds a file that is kept from boxes")
 
-func (b *builder) boundary() host.Boundary {
-	return host.Boundary{Tree: b.Host.Tree, Env: b.Host.Env, Home: b.Project.Dirs.Home, Writable: b.untrusted}
+func (b *builder) boundary() boundary.Boundary {
+	return boundary.Boundary{Tree: b.Host.Tree, Env: b.Host.Env, Home: b.Project.Dirs.Home, Writable: b.untrusted}
 }
 
 // follow resolves a path that the user, a profile or a variable has named. A link on the way may be a box's.
@@ -44,7 +44,7 @@ func (b *builder) followFromProject(path string) (hostfs.Resolved, error) {
 }
 
 // checkChosen refuses a file that a box could have chosen, if boxes do not get it where it lies.
-func (b *builder) checkChosen(found host.Path) error {
+func (b *builder) checkChosen(found boundary.Path) error {
 	if len(found.Sources) == 0 || !b.isWithheld(found.Path) && !b.holdsWithheld(found.Path, secretDepth) {
 		return nil
 	}
@@ -78,7 +78,7 @@ func (b *builder) secretName(name string) bool {
 
 // isBoxsChoice reports an error of follow that is about who chose the path, and not about a missing file.
 func isBoxsChoice(err error) bool {
-	_, escapes := errors.AsType[*host.EscapeError](err)
+	_, escapes := errors.AsType[*boundary.EscapeError](err)
 	return escapes || errors.Is(err, errWithheld)
 }
 

@@ -10,7 +10,7 @@ import (
 	"boxenv/internal/base/store"
 	"boxenv/internal/base/text"
 	"boxenv/internal/base/ui"
-	"boxenv/internal/host"
+	"boxenv/internal/host/boundary"
 	"boxenv/internal/project"
 )
 
@@ -91,7 +91,7 @@ func (e Edit) Apply() (result Edited, _ error) {
 }
 
 func (e Edit) apply(path string) (result Edited, _ error) {
-	if err := host.CheckWay(path); err != nil {
+	if err := boundary.CheckWay(path); err != nil {
 		return result, ui.WithHint(fmt.Errorf("nothing was changed: %w", err), "if you made that link, edit its target by hand")
 	}
 	before, exists, err := readConfig(path)

@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 
 	"boxenv/internal/base/hostfs"
-	"boxenv/internal/host"
+	"boxenv/internal/host/boundary"
 )
 
 // Dirs are the user's home and boxenv's own folders, as canonical paths.
@@ -26,9 +26,9 @@ func UserDirs() (Dirs, error) {
 	}
 	return Dirs{
 		Home:   hostfs.Tree{}.Canonical(home),
-		Config: host.ConfigFolder(),
-		Data:   host.DataFolder(),
-		State:  host.StateFolder(),
+		Config: boundary.ConfigFolder(),
+		Data:   boundary.DataFolder(),
+		State:  boundary.StateFolder(),
 	}, nil
 }
 
@@ -50,13 +50,13 @@ func (d Dirs) Staged() string { return filepath.Join(d.State, "etc") }
 // Exposure is the link that notes, for good, that a box has been able to write dir. What a box left
 // there outlasts the rule that let it, so this is not worked out from the config.
 func (d Dirs) Exposure(dir string) string {
-	return filepath.Join(host.ExposedRecord(d.State), shortName(dir))
+	return filepath.Join(boundary.ExposedRecord(d.State), shortName(dir))
 }
 
 // Expose notes folders before a box can write them.
 func (d Dirs) Expose(dirs []string) error {
 	for _, dir := range dirs {
-		if err := os.MkdirAll(host.ExposedRecord(d.State), 0o700); err != nil {
+		if err := os.MkdirAll(boundary.ExposedRecord(d.State), 0o700); err != nil {
 			return err
 		}
 		err := os.Symlink(dir, d.Exposure(dir))

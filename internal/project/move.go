@@ -10,7 +10,7 @@ import (
 
 	"al.essio.dev/pkg/shellescape"
 
-	"boxenv/envrc"
+	"boxenv/internal/base/envrcfile"
 	"boxenv/internal/base/hostfs"
 	"boxenv/internal/base/store"
 	"boxenv/internal/base/ui"
@@ -33,11 +33,11 @@ func MoveCommand(from string) string { return "`boxenv move --from " + shellesca
 
 // ToMove returns the project that `move` in dir means. A renamed one is not enrolled, but may have the block in its .envrc.
 func ToMove(dirs Dirs, dir string) (Project, error) {
-	if p, err := Find(dirs, dir); err == nil && p.Record.Enrolled() && envrc.HasBlock(p.Root) {
+	if p, err := Find(dirs, dir); err == nil && p.Record.Enrolled() && envrcfile.HasBlock(p.Root) {
 		return p, nil
 	}
 	for root := dir; !hostfs.Within(dirs.Home, root); root = filepath.Dir(root) {
-		if envrc.HasBlock(root) {
+		if envrcfile.HasBlock(root) {
 			p, err := At(dirs, root)
 			// A move that was cut short may have left only its lock, which looks like damage.
 			if err != nil && !errors.Is(err, store.ErrDamaged) {
@@ -178,7 +178,7 @@ func (p Project) CheckGone(m Move) error {
 		}
 		entries, _ := os.ReadDir(from) // Then nothing is there.
 		has := func(name string) bool { return hostfs.Tree{}.Exists(filepath.Join(from, name)) }
-		if has(".git") || has("HEAD") || envrc.HasBlock(from) || p.Git.Dir == "" && len(entries) > 0 && !hostfs.Within(to, from) {
+		if has(".git") || has("HEAD") || envrcfile.HasBlock(from) || p.Git.Dir == "" && len(entries) > 0 && !hostfs.Within(to, from) {
 			return ui.WithHint(errors.New(from+" is still a project, and what is kept for that path is its own"),
 				"for a copy or a clone, run `boxenv init`; if this is the original, rename that folder until the move is done")
 		}

@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 	"time"
 
-	"boxenv/envrc"
+	"boxenv/internal/base/envrcfile"
 	"boxenv/internal/base/hostfs"
 )
 
@@ -53,7 +53,7 @@ func (p Project) MovedFrom() string {
 // guessPlace is for a folder that has come from another disk, or from before there were places. It has been enrolled, but not
 // here, so this looks for one that is gone and had its name, or was enrolled when its .envrc was written.
 func (p Project) guessPlace() (root string) {
-	if p.enrolledHere() || !envrc.HasBlock(p.Root) {
+	if p.enrolledHere() || !envrcfile.HasBlock(p.Root) {
 		return ""
 	}
 	written := func(path string) (at time.Time) {
@@ -65,7 +65,7 @@ func (p Project) guessPlace() (root string) {
 	nearest := 5 * time.Second
 	for _, state := range p.Dirs.States() {
 		for _, other := range Roots(state) {
-			apart := written(filepath.Join(state, "project.json")).Sub(written(filepath.Join(p.Root, envrc.FileName))).Abs()
+			apart := written(filepath.Join(state, "project.json")).Sub(written(filepath.Join(p.Root, envrcfile.Name))).Abs()
 			switch {
 			case hostfs.Tree{}.Exists(other):
 			case filepath.Base(other) == filepath.Base(p.Root):

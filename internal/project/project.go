@@ -12,7 +12,7 @@ import (
 	"slices"
 	"strings"
 
-	"boxenv/envrc"
+	"boxenv/internal/base/envrcfile"
 	"boxenv/internal/base/hostfs"
 	"boxenv/internal/base/store"
 	"boxenv/internal/workspace/git"
@@ -131,7 +131,7 @@ func ToEnrol(dirs Dirs, dir string) (Project, error) {
 	for root := dir; !hostfs.Within(dirs.Home, root); root = filepath.Dir(root) {
 		p, err := At(dirs, root)
 		switch {
-		case errors.Is(err, store.ErrDamaged) && (p.Git.Dir == "" || p.Git.Owned() || envrc.HasBlock(root)): // Enrolling replaces its record.
+		case errors.Is(err, store.ErrDamaged) && (p.Git.Dir == "" || p.Git.Owned() || envrcfile.HasBlock(root)): // Enrolling replaces its record.
 			return p, p.check()
 		case err != nil:
 			return Project{}, err

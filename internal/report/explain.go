@@ -13,7 +13,7 @@ import (
 
 	"boxenv/internal/base/hostfs"
 	"boxenv/internal/base/ui"
-	"boxenv/internal/host"
+	"boxenv/internal/host/boundary"
 	"boxenv/internal/network"
 	"boxenv/internal/network/netrule"
 	"boxenv/internal/network/proxy"
@@ -145,7 +145,7 @@ func (b Box) Answer(subject string) (a Answer, _ error) {
 	case b.Host.Tree.Exists(path), strings.ContainsAny(subject[:1], "/.~"), strings.Contains(subject, "/") && !strings.Contains(subject, "://"):
 		a = b.answerPath(b.Host.Tree.Canonical(path))
 		_, err := b.Boundary().Follow(path)
-		if escape, ok := errors.AsType[*host.EscapeError](err); ok {
+		if escape, ok := errors.AsType[*boundary.EscapeError](err); ok {
 			a.Change, a.Command = escape.Error()+"; if you made it, ask about that path itself", ""
 		}
 	case onHost || inBox || subject == strings.ToUpper(subject) && !errors.Is(keys.CheckName(subject), keys.ErrBadName):

@@ -16,6 +16,7 @@ import (
 	"boxenv/internal/base/ui"
 	"boxenv/internal/guest"
 	"boxenv/internal/host"
+	"boxenv/internal/host/boundary"
 	"boxenv/internal/plan"
 	"boxenv/internal/policy"
 	"boxenv/internal/project"
@@ -61,7 +62,7 @@ func (s Setup) Doctor(ctx context.Context) (bool, error) {
 		d.Policy, err = policy.Load(d.Project, policy.Flags{})
 	} else {
 		// An empty folder stands in for the project.
-		root, tempErr := host.MakeTemp("boxenv-doctor-")
+		root, tempErr := boundary.MakeTemp("boxenv-doctor-")
 		if tempErr != nil {
 			return false, tempErr
 		}

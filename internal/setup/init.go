@@ -15,7 +15,7 @@ import (
 	"boxenv/internal/base/store"
 	"boxenv/internal/base/text"
 	"boxenv/internal/base/ui"
-	"boxenv/internal/host"
+	"boxenv/internal/host/boundary"
 	"boxenv/internal/policy"
 	"boxenv/internal/project"
 	"boxenv/internal/session"
@@ -60,7 +60,7 @@ func (f envrcFile) rewrite(ctx context.Context, content string) error {
 	if f.exists && content == f.content {
 		return nil
 	}
-	if err := host.CheckWay(f.path); err != nil {
+	if err := boundary.CheckWay(f.path); err != nil {
 		return ui.WithHint(fmt.Errorf("not changing %s: %w", f.path, err),
 			"if you made that link, replace it with a file that has `source_env` and the target's path")
 	}

@@ -1,4 +1,4 @@
-package host
+package boundary
 
 import (
 	"errors"
@@ -15,13 +15,13 @@ import (
 
 // This file reads the real machine's boundary. It takes nothing from its callers that they could leave out.
 
-// DataFolder holds the keys, the wrappers and what direnv loads.
+// DataFolder contains the keys, the wrappers and what direnv loads.
 func DataFolder() string { return ownFolder("XDG_DATA_HOME", ".local/share") }
 
-// StateFolder holds each project's record, home and drafts.
+// StateFolder contains each project's record, home and drafts.
 func StateFolder() string { return ownFolder("XDG_STATE_HOME", ".local/state") }
 
-// ConfigFolder holds the user's settings.
+// ConfigFolder contains the user's settings.
 func ConfigFolder() string { return ownFolder("XDG_CONFIG_HOME", ".config") }
 
 func ownFolder(variable, fallback string) string {
@@ -70,9 +70,9 @@ func Variables() map[string]string {
 	return all
 }
 
-// current returns the boundary as it is at this moment, so a run that lasts for hours knows of the projects that have
-// had their first box meanwhile. also names further folders to distrust.
-func current(also []string) (Boundary, error) {
+// Current returns the boundary as it is at this moment, so a run that lasts for hours knows of the projects that have
+// had their first box meanwhile. The folders in also are distrusted too.
+func Current(also []string) (Boundary, error) {
 	state := StateFolder()
 	exposed, err := Exposed(state)
 	if err != nil {
@@ -83,7 +83,8 @@ func current(also []string) (Boundary, error) {
 		Tree: tree,
 		Env:  Variables(),
 		Home: tree.Canonical(filepath.Join("/", os.Getenv("HOME"))),
-		// The state folder has the boxes' homes and drafts. The data folder has the wrappers, which would start a box.
+		// The state folder has the boxes' homes and drafts.
+		// The data folder has the wrappers, which would start a box.
 		Writable: slices.Concat(exposed, also, []string{state, DataFolder()}),
 	}, nil
 }
@@ -91,7 +92,7 @@ func current(also []string) (Boundary, error) {
 // CheckWay returns an error if a box could have made a link by which a path leads out of that box's folder.
 // It is for a file that the user has named, or that boxenv is about to rewrite.
 func CheckWay(path string) error {
-	boundary, err := current(nil)
+	boundary, err := Current(nil)
 	if err != nil {
 		return err
 	}
@@ -104,7 +105,7 @@ func CheckWay(path string) error {
 
 // MakeTemp makes a scratch folder that no box can write, wherever TMPDIR points.
 func MakeTemp(pattern string) (string, error) {
-	boundary, err := current(nil)
+	boundary, err := Current(nil)
 	if err != nil {
 		return "", err
 	}

@@ -1,7 +1,7 @@
-// Package host is the boundary between the host and whatever a box can write. It is the only way to start a program
-// on the host (Command), and the only way to follow a path that a setting, a file or a link names (Boundary.Follow).
-// The linter forbids the other ways to start a program.
-package host
+// Package boundary tells what a box has had a hand in from the rest of the host's files. It is the only way to follow
+// a path that a setting, a file or a link names (Boundary.Follow), and it judges the programs, variables and commands
+// that the host is about to use. It starts no program; package host does that.
+package boundary
 
 import (
 	"path/filepath"
@@ -13,8 +13,10 @@ import (
 // Boundary divides the host's files into those that a box has had a hand in, and the rest.
 type Boundary struct {
 	Tree hostfs.Tree
-	Env  map[string]string // the user's variables
-	Home string            // canonical
+	// Env has the user's variables.
+	Env map[string]string
+	// Home is the canonical path of the user's home.
+	Home string
 
 	// Writable lists, as canonical paths, what a box can write now or has been able to write before.
 	Writable []string
@@ -80,8 +82,11 @@ func (p Path) check() error {
 
 // EscapeError reports a path that a box could have pointed at something outside the folder that it can write.
 type EscapeError struct {
-	Via    string // the link that the box could have made; empty if it could have named the path itself
+	// Via is the link that the box could have made. It is empty if the box could have named the path itself.
+	Via string
+	// Folder is the folder that the box can write.
 	Folder string
+	// Target is where the path leads.
 	Target string
 }
 

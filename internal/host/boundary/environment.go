@@ -1,4 +1,4 @@
-package host
+package boundary
 
 import (
 	"path/filepath"
@@ -10,13 +10,13 @@ import (
 )
 
 // This file decides which of the user's variables a program on the host gets. A variable of any name is left out if
-// it holds an absolute path that leads where a box can write. A relative path cannot be told from other text, so for
+// it contains an absolute path that leads where a box can write. A relative path cannot be told from other text, so for
 // those the names below say where to expect one.
 
 // searchPaths are lists of folders, such as PYTHONPATH and PERL5LIB. An empty entry stands for the working folder.
 var searchPaths = []string{"*PATH", "*LIB", "*DIRS"}
 
-// loaders name a file or a folder that a program reads as it starts, or hold options that can name one.
+// loaders name a file or a folder that a program reads as it starts, or contain options that can name one.
 var loaders = []string{
 	"LD_*", "ENV", "BASH_ENV", "BASH_FUNC_*", "ZDOTDIR", "PERL5DB", "GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM",
 	"*OPT", "*OPTS", "*OPTIONS", "*HOME", "*DIR", "*_ROOT", "*_FILE", "*GEMFILE", "*PREFIX", "*USERBASE",
@@ -24,32 +24,25 @@ var loaders = []string{
 	"RUBYGEMS_GEMDEPS",
 }
 
-// commands hold a command for a shell, or git's settings, which can hold one.
+// commands contain a command for a shell, or git's settings, which can contain one.
 var commands = []string{
 	"*_COMMAND", "*ASKPASS", "*EDITOR", "*PAGER", "VISUAL", "BROWSER", "SHELL", "GIT_SSH", "GIT_EXTERNAL_DIFF",
 	"GIT_CONFIG_PARAMETERS", "GIT_CONFIG_VALUE_*",
 }
 
-// anywhere stands for a working folder that is not known, and so may be one that a box can write.
-const anywhere = ""
+// Anywhere stands for a working folder that is not known, and so may be one that a box can write.
+const Anywhere = ""
 
-// environment returns the variables for a program with the given access.
-func (b Boundary) environment(access Access) map[string]string {
+// Environment returns those of the user's variables that a program which works in dir may have.
+func (b Boundary) Environment(dir string) map[string]string {
 	kept := map[string]string{}
-	if access == NoVariables {
-		return kept
-	}
-	dir := anywhere
-	if access == StaysHome {
-		dir = b.Home
-	}
 	for name, value := range b.Env {
 		if safe, ok := b.variable(name, value, dir); ok {
 			kept[name] = safe
 		}
 	}
 	b.voidGitSettings(kept)
-	// With no PATH at all, some shells look in the working folder.
+	// With no PATH at all, some shells search the working folder.
 	if kept["PATH"] == "" {
 		kept["PATH"] = "/usr/bin:/bin"
 	}
@@ -67,14 +60,15 @@ func (b Boundary) voidGitSettings(kept map[string]string) {
 		}
 		value := "GIT_CONFIG_VALUE_" + number
 		if kept[key] != b.Env[key] || kept[value] != b.Env[value] {
-			kept[key], kept[value] = "boxenv.omitted", ""
+			kept[key] = "boxenv.omitted"
+			kept[value] = ""
 		}
 	}
 }
 
 // Passes reports whether a program such as git gets the variable as the user has it.
 func (b Boundary) Passes(name string) bool {
-	safe, ok := b.variable(name, b.Env[name], anywhere)
+	safe, ok := b.variable(name, b.Env[name], Anywhere)
 	return ok && safe == b.Env[name]
 }
 
@@ -82,6 +76,7 @@ func (b Boundary) Passes(name string) bool {
 func (b Boundary) variable(name, value, dir string) (safe string, ok bool) {
 	switch {
 	case value == "":
+		// An empty value names nothing.
 	case text.Matches(searchPaths, name):
 		entries := strings.Split(value, ":")
 		entries = slices.DeleteFunc(entries, func(entry string) bool { return b.leadsInFrom(dir, entry) })
@@ -98,7 +93,10 @@ func (b Boundary) variable(name, value, dir string) (safe string, ok bool) {
 			return "", false
 		}
 	}
-	return value, b.absolutePathIn(value) == ""
+	if b.absolutePathIn(value) != "" {
+		return "", false
+	}
+	return value, true
 }
 
 // loadsFromBox takes each word of a loader's value for a path.
@@ -107,7 +105,7 @@ func (b Boundary) loadsFromBox(value, dir string) bool {
 		return false // It is a switch with such a name, as AWS_SDK_LOAD_CONFIG is.
 	}
 	if filepath.IsAbs(value) && b.Tree.Exists(value) {
-		return b.LeadsIn(value) // It is one path, even if it holds a space.
+		return b.LeadsIn(value) // It is one path, even if it contains a space.
 	}
 	return slices.ContainsFunc(pieces(value), func(piece string) bool { return b.leadsInFrom(dir, piece) })
 }
@@ -117,7 +115,7 @@ func (b Boundary) leadsInFrom(dir, path string) bool {
 	if filepath.IsAbs(path) {
 		return b.LeadsIn(path)
 	}
-	return dir == anywhere || b.LeadsIn(dir+"/"+path)
+	return dir == Anywhere || b.LeadsIn(dir+"/"+path)
 }
 
 // separators are the characters that may stand between the paths in a list, an option or a command.

@@ -1,4 +1,4 @@
-package host
+package boundary
 
 import (
 	"errors"
@@ -34,7 +34,7 @@ func (b Boundary) CheckCommand(command, dir string) error {
 		if !isWord || problem != nil {
 			return problem == nil
 		}
-		// A word that holds a command cannot be expanded, but the walk comes to the words of that command.
+		// A word that contains a command cannot be expanded, but the walk comes to the words of that command.
 		expanded, _ := expand.Literal(config, word)
 		if path := b.named(expanded, dir); path != "" {
 			problem = fmt.Errorf("its command names %s, which a box could write", path)
@@ -70,8 +70,8 @@ func (b Boundary) named(words, dir string) string {
 			return piece
 		}
 	}
-	// A relative path may hold a separator too.
-	if dir != anywhere && strings.Contains(words, "/") && b.leadsInFrom(dir, words) {
+	// A relative path may contain a separator too.
+	if dir != Anywhere && strings.Contains(words, "/") && b.leadsInFrom(dir, words) {
 		return words
 	}
 	return ""
@@ -81,7 +81,7 @@ func (b Boundary) named(words, dir string) string {
 // interpreter. Package managers make both when they install from a working copy.
 func (b Boundary) onPathFromBox(name string) bool {
 	return slices.ContainsFunc(b.Search().Dirs, func(dir string) bool {
-		_, err := b.program(filepath.Join(dir, name))
+		_, err := b.Program(filepath.Join(dir, name))
 		return err != nil
 	})
 }

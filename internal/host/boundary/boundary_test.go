@@ -1,4 +1,4 @@
-package host
+package boundary
 
 import (
 	"errors"
@@ -110,17 +110,17 @@ func TestWhichVariablesAProgramGets(t *testing.T) {
 		{"GIT_CONFIG_VALUE_0", "scripts/ssh", dropped, same},
 		{"GIT_ASKPASS", "linked", dropped, dropped},
 	} {
-		for access, want := range map[Access]string{EntersProjects: test.inProjects, StaysHome: test.atHome, NoVariables: dropped} {
+		for dir, want := range map[string]string{Anywhere: test.inProjects, "/home/u": test.atHome} {
 			b := testBoundary()
 			b.Env[test.name] = test.value
-			got, kept := b.environment(access)[test.name]
+			got, kept := b.Environment(dir)[test.name]
 			if !kept {
 				got = dropped
 			} else if got == test.value {
 				got = same
 			}
 			if got != want {
-				t.Errorf("%s=%s with access %d: got %s, want %s", test.name, test.value, access, got, want)
+				t.Errorf("%s=%s in %q: got %s, want %s", test.name, test.value, dir, got, want)
 			}
 		}
 	}
@@ -136,7 +136,7 @@ func TestASettingOfGitsIsLeftOutWhole(t *testing.T) {
 	} {
 		b := testBoundary()
 		b.Env["GIT_CONFIG_KEY_0"], b.Env["GIT_CONFIG_VALUE_0"] = test.key, test.value
-		kept := b.environment(EntersProjects)
+		kept := b.Environment(Anywhere)
 		value, hasValue := kept["GIT_CONFIG_VALUE_0"]
 		if got := kept["GIT_CONFIG_KEY_0"] + "=" + value; got != test.want || !hasValue {
 			t.Errorf("%+v: got %s", test, got)
@@ -145,9 +145,10 @@ func TestASettingOfGitsIsLeftOutWhole(t *testing.T) {
 }
 
 func TestWhichProgramsStart(t *testing.T) {
-	starts := []string{"ssh", "/usr/bin/ssh", Self}
-	for _, name := range append(starts, "tool", "linked", "script", "absent", "/home/u/alias/tool", "/home/u/bin/script") {
-		if _, err := testBoundary().program(name); (err == nil) != slices.Contains(starts, name) {
+	starts := []string{"ssh", "/usr/bin/ssh"}
+	refused := []string{"tool", "linked", "script", "absent", "/home/u/alias/tool", "/home/u/bin/script"}
+	for _, name := range slices.Concat(starts, refused) {
+		if _, err := testBoundary().Program(name); (err == nil) != slices.Contains(starts, name) {
 			t.Errorf("%s: %v", name, err)
 		}
 	}
