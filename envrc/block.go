@@ -3,9 +3,6 @@
 package envrc
 
 import (
-	"errors"
-	"strings"
-
 	"boxenv/internal/base/envrcfile"
 )
 
@@ -29,7 +26,7 @@ fi
 )
 
 // ErrDamaged reports a block whose markers do not pair up.
-var ErrDamaged = errors.New("the boxenv block in .envrc has lost a marker; delete what is left of it")
+var ErrDamaged = envrcfile.ErrDamaged
 
 // Add returns content with the block at its end, where no later line can outrank the wrappers.
 func Add(content string) (string, error) {
@@ -44,25 +41,4 @@ func Add(content string) (string, error) {
 }
 
 // Remove returns content as it was before Add.
-func Remove(content string) (string, error) {
-	for strings.Contains(content, begin) {
-		before, rest, _ := strings.Cut(content, begin)
-		inner, after, ok := strings.Cut(rest, end)
-		if !ok || strings.Contains(inner, begin) {
-			return "", ErrDamaged
-		}
-		newline := "\n"
-		if strings.HasPrefix(inner, "\r\n") {
-			newline = "\r\n"
-		}
-		before, after = strings.TrimSuffix(before, newline), strings.TrimPrefix(after, newline)
-		if before != "" && after != "" && !strings.HasSuffix(before, "\n") {
-			before += newline
-		}
-		content = before + after
-	}
-	if strings.Contains(content, end) {
-		return "", ErrDamaged
-	}
-	return content, nil
-}
+func Remove(content string) (string, error) { return envrcfile.WithoutBlock(content) }

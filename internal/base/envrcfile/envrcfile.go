@@ -2,6 +2,7 @@
 package envrcfile
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -26,4 +27,34 @@ func HasBlock(dir string) bool {
 		return false
 	}
 	return strings.Contains(string(data), BlockBegin)
+}
+
+// ErrDamaged reports a block whose markers do not pair up.
+var ErrDamaged = errors.New("the boxenv block in .envrc has lost a marker; delete what is left of it")
+
+// WithoutBlock returns the content of an .envrc as it was before boxenv's block was added.
+func WithoutBlock(content string) (string, error) {
+	for strings.Contains(content, BlockBegin) {
+		before, rest, _ := strings.Cut(content, BlockBegin)
+		block, after, closed := strings.Cut(rest, BlockEnd)
+		if !closed || strings.Contains(block, BlockBegin) {
+			return "", ErrDamaged
+		}
+
+		// An editor may have converted the file's line endings since the block was added.
+		newline := "\n"
+		if strings.HasPrefix(block, "\r\n") {
+			newline = "\r\n"
+		}
+		before = strings.TrimSuffix(before, newline)
+		after = strings.TrimPrefix(after, newline)
+		if before != "" && after != "" && !strings.HasSuffix(before, "\n") {
+			before += newline
+		}
+		content = before + after
+	}
+	if strings.Contains(content, BlockEnd) {
+		return "", ErrDamaged
+	}
+	return content, nil
 }
