@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strconv"
 
-	"boxenv/internal/wall/seccomp"
+	"boxenv/internal/base/seccomp"
 )
 
 // firstFD is the descriptor of the first of a command's Files.

@@ -105,7 +105,7 @@ func Supervise(job Job, control *os.File, direct chan os.Signal) Report {
 }
 
 func startCommand(job Job, pipes []*os.File) (int, Report) {
-	pid, report := Spawn(job, &syscall.ProcAttr{Files: descriptors(job.Pipes, pipes), Sys: &syscall.SysProcAttr{Foreground: job.Leads}})
+	pid, report := Spawn(job, &syscall.ProcAttr{Files: descriptors(job.Pipes, pipes), Sys: &syscall.SysProcAttr{Foreground: job.Foreground}})
 	// Or a pipe that the command closes would stay open. 0 and 1 stay taken, since a failed write to a file there is fatal.
 	_, _, _ = unix.Dup3(2, 0, unix.O_CLOEXEC), unix.Dup3(2, 1, unix.O_CLOEXEC), unix.Close(stderrFD)
 	for _, pipe := range pipes {

@@ -33,12 +33,12 @@ const (
 
 // Job is the command. It travels over the socket so that no key is ever on a command line.
 type Job struct {
-	Program string // empty to look for Args[0] on PATH
-	Args    []string
-	Env     []string
-	Dir     string
-	Pipes   []int // descriptors of boxenv's that the command gets under the same numbers
-	Leads   bool  // it gets a process group of its own, and the terminal
+	Program    string // empty to look for Args[0] on PATH
+	Args       []string
+	Env        []string
+	Dir        string
+	Pipes      []int // descriptors of boxenv's that the command gets under the same numbers
+	Foreground bool  // it gets a process group of its own, and the terminal
 
 	slack int // see usersSlack; 0 leaves it as it is
 }
@@ -92,7 +92,7 @@ func Start(control, boxFile *os.File, job Job) (Report, error) {
 		pipes = append(pipes, strconv.Itoa(fd))
 		unix.Close(fd) // Or its other end would not see the command close it.
 	}
-	head := []string{strconv.Itoa(len(job.Args)), job.Program, job.Dir, strings.Join(pipes, " "), strconv.FormatBool(job.Leads), strconv.Itoa(usersSlack())}
+	head := []string{strconv.Itoa(len(job.Args)), job.Program, job.Dir, strings.Join(pipes, " "), strconv.FormatBool(job.Foreground), strconv.Itoa(usersSlack())}
 	if err := writeWords(control, slices.Concat(head, job.Args, job.Env)...); err != nil {
 		return Report{}, err
 	}
@@ -105,7 +105,7 @@ func readJob(from io.Reader) (Job, error) {
 	if err != nil {
 		return Job{}, err
 	}
-	job := Job{Program: words[0], Dir: words[1], Leads: words[3] == "true", Args: words[5 : 5+count], Env: words[5+count:]}
+	job := Job{Program: words[0], Dir: words[1], Foreground: words[3] == "true", Args: words[5 : 5+count], Env: words[5+count:]}
 	if job.slack, err = strconv.Atoi(words[4]); err != nil {
 		return Job{}, err
 	}

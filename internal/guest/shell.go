@@ -9,7 +9,7 @@ import (
 // ControlsJobs reports a command that is a plain shell with job control, given that its input is a terminal.
 //
 // Such a shell takes the terminal, and hands it back as it ends. boxenv's process group has no number in a box, so dash
-// and ash then fail, unless they have started as Job.Leads says. Other shells pass over that error.
+// and ash then fail, unless they have started as Job.Foreground says. Other shells pass over that error.
 func ControlsJobs(command []string) bool {
 	if len(command) > 0 && filepath.Base(command[0]) == "busybox" {
 		command = command[1:]

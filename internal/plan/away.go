@@ -11,7 +11,7 @@ import (
 	"boxenv/internal/base/hostfs"
 	"boxenv/internal/base/text"
 	"boxenv/internal/base/ui"
-	"boxenv/internal/guest/mirror"
+	"boxenv/internal/plan/synced"
 	"boxenv/internal/workspace/git"
 )
 
@@ -26,19 +26,19 @@ const (
 
 // Away is what another machine takes from a box here.
 type Away struct {
-	Trees    mirror.Trees // the work tree comes first
-	Memory   []string     // the files that tell of keys
-	Drop     []string     // the variables that mean nothing there
-	Tools    []string     // the links to boxenv
-	Path     []string     // PATH's folders in the project
-	Filtered bool         // it has a network
+	Trees    []synced.Tree // the work tree comes first
+	Memory   []string      // the files that tell of keys
+	Drop     []string      // the variables that mean nothing there
+	Tools    []string      // the links to boxenv
+	Path     []string      // PATH's folders in the project
+	Filtered bool          // it has a network
 }
 
 // Away takes the project, and the settings of the agents, git and the package managers. It takes no toolchain and no other folder.
 func (s Setting) Away(p Plan) Away {
 	a := Away{Filtered: p.Net.Mode.Filtered(), Drop: []string{"PATH", "HOME", "USER", "LOGNAME"}}
 	for i, path := range s.Project.Trees() {
-		a.Trees = append(a.Trees, mirror.Tree{Name: []string{"tree", mirror.GitTree}[i], Path: path})
+		a.Trees = append(a.Trees, synced.Tree{Name: []string{"tree", synced.GitTree}[i], Path: path})
 	}
 	for _, cover := range p.Covers {
 		if name, ok := strings.CutPrefix(cover.Path, s.Project.Root+"/"); ok {
@@ -51,7 +51,7 @@ func (s Setting) Away(p Plan) Away {
 		rules = append(rules, "the "+agent.Profile.Name+" profile")
 		programs = append(programs, s.canonical("/", agent.Profile.System...)...)
 	}
-	files, home := mirror.Tree{Name: FilesTree, Path: ownFiles, Seed: true}, mirror.Tree{Name: HomeTree, Path: s.Project.Dirs.Home, Seed: true}
+	files, home := synced.Tree{Name: FilesTree, Path: ownFiles, OneWay: true}, synced.Tree{Name: HomeTree, Path: s.Project.Dirs.Home, OneWay: true}
 	for _, m := range p.Mounts {
 		isSetting := slices.Contains(rules, m.Rule)
 		name, inHome := strings.CutPrefix(m.Path, home.Path+"/")
@@ -68,7 +68,7 @@ func (s Setting) Away(p Plan) Away {
 	}
 	a.Trees = append(a.Trees, files, home)
 	for _, name := range slices.Compact(system) {
-		a.Trees = append(a.Trees, mirror.Tree{Name: "etc-" + name, Path: "/etc/" + name, Seed: true})
+		a.Trees = append(a.Trees, synced.Tree{Name: "etc-" + name, Path: "/etc/" + name, OneWay: true})
 	}
 	inProject := func(path string) bool { return hostfs.Within(path, s.Project.Root) }
 	for _, name := range slices.Sorted(maps.Keys(p.Env)) {

@@ -13,14 +13,14 @@ import (
 	"boxenv/internal/base/plain"
 	"boxenv/internal/base/text"
 	"boxenv/internal/base/ui"
-	"boxenv/internal/guest/inner"
 	"boxenv/internal/network/netrule"
+	"boxenv/internal/plan/innerbox"
 	"boxenv/internal/policy"
 )
 
 // Inner is the inner box of one program: what the box makes of it, and what the host does.
 type Inner struct {
-	inner.Program
+	innerbox.Program
 
 	Net netrule.Narrowing
 }
@@ -36,8 +36,8 @@ func (t toolchains) addInners() {
 		t.fail(ui.WithHint(errors.New("Linux lets no box of root's make an inner box, which [programs] and packages.confine need"), //nolint:staticcheck // It is a name.
 			"run boxenv as another user"))
 	}
-	rules := inner.Rules{
-		Self: Self, Empty: Empty(false), Programs: map[string]*inner.Program{}, StandIns: map[string]inner.StandIn{},
+	rules := innerbox.Rules{
+		Self: Self, Empty: Empty(false), Programs: map[string]*innerbox.Program{}, StandIns: map[string]innerbox.StandIn{},
 		Home: t.Project.Dirs.Home, Make: t.Policy.Profiles.Programs.Home, Private: t.private(), Set: t.innerProxy(),
 	}
 	names := slices.Sorted(maps.Keys(given))
@@ -56,18 +56,18 @@ func (t toolchains) addInners() {
 			}
 		}
 		if _, set := t.plan.Env[one.InterpreterVar]; one.InterpreterVar != "" && !set {
-			t.add(Mount{Kind: Link, Path: inner.Interpreters + "/" + name, Source: Self}, innerRule)
-			t.set(one.InterpreterVar, inner.Interpreters+"/"+name, innerRule)
+			t.add(Mount{Kind: Link, Path: innerbox.Interpreters + "/" + name, Source: Self}, innerRule)
+			t.set(one.InterpreterVar, innerbox.Interpreters+"/"+name, innerRule)
 		} else if !found {
 			continue
 		}
 		t.plan.Inners = append(t.plan.Inners, one)
 	}
 	t.plan.StandIns = slices.Sorted(maps.Keys(rules.StandIns))
-	t.set("PATH", inner.ByName+":"+t.value("PATH"), t.plan.Env["PATH"].Rule)
-	t.useOwnDNS(inner.Etc, innerRule)
+	t.set("PATH", innerbox.ByName+":"+t.value("PATH"), t.plan.Env["PATH"].Rule)
+	t.useOwnDNS(innerbox.Etc, innerRule)
 	data, _ := json.Marshal(rules) // Text always encodes.
-	t.addFile(inner.File, "", string(data), innerRule)
+	t.addFile(innerbox.File, "", string(data), innerRule)
 }
 
 // innerFor returns the user's own rule for a program, or else the package manager's.
@@ -75,7 +75,7 @@ func (b *builder) innerFor(name string) Inner {
 	manager := b.Policy.Profiles.Programs.Managers[name]
 	given, own := b.Policy.Programs[name]
 	one := Inner{
-		inner.Program{Name: name, Rule: given.Origin, InterpreterVar: manager.InterpreterVar},
+		innerbox.Program{Name: name, Rule: given.Origin, InterpreterVar: manager.InterpreterVar},
 		netrule.Narrowing{Program: name, Setting: "programs." + name + ".net"},
 	}
 	if !own {
@@ -170,7 +170,7 @@ func (b *builder) innerProxy() map[string]string {
 
 // standIn puts boxenv in the place of a program: first on PATH, and over each copy on PATH that no box can write.
 // It reports whether there is one. With always, a copy that is installed later is expected.
-func (t toolchains) standIn(rules inner.Rules, name, program string, always bool) bool {
+func (t toolchains) standIn(rules innerbox.Rules, name, program string, always bool) bool {
 	for _, dir := range t.search.Dirs {
 		path := filepath.Join(t.Host.Tree.Canonical(dir), name)
 		target, ok := t.vet(path)
@@ -178,9 +178,9 @@ func (t toolchains) standIn(rules inner.Rules, name, program string, always bool
 		if _, done := rules.StandIns[path]; done || !ok || hidden || target.Info.IsDir() || target.Info.Mode()&0o111 == 0 || !t.readable(filepath.Dir(path)) {
 			continue
 		}
-		standIn := inner.StandIn{Program: program, Target: target.Path}
+		standIn := innerbox.StandIn{Program: program, Target: target.Path}
 		if target.Path == path {
-			standIn = inner.StandIn{Program: program, Copy: fmt.Sprintf("%s/real/%d/%s", runDir, len(rules.StandIns), name)}
+			standIn = innerbox.StandIn{Program: program, Copy: fmt.Sprintf("%s/real/%d/%s", runDir, len(rules.StandIns), name)}
 			t.add(Mount{Kind: HostReadOnly, Path: standIn.Copy, Source: path}, innerRule)
 		}
 		rules.StandIns[path] = standIn
@@ -189,7 +189,7 @@ func (t toolchains) standIn(rules inner.Rules, name, program string, always bool
 		return t.Host.Tree.Exists(filepath.Join(absolute(t.Host.Dir, dir), name))
 	})
 	if found {
-		t.add(Mount{Kind: Link, Path: inner.ByName + "/" + name, Source: Self}, innerRule)
+		t.add(Mount{Kind: Link, Path: innerbox.ByName + "/" + name, Source: Self}, innerRule)
 	}
 	return found
 }

@@ -67,7 +67,7 @@ func (r *run) start(ctx context.Context) error {
 		return guest.Report{Status: 128 + int(number), Problem: "interrupted before the command started"}
 	}
 	job := r.job()
-	job.Pipes, job.Leads = r.pipes, guest.ControlsJobs(job.Args) && wall.InForeground(0)
+	job.Pipes, job.Foreground = r.pipes, guest.ControlsJobs(job.Args) && wall.InForeground(0)
 	guest.CatchStop(r.signals)
 	return r.box.Start(job, r.journal.BoxFile())
 }

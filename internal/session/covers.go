@@ -98,7 +98,7 @@ func (r *run) mountCover(cover plan.Cover) error {
 	if c.files[cover.Path] = cover; len(c.files) > plan.MaxCovers {
 		return fmt.Errorf("this run was stopped, because the project now has over %d untracked .env files", plan.MaxCovers)
 	}
-	if err := r.box.Cover(cover.Path, cover.Data); err != nil {
+	if err := r.box.Overmount(cover.Path, cover.Data); err != nil {
 		return fmt.Errorf("this run was stopped, because the secrets in %s cannot be withheld: %w", r.Name(cover.Path), err)
 	}
 	delete(c.gaps, cover.Path)

@@ -73,7 +73,7 @@ func (r *run) reachMachine(context.Context) (err error) {
 	return err
 }
 
-func (s *Session) connectTo(name string) (*remote.Line, error) {
+func (s *Session) connectTo(name string) (*remote.Connection, error) {
 	m, err := s.Policy.Machine(name)
 	if err != nil {
 		return nil, err
@@ -93,7 +93,7 @@ func (s *Session) connectTo(name string) (*remote.Line, error) {
 
 // useMachine has the box stand for the machine. With a ticket, it only fetches that work.
 func (r *run) useMachine(d *draft.Draft, ticket draft.Ticket) (err error) {
-	w := remote.Wall{Wall: r.wall, Line: r.line, Away: r.Away(r.plan), Draft: d, Ticket: ticket, Fetch: ticket.Token != ""}
+	w := remote.Wall{Wall: r.wall, Connection: r.line, Transfer: r.Away(r.plan), Draft: d, Ticket: ticket, Fetch: ticket.Token != ""}
 	if !w.Fetch {
 		if w.Pending, err = draft.Pending(r.Project); err == nil {
 			w.Ticket, err = draft.NewTicket(r.Project, r.line.Name)

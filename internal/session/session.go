@@ -144,7 +144,7 @@ func (s *Session) Wall() (wall.Wall, error) {
 	if err != nil || !s.Policy.GVisor {
 		return outer, err
 	}
-	outer.Spread = true
+	outer.Propagate = true
 	runsc, err := s.FindProgram(s.HostSearch(), "runsc")
 	return gvisor.Wall{Wall: outer, Runsc: s.Host.Tree.Canonical(runsc)}, err
 }

@@ -44,8 +44,8 @@ type Box interface {
 	Tell(port uint16, line string)
 	// Protect hides and protects again what the host has replaced. It returns the paths whose change calls for that.
 	Protect() ([]string, error)
-	// Cover shows data, read-only, in the place of a file. Protect leaves the plan's Covers to it.
-	Cover(path string, data []byte) error
+	// Overmount shows data, read-only, in the place of a file. Protect leaves the plan's Covers to it.
+	Overmount(path string, data []byte) error
 
 	// Start returns once the command runs. boxFile is the journal's, or nil.
 	Start(job guest.Job, boxFile *os.File) error

@@ -15,6 +15,7 @@ import (
 
 	"boxenv/internal/guest"
 	"boxenv/internal/network/redirect"
+	"boxenv/internal/plan/innerbox"
 )
 
 // Argument makes boxenv the first process of an inner box.
@@ -36,7 +37,7 @@ func init() {
 }
 
 // first is the first process of an inner box. It has capabilities there, which the program will not have.
-func (r Rules) first(controlFD string, p *Program, path string, args []string) (int, error) {
+func (r Rules) first(controlFD string, p *innerbox.Program, path string, args []string) (int, error) {
 	runtime.LockOSThread()
 	catching, wired := guest.CatchMeanwhile(), make(chan wiring, 1)
 	go func() { wired <- wire(p.Ports) }()

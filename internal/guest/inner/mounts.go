@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"slices"
 
+	"boxenv/internal/plan/innerbox"
+
 	"golang.org/x/sys/unix"
 )
 
@@ -15,7 +17,7 @@ const harmless = unix.MS_NOSUID | unix.MS_NODEV
 
 // mount turns this copy of the box's mounts into the inner box's. The program can undo none of it: it has
 // no capability in this namespace, and in any that it makes, the kernel locks what it inherits.
-func (r Rules) mount(p *Program) error {
+func (r Rules) mount(p *innerbox.Program) error {
 	hidden := slices.Concat(r.Private, p.Hide)
 	for _, name := range r.Make {
 		_ = os.Mkdir(filepath.Join(r.Home, name), 0o700) // It may be there.
@@ -27,9 +29,9 @@ func (r Rules) mount(p *Program) error {
 			}
 		}
 	}
-	for _, name := range namesIn(Etc) {
+	for _, name := range namesIn(innerbox.Etc) {
 		if exists("/etc/" + name) {
-			if err := bind(unix.AT_FDCWD, Etc+"/"+name, "/etc/"+name, true); err != nil {
+			if err := bind(unix.AT_FDCWD, innerbox.Etc+"/"+name, "/etc/"+name, true); err != nil {
 				return err
 			}
 		}

@@ -14,7 +14,7 @@ import (
 
 	"boxenv/internal/base/store"
 	"boxenv/internal/guest"
-	"boxenv/internal/guest/mirror"
+	"boxenv/internal/guest/treesync"
 )
 
 // Site is where the far end finds itself.
@@ -22,7 +22,7 @@ type Site struct {
 	Greeting string // a line to print first
 
 	// The rest is for another machine.
-	Trees   mirror.Trees
+	Trees   treesync.Trees
 	Books   string // a folder for its records
 	Token   string // of this run's work
 	Fetch   bool   // it only brings that back
@@ -93,8 +93,8 @@ func (f *farEnd) work() (err error) {
 		<-f.tunnels.session.CloseChan() // Its last words may still be on their way.
 		return err
 	}
-	wire := mirror.NewWire(<-f.opened[forFiles])
-	trees := &mirror.Copy{Trees: f.Trees, Manifest: filepath.Join(f.Books, "manifest")}
+	wire := treesync.NewWire(<-f.opened[forFiles])
+	trees := &treesync.Copy{Trees: f.Trees, Manifest: filepath.Join(f.Books, "manifest")}
 	if f.Unboxed {
 		trees.Rename = f.rename
 	}

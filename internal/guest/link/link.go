@@ -22,7 +22,7 @@ import (
 
 	"boxenv/internal/base/text"
 	"boxenv/internal/guest"
-	"boxenv/internal/guest/mirror"
+	"boxenv/internal/guest/treesync"
 )
 
 // The arguments that make boxenv one end or the other.
@@ -143,12 +143,12 @@ type events struct {
 	mu    sync.Mutex
 	out   *gob.Encoder
 	in    *gob.Decoder
-	meter mirror.Meter
+	meter treesync.Meter
 	limit int64
 }
 
 func newEvents(stream net.Conn, limit int64) *events {
-	e := &events{out: gob.NewEncoder(stream), meter: mirror.Meter{Reader: bufio.NewReader(stream)}, limit: limit}
+	e := &events{out: gob.NewEncoder(stream), meter: treesync.Meter{Reader: bufio.NewReader(stream)}, limit: limit}
 	e.in = gob.NewDecoder(&e.meter)
 	return e
 }

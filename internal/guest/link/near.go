@@ -17,7 +17,7 @@ import (
 	"boxenv/internal/base/store"
 	"boxenv/internal/base/text"
 	"boxenv/internal/guest"
-	"boxenv/internal/guest/mirror"
+	"boxenv/internal/guest/treesync"
 )
 
 // Order is what the near end is to do.
@@ -29,7 +29,7 @@ type Order struct {
 	Drop    []string // the variables that stay here
 
 	// The rest is for another machine.
-	Trees  mirror.Trees
+	Trees  treesync.Trees
 	Memory []string // files that must not reach its disk
 	Limit  int64    // of what comes back
 	// Away is a file that exists, holding Ticket, for as long as the far side has work that the trees lack.
@@ -116,7 +116,7 @@ func (o Order) withFiles(session *yamux.Session, command []string) (status int, 
 	if err != nil {
 		return 0, err
 	}
-	wire := mirror.NewWire(stream)
+	wire := treesync.NewWire(stream)
 	if !o.Fetch {
 		if err = o.Trees.Send(wire); err == nil {
 			err = wire.Await()
@@ -132,7 +132,7 @@ func (o Order) withFiles(session *yamux.Session, command []string) (status int, 
 		}
 	}
 	taken, err := o.Trees.Take(wire, o.Limit)
-	if _, tooMuch := errors.AsType[*mirror.LimitError](err); tooMuch {
+	if _, tooMuch := errors.AsType[*treesync.LimitError](err); tooMuch {
 		return 0, fmt.Errorf("%s's work does not fit: %w; that is machines.%[1]s.limit, or half of your free disk", o.Place, err)
 	} else if err != nil {
 		return 0, fmt.Errorf("cannot bring the work back from %s: %w", o.Place, err)
@@ -154,7 +154,7 @@ func (o Order) withFiles(session *yamux.Session, command []string) (status int, 
 
 // settle puts the work on the disk, and only then removes the ticket. While that is there, the draft does not count as
 // whole, and the far side keeps its copy.
-func (o Order) settle(taken mirror.Taken) error {
+func (o Order) settle(taken treesync.Taken) error {
 	if taken.Changed {
 		if err := syncDisk(o.Trees[0].Path); err != nil {
 			return fmt.Errorf("cannot save the work from %s, which keeps it for now: %w", o.Place, err)

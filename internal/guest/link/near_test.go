@@ -10,17 +10,17 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"boxenv/internal/guest/mirror"
+	"boxenv/internal/guest/treesync"
 )
 
 // A draft counts as whole once its ticket is gone, and then the far side may forget the work.
 func TestTheTicketStaysUntilTheWorkIsOnTheDisk(t *testing.T) {
 	dir := t.TempDir()
-	order := Order{Place: "far", Trees: mirror.Trees{{Path: dir}}, Away: filepath.Join(dir, "ticket")}
+	order := Order{Place: "far", Trees: treesync.Trees{{Path: dir}}, Away: filepath.Join(dir, "ticket")}
 	if err := os.WriteFile(order.Away, []byte("ticket"), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	settle := func() error { return order.settle(mirror.Taken{Changed: true}) }
+	settle := func() error { return order.settle(treesync.Taken{Changed: true}) }
 
 	if err := withFailingSync(settle); !errors.Is(err, unix.EIO) {
 		t.Errorf("with a disk that fails, settle returned %v", err)

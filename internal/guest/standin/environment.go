@@ -5,14 +5,14 @@ import (
 	"strings"
 
 	"boxenv/internal/base/plain"
-	"boxenv/internal/guest/inner"
+	"boxenv/internal/plan/innerbox"
 )
 
 // minSecret is the length from which a value is looked for in other variables.
 const minSecret = 8
 
 // environment returns the variables that the program keeps.
-func environment(p *inner.Program, all []string) []string {
+func environment(p *innerbox.Program, all []string) []string {
 	var secrets []string
 	for _, entry := range all {
 		if name, value, _ := strings.Cut(entry, "="); slices.Contains(p.Withheld, name) && len(value) >= minSecret && !plain.Is(name, value) {

@@ -4,11 +4,11 @@ import (
 	"strings"
 	"testing"
 
-	"boxenv/internal/guest/inner"
+	"boxenv/internal/plan/innerbox"
 )
 
 func TestWhichVariablesStay(t *testing.T) {
-	p := &inner.Program{Keys: []string{"NPM_TOKEN"}, Withheld: []string{"A", "REGION"}}
+	p := &innerbox.Program{Keys: []string{"NPM_TOKEN"}, Withheld: []string{"A", "REGION"}}
 	got := environment(p, []string{
 		"A=x7Gk2mQ9vB4n", "COPY=-x7Gk2mQ9vB4n-", "REGION=frankfurt", "URL=https://frankfurt.test", "NPM_TOKEN=abc", "GH_TOKEN=abc", "TOKEN_TTL=5", "GIT_AUTHOR_NAME=A B",
 	})

@@ -17,6 +17,7 @@ import (
 
 	"boxenv/internal/guest"
 	"boxenv/internal/guest/inner"
+	"boxenv/internal/plan/innerbox"
 )
 
 // withinVar lists the rules whose inner boxes a process is in. Losing it only costs one more box.
@@ -39,7 +40,7 @@ func init() {
 		status, err = r.run(r.Programs[standIn.Program], self, os.Args, os.Args[1:])
 	case self != r.Self || r.Programs[name] == nil:
 		return
-	case filepath.Dir(os.Args[0]) == inner.Interpreters && len(os.Args) > 1:
+	case filepath.Dir(os.Args[0]) == innerbox.Interpreters && len(os.Args) > 1:
 		parent, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", os.Getppid())) // Then it is not found.
 		interpreter, _, _ := strings.Cut(string(parent), "\x00")
 		status, err = r.runByName(r.Programs[name], interpreter, os.Args[2:])
@@ -53,8 +54,8 @@ func init() {
 }
 
 // runByName leaves ByName off PATH from here on, or a version manager's stand-in and boxenv's could call each other for good.
-func (r rules) runByName(p *inner.Program, name string, asked []string) (int, error) {
-	dirs := slices.DeleteFunc(filepath.SplitList(os.Getenv("PATH")), func(dir string) bool { return dir == inner.ByName })
+func (r rules) runByName(p *innerbox.Program, name string, asked []string) (int, error) {
+	dirs := slices.DeleteFunc(filepath.SplitList(os.Getenv("PATH")), func(dir string) bool { return dir == innerbox.ByName })
 	_ = os.Setenv("PATH", strings.Join(dirs, ":")) // It has come from there.
 	path, err := exec.LookPath(name)
 	if err != nil && !errors.Is(err, exec.ErrDot) {
@@ -63,8 +64,8 @@ func (r rules) runByName(p *inner.Program, name string, asked []string) (int, er
 	return r.run(p, path, append([]string{path}, os.Args[1:]...), asked)
 }
 
-func (r rules) run(p *inner.Program, path string, args, asked []string) (int, error) {
-	if slices.Contains(strings.Fields(os.Getenv(withinVar)), p.Name) || !p.Covers(asked) {
+func (r rules) run(p *innerbox.Program, path string, args, asked []string) (int, error) {
+	if slices.Contains(strings.Fields(os.Getenv(withinVar)), p.Name) || !p.AppliesTo(asked) {
 		path, args = r.Behind(path, args)
 		err := syscall.Exec(path, args, os.Environ())
 		if errors.Is(err, syscall.ENOEXEC) { // As a shell does for a script without #!.
@@ -80,7 +81,7 @@ func (r rules) run(p *inner.Program, path string, args, asked []string) (int, er
 }
 
 // enter makes the namespaces, and stays outside them to pass signals on.
-func (r rules) enter(p *inner.Program, path string, args []string) (int, error) {
+func (r rules) enter(p *innerbox.Program, path string, args []string) (int, error) {
 	runtime.LockOSThread() // The inner box ends with this thread.
 	var control [2]int
 	if err := keepOnlyPipes(); err != nil {

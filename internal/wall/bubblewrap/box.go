@@ -44,7 +44,7 @@ func (w *Wall) Make(p plan.Plan, stderr *os.File) (_ wall.Box, err error) {
 		return nil, err
 	}
 	b := &box{overlaid: p.Overlaid(), stamps: map[string]hostfs.Stamp{}, filtered: p.Filtered, pins: p.Pins, locked: p.Locked, held: map[string]int{}}
-	b.standIns, b.spread, b.state = p.StandIns, w.Spread, w.Project.Dirs.State
+	b.standIns, b.spread, b.state = p.StandIns, w.Propagate, w.Project.Dirs.State
 	b.hides = slices.ContainsFunc(p.Mounts, func(m plan.Mount) bool { return m.Access() == plan.Hidden })
 	for _, mount := range p.Mounts {
 		if mount.IsCover() {

@@ -25,9 +25,9 @@ import (
 
 // Wall makes one project's boxes.
 type Wall struct {
-	Program string
-	Project project.Project
-	Spread  bool // what is mounted while a box runs also reaches the namespaces that it has made
+	Program   string
+	Project   project.Project
+	Propagate bool // what is mounted while a box runs also reaches the namespaces that it has made
 
 	spare *shell // nil unless Prepare has started one
 }

@@ -108,8 +108,8 @@ func (b *box) Protect() (paths []string, _ error) {
 	return paths, nil
 }
 
-// Cover tries again while the file comes and goes. Nothing is left to cover once it, or the box, is gone.
-func (b *box) Cover(path string, data []byte) (err error) {
+// Overmount tries again while the file comes and goes. Nothing is left to cover once it, or the box, is gone.
+func (b *box) Overmount(path string, data []byte) (err error) {
 	b.mounting.Lock()
 	defer b.mounting.Unlock()
 	for range 5 {

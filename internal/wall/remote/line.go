@@ -42,8 +42,8 @@ const bootstrap = `cd; d="${XDG_STATE_HOME:-$HOME/.local/state}/boxenv/far"; f="
 // maxLines bounds what a login may print, on each of its streams.
 const maxLines = 200
 
-// Line is a machine's connect command, at whose other end boxenv runs.
-type Line struct {
+// Connection is a machine's connect command, at whose other end boxenv runs.
+type Connection struct {
 	policy.Machine
 
 	in, out *os.File
@@ -57,8 +57,8 @@ type Line struct {
 }
 
 // Connect starts cmd, a machine's connect command, and puts the program self on that machine unless it is there.
-func Connect(m policy.Machine, cmd *exec.Cmd, self string, u ui.UI) (*Line, error) {
-	l := &Line{Machine: m, ui: u, ended: make(chan struct{})}
+func Connect(m policy.Machine, cmd *exec.Cmd, self string, u ui.UI) (*Connection, error) {
+	l := &Connection{Machine: m, ui: u, ended: make(chan struct{})}
 	if err := l.start(cmd); err != nil {
 		return nil, fmt.Errorf("cannot start the command that connects to %s: %w", m.Name, err)
 	}
@@ -83,7 +83,7 @@ func startShielded(cmd *exec.Cmd) error {
 	return errors.Join(startErr, unblockErr)
 }
 
-func (l *Line) start(cmd *exec.Cmd) error {
+func (l *Connection) start(cmd *exec.Cmd) error {
 	input, in, err := os.Pipe()
 	if err != nil {
 		return err
@@ -121,7 +121,7 @@ func (l *Line) start(cmd *exec.Cmd) error {
 	return nil
 }
 
-func (l *Line) say(line string) {
+func (l *Connection) say(line string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if line = strings.TrimSpace(line); line != "" && l.holding {
@@ -131,13 +131,13 @@ func (l *Line) say(line string) {
 	}
 }
 
-func (l *Line) hold() {
+func (l *Connection) hold() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.holding = true
 }
 
-func (l *Line) install(self string) error {
+func (l *Connection) install(self string) error {
 	program, err := os.Open(self)
 	if err != nil {
 		return err
@@ -164,7 +164,7 @@ func (l *Line) install(self string) error {
 	return nil
 }
 
-func (l *Line) answer() (string, error) {
+func (l *Connection) answer() (string, error) {
 	for range maxLines {
 		line, err := link.ReadLine(l.out, 4096)
 		if answer, found := strings.CutPrefix(line, mark); found || err != nil {
@@ -174,14 +174,14 @@ func (l *Line) answer() (string, error) {
 	return "", io.ErrNoProgress
 }
 
-func (l *Line) broken() error {
+func (l *Connection) broken() error {
 	l.Close()
 	return ui.WithHint(errors.New("cannot start boxenv on "+l.Name),
 		"check that `"+l.Connect[0]+" … sh -l` of machines."+l.Name+".connect gives a shell there, with its input and no terminal")
 }
 
 // Close waits a little for the far side to end by itself, and shows what that has said meanwhile.
-func (l *Line) Close() {
+func (l *Connection) Close() {
 	_, _ = l.in.Close(), l.out.Close()
 	select {
 	case <-l.ended:

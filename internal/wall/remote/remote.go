@@ -21,16 +21,16 @@ import (
 	"boxenv/internal/workspace/draft"
 )
 
-// Wall makes one box, for the machine at the other end of Line.
+// Wall makes one box, for the machine at the other end of Connection.
 type Wall struct {
 	wall.Wall
 
-	Line    *Line
-	Away    plan.Away
-	Draft   *draft.Draft
-	Ticket  draft.Ticket
-	Pending []string // the tokens of all work that is still to be fetched
-	Fetch   bool     // nothing runs, and the ticket's work comes back
+	Connection *Connection
+	Transfer   plan.Away
+	Draft      *draft.Draft
+	Ticket     draft.Ticket
+	Pending    []string // the tokens of all work that is still to be fetched
+	Fetch      bool     // nothing runs, and the ticket's work comes back
 }
 
 // hello is what the far host needs to know. It holds no secret.
@@ -51,10 +51,10 @@ const (
 
 // Make implements wall.Wall.
 func (w Wall) Make(p plan.Plan, stderr *os.File) (wall.Box, error) {
-	greeting := hello{w.Away, w.Ticket.Key, w.Ticket.Token, w.Pending, w.Fetch, w.Line.Unboxed, p.Limits}
+	greeting := hello{w.Transfer, w.Ticket.Key, w.Ticket.Token, w.Pending, w.Fetch, w.Connection.Unboxed, p.Limits}
 	deadline := time.Now().Add(patience)
-	_, _ = w.Line.in.SetDeadline(deadline), w.Line.out.SetDeadline(deadline) // Both are pipes.
-	_, _ = io.WriteString(w.Line.in, link.Encode(greeting)+"\n")             // Ready says if it is gone.
+	_, _ = w.Connection.in.SetDeadline(deadline), w.Connection.out.SetDeadline(deadline) // Both are pipes.
+	_, _ = io.WriteString(w.Connection.in, link.Encode(greeting)+"\n")                   // Ready says if it is gone.
 	dir, err := w.Draft.AwayDir()
 	if err != nil {
 		return nil, err
@@ -78,7 +78,7 @@ func (b box) Ready() error {
 	if err := b.Box.Ready(); err != nil {
 		return err
 	}
-	line, name := b.w.Line, b.w.Line.Name
+	line, name := b.w.Connection, b.w.Connection.Name
 	switch answer, _ := line.answer(); answer {
 	case ready:
 		return nil
@@ -96,11 +96,11 @@ func (b box) Ready() error {
 func (b box) Start(job guest.Job, boxFile *os.File) error {
 	w := b.w
 	order := link.Order{
-		Place: w.Line.Name, Drop: w.Away.Drop, Trees: w.Away.Trees, Memory: w.Away.Memory, Limit: w.Line.Limit, Fetch: w.Fetch,
+		Place: w.Connection.Name, Drop: w.Transfer.Drop, Trees: w.Transfer.Trees, Memory: w.Transfer.Memory, Limit: w.Connection.Limit, Fetch: w.Fetch,
 		Away: awayDir + "/" + draft.TicketFile, Ticket: w.Ticket.Encode(), Untouched: awayDir + "/" + draft.UntouchedFile,
 	}
-	w.Line.hold()
-	for _, pipe := range []*os.File{w.Line.out, w.Line.in} {
+	w.Connection.hold()
+	for _, pipe := range []*os.File{w.Connection.out, w.Connection.in} {
 		fd, err := unix.FcntlInt(pipe.Fd(), unix.F_DUPFD_CLOEXEC, 5)
 		if err != nil {
 			return err
@@ -113,4 +113,4 @@ func (b box) Start(job guest.Job, boxFile *os.File) error {
 	return b.Box.Start(order.Job(plan.Self, job), boxFile)
 }
 
-func (b box) Admit(*os.File) error { return errors.New("it runs on " + b.w.Line.Name) }
+func (b box) Admit(*os.File) error { return errors.New("it runs on " + b.w.Connection.Name) }

@@ -1,4 +1,4 @@
-package mirror
+package treesync
 
 import (
 	"encoding/binary"
@@ -16,6 +16,7 @@ import (
 
 	"boxenv/internal/base/store"
 	"boxenv/internal/base/text"
+	"boxenv/internal/plan/synced"
 )
 
 const (
@@ -30,7 +31,7 @@ const (
 func (trees Trees) Send(w *Wire) error {
 	ours := entries{}
 	for _, t := range trees {
-		if _, err := t.scan(ours, func(key string) bool { return slices.Contains(t.Keep, key[len(t.Name)+1:]) }, false); err != nil {
+		if _, err := scan(t, ours, func(key string) bool { return slices.Contains(t.Keep, key[len(t.Name)+1:]) }, false); err != nil {
 			return err
 		}
 	}
@@ -86,7 +87,7 @@ func (trees Trees) Send(w *Wire) error {
 
 func (trees Trees) isSeed(key string) bool {
 	tree, _, _ := trees.find(key)
-	return tree.Seed
+	return tree.OneWay
 }
 
 // Taken is what Take has done.
@@ -101,7 +102,7 @@ func (trees Trees) Take(w *Wire, limit int64) (taken Taken, _ error) {
 	roots := map[string]*os.Root{}
 	for _, t := range trees {
 		var space unix.Statfs_t
-		if t.Seed {
+		if t.OneWay {
 			continue
 		} else if unix.Statfs(t.Path, &space) == nil && space.Blocks > 0 {
 			limit = min(limit, int64(space.Bavail)*space.Bsize/2)
@@ -122,14 +123,14 @@ func (trees Trees) Take(w *Wire, limit int64) (taken Taken, _ error) {
 	err := w.each(entryCost, func(n note) error {
 		tree, path, ok := trees.find(n.Key)
 		switch {
-		case !ok || tree.Seed || n.Kind != left && n.Kind != file && n.Kind != removed:
+		case !ok || tree.OneWay || n.Kind != left && n.Kind != file && n.Kind != removed:
 			return errNonsense
 		case n.Kind == left:
 			name(&taken.Left, path)
 			return nil
 		}
 		body, err := &content{wire: w}, error(unix.EROFS)
-		if !isControl(tree.Name == GitTree, path, n) {
+		if !isControl(tree.Name == synced.GitTree, path, n) {
 			taken.Changed, err = true, apply(roots[tree.Name], path, n, body)
 		}
 		if !errors.Is(err, unix.EROFS) && !errors.Is(err, unix.EBUSY) { // Those are what the box hides.
@@ -175,9 +176,6 @@ func apply(root *os.Root, path string, n note, body io.Reader) error {
 	}
 	return store.PutIn(root, path, n.Mode&(fs.ModeSymlink|fs.ModePerm), body)
 }
-
-// GitTree is the name of a tree that is git's own folder.
-const GitTree = "git"
 
 // isControl reports a change to what git would run or follow. A draft never applies those, and its reader need not meet them.
 func isControl(inGit bool, path string, n note) bool {

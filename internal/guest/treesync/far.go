@@ -1,4 +1,4 @@
-package mirror
+package treesync
 
 import (
 	"bytes"
@@ -34,10 +34,10 @@ type Copy struct {
 func (c *Copy) scan() (now entries, ignored []string, _ error) {
 	now = entries{}
 	for _, t := range c.Trees {
-		if t.Seed {
+		if t.OneWay {
 			continue
 		}
-		paths, err := t.scan(now, func(key string) bool { _, known := c.given[key]; return known }, true)
+		paths, err := scan(t, now, func(key string) bool { _, known := c.given[key]; return known }, true)
 		if err != nil {
 			return nil, nil, err
 		}
@@ -162,7 +162,7 @@ func (c *Copy) change(key string, n note, body io.Reader) error {
 	if !ok {
 		return errNonsense
 	}
-	if tree.Seed && body != nil {
+	if tree.OneWay && body != nil {
 		data, err := io.ReadAll(body)
 		if err != nil {
 			return err
@@ -176,7 +176,7 @@ func (c *Copy) change(key string, n note, body io.Reader) error {
 		return err
 	}
 	defer root.Close()
-	if err = apply(root, path, n, body); tree.Seed && (errors.Is(err, unix.EROFS) || errors.Is(err, unix.EBUSY)) {
+	if err = apply(root, path, n, body); tree.OneWay && (errors.Is(err, unix.EROFS) || errors.Is(err, unix.EBUSY)) {
 		return nil // This machine's own toolchain is there.
 	}
 	return err

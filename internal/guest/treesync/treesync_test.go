@@ -1,4 +1,4 @@
-package mirror
+package treesync
 
 import (
 	"bytes"
@@ -118,7 +118,7 @@ func TestAHostileFarSideStaysInTheTree(t *testing.T) {
 	} {
 		tree, before := filepath.Join(top, name), listing(t, outside)
 		check(t, os.Mkdir(tree, 0o755))
-		result, err := Trees{{Name: "tree", Path: tree}, {Name: "home", Path: outside, Seed: true}}.Take(from(t, c.notes...), 4*entryCost)
+		result, err := Trees{{Name: "tree", Path: tree}, {Name: "home", Path: outside, OneWay: true}}.Take(from(t, c.notes...), 4*entryCost)
 		got := taken
 		if err != nil {
 			got = failed

@@ -1,6 +1,6 @@
-// Package mirror copies a box's trees to another machine, and brings back what has changed there. Both of its ends run
+// Package treesync copies a box's trees to another machine, and brings back what has changed there. Both of its ends run
 // in boxes. The near one trusts nothing that the far one says.
-package mirror
+package treesync
 
 import (
 	"bytes"
@@ -18,24 +18,16 @@ import (
 	"time"
 
 	"boxenv/internal/base/hostfs"
+	"boxenv/internal/plan/synced"
 )
 
-// Tree is a folder that is copied. A file's key is its tree's Name, and then its path in that.
-type Tree struct {
-	Name, Path string
-	// Seed marks settings. They only go out, and replace the far side's only when they have changed here.
-	Seed bool
-	Skip []string // paths in it that stay here
-	Keep []string // those that go although git ignores them
-}
-
 // Trees are all that a run has.
-type Trees []Tree
+type Trees []synced.Tree
 
 // find returns a key's tree, and its path in that.
-func (trees Trees) find(key string) (tree Tree, path string, ok bool) {
+func (trees Trees) find(key string) (tree synced.Tree, path string, ok bool) {
 	name, path, _ := strings.Cut(key, "/")
-	at := slices.IndexFunc(trees, func(t Tree) bool { return t.Name == name })
+	at := slices.IndexFunc(trees, func(t synced.Tree) bool { return t.Name == name })
 	if at < 0 || !filepath.IsLocal(path) || filepath.Clean(path) != path || path == "." {
 		return tree, "", false
 	}
@@ -67,12 +59,12 @@ func (all entries) digests() map[string]uint64 {
 }
 
 // scan lists a tree without what git ignores in it, unless that is known. With own, it makes what it lists readable.
-func (t Tree) scan(into entries, known func(key string) bool, own bool) (ignored []string, _ error) {
+func scan(t synced.Tree, into entries, known func(key string) bool, own bool) (ignored []string, _ error) {
 	start, skip := time.Now(), map[string]bool{}
 	var walk func(dir string) error
 	walk = func(dir string) error {
 		list, err := os.ReadDir(filepath.Join(t.Path, dir))
-		if !t.Seed && slices.ContainsFunc(list, func(e fs.DirEntry) bool { return e.Name() == ".git" }) {
+		if !t.OneWay && slices.ContainsFunc(list, func(e fs.DirEntry) bool { return e.Name() == ".git" }) {
 			paths, gitErr := ignoredIn(filepath.Join(t.Path, dir))
 			if gitErr != nil && !own { // The far side then brings back too much, which is harmless.
 				return gitErr
@@ -103,7 +95,7 @@ func (t Tree) scan(into entries, known func(key string) bool, own bool) (ignored
 			} else if e.Stamp = stamp.Sum(); !stamp.Before(start) { // It could change again unseen.
 				e.Stamp = uint64(time.Now().UnixNano())
 			}
-			if !t.Seed || !info.IsDir() {
+			if !t.OneWay || !info.IsDir() {
 				into[key] = e
 			}
 		}

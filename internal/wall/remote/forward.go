@@ -1,0 +1,4 @@
+package remote
+
+// Line is the former name of Connection.
+type Line = Connection
