@@ -59,7 +59,7 @@ type apply struct {
 	change  *change
 	yes     bool
 	work    *draft.Work
-	record  *journal.Run
+	record  *journal.Entry
 	outcome journal.Outcome
 }
 
@@ -132,7 +132,7 @@ func (a *apply) begin(ctx context.Context, p *part) (err error) {
 	isObeyed := a.ObeyedByHost()
 	p.plan.Changes.Files = slices.DeleteFunc(p.plan.Changes.Files, func(change checkpoint.Change) bool {
 		path := filepath.Join(a.Project.Root, change.Path)
-		held := a.record.Covers(path) || isObeyed(path)
+		held := a.record.Guards(path) || isObeyed(path)
 		if wanted := change.Old; wanted.Hash != "" && held {
 			content := contents.Open(a.work.Tree, wanted)
 			item := guard.Item{Path: path, Reason: "draft " + a.draft.Name + " changed it, and your shell or git loads it"}

@@ -96,7 +96,7 @@ func (s *Session) changesIn(ctx context.Context, p *part) (checkpoint.Changes, e
 	if active { // `git status` could run a filter that the box has planted a moment ago.
 		p.Inspect = func() git.Facts { return p.Store.Git.Repo(p.folder.Layout()).Glance(ctx) }
 	}
-	now, err := p.Store.Look(ctx, p.Inspect(), p.Wanted)
+	now, err := p.Store.Scan(ctx, p.Inspect(), p.Wanted)
 	if err != nil {
 		return checkpoint.Changes{}, err
 	}

@@ -100,7 +100,7 @@ func (s *Session) DiffDraft(ctx context.Context, name string, paths []string, li
 	if err != nil {
 		return err
 	}
-	work, err := d.Look(ctx, checkpoints, s.gitIn(name, checkpoints))
+	work, err := d.Inspect(ctx, checkpoints, s.gitIn(name, checkpoints))
 	if err != nil {
 		return err
 	}

@@ -59,14 +59,14 @@ func (s *Session) surveyNow(ctx context.Context, program git.Program) journal.St
 // examinePush comes before a box's push leaves the host, whether or not the box can write the project.
 func (r *run) examinePush(ctx context.Context, route git.Route, push *git.Push) error {
 	r.looking.Lock()
-	var entry *journal.Run
+	var entry *journal.Entry
 	for _, t := range r.trees() {
 		if t.facts.Layout.Common != route.Layout.Common {
 			continue
 		}
 		entry = t.journal
 		if entry == nil {
-			entry = journal.Unopened(journal.Start{
+			entry = journal.Unstored(journal.Start{
 				Project: t.folder, Git: r.git, Facts: t.facts, Scope: t.scope,
 				AskRemotes: r.remoteAsker(r.git, t.facts),
 			})

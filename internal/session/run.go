@@ -86,7 +86,7 @@ type run struct {
 	changes changes
 	told    map[string]bool // the held items that the user has heard of, by ID
 
-	books journal.Books // the trees' entries, if it can write
+	books journal.Entries // the trees' entries, if it can write
 	log   *runlog.Log   // nil for a box of boxenv's own
 
 	values   map[string]string // of the keys, as the box gets them

@@ -9,6 +9,7 @@ import (
 
 	"boxenv/envrc"
 	"boxenv/internal/base/hostfs"
+	"boxenv/internal/plan"
 	"boxenv/internal/policy"
 	"boxenv/internal/project"
 	"boxenv/internal/workspace/checkpoint"
@@ -107,5 +108,5 @@ func (s *Session) scopeOf(ctx context.Context, p project.Project, facts git.Fact
 
 // Hooks returns boxenv's git hooks in the project.
 func (s *Session) Hooks() githooks.Hooks {
-	return githooks.Hooks{Project: &s.Project, Boxenv: s.Install}
+	return githooks.Hooks{Project: &s.Project, Boxenv: s.Install, BoxenvInBox: plan.Self}
 }

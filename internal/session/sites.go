@@ -76,7 +76,7 @@ func pause(ctx context.Context, length time.Duration, wake <-chan struct{}) bool
 }
 
 // passOnChanges tells the guards what the watcher has seen, and returns their entries.
-func (r *run) passOnChanges() journal.Books {
+func (r *run) passOnChanges() journal.Entries {
 	paths := r.changes.takePending()
 	r.looking.Lock()
 	defer r.looking.Unlock()

@@ -26,7 +26,7 @@ type tree struct {
 	forGate  git.Facts              // facts, unless it is handled as a plain folder for all its repository
 	scope    guard.Scope
 	filter   *gitfs.Rules // nil unless git's controls are filtered
-	journal  *journal.Run // nil unless the run can write it
+	journal  *journal.Entry // nil unless the run can write it
 }
 
 // trees returns the project's first.

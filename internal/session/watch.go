@@ -32,7 +32,7 @@ type watchedFolder struct {
 	root    string
 	roots   []string
 	reach   func(dir string, parent notify.Reach) notify.Reach
-	journal *journal.Run // nil while the box cannot write it
+	journal *journal.Entry // nil while the box cannot write it
 }
 
 // foldersToWatch needs r.looking.

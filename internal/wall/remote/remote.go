@@ -55,7 +55,7 @@ func (w Wall) Make(p plan.Plan, stderr *os.File) (wall.Box, error) {
 	deadline := time.Now().Add(patience)
 	_, _ = w.Connection.in.SetDeadline(deadline), w.Connection.out.SetDeadline(deadline) // Both are pipes.
 	_, _ = io.WriteString(w.Connection.in, link.Encode(greeting)+"\n")                   // Ready says if it is gone.
-	dir, err := w.Draft.AwayDir()
+	dir, err := w.Draft.MachineDir()
 	if err != nil {
 		return nil, err
 	}

@@ -59,7 +59,7 @@ func TestAnEditWithTheOldSizeAndTimeIsSeen(t *testing.T) {
 	if f.store.Untouched(start) {
 		t.Error("the edited tree counts as untouched")
 	}
-	now, err := f.store.Look(t.Context(), f.facts(), start)
+	now, err := f.store.Scan(t.Context(), f.facts(), start)
 	must(t, err)
 	var changed []string
 	for _, change := range now.Since(start).Files {

@@ -53,7 +53,7 @@ func TestACheckpointFollowsNoLinkToItsRoot(t *testing.T) {
 	}
 	for root, works := range map[string]bool{folder: true, link: false} {
 		s := Store{Root: root, Dir: t.TempDir()}
-		if _, err := s.Look(t.Context(), git.Facts{}, &Checkpoint{}); (err == nil) != works {
+		if _, err := s.Scan(t.Context(), git.Facts{}, &Checkpoint{}); (err == nil) != works {
 			t.Errorf("a checkpoint of %s gives %v", root, err)
 		}
 	}

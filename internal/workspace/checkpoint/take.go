@@ -160,9 +160,9 @@ func (s Store) isAsWritten(pack string, by time.Time) bool {
 	return stamp.Size > 0 && stamp.Before(by) || hasHash(s.blobPath(pack), strings.TrimPrefix(pack, "pack-"))
 }
 
-// Look returns the work tree as it is now, for comparing with base. It stores
+// Scan returns the work tree as it is now, for comparing with base. It stores
 // nothing, and trusts git only about what is ignored: a box may have forged the index.
-func (s Store) Look(ctx context.Context, facts git.Facts, base *Checkpoint) (*Checkpoint, error) {
+func (s Store) Scan(ctx context.Context, facts git.Facts, base *Checkpoint) (*Checkpoint, error) {
 	return s.rescan(ctx, facts, base, s.scannerSince(facts, base, &blobs{store: s, format: base.Format, dry: true}))
 }
 

@@ -16,7 +16,7 @@ import (
 
 // This file is what a draft remembers of the walls that it was made behind.
 
-// The files in AwayDir. The box that stands for a machine writes them.
+// The files in MachineDir. The box that stands for a machine writes them.
 const (
 	TicketFile    = "ticket"
 	UntouchedFile = "untouched"
@@ -48,8 +48,8 @@ func (t Ticket) Encode() []byte {
 
 func (d *Draft) awayDir() string { return filepath.Join(d.dir(), "away") }
 
-// AwayDir readies the folder for a run on a machine.
-func (d *Draft) AwayDir() (string, error) {
+// MachineDir readies the folder for a run on a machine.
+func (d *Draft) MachineDir() (string, error) {
 	if err := os.MkdirAll(d.awayDir(), 0o700); err != nil {
 		return "", err
 	}

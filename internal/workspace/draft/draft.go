@@ -118,7 +118,7 @@ func Open(p project.Project, name string) (*Draft, error) {
 		}
 	}
 	d, err := tryOpen(p, name)
-	if errors.Is(err, ErrBusy) { // Look has a draft only while it has the checkpoints too.
+	if errors.Is(err, ErrBusy) { // Inspect has a draft only while it has the checkpoints too.
 		_ = checkpoint.Of(p, git.Program{}).Locked(func() error {
 			d, err = tryOpen(p, name)
 			return nil

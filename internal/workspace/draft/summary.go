@@ -32,7 +32,7 @@ func (d *Draft) Stamp() hostfs.Stamp { return hostfs.StampOf(d.dir()) }
 // Enter comes before a box can write in the draft.
 func (d *Draft) Enter() error { return store.Remove(d.summaryFile()) }
 
-// Summarise finds the draft's commits, and leaves its summary for Look.
+// Summarise finds the draft's commits, and leaves its summary for Inspect.
 func (w *Work) Summarise(ctx context.Context) Summary {
 	s := w.Summary
 	s.Changes = s.Changes.WithCommits(ctx, w.Boxed)
@@ -40,7 +40,7 @@ func (w *Work) Summarise(ctx context.Context) Summary {
 		s.Changes.Repos[i].Old, s.Changes.Repos[i].New = git.State{Layout: repo.Old.Layout}, git.State{Layout: repo.New.Layout}
 	}
 	if ctx.Err() == nil {
-		_ = store.SavePacked(w.draft.summaryFile(), formatVersion, s) // Then Look reads the draft.
+		_ = store.SavePacked(w.draft.summaryFile(), formatVersion, s) // Then Inspect reads the draft.
 	}
 	return s
 }
@@ -50,9 +50,9 @@ func (d *Draft) Summary() (Summary, error) {
 	return store.LoadPacked[Summary](d.summaryFile(), formatVersion)
 }
 
-// Look returns the summary of a draft that need not be locked. Only where a run has left none does it read the
+// Inspect returns the summary of a draft that need not be locked. Only where a run has left none does it read the
 // draft, once, and Open waits for that.
-func (d *Draft) Look(ctx context.Context, checkpoints checkpoint.Store, boxed git.Program) (Summary, error) {
+func (d *Draft) Inspect(ctx context.Context, checkpoints checkpoint.Store, boxed git.Program) (Summary, error) {
 	s, err := d.Summary()
 	if err == nil {
 		return s, nil

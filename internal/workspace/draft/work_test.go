@@ -138,7 +138,7 @@ func TestASummaryDoesNotOutliveTheNextRun(t *testing.T) {
 	d := f.newCopy("work")
 	f.sh(d.Files(), "echo agent >one")
 	f.work(d).Summarise(t.Context())
-	summary, err := d.Look(t.Context(), f.checkpoints, f.gitIn(d))
+	summary, err := d.Inspect(t.Context(), f.checkpoints, f.gitIn(d))
 	must(t, err)
 	wantChanged(t, summary, "one")
 
@@ -146,7 +146,7 @@ func TestASummaryDoesNotOutliveTheNextRun(t *testing.T) {
 	must(t, d.Enter())
 	f.sh(d.Files(), "echo agent >two")
 	d.Close()
-	summary, err = d.Look(t.Context(), f.checkpoints, f.gitIn(d))
+	summary, err = d.Inspect(t.Context(), f.checkpoints, f.gitIn(d))
 	must(t, err)
 	wantChanged(t, summary, "one", "two")
 }
@@ -169,7 +169,7 @@ func TestADraftIsNotReadWhileItsWorkIsOnAnotherMachine(t *testing.T) {
 	d := f.newCopy("work")
 	ticket, err := draft.NewTicket(f.project, "builder")
 	must(t, err)
-	dir, err := d.AwayDir()
+	dir, err := d.MachineDir()
 	must(t, err)
 	path := filepath.Join(dir, draft.TicketFile)
 	must(t, os.WriteFile(path, ticket.Encode(), 0o600))

@@ -1,4 +1,6 @@
-// Package githooks keeps boxenv's git hooks in a project.
+// Package githooks installs boxenv's git hooks in a project, and removes them again. The hooks' text and checks are
+// in the public package hooks. This package decides where a hook may be written: never in a folder that other
+// repositories may share, and never where the change would show in `git status`.
 package githooks
 
 import (
@@ -6,7 +8,6 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"boxenv/envrc"
@@ -14,64 +15,63 @@ import (
 	"boxenv/internal/base/hostfs"
 	"boxenv/internal/base/store"
 	"boxenv/internal/base/ui"
-	"boxenv/internal/plan"
 	"boxenv/internal/project"
 	"boxenv/internal/workspace/git"
 )
 
-// Hooks are those of one project.
+// Hooks manages the git hooks of one project.
 type Hooks struct {
 	Project *project.Project
-	Boxenv  func() envrc.Install // names the program that they call on the host
+
+	// Boxenv returns the installation whose program a hook calls on the host. It is asked only when a hook is written.
+	Boxenv func() envrc.Install
+
+	// BoxenvInBox is the path of the program that a hook calls inside a box.
+	BoxenvInBox string
 }
 
-func (h Hooks) dir(facts git.Facts) string {
-	return hostfs.Tree{}.Canonical(facts.HooksDir(h.Project.Dirs.Home))
-}
-
+// These errors say why a hook is left alone.
 var (
 	errShared  = errors.New("its folder is outside this repository, so others may share it")
 	errTracked = errors.New("changing it would show in `git status`")
 )
 
-// join installs one hook, if that touches nothing but this repository's untracked files.
-func (h Hooks) join(ctx context.Context, facts git.Facts, name string) error {
-	dir := h.dir(facts)
-	path := filepath.Join(dir, name)
-	switch {
-	case !hostfs.WithinAny(dir, h.Project.Trees()):
-		return errShared
-	case !hostfs.Within(dir, h.Project.Git.Common) && (facts.Tracks(h.Project.Relative(dir)) || !facts.Repo().Ignores(ctx, path)):
-		return errTracked
-	}
-	return hooks.Install(path, plan.Self, h.Boxenv().Boxenv)
+// isLeftAlone reports whether err means that a hook is not ours to change, rather than that writing it failed.
+func isLeftAlone(err error) bool {
+	return errors.Is(err, errShared) || errors.Is(err, errTracked) || errors.Is(err, hooks.ErrForeign)
 }
 
-// Install says what it has added, and what it has left alone.
+// Install adds every hook that it may. It tells the user which it has added, and which they have to add themselves.
 func (h Hooks) Install(ctx context.Context, u ui.UI, facts git.Facts) error {
 	if facts.Config == nil {
 		return errors.Join(errors.New("cannot install the git hooks"), facts.Err)
 	}
+
 	dir := h.dir(facts)
-	if err := h.record(dir); err != nil {
+	if err := h.recordFolder(dir); err != nil {
 		return err
 	}
+
 	var added []string
 	for _, name := range hooks.Names() {
 		path := filepath.Join(dir, name)
-		had := hooks.Installed(path)
-		err := h.join(ctx, facts, name)
-		switch {
-		case err == nil && !had:
-			added = append(added, name)
-		case err == nil:
-		case !errors.Is(err, errShared) && !errors.Is(err, errTracked) && !errors.Is(err, hooks.ErrForeign):
+		wasInstalled := hooks.Installed(path)
+
+		err := h.installOne(ctx, facts, name)
+		if err != nil && !isLeftAlone(err) {
 			return err
-		case !had:
+		}
+		if wasInstalled {
+			continue
+		}
+		if err != nil {
 			u.Say("left " + h.Project.Relative(path) + " alone: " + err.Error())
 			u.Hint("add this line to it: " + hooks.Line(name))
+			continue
 		}
+		added = append(added, name)
 	}
+
 	if (hostfs.Tree{}).Exists(filepath.Join(h.Project.Root, ".jj")) {
 		u.Say("jj runs no git hooks, so `jj commit` and `jj git push` are NOT checked for your keys")
 	}
@@ -81,51 +81,98 @@ func (h Hooks) Install(ctx context.Context, u ui.UI, facts git.Facts) error {
 	return nil
 }
 
-func (h Hooks) record(dir string) error {
-	return h.Project.EditHooks(func(folders []project.HookFolder) []project.HookFolder {
-		if slices.ContainsFunc(folders, func(folder project.HookFolder) bool { return string(folder.Path) == dir }) {
-			return folders
-		}
-		return append(folders, project.HookFolder{Path: []byte(dir), Created: !hostfs.Tree{}.Exists(dir)})
-	})
-}
-
-// Renew joins the hooks again after a hook manager has rewritten them. `status` reports what it cannot join.
+// Renew installs the hooks again after a hook manager has rewritten them. It does nothing in a project that never had
+// them. A failure is dropped, because `boxenv status` reports each hook that is missing.
 func (h Hooks) Renew(ctx context.Context, facts git.Facts) {
 	if len(h.Project.Record.Hooks) == 0 || !facts.Complete {
 		return
 	}
+
 	dir := h.dir(facts)
 	for _, name := range hooks.Names() {
-		if !hooks.Installed(filepath.Join(dir, name)) && h.record(dir) == nil {
-			_ = h.join(ctx, facts, name)
+		if hooks.Installed(filepath.Join(dir, name)) {
+			continue
 		}
+		if err := h.recordFolder(dir); err != nil {
+			continue // Uninstall would not find a hook in a folder that is not recorded.
+		}
+		_ = h.installOne(ctx, facts, name)
 	}
 }
 
-// lfsHook is a text that Git LFS knows as an earlier one of its own, and so replaces with its current one.
-const lfsHook = "#!/bin/sh\ngit lfs pre-push \"$@\"\n"
+// dir returns the folder in which git now expects the project's hooks.
+func (h Hooks) dir(facts git.Facts) string {
+	return hostfs.Tree{}.Canonical(facts.HooksDir(h.Project.Dirs.Home))
+}
 
-// Uninstall undoes Install. Where our pre-push has stood in for that of Git LFS, it leaves that one.
+// installOne installs a hook, if that touches nothing but this repository's git folder or its ignored files.
+func (h Hooks) installOne(ctx context.Context, facts git.Facts, name string) error {
+	dir := h.dir(facts)
+	path := filepath.Join(dir, name)
+
+	if !hostfs.WithinAny(dir, h.Project.Trees()) {
+		return errShared
+	}
+	if !hostfs.Within(dir, h.Project.Git.Common) {
+		if facts.Tracks(h.Project.Relative(dir)) || !facts.Repo().Ignores(ctx, path) {
+			return errTracked
+		}
+	}
+	return hooks.Install(path, h.BoxenvInBox, h.Boxenv().Boxenv)
+}
+
+// recordFolder notes in the project's record that dir gets hooks, and whether boxenv is the one to create it.
+func (h Hooks) recordFolder(dir string) error {
+	return h.Project.EditHooks(func(folders []project.HookFolder) []project.HookFolder {
+		for _, folder := range folders {
+			if string(folder.Path) == dir {
+				return folders
+			}
+		}
+		exists := hostfs.Tree{}.Exists(dir)
+		return append(folders, project.HookFolder{Path: []byte(dir), Created: !exists})
+	})
+}
+
+// Uninstall takes the hooks out of every folder that has had them.
 func (h Hooks) Uninstall() error {
-	usesLFS := len(hostfs.Tree{}.List(filepath.Join(h.Project.Git.Common, "lfs/objects"))) > 0
+	lfsObjects := hostfs.Tree{}.List(filepath.Join(h.Project.Git.Common, "lfs/objects"))
+	usesLFS := len(lfsObjects) > 0
+
 	for _, folder := range h.Project.Record.Hooks {
-		if path := filepath.Join(string(folder.Path), hooks.PrePush); usesLFS && hooks.Created(path) {
-			if err := store.Write(path, []byte(lfsHook), 0o755); err != nil {
-				return err
-			}
-		}
-		for _, name := range hooks.Names() {
-			// lefthook and pre-commit keep the hook that they replace under these names.
-			for _, suffix := range []string{"", ".old", ".legacy"} {
-				if err := hooks.Uninstall(filepath.Join(string(folder.Path), name+suffix)); err != nil {
-					return err
-				}
-			}
-		}
-		if folder.Created {
-			_ = os.Remove(string(folder.Path)) // It stays if it has other hooks by now.
+		if err := uninstallFrom(folder, usesLFS); err != nil {
+			return err
 		}
 	}
 	return h.Project.EditHooks(func([]project.HookFolder) []project.HookFolder { return nil })
+}
+
+// lfsHook is a pre-push hook that Git LFS knows as an earlier one of its own, and so replaces with its current one.
+const lfsHook = "#!/bin/sh\ngit lfs pre-push \"$@\"\n"
+
+func uninstallFrom(folder project.HookFolder, usesLFS bool) error {
+	dir := string(folder.Path)
+
+	// A pre-push hook that boxenv has created also does the work of Git LFS's. Without one in its place, a push would
+	// no longer upload the large files.
+	prePush := filepath.Join(dir, hooks.PrePush)
+	if usesLFS && hooks.Created(prePush) {
+		if err := store.Write(prePush, []byte(lfsHook), 0o755); err != nil {
+			return err
+		}
+	}
+
+	for _, name := range hooks.Names() {
+		// lefthook and pre-commit keep the hook that they replace under these names.
+		for _, suffix := range []string{"", ".old", ".legacy"} {
+			if err := hooks.Uninstall(filepath.Join(dir, name+suffix)); err != nil {
+				return err
+			}
+		}
+	}
+
+	if folder.Created {
+		_ = os.Remove(dir) // The folder stays if it has other hooks by now.
+	}
+	return nil
 }

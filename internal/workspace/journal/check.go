@@ -27,7 +27,7 @@ const maxHeld = 20
 var ErrStopped = errors.New("the guard stopped this run")
 
 // Check is the guard's work while the box runs. It returns the paths to watch, or an error if the run has to end.
-func (r *Run) Check(ctx context.Context) ([]string, error) {
+func (r *Entry) Check(ctx context.Context) ([]string, error) {
 	// Taken first: what changes during the check gets another one.
 	now := r.fingerprint()
 	if now == r.seen {
@@ -55,7 +55,7 @@ func mustStop(held []guard.Item) bool {
 	return len(held) > maxHeld || slices.ContainsFunc(held, func(item guard.Item) bool { return item.Stops })
 }
 
-func (r *Run) fingerprint() string {
+func (r *Entry) fingerprint() string {
 	var all strings.Builder
 	add := func(path string) {
 		if info, err := os.Lstat(path); err == nil {
@@ -89,7 +89,7 @@ type Outcome struct {
 }
 
 // Finish closes the entry once the box is gone. If it fails, the entry stays for the next command.
-func (r *Run) Finish(ctx context.Context) (Outcome, error) {
+func (r *Entry) Finish(ctx context.Context) (Outcome, error) {
 	defer r.owner.Close()
 	defer r.boxFile.Close()
 	if r.filter != nil {
@@ -118,7 +118,7 @@ func (r *Run) Finish(ctx context.Context) (Outcome, error) {
 	return outcome, errors.Join(err, listErr)
 }
 
-func (r *Run) compare(ctx context.Context, outcome *Outcome) (err error) {
+func (r *Entry) compare(ctx context.Context, outcome *Outcome) (err error) {
 	checkpoints := r.checkpoints()
 	if r.checkpoint == nil {
 		if r.checkpoint, err = checkpoints.Load(r.Checkpoint); err != nil {
@@ -145,7 +145,7 @@ func (r *Run) compare(ctx context.Context, outcome *Outcome) (err error) {
 }
 
 // onlySweep is compare for a folder that has no checkpoint.
-func (r *Run) onlySweep(ctx context.Context, outcome *Outcome) (err error) {
+func (r *Entry) onlySweep(ctx context.Context, outcome *Outcome) (err error) {
 	if r.checkpoint = (&checkpoint.Checkpoint{}); r.Project.Git.Dir != "" {
 		if outcome.Pipes, err = r.clearTheWay(); err == nil {
 			err = r.noteMoves(ctx, r.program().Repo(r.Project.Layout()).Inspect(ctx, git.Offline, git.Doubts{}))
@@ -167,7 +167,7 @@ func (r *Run) onlySweep(ctx context.Context, outcome *Outcome) (err error) {
 
 // clearTheWay unlocks the folders that the run has left unreadable, so that nothing can hide in one, and removes the
 // pipes that it has left for git to wait on. It returns those.
-func (r *Run) clearTheWay() (pipes []string, err error) {
+func (r *Entry) clearTheWay() (pipes []string, err error) {
 	ignored := map[string]bool{}
 	for _, path := range r.checkpoint.Uncovered() {
 		ignored[filepath.Join(r.Project.Root, path)] = true
@@ -200,7 +200,7 @@ func removeIn(root *os.Root, path string) error {
 }
 
 // sweep does the guard's last part, and records what the run changed.
-func (r *Run) sweep(ctx context.Context, outcome *Outcome) error {
+func (r *Entry) sweep(ctx context.Context, outcome *Outcome) error {
 	if err := r.holdMisleadingRefs(ctx); err != nil {
 		return err
 	}
@@ -210,7 +210,7 @@ func (r *Run) sweep(ctx context.Context, outcome *Outcome) error {
 	}
 	look := func() (now *checkpoint.Checkpoint, err error) {
 		if now, outcome.Unrecorded = r.checkpoints().Record(ctx, facts, r.checkpoint, r.shared()); outcome.Unrecorded != nil {
-			return r.checkpoints().Look(ctx, facts, r.checkpoint) // A full disk must not keep the guard from its work.
+			return r.checkpoints().Scan(ctx, facts, r.checkpoint) // A full disk must not keep the guard from its work.
 		}
 		return now, nil
 	}

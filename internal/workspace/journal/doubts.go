@@ -97,7 +97,7 @@ func stillDoubted(moves []git.Move, doubts git.Doubts, facts git.Facts) []git.Mo
 }
 
 // noteMoves records the tracking refs that differ from the run's start.
-func (r *Run) noteMoves(ctx context.Context, facts git.Facts) error {
+func (r *Entry) noteMoves(ctx context.Context, facts git.Facts) error {
 	now := map[string]git.Refs{}
 	for _, repo := range r.checkpoint.Repos {
 		// Read apart from facts, which a damaged index would leave without refs.

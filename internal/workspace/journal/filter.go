@@ -16,21 +16,21 @@ import (
 )
 
 // Filter returns git's filter for this run. What it keeps aside lies with the entry, and so survives kill -9.
-func (r *Run) Filter(rules gitfs.Rules) *gitfs.Filter {
+func (r *Entry) Filter(rules gitfs.Rules) *gitfs.Filter {
 	rules.Trusts = r.guard.History.TrustsProgram
 	r.filter = gitfs.New(rules, r.program(), r.aside(), r.marks())
 	r.guard.AddsNoLink = r.filter.AddsNoLink
 	return r.filter
 }
 
-func (r *Run) aside() gitfs.Aside { return gitfs.Aside(hostfs.Tree{}.Canonical(r.dir) + "/aside") }
+func (r *Entry) aside() gitfs.Aside { return gitfs.Aside(hostfs.Tree{}.Canonical(r.dir) + "/aside") }
 
-func (r *Run) marks() gitfs.Marks {
+func (r *Entry) marks() gitfs.Marks {
 	return gitfs.Marks(hostfs.Tree{}.Canonical(r.Project.State()) + "/marked-links")
 }
 
 // holdAside moves to quarantine what the filter did not pass.
-func (r *Run) holdAside(ctx context.Context) error {
+func (r *Entry) holdAside(ctx context.Context) error {
 	var errs []error
 	for _, left := range r.aside().Leftovers() {
 		at := slices.IndexFunc(r.Project.Trees(), func(tree string) bool { return hostfs.Within(left.Path, tree) })
@@ -43,7 +43,7 @@ func (r *Run) holdAside(ctx context.Context) error {
 }
 
 // whyAside is empty if there is nothing to review.
-func (r *Run) whyAside(ctx context.Context, left gitfs.Leftover) string {
+func (r *Entry) whyAside(ctx context.Context, left gitfs.Leftover) string {
 	const limit, reason = 4 << 20, "git could run it, or be led by it to something that runs"
 	if info, err := os.Lstat(left.Content); err != nil || !info.Mode().IsRegular() {
 		return reason
@@ -79,7 +79,7 @@ func whySettings(keys []string) string {
 
 // keepMarks gives a held config the host's marks on added remotes, so that accepting a setting approves no remote.
 // It returns the keys in which the two differ besides.
-func (r *Run) keepMarks(ctx context.Context, left gitfs.Leftover, boxes, hosts []byte) ([]string, error) {
+func (r *Entry) keepMarks(ctx context.Context, left gitfs.Leftover, boxes, hosts []byte) ([]string, error) {
 	now, err := r.program().ParseConfig(ctx, boxes)
 	if err != nil {
 		return nil, err
@@ -95,9 +95,9 @@ func (r *Run) keepMarks(ctx context.Context, left gitfs.Leftover, boxes, hosts [
 }
 
 // clearMarks lets git into the submodules that boxes have added, once the last of those is gone and checked.
-func (r *Run) clearMarks() error {
+func (r *Entry) clearMarks() error {
 	if !(hostfs.Tree{}).Exists(string(r.marks())) ||
-		slices.ContainsFunc(others(r.Project.Dirs), func(other *Run) bool { return other.dir != r.dir && other.Project.ID() == r.Project.ID() }) {
+		slices.ContainsFunc(others(r.Project.Dirs), func(other *Entry) bool { return other.dir != r.dir && other.Project.ID() == r.Project.ID() }) {
 		return nil
 	}
 	return r.marks().Clear(r.program())

@@ -155,14 +155,14 @@ func (f *fixture) start(run string) journal.Start {
 	return journal.Start{Project: p, Git: f.program, Facts: facts, Scope: scope, About: about}
 }
 
-func (f *fixture) begin(start journal.Start) *journal.Run {
+func (f *fixture) begin(start journal.Start) *journal.Entry {
 	f.t.Helper()
 	run, err := journal.Begin(f.t.Context(), start)
 	must(f.t, err)
 	return run
 }
 
-func (f *fixture) finish(run *journal.Run) journal.Outcome {
+func (f *fixture) finish(run *journal.Entry) journal.Outcome {
 	f.t.Helper()
 	outcome, err := run.Finish(f.t.Context())
 	must(f.t, err)

@@ -13,11 +13,11 @@ import (
 
 // A run has an entry for the project, and one for each second folder. The project's is opened first and closed last.
 
-// Books are the entries of one run, in the order of their opening.
-type Books []*Run
+// Entries are the entries of one run, in the order of their opening.
+type Entries []*Entry
 
 // Check is Run.Check for each.
-func (b Books) Check(ctx context.Context) (watched []string, _ error) {
+func (b Entries) Check(ctx context.Context) (watched []string, _ error) {
 	for _, r := range b {
 		paths, err := r.Check(ctx)
 		if err != nil {
@@ -29,14 +29,14 @@ func (b Books) Check(ctx context.Context) (watched []string, _ error) {
 }
 
 // Confirm names commits that a remote is known to have, so that a tracking ref which has moved to one is not doubted.
-func (b Books) Confirm(commits map[string]bool) {
+func (b Entries) Confirm(commits map[string]bool) {
 	for _, r := range b {
 		r.confirmed = commits
 	}
 }
 
 // Finish is Run.Finish for each. The outcome's paths start at the project's root.
-func (b Books) Finish(ctx context.Context) (all Outcome, failures error) {
+func (b Entries) Finish(ctx context.Context) (all Outcome, failures error) {
 	outcomes := make([]Outcome, len(b))
 	for i, r := range slices.Backward(b) {
 		var err error
@@ -72,7 +72,7 @@ func (o Outcome) and(other Outcome) Outcome {
 }
 
 // foldersChanged reports whether a second folder has kept its checkpoint of this run, which undo finds through the project's.
-func (r *Run) foldersChanged() bool {
+func (r *Entry) foldersChanged() bool {
 	return slices.ContainsFunc(r.checkpoint.Folders, func(root string) bool {
 		history, _, err := checkpoint.Of(r.Project.Folder(root), r.program()).List()
 		return err != nil || history.Find(func(c *checkpoint.Checkpoint) bool { return c.Run == r.Run }) != nil

@@ -29,7 +29,7 @@ const (
 )
 
 // entry is what is stored.
-type entry struct {
+type record struct {
 	Project    project.Project
 	Git        string // the git to use
 	Run        string
@@ -39,8 +39,8 @@ type entry struct {
 }
 
 // Run is an open entry.
-type Run struct {
-	entry
+type Entry struct {
+	record
 
 	dir        string
 	boxFile    *os.File // locked for as long as boxenv or the box lives
@@ -62,7 +62,7 @@ type Start struct {
 	Coverage  checkpoint.Coverage
 	About     checkpoint.Checkpoint  // the new checkpoint's kind, label, run and folders
 	Recalled  *checkpoint.Checkpoint // what Facts may have been recalled from
-	Main      *Run                   // for a second folder, the project's entry
+	Main      *Entry                 // for a second folder, the project's entry
 	OnlyGuard bool                   // take no checkpoint; Scope then needs a Listing
 
 	AskRemotes func(context.Context, git.Refs) []string // see guard.History
@@ -75,14 +75,14 @@ func Quarantine(p project.Project) guard.Quarantine {
 
 func runsDir(dirs project.Dirs) string { return filepath.Join(dirs.State, "runs") }
 
-func (e entry) program() git.Program {
+func (e record) program() git.Program {
 	return git.Program{Path: e.Git, Distrust: e.Project.Trees()}
 }
 
-func (e entry) checkpoints() checkpoint.Store { return checkpoint.Of(e.Project, e.program()) }
+func (e record) checkpoints() checkpoint.Store { return checkpoint.Of(e.Project, e.program()) }
 
 // Begin takes the checkpoint and the baseline. If it fails, the run must not write.
-func Begin(ctx context.Context, start Start) (r *Run, err error) {
+func Begin(ctx context.Context, start Start) (r *Entry, err error) {
 	if start.OnlyGuard {
 		return BeginAfter(&checkpoint.Checkpoint{Run: start.About.Run}, start)
 	}
@@ -107,8 +107,8 @@ func Begin(ctx context.Context, start Start) (r *Run, err error) {
 }
 
 // BeginAfter is Begin for a caller that has taken the checkpoint, and still holds the store's lock.
-func BeginAfter(c *checkpoint.Checkpoint, start Start) (*Run, error) {
-	r := &Run{checkpoint: c, entry: entry{
+func BeginAfter(c *checkpoint.Checkpoint, start Start) (*Entry, error) {
+	r := &Entry{checkpoint: c, record: record{
 		Project: start.Project, Git: start.Git.Path, Tracking: map[string]git.Refs{},
 		Run: c.Run, Checkpoint: c.ID, Baseline: guard.Survey(start.Scope, append(c.Paths(), c.IgnoredNamed(envrcName)...)),
 	}}
@@ -132,7 +132,7 @@ func BeginAfter(c *checkpoint.Checkpoint, start Start) (*Run, error) {
 	return r, nil
 }
 
-func (r *Run) open(main *Run) (err error) {
+func (r *Entry) open(main *Entry) (err error) {
 	if err := os.MkdirAll(runsDir(r.Project.Dirs), 0o700); err != nil {
 		return err
 	}
@@ -167,11 +167,11 @@ func createLocked(path string) (*os.File, error) {
 	return file, unix.Flock(int(file.Fd()), unix.LOCK_EX)
 }
 
-func (r *Run) save() error {
-	return store.SavePacked(filepath.Join(r.dir, "entry"), formatVersion, r.entry)
+func (r *Entry) save() error {
+	return store.SavePacked(filepath.Join(r.dir, "entry"), formatVersion, r.record)
 }
 
-func (r *Run) arm() {
+func (r *Entry) arm() {
 	r.guard = guard.New(r.Baseline, r.program(), Quarantine(r.Project), memoryOf(r.Project))
 	r.guard.Unmounted = func() bool {
 		mark, err := os.ReadFile(filepath.Join(r.dir, boxFileName))
@@ -181,22 +181,22 @@ func (r *Run) arm() {
 }
 
 // TooLarge returns the ignored paths that the checkpoint has no room for.
-func (r *Run) TooLarge() []checkpoint.Left { return r.checkpoint.TooLarge() }
+func (r *Entry) TooLarge() []checkpoint.Left { return r.checkpoint.TooLarge() }
 
 // BoxFile is the file that the box holds open while it lives. r may be nil.
-func (r *Run) BoxFile() *os.File { return cmp.Or(r, &Run{}).boxFile }
+func (r *Entry) BoxFile() *os.File { return cmp.Or(r, &Entry{}).boxFile }
 
 // Distrust has the guard take no change for the host's.
-func (r *Run) Distrust() error {
+func (r *Entry) Distrust() error {
 	_, err := r.boxFile.WriteAt([]byte{'!'}, 0)
 	return err
 }
 
 // Covers reports whether the guard watches path while the run lasts.
-func (r *Run) Covers(path string) bool { return r.Baseline.Covers(path) }
+func (r *Entry) Guards(path string) bool { return r.Baseline.Covers(path) }
 
 // locked keeps two processes from acting on one change.
-func (r *Run) locked(do func() error) error {
+func (r *Entry) locked(do func() error) error {
 	if err := r.checkRoot(); err != nil {
 		return err
 	}
@@ -204,7 +204,7 @@ func (r *Run) locked(do func() error) error {
 }
 
 // checkRoot refuses a folder that is no longer where the run had it. The guard would take the files of another.
-func (r *Run) checkRoot() error {
+func (r *Entry) checkRoot() error {
 	if target := (hostfs.Tree{}).Diverted(r.Project.Root); target != "" {
 		return fmt.Errorf("%s now leads to %s, by a link that a box could have made; "+
 			"look at what the run left in the folder that was there", r.Project.Root, target)

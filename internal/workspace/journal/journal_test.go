@@ -12,10 +12,10 @@ import (
 func TestWhoseEntryItIs(t *testing.T) {
 	app := project.Project{Root: "/app", Git: git.Layout{Root: "/app", Dir: "/app/.git", Common: "/app/.git"}}
 	other := project.Project{Root: "/app2"}
-	readable := &Run{entry: entry{Project: app}}
-	damaged := &Run{dir: "/runs/20260101-120000.000-" + app.ID() + "-123"}
+	readable := &Entry{record: record{Project: app}}
+	damaged := &Entry{dir: "/runs/20260101-120000.000-" + app.ID() + "-123"}
 	for name, test := range map[string]struct {
-		run     *Run
+		run     *Entry
 		dir, id string
 		want    bool
 	}{
@@ -25,7 +25,7 @@ func TestWhoseEntryItIs(t *testing.T) {
 		"another project":                 {readable, "/app2", other.ID(), false},
 		"damaged, and its own":            {damaged, "/app", app.ID(), true},
 		"damaged, and another's":          {damaged, "/app2", other.ID(), false},
-		"damaged, and nobody's":           {&Run{dir: "/runs/20260101-120000.000-123"}, "/app2", other.ID(), true},
+		"damaged, and nobody's":           {&Entry{dir: "/runs/20260101-120000.000-123"}, "/app2", other.ID(), true},
 	} {
 		if got := test.run.concerns(test.dir, test.id); got != test.want {
 			t.Errorf("%s: got %v", name, got)

@@ -27,7 +27,7 @@ func keeperOf(p project.Project, scope guard.Scope) guard.Keeper {
 // Accept puts a held item back in the folder that it came from. The guard does not hold that content there again.
 func Accept(p project.Project, sites guard.Sites, item guard.Item) error {
 	keeper := keeperOf(p, guard.Scope{Extra: sites})
-	return (&Run{entry: entry{Project: p}}).locked(func() error { return keeper.Accept(item) })
+	return (&Entry{record: record{Project: p}}).locked(func() error { return keeper.Accept(item) })
 }
 
 // HoldReturned holds each unreviewed version that has come back into a work tree, and returns what it held.
@@ -38,7 +38,7 @@ func HoldReturned(p project.Project, scope guard.Scope) ([]guard.Item, error) {
 		return nil, nil
 	}
 	began := time.Now()
-	if err := (&Run{entry: entry{Project: p}}).locked(keeper.HoldReturned); err != nil {
+	if err := (&Entry{record: record{Project: p}}).locked(keeper.HoldReturned); err != nil {
 		return nil, err
 	}
 	return keeper.Quarantine.Items(began)

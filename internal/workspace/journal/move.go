@@ -27,12 +27,12 @@ func Follow(p project.Project, m project.Move) error {
 	if before.ID() == p.ID() {
 		rename = m.Root
 	}
-	marks := (&Run{entry: entry{Project: p}}).marks()
+	marks := (&Entry{record: record{Project: p}}).marks()
 	// The four are independent, and each protects the project, so one that fails does not keep the others back.
 	heldErr := Quarantine(p).MoveFrom(Quarantine(before), rename)
 	memoryErr := memoryOf(p).MoveFrom(memoryOf(before))
 	doubtsErr := moveDoubts(p, m)
-	marksErr := marks.MoveFrom((&Run{entry: entry{Project: before}}).marks(), m.Renames)
+	marksErr := marks.MoveFrom((&Entry{record: record{Project: before}}).marks(), m.Renames)
 	return errors.Join(heldErr, memoryErr, doubtsErr, marksErr)
 }
 

@@ -19,29 +19,29 @@ import (
 )
 
 // others returns the open entries that can be read. Recover reports the rest.
-func others(dirs project.Dirs) []*Run {
+func others(dirs project.Dirs) []*Entry {
 	runs, _ := load(dirs)
 	return runs
 }
 
 // load returns every open entry, oldest first, and why it cannot read the rest.
-func load(dirs project.Dirs) (runs []*Run, unreadable map[*Run]error) {
-	unreadable = map[*Run]error{}
+func load(dirs project.Dirs) (runs []*Entry, unreadable map[*Entry]error) {
+	unreadable = map[*Entry]error{}
 	for _, found := range (hostfs.Tree{}).List(runsDir(dirs)) {
-		r := &Run{dir: filepath.Join(runsDir(dirs), found.Name())}
+		r := &Entry{dir: filepath.Join(runsDir(dirs), found.Name())}
 		var err error
-		if r.entry, err = store.LoadPacked[entry](filepath.Join(r.dir, "entry"), formatVersion); err == nil {
+		if r.record, err = store.LoadPacked[record](filepath.Join(r.dir, "entry"), formatVersion); err == nil {
 			r.arm()
 			runs = append(runs, r)
 		} else {
-			r.entry, unreadable[r] = entry{}, err
+			r.record, unreadable[r] = record{}, err
 		}
 	}
 	return runs, unreadable
 }
 
 // dismiss deals with an entry that cannot be read.
-func (r *Run) dismiss(why error) error {
+func (r *Entry) dismiss(why error) error {
 	switch info, err := os.Lstat(r.dir); {
 	case err != nil || !info.IsDir():
 	case errors.Is(why, fs.ErrNotExist):
@@ -65,8 +65,8 @@ var ErrLost = errors.New("its record is damaged, as after a power cut")
 // Active reports whether a writable run is under way in a work tree.
 func Active(p project.Project) bool { return len(runsIn(p)) > 0 }
 
-func runsIn(p project.Project) []*Run {
-	return slices.DeleteFunc(others(p.Dirs), func(r *Run) bool { return r.Project.Root != p.Root })
+func runsIn(p project.Project) []*Entry {
+	return slices.DeleteFunc(others(p.Dirs), func(r *Entry) bool { return r.Project.Root != p.Root })
 }
 
 // InUse returns the checkpoints of the runs that are under way.
@@ -79,7 +79,7 @@ func InUse(dirs project.Dirs) (ids []string) {
 
 // concerns reports whether a command in dir, whose project has the ID id, has to deal with the entry.
 // One whose project cannot be told is everybody's.
-func (r *Run) concerns(dir, id string) bool {
+func (r *Entry) concerns(dir, id string) bool {
 	if r.Project.Root != "" {
 		return r.Project.ID() == id || hostfs.WithinAny(dir, r.Project.Trees())
 	}
@@ -105,8 +105,8 @@ func Recover(ctx context.Context, p project.Project, dir string) (outcomes []Out
 			failures = errors.Join(failures, dismissErr)
 		}
 	}
-	isFolder := func(r *Run) bool { return r.Project.Owner != "" }
-	folders := slices.DeleteFunc(slices.Clone(runs), func(r *Run) bool { return !isFolder(r) })
+	isFolder := func(r *Entry) bool { return r.Project.Owner != "" }
+	folders := slices.DeleteFunc(slices.Clone(runs), func(r *Entry) bool { return !isFolder(r) })
 	inFolders := map[string][]Outcome{} // by run
 	for _, r := range append(folders, slices.DeleteFunc(runs, isFolder)...) {
 		if !r.concerns(dir, p.ID()) {
@@ -148,13 +148,13 @@ func Recover(ctx context.Context, p project.Project, dir string) (outcomes []Out
 }
 
 // adopt makes this process the run's owner, if its boxenv is gone.
-func (r *Run) adopt() bool {
+func (r *Entry) adopt() bool {
 	r.owner, _ = os.Open(filepath.Join(r.dir, "owner"))
 	return r.owner == nil || unix.Flock(int(r.owner.Fd()), unix.LOCK_EX|unix.LOCK_NB) == nil
 }
 
 // boxIsGone waits out the moment by which a box outlives its boxenv.
-func (r *Run) boxIsGone() bool {
+func (r *Entry) boxIsGone() bool {
 	for range 400 {
 		if unix.Flock(int(r.boxFile.Fd()), unix.LOCK_EX|unix.LOCK_NB) == nil {
 			return hostfs.Tree{}.Exists(filepath.Join(r.dir, "entry")) // Or another process has finished it.

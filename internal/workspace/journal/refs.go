@@ -11,7 +11,7 @@ import (
 
 // holdMisleadingRefs takes back the refs by which the user's later commands would overwrite a branch, or show
 // something other than what they push. Each waits for review as a loose ref.
-func (r *Run) holdMisleadingRefs(ctx context.Context) error {
+func (r *Entry) holdMisleadingRefs(ctx context.Context) error {
 	trees := r.Project.Trees()
 	for _, was := range r.checkpoint.Repos {
 		at := slices.IndexFunc(trees, func(tree string) bool { return hostfs.Within(was.Layout.Common, tree) })

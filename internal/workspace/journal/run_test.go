@@ -82,7 +82,7 @@ func TestNoRunBeginsThatCannotBeRecorded(t *testing.T) {
 
 func TestANewHookStopsTheRun(t *testing.T) {
 	f := newFixture(t)
-	books := journal.Books{f.begin(f.start("first"))}
+	books := journal.Entries{f.begin(f.start("first"))}
 	f.write("README", "ordinary work\n")
 	_, err := books.Check(t.Context())
 	must(t, err)
@@ -102,7 +102,7 @@ func TestANewHookStopsTheRun(t *testing.T) {
 func TestASettingIsHeldWhileTheRunGoesOn(t *testing.T) {
 	const name = "src/" + tasks
 	f := newFixture(t)
-	books := journal.Books{f.begin(f.start("first"))}
+	books := journal.Entries{f.begin(f.start("first"))}
 
 	f.write(name, boxTasks)
 	books.Notice([]string{f.path(name)})
@@ -222,7 +222,7 @@ func TestASecondFolderIsGuardedWithTheProject(t *testing.T) {
 	})
 
 	folder.write(tasks, boxTasks)
-	outcome, err := journal.Books{main, second}.Finish(t.Context())
+	outcome, err := journal.Entries{main, second}.Finish(t.Context())
 	must(t, err)
 
 	folder.wantHeld(outcome.Held, tasks)

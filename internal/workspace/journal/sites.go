@@ -23,13 +23,13 @@ import (
 const envrcName = ".envrc"
 
 // Matters reports whether a change at path calls for CheckSites. Like the next three, it needs no lock.
-func (r *Run) Matters(path string) bool { return r.guard.Matters(path) }
+func (r *Entry) Matters(path string) bool { return r.guard.Matters(path) }
 
 // IsNew reports a file or folder that has changed since the run began.
-func (r *Run) IsNew(path string) bool { return !hostfs.StampOf(path).Before(r.Baseline.Start) }
+func (r *Entry) IsNew(path string) bool { return !hostfs.StampOf(path).Before(r.Baseline.Start) }
 
 // Reach says how closely the guard needs a folder watched, given what git's ignore rules suggest.
-func (r *Run) Reach(dir string, usual notify.Reach) notify.Reach {
+func (r *Entry) Reach(dir string, usual notify.Reach) notify.Reach {
 	if listing := r.Baseline.Listing; listing != nil {
 		if listing.Enters(r.Project.Relative(dir)) {
 			return notify.Whole
@@ -44,14 +44,14 @@ func (r *Run) Reach(dir string, usual notify.Reach) notify.Reach {
 
 // Reveal lets its owner list a folder that the run has left open only to those who know a file's name.
 // A folder that nobody can enter hides nothing that could run, and tests make such folders, so it stays as it is.
-func (r *Run) Reveal(dir string) {
+func (r *Entry) Reveal(dir string) {
 	if info, err := os.Lstat(dir); err == nil && info.Mode()&0o100 != 0 && r.IsNew(dir) {
 		_ = store.Unlock(r.Project.Root, dir) // No box has made one that is another user's.
 	}
 }
 
 // CheckSites is Run.CheckSites for each.
-func (b Books) CheckSites(ctx context.Context, lock sync.Locker, patient bool) (waiting bool, _ error) {
+func (b Entries) CheckSites(ctx context.Context, lock sync.Locker, patient bool) (waiting bool, _ error) {
 	for _, r := range b {
 		itsWaiting, err := r.CheckSites(ctx, lock, patient)
 		if err != nil {
@@ -63,8 +63,8 @@ func (b Books) CheckSites(ctx context.Context, lock sync.Locker, patient bool) (
 }
 
 // Notice tells the guards of paths that have been written. It needs the lock under which Check is called.
-func (b Books) Notice(paths []string) {
-	grown := map[*Run]bool{}
+func (b Entries) Notice(paths []string) {
+	grown := map[*Entry]bool{}
 	for _, path := range paths {
 		if r := b.innermost(path); r != nil && r.guard.Notice(path) {
 			grown[r] = true
@@ -75,7 +75,7 @@ func (b Books) Notice(paths []string) {
 	}
 }
 
-func (b Books) innermost(path string) (found *Run) {
+func (b Entries) innermost(path string) (found *Entry) {
 	for _, r := range b {
 		if hostfs.Within(path, r.Project.Root) && (found == nil || len(r.Project.Root) > len(found.Project.Root)) {
 			found = r
@@ -87,7 +87,7 @@ func (b Books) innermost(path string) (found *Run) {
 // CheckSites holds what would now run something new, and examines new commits. With patient, it leaves alone for a
 // while what is still being written, and then reports that it is waiting. lock is the one under which Check is called.
 // It is not held while git or a remote is asked.
-func (r *Run) CheckSites(ctx context.Context, lock sync.Locker, patient bool) (waiting bool, _ error) {
+func (r *Entry) CheckSites(ctx context.Context, lock sync.Locker, patient bool) (waiting bool, _ error) {
 	lock.Lock()
 	edits := r.guard.Edits(patient)
 	lock.Unlock()
@@ -109,7 +109,7 @@ func (r *Run) CheckSites(ctx context.Context, lock sync.Locker, patient bool) (w
 	return edits.Waiting, r.examine(ctx, lock)
 }
 
-func (r *Run) settle(edits *guard.Edits) (changed bool, _ error) {
+func (r *Entry) settle(edits *guard.Edits) (changed bool, _ error) {
 	if edits.Empty() {
 		return false, nil
 	}
@@ -121,7 +121,7 @@ func (r *Run) settle(edits *guard.Edits) (changed bool, _ error) {
 }
 
 // Held returns what the guard has taken since the run began and the user has not decided on, as of the last Check.
-func (b Books) Held() []guard.Item {
+func (b Entries) Held() []guard.Item {
 	if len(b) == 0 {
 		return nil
 	}
@@ -129,9 +129,9 @@ func (b Books) Held() []guard.Item {
 }
 
 // ExamineCommits notes the guarded versions that have come into git since the last call.
-func (r *Run) ExamineCommits(ctx context.Context) error { return r.examine(ctx, new(sync.Mutex)) }
+func (r *Entry) ExamineCommits(ctx context.Context) error { return r.examine(ctx, new(sync.Mutex)) }
 
-func (r *Run) examine(ctx context.Context, lock sync.Locker) error {
+func (r *Entry) examine(ctx context.Context, lock sync.Locker) error {
 	b, layout, began := r.Baseline, r.Project.Git, time.Now()
 	if layout.Dir == "" {
 		return nil
@@ -166,7 +166,7 @@ func (r *Run) examine(ctx context.Context, lock sync.Locker) error {
 }
 
 // screen takes in what the project's other work trees hold.
-func (r *Run) screen(lock sync.Locker) *guard.Screen {
+func (r *Entry) screen(lock sync.Locker) *guard.Screen {
 	var baselines []*guard.Baseline
 	writable := []string{r.Project.Root}
 	for _, other := range others(r.Project.Dirs) {
@@ -186,7 +186,7 @@ func (r *Run) screen(lock sync.Locker) *guard.Screen {
 
 // ExaminePush notes the guarded versions in a box's push, which the next fetch would make look like the remote's own.
 // lock is as for CheckSites.
-func (r *Run) ExaminePush(ctx context.Context, lock sync.Locker, push *git.Push) error {
+func (r *Entry) ExaminePush(ctx context.Context, lock sync.Locker, push *git.Push) error {
 	screen := r.screen(lock)
 	brought, err := push.NewVersions(ctx, screen.Guards)
 	if err != nil {
@@ -195,8 +195,8 @@ func (r *Run) ExaminePush(ctx context.Context, lock sync.Locker, push *git.Push)
 	return screen.Note(ctx, brought)
 }
 
-// Unopened returns an entry that is not stored and guards no file. It can examine commits and pushes.
-func Unopened(start Start) *Run {
+// Unstored returns an entry that is not stored and guards no file. It can examine commits and pushes.
+func Unstored(start Start) *Entry {
 	var paths []string
 	for _, file := range start.Facts.Index {
 		for path := file.Path; path != "." && path != "/"; path = filepath.Dir(path) {
@@ -204,7 +204,7 @@ func Unopened(start Start) *Run {
 		}
 	}
 	slices.Sort(paths)
-	r := &Run{entry: entry{
+	r := &Entry{record: record{
 		Project: start.Project, Git: start.Git.Path,
 		Baseline: guard.Survey(start.Scope, slices.Compact(paths)),
 	}}
@@ -216,7 +216,7 @@ func Unopened(start Start) *Run {
 
 // ExamineAround examines the commits that bring adds to a repository while no box can write it.
 func ExamineAround(ctx context.Context, start Start, bring func() error) error {
-	r := Unopened(start)
+	r := Unstored(start)
 	present, err := r.guard.History.Repo.AllTips(ctx)
 	if err != nil {
 		return err
@@ -229,7 +229,7 @@ func ExamineAround(ctx context.Context, start Start, bring func() error) error {
 }
 
 // noteStart completes a new baseline with what git had when the run began.
-func (r *Run) noteStart(facts git.Facts) {
+func (r *Entry) noteStart(facts git.Facts) {
 	b, repo := r.Baseline, r.checkpoint.Repo(r.Project.Root)
 	b.ExaminedAt = facts.At
 	b.Tips = slices.Clip(b.Tips)
@@ -240,7 +240,7 @@ func (r *Run) noteStart(facts git.Facts) {
 }
 
 // inheritTips keeps the commits of a box in another work tree from passing for ones that there were before.
-func (r *Run) inheritTips(open []*Run) {
+func (r *Entry) inheritTips(open []*Entry) {
 	for _, other := range open {
 		if common := r.Project.Git.Common; common != "" && other.Project.Git.Common == common {
 			r.Baseline.Examined = slices.Concat(r.Baseline.Examined, r.Baseline.Tips) // The other run sees to those.
@@ -252,7 +252,7 @@ func (r *Run) inheritTips(open []*Run) {
 
 // newEnvrcs returns each .envrc that the run has written in an ignored folder, as far as a checkpoint shows.
 // Of a folder that the checkpoint leaves out, only the top is looked at.
-func (r *Run) newEnvrcs(now *checkpoint.Checkpoint) []string {
+func (r *Entry) newEnvrcs(now *checkpoint.Checkpoint) []string {
 	paths := now.IgnoredNamed(envrcName)
 	for _, left := range now.Left {
 		paths = append(paths, filepath.Join(left.Path, envrcName))
