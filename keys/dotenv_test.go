@@ -6,6 +6,8 @@ import (
 	"math/rand/v2"
 	"strings"
 	"testing"
+
+	"boxenv/internal/base/keyrule"
 )
 
 func TestDotenvValues(t *testing.T) {
@@ -108,7 +110,7 @@ func FuzzDotenv(f *testing.F) {
 			t.Errorf("the error holds a value: %v", err)
 		}
 		for name, value := range values {
-			if CheckName(name) != nil || checkValue(name, value) != nil {
+			if CheckName(name) != nil || keyrule.CheckValue(name, value) != nil {
 				t.Errorf("%q gave %q=%q", file, name, value)
 			}
 		}

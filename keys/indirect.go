@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"boxenv/internal/base/hostfs"
+	"boxenv/internal/base/keyrule"
 )
 
 // This file is the keys whose values a project's vault does not hold.
@@ -76,7 +77,7 @@ func (v Vault) resolve(stored map[string]Key) (_ map[string]Key, err error) {
 func (v Vault) SetCommand(name, command string, hostsFor func(name string, old Key) []string) (map[string]Key, error) {
 	if err := CheckName(name); err != nil {
 		return nil, err
-	} else if checkValue(name, strings.TrimSpace(command)) != nil {
+	} else if keyrule.CheckValue(name, strings.TrimSpace(command)) != nil {
 		return nil, errors.New("the command for " + name + " is empty, too long or no text")
 	}
 	return v.set(map[string]Key{name: {Command: command}}, hostsFor)
@@ -85,7 +86,7 @@ func (v Vault) SetCommand(name, command string, hostsFor func(name string, old K
 // Fetched returns the key with the value that its command has printed.
 func (k Key) Fetched(name, output string) (Key, error) {
 	k.Value = strings.TrimSuffix(strings.TrimSuffix(output, "\n"), "\r")
-	if err := checkValue(name, k.Value); err != nil {
+	if err := keyrule.CheckValue(name, k.Value); err != nil {
 		return k, err
 	}
 	return k, k.checkSeal(name)

@@ -11,6 +11,7 @@ import (
 	"reflect"
 	"slices"
 
+	"boxenv/internal/base/keyrule"
 	"boxenv/internal/base/store"
 )
 
@@ -25,6 +26,9 @@ const (
 
 // formatVersion is the version of a project's record and of its set of keys.
 const formatVersion = 1
+
+// maxTotal is the most that a project's keys may take in all, in bytes.
+const maxTotal = 512 << 10
 
 // ErrLost reports that a project has keys, but its store no longer holds them.
 var ErrLost = errors.New("this project's keys are missing from its store")
@@ -131,7 +135,7 @@ func (v Vault) SetSealed(values map[string]string, hostsFor func(name string, ol
 		if err := CheckName(name); err != nil {
 			return nil, err
 		}
-		if err := checkValue(name, values[name]); err != nil {
+		if err := keyrule.CheckValue(name, values[name]); err != nil {
 			return nil, err
 		}
 		set[name] = Key{Value: values[name]}

@@ -2,7 +2,6 @@ package keys
 
 import (
 	"fmt"
-	"strings"
 
 	"boxenv/internal/base/store"
 )
@@ -29,16 +28,6 @@ const (
 	sealedVersion   = 2
 	indirectVersion = 3
 )
-
-const minSealed = 8
-
-// SealableText describes the values that are Sealable.
-const SealableText = "8 or more printable ASCII characters with no space"
-
-// Sealable reports a value that fits into an HTTP header, and is long enough to be masked in a response.
-func Sealable(value string) bool {
-	return len(value) >= minSealed && !strings.ContainsFunc(value, func(r rune) bool { return r <= ' ' || r > '~' })
-}
 
 func (k Key) checkSeal(name string) error {
 	if len(k.Hosts) > 0 && k.Value != "" && !Sealable(k.Value) {

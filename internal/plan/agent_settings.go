@@ -10,11 +10,11 @@ import (
 	"strconv"
 	"strings"
 
+	"boxenv/internal/base/dotenv"
 	"boxenv/internal/base/hostfs"
 	"boxenv/internal/base/plain"
 	"boxenv/internal/base/text"
 	"boxenv/internal/policy"
-	"boxenv/keys"
 )
 
 // This file reads an agent's settings as the agent would. Nothing of their content stays in a plan but paths and names.
@@ -191,7 +191,7 @@ func (a agentPlanner) loadEnvFile() (withheld []string) {
 		return nil
 	}
 	name := a.PathRule(path)
-	values, _, err := keys.ParseDotenv(bytes.NewReader(a.head(from, text.MaxFile+1)))
+	values, _, err := dotenv.Parse(bytes.NewReader(a.head(from, text.MaxFile+1)))
 	if err != nil {
 		a.gap(Gap{Fact: fmt.Sprintf("%s gets nothing from %s: %v", a.Profile.Name, name, err), Fix: "repair that file"})
 	}

@@ -10,8 +10,8 @@ import (
 	"slices"
 	"strings"
 
+	"boxenv/internal/base/keyrule"
 	"boxenv/internal/network/netrule"
-	"boxenv/keys"
 )
 
 // Programs is described in profiles/programs.toml.
@@ -80,7 +80,7 @@ func isCommand(name string) bool {
 
 func (p Program) with(f programFile, table, origin string, network Network) (Program, error) {
 	rules, err := network.Rules(table+".net in "+origin, f.Net...)
-	if slices.ContainsFunc(f.Keys, func(name string) bool { return errors.Is(keys.CheckName(name), keys.ErrBadName) }) {
+	if slices.ContainsFunc(f.Keys, func(name string) bool { return !keyrule.IsVariableName(name) }) {
 		err = errors.New(table + ".keys takes the names of keys, and no values")
 	}
 	for _, value := range f.Hide {

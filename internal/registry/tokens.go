@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strings"
 
+	"boxenv/internal/base/keyrule"
 	"boxenv/internal/base/plain"
 	"boxenv/internal/network/netrule"
-	"boxenv/keys"
 )
 
 // Token is a secret with which a tool logs in to a registry.
@@ -101,7 +101,7 @@ func (r *rewriter) login(token Token, user, password string) (_, _ string, ok bo
 
 // user lets a name pass. Some registries take a token in its place.
 func (r *rewriter) user(token Token, name string) (string, bool) {
-	if r.reference(name) == "" && (!keys.Sealable(name) || readable(name) || plain.Is("user", name)) {
+	if r.reference(name) == "" && (!keyrule.Sealable(name) || readable(name) || plain.Is("user", name)) {
 		return name, true
 	}
 	return r.secret(token, name)
@@ -145,7 +145,7 @@ func (r *rewriter) tokenAt(a address) Token {
 func (r *rewriter) reference(value string) string {
 	name, starts := strings.CutPrefix(value, r.tool.Reference)
 	name, ends := strings.CutSuffix(name, "}")
-	if name = strings.TrimRight(name, ":-?"); r.tool.Reference == "" || !starts || !ends || keys.CheckName(name) != nil {
+	if name = strings.TrimRight(name, ":-?"); r.tool.Reference == "" || !starts || !ends || keyrule.CheckName(name) != nil {
 		return ""
 	}
 	return name
@@ -163,8 +163,8 @@ func (r *rewriter) secret(token Token, value string) (string, bool) {
 	case r.tool.Encrypted != "" && matches(value, []string{r.tool.Encrypted}):
 		token.Encrypted = true
 	default:
-		if token.Value = value; !keys.Sealable(value) {
-			token.Problem = cmp.Or(token.Problem, "that takes "+keys.SealableText)
+		if token.Value = value; !keyrule.Sealable(value) {
+			token.Problem = cmp.Or(token.Problem, "that takes "+keyrule.SealableText)
 		}
 	}
 	token.Key = cmp.Or(token.Key, r.keyFor(token))
