@@ -209,7 +209,7 @@ func (s *scanner) program(at place, names, args []string) {
 }
 
 func (s *scanner) scanIfShell(dir, program string) {
-	start, _ := store.Peek(os.OpenFile, program, 128) // One that is absent runs nothing.
+	start, _ := store.ReadHead(os.OpenFile, program, 128) // One that is absent runs nothing.
 	line, _, _ := strings.Cut(string(start), "\n")
 	isShell := func(word string) bool { return slices.Contains(shells, filepath.Base(word)) }
 	if strings.HasPrefix(line, "#!") && slices.ContainsFunc(strings.Fields(line), isShell) {

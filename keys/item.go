@@ -25,13 +25,13 @@ func wrap(item []byte) (string, error) {
 	if isSafe(string(item)) {
 		return string(item), nil
 	}
-	wrapped, err := store.Encode(wrappedVersion, item)
+	wrapped, err := store.EncodeJSON(wrappedVersion, item)
 	return string(wrapped), err
 }
 
 // unwrap undoes wrap. What it does not know, it leaves for decode to report.
 func unwrap(secret string) []byte {
-	item, err := store.Decode[[]byte](wrappedVersion, []byte(secret))
+	item, err := store.DecodeJSON[[]byte](wrappedVersion, []byte(secret))
 	if err != nil {
 		return []byte(secret)
 	}

@@ -69,7 +69,7 @@ func (h *Home) Furnish(p plan.Plan, keys map[string]string) error {
 			}
 		}
 		s.lost = false
-		_ = h.root.Remove(store.Partial) // A launch that was killed may have left it.
+		_ = h.root.Remove(store.TempName) // A launch that was killed may have left it.
 		for _, agent := range p.Agents {
 			if err := h.furnishAgent(s, agent, keys); err != nil {
 				return fmt.Errorf("cannot bring %s's settings into the box: %w", agent.Profile.Name, err)

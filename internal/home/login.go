@@ -6,7 +6,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/google/renameio/v2"
 	"github.com/tidwall/gjson"
 	"github.com/tidwall/sjson"
 
@@ -133,7 +132,7 @@ func writeLogin(path string, data []byte) error {
 		return err
 	}
 	defer dir.Close()
-	return renameio.WriteFile(filepath.Base(path), data, 0o600, renameio.WithRoot(dir))
+	return store.WriteIn(dir, filepath.Base(path), data, 0o600)
 }
 
 // exchange lets the newest valid tokens win. Only tokens ever reach the host, and only the file and the

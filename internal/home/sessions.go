@@ -163,7 +163,7 @@ func (j *history) byMark() error {
 
 func (j *history) changed(path string) bool {
 	info, err := j.host.Lstat(path)
-	changed := err == nil && info.Mode().IsRegular() && info.Mode()&0o400 != 0 && !hostfs.StampIn(info).Before(j.since)
+	changed := err == nil && info.Mode().IsRegular() && info.Mode()&0o400 != 0 && !hostfs.StampFromInfo(info).Before(j.since)
 	j.fresh = j.fresh || changed
 	return changed
 }

@@ -64,7 +64,7 @@ func (b *builder) addAgents() (agents []*agentPlanner) {
 	_, hasProfile := b.Policy.Profiles.Agents[command]
 	if command == b.Command[0] && (hasProfile || slices.Contains(b.Policy.Agents, command)) {
 		var err error
-		if b.plan.Program = command; !b.Project.IsAway() { // Another machine has its own.
+		if b.plan.Program = command; !b.Project.IsForMachine() { // Another machine has its own.
 			b.plan.Program, err = b.FindAgent(command)
 		}
 		b.fail(err)
@@ -116,7 +116,7 @@ func (b *builder) addAgent(profile policy.Agent, running bool) *agentPlanner {
 		b.plan.BilledKey = billed
 	}
 	agent := Agent{
-		Profile: profile, Running: running, OwnKey: billed != "" || b.Project.IsAway() || slices.ContainsFunc(profile.OtherKeys, has),
+		Profile: profile, Running: running, OwnKey: billed != "" || b.Project.IsForMachine() || slices.ContainsFunc(profile.OtherKeys, has),
 		Projects: []string{b.Project.Root, b.Project.Identity(), b.Host.Dir}, ServerKeys: b.Keys,
 	}
 	a := &agentPlanner{b, &agent, rule, b.agentDir(profile), billed}
@@ -259,7 +259,7 @@ func (a agentPlanner) bring() {
 		}
 		a.followDotfiles(target.Path, target.Path)
 	}
-	if a.expected() && !a.Project.IsAway() {
+	if a.expected() && !a.Project.IsForMachine() {
 		if dir, ok := a.copyable(a.hostDir); ok {
 			a.History = dir.Path
 		}
@@ -269,7 +269,7 @@ func (a agentPlanner) bring() {
 		return
 	}
 	a.Login = Transfer{a.source(filepath.Join(a.hostDir, login.File)), filepath.Join(a.Dir, login.File)}
-	if a.Project.IsAway() {
+	if a.Project.IsForMachine() {
 		a.Login.From = ""
 	}
 	if a.billed != "" && login.KeyField != "" {

@@ -27,7 +27,7 @@ func (s Setting) Brief(p Plan, run Run) []string {
 			false: "Run `boxenv request write` before you change it.", true: "Only a new run can change it.",
 		}[s.Policy.GVisor]
 	}
-	if s.Project.IsAway() {
+	if s.Project.IsForMachine() {
 		files += " It runs on another machine, from which what git ignores does not come back."
 	}
 	lines := []string{

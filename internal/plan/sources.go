@@ -142,11 +142,11 @@ func (b *builder) protectOwnSettings() {
 		return hostfs.WithinAny(filepath.Dir(path), b.writable) && enclosing(b.mounts, path).Kind == HostWritable
 	}
 	for _, path := range b.hostSettings() {
-		target := b.Host.Tree.Attempt(path)
+		target := b.Host.Tree.ResolvePartly(path)
 		if !target.Touches(b.writable) {
 			continue
 		}
-		for _, turn := range target.Turns() {
+		for _, turn := range target.Detours() {
 			if canWrite(turn) {
 				b.fail(fmt.Errorf("the host obeys %s, and a box could repoint it at %s; link it straight to %s",
 					path, turn, target.Path))
@@ -171,8 +171,8 @@ func (b *builder) protectOwnSettings() {
 func (s Setting) ObeyedByHost() func(path string) bool {
 	var obeyed []string
 	for _, path := range s.hostSettings() {
-		if target := s.Host.Tree.Attempt(path); target.Path != s.Project.Root {
-			obeyed = append(append(obeyed, target.Path), target.Turns()...)
+		if target := s.Host.Tree.ResolvePartly(path); target.Path != s.Project.Root {
+			obeyed = append(append(obeyed, target.Path), target.Detours()...)
 		}
 	}
 	return func(path string) bool {

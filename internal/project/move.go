@@ -72,7 +72,7 @@ func (m Move) TreeID(was string) string {
 
 // PlanMove works out what has moved, if the work tree was at from. It changes nothing.
 func (p Project) PlanMove(from string) (Move, error) {
-	if m, err := store.LoadPacked[Move](p.moveFile(), recordVersion); err == nil && m.From == from {
+	if m, err := store.LoadExisting[Move](p.moveFile(), recordVersion); err == nil && m.From == from {
 		return m, nil
 	}
 	// Either the repository has moved along with the work tree, or it has stayed.
@@ -111,7 +111,7 @@ func (p Project) knownRoots() []string {
 func (p Project) moveFile() string { return filepath.Join(p.State(), "moving") }
 
 // BeginMove stops the project's other commands until EndMove, since they would prune what has only half arrived.
-func (p Project) BeginMove(m Move) error { return store.WritePacked(p.moveFile(), recordVersion, m) }
+func (p Project) BeginMove(m Move) error { return store.Save(p.moveFile(), recordVersion, m) }
 
 // EndMove lets them go on.
 func (p Project) EndMove() error {
@@ -121,7 +121,7 @@ func (p Project) EndMove() error {
 
 // CheckMove returns an error while a move is under way or cut short, unless that is the one from except.
 func (p Project) CheckMove(except string) error {
-	switch m, err := store.LoadPacked[Move](p.moveFile(), recordVersion); {
+	switch m, err := store.LoadExisting[Move](p.moveFile(), recordVersion); {
 	case errors.Is(err, fs.ErrNotExist), err == nil && m.From == except:
 		return nil
 	case err != nil:

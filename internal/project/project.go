@@ -72,11 +72,11 @@ func (p Project) WithHome(dir string) Project {
 	return p
 }
 
-// Away returns the project for a run on another machine. That gets a copy of its Home, so no login or session is ever put there.
-func (p Project) Away() Project { return p.WithHome(filepath.Join(p.State(), "away", "home")) }
+// ForMachine returns the project for a run on another machine. That gets a copy of its Home, so no login or session is ever put there.
+func (p Project) ForMachine() Project { return p.WithHome(filepath.Join(p.State(), "away", "home")) }
 
-// IsAway reports the result of Away.
-func (p Project) IsAway() bool { return p.home != "" }
+// IsForMachine reports the result of ForMachine.
+func (p Project) IsForMachine() bool { return p.home != "" }
 
 // Trees lists the work tree and, if it lies elsewhere, git's common folder.
 func (p Project) Trees() []string {

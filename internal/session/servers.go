@@ -23,7 +23,7 @@ func (s *Session) servers() (found []plan.Server) {
 			continue
 		}
 		for _, name := range s.Policy.Profiles.System.PidFiles {
-			if start, _ := store.Peek(os.OpenFile, filepath.Join(dir, name), 32); strings.HasPrefix(string(start), pid+"\n") {
+			if start, _ := store.ReadHead(os.OpenFile, filepath.Join(dir, name), 32); strings.HasPrefix(string(start), pid+"\n") {
 				found = append(found, plan.Server{Dir: dir, PidFile: name})
 			}
 		}

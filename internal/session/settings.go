@@ -46,7 +46,7 @@ func (s *Session) coveredFile() string {
 }
 
 func (s *Session) covered() (paths []string) {
-	names, _ := store.LoadPacked[[]string](s.coveredFile(), 1) // Each launch finds those again that are where git can name them.
+	names, _ := store.LoadExisting[[]string](s.coveredFile(), 1) // Each launch finds those again that are where git can name them.
 	for _, name := range names {
 		paths = append(paths, filepath.Join(s.Project.Root, name))
 	}
@@ -73,6 +73,6 @@ func (r *run) noteCovered(paths ...string) error {
 	}
 	return store.Locked(r.coveredFile()+".lock", func() error {
 		names, _ := wanted()
-		return store.SavePacked(r.coveredFile(), 1, names)
+		return store.SaveUnsynced(r.coveredFile(), 1, names)
 	})
 }

@@ -186,7 +186,7 @@ func (m mover) moveTheRest() error {
 		return err
 	}
 	if (hostfs.Tree{}).Exists(m.before.Home()) {
-		aside := store.Aside(m.Project.Home())
+		aside := store.AsideName(m.Project.Home())
 		if err := os.Rename(m.before.Home(), aside); err != nil {
 			return err
 		}

@@ -31,7 +31,7 @@ func (c Contents) Of(m plan.Mount) ([]byte, error) {
 			return nil, err
 		}
 		defer file.Close()
-		content := bytes.NewBuffer(make([]byte, 0, int(hostfs.StampBehind(m.Source).Size)+len(m.Data)+bytes.MinRead))
+		content := bytes.NewBuffer(make([]byte, 0, int(hostfs.StampOfTarget(m.Source).Size)+len(m.Data)+bytes.MinRead))
 		if _, err := content.ReadFrom(file); err != nil {
 			return nil, err
 		}

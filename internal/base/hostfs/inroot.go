@@ -66,7 +66,7 @@ func (u unblocked) Stat(name string) (fs.FileInfo, error) { return u.root.Stat(n
 // Diverted returns where a path leads that was canonical when it was recorded, if a link has since come into its way.
 // A box that can write a folder above it could have made that link. Otherwise it returns "".
 func (t Tree) Diverted(path string) string {
-	found := t.Attempt(path)
+	found := t.ResolvePartly(path)
 	if len(found.Links) == 0 {
 		return ""
 	}

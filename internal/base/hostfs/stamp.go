@@ -35,11 +35,11 @@ func StampAt(dir int, path string, flags int) Stamp {
 // StampOf does not follow a link at path.
 func StampOf(path string) Stamp { return StampAt(unix.AT_FDCWD, path, unix.AT_SYMLINK_NOFOLLOW) }
 
-// StampBehind does.
-func StampBehind(path string) Stamp { return StampAt(unix.AT_FDCWD, path, 0) }
+// StampOfTarget does.
+func StampOfTarget(path string) Stamp { return StampAt(unix.AT_FDCWD, path, 0) }
 
-// StampIn has no time of birth to give, so compare it with other stamps by its Sum.
-func StampIn(info fs.FileInfo) Stamp {
+// StampFromInfo has no time of birth to give, so compare it with other stamps by its Sum.
+func StampFromInfo(info fs.FileInfo) Stamp {
 	stat, _ := info.Sys().(*syscall.Stat_t)
 	return Stamp{Inode{Number: stat.Ino}, uint64(stat.Size), stat.Ctim.Nano()}
 }

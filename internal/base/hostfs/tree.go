@@ -62,8 +62,8 @@ type Resolved struct {
 	Left  []string // the folders that the way enters, and leaves again by ".."
 }
 
-// Turns returns the paths on the way that do not lie above its end. Whoever can replace one decides where it leads.
-func (r Resolved) Turns() []string {
+// Detours returns the paths on the way that do not lie above its end. Whoever can replace one decides where it leads.
+func (r Resolved) Detours() []string {
 	var turns []string
 	for _, link := range r.Links {
 		turns = append(turns, link.Path)
@@ -82,9 +82,9 @@ func (t Tree) Resolve(path string) (Resolved, error) {
 	return result, nil
 }
 
-// Attempt is Resolve for a path that need not exist. The result ends at the first name that cannot be followed,
+// ResolvePartly is Resolve for a path that need not exist. The result ends at the first name that cannot be followed,
 // and then has no Info.
-func (t Tree) Attempt(path string) Resolved {
+func (t Tree) ResolvePartly(path string) Resolved {
 	result, _ := t.follow(path)
 	return result
 }
@@ -186,7 +186,7 @@ func (t Tree) Glob(dir, pattern string) []string {
 func (r Resolved) Touches(dirs []string) bool {
 	inside := func(turn string) bool { return WithinAny(filepath.Dir(turn), dirs) }
 	isLink := func(link Link) bool { return slices.Contains(dirs, link.Path) }
-	return WithinAny(r.Path, dirs) || slices.ContainsFunc(r.Turns(), inside) || slices.ContainsFunc(r.Links, isLink)
+	return WithinAny(r.Path, dirs) || slices.ContainsFunc(r.Detours(), inside) || slices.ContainsFunc(r.Links, isLink)
 }
 
 // Within reports whether path is dir or lies under it. Both must be clean.

@@ -20,13 +20,17 @@ func TestAFullDiskLeavesTheOldFileWhole(t *testing.T) {
 	}
 	large := strings.Repeat("x", 8<<10)
 	writers := map[string]func(path string) error{
-		"Write":       func(path string) error { return store.Write(path, []byte(large), 0o600) },
-		"Ensure":      func(path string) error { return store.Ensure(path, []byte(large), 0o600) },
-		"Save":        func(path string) error { return store.Save(path, 1, large) },
-		"WritePacked": func(path string) error { return store.WritePacked(path, 1, large) },
-		"SavePacked":  func(path string) error { return store.SavePacked(path, 1, large) },
+		"Write":        func(path string) error { return store.Write(path, []byte(large), 0o600) },
+		"Ensure":       func(path string) error { return store.Ensure(path, []byte(large), 0o600) },
+		"Save":         func(path string) error { return store.Save(path, 1, large) },
+		"SaveUnsynced": func(path string) error { return store.SaveUnsynced(path, 1, large) },
 		"Put": func(path string) error {
 			return store.Put(filepath.Dir(path), path, 0o600, strings.NewReader(large))
+		},
+		"WriteIn": func(path string) error {
+			return store.Under(filepath.Dir(path), path, func(root *os.Root, name string) error {
+				return store.WriteIn(root, name, []byte(large), 0o600)
+			})
 		},
 		"PutSynced": func(path string) error {
 			return store.Under(filepath.Dir(path), path, func(root *os.Root, name string) error {
@@ -146,7 +150,7 @@ func TestRemoveEmptyStopsAtContentAndAtTheTop(t *testing.T) {
 	}
 }
 
-func TestALockIsHeldJustWhileItsWorkRuns(t *testing.T) {
+func TestALockIsTakenJustWhileItsWorkRuns(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "state", "lock")
 	isFree := func() bool {
 		other := flock.New(path)

@@ -26,7 +26,7 @@ func TestPutKeepsTheOldFileIfItsSourceFails(t *testing.T) {
 }
 
 func TestPutWritesFilesAndLinksAndClearsWhatAKillLeft(t *testing.T) {
-	dir := folderWith(t, files{"bin/" + store.Partial: "half"})
+	dir := folderWith(t, files{"bin/" + store.TempName: "half"})
 	must(t, os.Chmod(dir+"/bin", 0o500))
 	must(t, store.Put(dir, "bin/tool", 0o775, strings.NewReader("code")))
 	must(t, store.Put(dir, dir+"/new/link", fs.ModeSymlink, strings.NewReader("../bin/tool")))
@@ -64,13 +64,13 @@ func TestPutMovesAsideWhatIsInItsWay(t *testing.T) {
 	}
 }
 
-func TestUnlockOpensEveryFolderOnTheWay(t *testing.T) {
+func TestRestoreAccessOpensEveryFolderOnTheWay(t *testing.T) {
 	top := folderWith(t, files{"a/b/file": "mine"})
 	folders := []string{top + "/a/b", top + "/a", top}
 	for _, dir := range folders {
 		must(t, os.Chmod(dir, 0o050))
 	}
-	must(t, store.Unlock(top, top+"/a/b/file"))
+	must(t, store.RestoreAccess(top, top+"/a/b/file"))
 	for _, dir := range folders {
 		wantMode(t, dir, 0o750)
 	}

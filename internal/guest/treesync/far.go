@@ -55,7 +55,7 @@ func (c *Copy) scan() (now entries, ignored []string, _ error) {
 
 // Receive is the other end of Send. What git ignores stays from run to run, so that a build need not start anew.
 func (c *Copy) Receive(w *Wire) (err error) {
-	c.given, _ = store.LoadPacked[entries](c.Manifest, manifestVersion) // Then all is compared by its content.
+	c.given, _ = store.LoadExisting[entries](c.Manifest, manifestVersion) // Then all is compared by its content.
 	have, ignored, err := c.scan()
 	if err != nil {
 		return err
@@ -112,7 +112,7 @@ func (c *Copy) Receive(w *Wire) (err error) {
 			}
 			e := theirs[n.Key]
 			if info, err := os.Lstat(c.pathOf(n.Key)); err == nil {
-				e.Stamp = hostfs.StampIn(info).Sum()
+				e.Stamp = hostfs.StampFromInfo(info).Sum()
 			}
 			have[n.Key] = e
 			return err
@@ -131,7 +131,7 @@ func (c *Copy) Receive(w *Wire) (err error) {
 		return nil
 	}
 	time.Sleep(12 * time.Millisecond) // From here on, a change gives a file another stamp.
-	return store.WritePacked(c.Manifest, manifestVersion, have)
+	return store.Save(c.Manifest, manifestVersion, have)
 }
 
 func (c *Copy) hashIf(alike bool, key string, e entry) []byte {
@@ -185,7 +185,7 @@ func (c *Copy) change(key string, n note, body io.Reader) error {
 // Return is the other end of Take. It says the same until the next Receive.
 func (c *Copy) Return(w *Wire) (err error) {
 	if c.given == nil {
-		if c.given, err = store.LoadPacked[entries](c.Manifest, manifestVersion); err != nil {
+		if c.given, err = store.LoadExisting[entries](c.Manifest, manifestVersion); err != nil {
 			return err
 		}
 	}

@@ -88,7 +88,7 @@ func scan(t synced.Tree, into entries, known func(key string) bool, own bool) (i
 				_ = os.Chmod(filepath.Join(t.Path, path), info.Mode()|need) // Reading it says what is wrong.
 			}
 			e := entry{Mode: info.Mode() & (fs.ModeType | fs.ModePerm)}
-			if stamp := hostfs.StampIn(info); info.IsDir() {
+			if stamp := hostfs.StampFromInfo(info); info.IsDir() {
 				e.Mode = fs.ModeDir
 				walkErr := walk(path)
 				err = errors.Join(err, walkErr)

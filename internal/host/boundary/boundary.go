@@ -25,7 +25,7 @@ type Boundary struct {
 // LeadsIn reports whether an absolute path ends where a box can write, or passes through such a place. The path need
 // not exist, since a box could make it.
 func (b Boundary) LeadsIn(path string) bool {
-	return b.Tree.Attempt(path).Touches(b.Writable)
+	return b.Tree.ResolvePartly(path).Touches(b.Writable)
 }
 
 // Path is an existing file or folder, with the source of the way that leads to it.
@@ -45,7 +45,7 @@ func (b Boundary) Follow(path string) (Path, error) {
 		return Path{}, err
 	}
 	found := Path{Resolved: resolved}
-	for _, turn := range resolved.Turns() {
+	for _, turn := range resolved.Detours() {
 		for _, folder := range b.Writable {
 			if !hostfs.Within(filepath.Dir(turn), folder) || slices.Contains(found.Sources, folder) {
 				continue

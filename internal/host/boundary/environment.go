@@ -158,7 +158,7 @@ func (b Boundary) pathAtStart(value string) string {
 			continue
 		}
 		path := value[:end]
-		attempt := b.Tree.Attempt(path)
+		attempt := b.Tree.ResolvePartly(path)
 		if attempt.Touches(b.Writable) {
 			return path
 		}

@@ -67,7 +67,7 @@ func (w *Wall) Describe(p plan.Plan) ([]string, []plan.Mount, error) {
 func (w *Wall) CanLayer(overlays []plan.Mount) bool {
 	var system unix.Utsname
 	_ = unix.Uname(&system)
-	key := fmt.Sprint(hostfs.StampBehind(w.Program).Sum(), unix.ByteSliceToString(system.Release[:]))
+	key := fmt.Sprint(hostfs.StampOfTarget(w.Program).Sum(), unix.ByteSliceToString(system.Release[:]))
 	args := []string{"--unshare-user", "--ro-bind", "/", "/"}
 	for _, m := range overlays {
 		key, args = key+" "+strconv.QuoteToASCII(m.Source), append(args, "--overlay-src", m.Source, "--overlay", m.Upper, m.Work, m.Source)

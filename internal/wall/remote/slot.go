@@ -34,7 +34,7 @@ func (s slot) work() (token string, age time.Duration) {
 	if err != nil {
 		return "", 0
 	}
-	data, _ := store.Peek(os.OpenFile, link.WorkMark(s.books()), 100)
+	data, _ := store.ReadHead(os.OpenFile, link.WorkMark(s.books()), 100)
 	return string(data), time.Since(info.ModTime())
 }
 

@@ -43,7 +43,7 @@ func (s Store) saveConverted(ctx context.Context, facts git.Facts, c *Checkpoint
 	for _, f := range facts.All() {
 		prefix := strings.TrimPrefix(s.relative(f.Layout.Root)+"/", "./")
 		f.Vouched(func(path []byte, is func(hostfs.Stamp) bool) {
-			if at, ok := doubted[prefix+string(path)]; ok && is(hostfs.StampIn(sc.assumed[at])) {
+			if at, ok := doubted[prefix+string(path)]; ok && is(hostfs.StampFromInfo(sc.assumed[at])) {
 				byOwner[f.Layout.Root] = append(byOwner[f.Layout.Root], at)
 				delete(doubted, c.nodes[at].Path)
 			}
@@ -93,7 +93,7 @@ func (s Store) notInGit(ctx context.Context, c *Checkpoint, owner Repo, places [
 			return sameSize(at)
 		}
 		if sameSize(at) { // It is the pointer itself, or content that happens to be as long.
-			data, _ := store.Peek(os.OpenFile, path, 1024)
+			data, _ := store.ReadHead(os.OpenFile, path, 1024)
 			if hash, _ := (&blobs{format: c.Format, dry: true}).addBytes(data); hash == node.Hash || len(data) == 1024 {
 				return true
 			}

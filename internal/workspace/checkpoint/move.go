@@ -37,7 +37,7 @@ func (s Store) takeOver(from Store, renames hostfs.Renames) error {
 			return err
 		}
 		c.rename(renames)
-		if err := store.WritePacked(s.path(id), formatVersion, c); err != nil {
+		if err := store.Save(s.path(id), formatVersion, c); err != nil {
 			return err
 		}
 		if err := from.Forget(id); err != nil {

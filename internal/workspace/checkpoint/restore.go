@@ -68,7 +68,7 @@ var ErrMoved = errors.New("it has just changed")
 // checkSaved is asked right before a path is removed or overwritten.
 func (p *Plan) checkSaved(root *os.Root, path string, saved Node) error {
 	info, err := root.Lstat(path)
-	if err != nil || !info.Mode().IsRegular() && info.Mode().Type() != fs.ModeSymlink || hostfs.StampIn(info).Sum() == saved.Stamp {
+	if err != nil || !info.Mode().IsRegular() && info.Mode().Type() != fs.ModeSymlink || hostfs.StampFromInfo(info).Sum() == saved.Stamp {
 		return nil //nolint:nilerr // It holds nothing, or just what was saved.
 	}
 	// Its stamp also moves when it is unlocked, or gains or loses another name.
@@ -155,7 +155,7 @@ func (p *Plan) clear(root *os.Root) (aside []string, err error) {
 			return aside, err
 		}
 		if _, err := root.Lstat(change.Path); err == nil && change.Old.Path != "" {
-			if aside = append(aside, store.Aside(change.Path)); root.Rename(change.Path, aside[len(aside)-1]) != nil {
+			if aside = append(aside, store.AsideName(change.Path)); root.Rename(change.Path, aside[len(aside)-1]) != nil {
 				return aside[:len(aside)-1], fmt.Errorf("the folder %s is in the way, and cannot be renamed", change.Path)
 			}
 		}
@@ -211,7 +211,7 @@ func remove(root *os.Root, path string) error {
 	if err := store.MakeDir(root, filepath.Dir(path), 0o755); err != nil {
 		return err
 	}
-	_ = root.Remove(filepath.Join(path, store.Partial)) // Only an interrupted run leaves one.
+	_ = root.Remove(filepath.Join(path, store.TempName)) // Only an interrupted run leaves one.
 	if err := root.Remove(path); !errors.Is(err, syscall.ENOTEMPTY) {
 		return err
 	}

@@ -115,7 +115,7 @@ func (sc *scanner) run(c *Checkpoint) error {
 	if err != nil {
 		return err
 	}
-	sc.latest = hostfs.StampIn(info)
+	sc.latest = hostfs.StampFromInfo(info)
 	sc.rootStamp, sc.nodes = sc.latest.Sum(), make([]Node, 0, len(sc.known.nodes)*9/8)
 	err = sc.walk(root, "", inTree)
 	c.nodes, c.uncovered, c.Left, c.Moves = sc.nodes, sc.uncovered, sc.left, sc.moves
@@ -134,7 +134,7 @@ func (sc *scanner) walk(dir *os.Root, prefix string, in zone) error {
 	}
 	slices.Sort(names)
 	for _, name := range names {
-		if path := prefix + name; !sc.skipped[path] && name != store.Partial {
+		if path := prefix + name; !sc.skipped[path] && name != store.TempName {
 			if err := sc.visit(dir, name, path, in); err != nil && !errors.Is(err, fs.ErrNotExist) {
 				return err
 			}
@@ -188,7 +188,7 @@ func (sc *scanner) visit(dir *os.Root, name, path string, in zone) error {
 	if err != nil {
 		return fmt.Errorf("cannot save %s: %w", path, err)
 	}
-	stamp := hostfs.StampIn(info)
+	stamp := hostfs.StampFromInfo(info)
 	node := Node{Path: path, Mode: info.Mode() & sc.modes, Stamp: stamp.Sum(), Ignored: ignored && !slices.Contains(sc.trees, path)}
 	switch {
 	case !info.IsDir() && !info.Mode().IsRegular() && info.Mode().Type() != fs.ModeSymlink:

@@ -82,7 +82,7 @@ func (s Store) Load(id string) (*Checkpoint, error) {
 }
 
 func (s Store) loadHead(id string) (*Checkpoint, error) {
-	return store.LoadPacked[*Checkpoint](s.path(id), formatVersion)
+	return store.LoadExisting[*Checkpoint](s.path(id), formatVersion)
 }
 
 // loadBody reads its two halves at once, since each is large in a large tree.
@@ -90,8 +90,8 @@ func (s Store) loadBody(c *Checkpoint) error {
 	var indexes []git.Index
 	var indexesErr error
 	var group sync.WaitGroup
-	group.Go(func() { indexes, indexesErr = store.LoadPacked[[]git.Index](s.blobPath(c.Indexes), formatVersion) })
-	b, err := store.LoadPacked[body](s.blobPath(c.Body), formatVersion)
+	group.Go(func() { indexes, indexesErr = store.LoadExisting[[]git.Index](s.blobPath(c.Indexes), formatVersion) })
+	b, err := store.LoadExisting[body](s.blobPath(c.Body), formatVersion)
 	group.Wait()
 	for i := range min(len(c.Repos), len(indexes)) {
 		c.Repos[i].Index = indexes[i]
@@ -150,7 +150,7 @@ func (c *Checkpoint) blobs() (names []string) {
 }
 
 func addPacked[T any](blobs *blobs, value T) (string, error) {
-	data, err := store.Pack(formatVersion, value)
+	data, err := store.EncodeGob(formatVersion, value)
 	if err != nil {
 		return "", err
 	}
@@ -170,7 +170,7 @@ func (s Store) newID(at time.Time) string {
 }
 
 func (s Store) saveHead(c *Checkpoint) error {
-	return store.SavePacked(s.path(c.ID), formatVersion, c.head())
+	return store.SaveUnsynced(s.path(c.ID), formatVersion, c.head())
 }
 
 // The pruning rule: a work tree keeps its newest checkpoint, and the others among the last 50 for 30 days,
@@ -228,7 +228,7 @@ func (s Store) Prune(now time.Time, inUse []string) error {
 		}
 	}
 	var errs []error
-	for _, partial := range (hostfs.Tree{}).Glob(s.Dir, store.Unplaced+"*") {
+	for _, partial := range (hostfs.Tree{}).Glob(s.Dir, store.TempPrefix+"*") {
 		errs = append(errs, store.Remove(partial))
 	}
 	entries, _ := os.ReadDir(s.blobPath(""))

@@ -18,7 +18,7 @@ func (d *Draft) hiddenFile() string { return filepath.Join(d.dir(), "hidden") }
 
 // hidden returns the paths, from the project's root, that have been hidden in the draft's runs.
 func (d *Draft) hidden() ([]string, error) {
-	names, err := store.LoadPacked[[]string](d.hiddenFile(), formatVersion)
+	names, err := store.LoadExisting[[]string](d.hiddenFile(), formatVersion)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
@@ -43,7 +43,7 @@ func (d *Draft) NoteHidden(paths []string) error {
 	if len(names) == known {
 		return nil
 	}
-	return store.WritePacked(d.hiddenFile(), formatVersion, names)
+	return store.Save(d.hiddenFile(), formatVersion, names)
 }
 
 // Stranded returns those paths that the host no longer has and the copy does, each with whether it is a folder.

@@ -11,8 +11,6 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/google/renameio/v2"
-
 	"boxenv/internal/base/store"
 )
 
@@ -106,7 +104,7 @@ func HasHead(dir string) bool {
 	if target, err := os.Readlink(path); err == nil {
 		return strings.HasPrefix(target, "refs/")
 	}
-	start, _ := store.Peek(os.OpenFile, path, 256)
+	start, _ := store.ReadHead(os.OpenFile, path, 256)
 	return regexp.MustCompile(`\A(ref:\s*refs/|[0-9a-fA-F]{40})`).Match(start)
 }
 
@@ -158,7 +156,7 @@ func (l Layout) editExcludes(edit func(string) string) error {
 		if err := root.MkdirAll("info", 0o755); err != nil {
 			return err
 		}
-		return renameio.WriteFile(path, []byte(edited), 0o644, renameio.WithRoot(root))
+		return store.WriteIn(root, path, []byte(edited), 0o644)
 	})
 }
 

@@ -130,7 +130,7 @@ func (in inspection) lackingLFS(ctx context.Context, r Repo, facts *Facts, remot
 			return nil, err
 		}
 		objects := there.LFSObjects()
-		return slices.DeleteFunc(files, func(f lfsFile) bool { return hostfs.StampBehind(LFSPath(objects, f.oid)).Size == uint64(f.size) }), nil
+		return slices.DeleteFunc(files, func(f lfsFile) bool { return hostfs.StampOfTarget(LFSPath(objects, f.oid)).Size == uint64(f.size) }), nil
 	}
 	return own.unverified(ctx, files)
 }

@@ -100,7 +100,7 @@ func (f Facts) digest(config Config, files []string) string {
 	digest := sha256.New()
 	fmt.Fprintln(digest, f.Layout, config, f.variables("GIT_ATTR_"), f.variables("GIT_CONFIG"))
 	for _, path := range files {
-		stamp := hostfs.StampBehind(path)
+		stamp := hostfs.StampOfTarget(path)
 		if !stamp.Before(f.At) {
 			return ""
 		}

@@ -57,7 +57,7 @@ func (r Repo) MisleadingRefs(ctx context.Context, was Refs) ([]MisleadingRef, er
 	}
 	for _, name := range scratchRefs {
 		file := filepath.Join(r.Dir, name)
-		data, _ := store.Peek(os.OpenFile, file, 4096) // Mostly there is none.
+		data, _ := store.ReadHead(os.OpenFile, file, 4096) // Mostly there is none.
 		if target, isSymbolic := strings.CutPrefix(string(data), "ref:"); isSymbolic {
 			value := symbolic + strings.TrimSpace(target)
 			found = append(found, MisleadingRef{name, value, file, whyMisleading(name, value)})

@@ -151,7 +151,7 @@ func (f Facts) otherHeads(ctx context.Context) (heads []string, _ error) {
 		return heads, err
 	}
 	for _, dir := range dirs {
-		if head, err := store.Peek(os.OpenFile, filepath.Join(dir, "HEAD"), 4096); err == nil && dir != l.Dir {
+		if head, err := store.ReadHead(os.OpenFile, filepath.Join(dir, "HEAD"), 4096); err == nil && dir != l.Dir {
 			heads = append(heads, strings.TrimSpace(string(head)))
 		}
 	}

@@ -461,5 +461,5 @@ func (f *Filter) copyToHost(from, to string) error {
 		return err
 	}
 	defer file.Close()
-	return put(to, filepath.Join(filepath.Dir(to), store.Partial), io.LimitReader(file, stat.Size), stat)
+	return put(to, filepath.Join(filepath.Dir(to), store.TempName), io.LimitReader(file, stat.Size), stat)
 }

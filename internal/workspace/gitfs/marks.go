@@ -32,7 +32,7 @@ func (m marked) unmark(index []byte) error {
 }
 
 func (m Marks) load() (map[string]marked, error) {
-	all, err := store.LoadPacked[map[string]marked](string(m), marksVersion)
+	all, err := store.LoadExisting[map[string]marked](string(m), marksVersion)
 	if errors.Is(err, fs.ErrNotExist) {
 		return map[string]marked{}, nil
 	} else if errors.Is(err, store.ErrDamaged) {
@@ -52,7 +52,7 @@ func (m Marks) add(index string, format git.IndexFormat, links []string) error {
 			return err
 		}
 		all[index] = marked{format, merged}
-		return store.WritePacked(string(m), marksVersion, all)
+		return store.Save(string(m), marksVersion, all)
 	})
 }
 

@@ -12,7 +12,7 @@ import (
 // MoveFrom takes over the items of another quarantine, or of this one, each for its tree as rename gives that. It can be run again.
 func (q Quarantine) MoveFrom(from Quarantine, rename func(top string) string) error {
 	for _, path := range (hostfs.Tree{}).Glob(from.Dir, "*"+itemSuffix) {
-		item, err := store.LoadPacked[Item](path, itemVersion)
+		item, err := store.LoadExisting[Item](path, itemVersion)
 		if errors.Is(err, store.ErrDamaged) {
 			continue
 		} else if err != nil {
@@ -20,7 +20,7 @@ func (q Quarantine) MoveFrom(from Quarantine, rename func(top string) string) er
 		}
 		top := rename(item.Top)
 		item.Top, item.Path = top, top+strings.TrimPrefix(item.Path, item.Top)
-		if err := store.WritePacked(filepath.Join(q.Dir, filepath.Base(path)), itemVersion, item); err != nil {
+		if err := store.Save(filepath.Join(q.Dir, filepath.Base(path)), itemVersion, item); err != nil {
 			return err
 		}
 	}

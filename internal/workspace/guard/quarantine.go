@@ -44,7 +44,7 @@ const (
 func (q Quarantine) Content(item Item) string { return filepath.Join(q.Dir, item.ID+".content") }
 
 func (q Quarantine) save(item Item) error {
-	return store.SavePacked(filepath.Join(q.Dir, item.ID+itemSuffix), itemVersion, item)
+	return store.SaveUnsynced(filepath.Join(q.Dir, item.ID+itemSuffix), itemVersion, item)
 }
 
 func (q Quarantine) record(top string, item Item) (Item, error) {
@@ -61,7 +61,7 @@ func (q Quarantine) Items(since time.Time) ([]Item, error) {
 		if !strings.HasSuffix(entry.Name(), itemSuffix) || entry.Name() < earliest {
 			continue
 		}
-		item, err := store.LoadPacked[Item](filepath.Join(q.Dir, entry.Name()), itemVersion)
+		item, err := store.LoadExisting[Item](filepath.Join(q.Dir, entry.Name()), itemVersion)
 		if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, store.ErrDamaged) {
 			return nil, err
 		}

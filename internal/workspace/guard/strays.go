@@ -13,7 +13,7 @@ import (
 func (q Quarantine) Strays() (notes []string) {
 	for _, content := range (hostfs.Tree{}).Glob(q.Dir, "*.content") {
 		record := strings.TrimSuffix(content, ".content") + itemSuffix
-		if _, err := store.LoadPacked[Item](record, itemVersion); errors.Is(err, store.ErrDamaged) || errors.Is(err, fs.ErrNotExist) {
+		if _, err := store.LoadExisting[Item](record, itemVersion); errors.Is(err, store.ErrDamaged) || errors.Is(err, fs.ErrNotExist) {
 			notes = append(notes, record+" is damaged or gone, so it is unknown where a held file belongs; "+
 				"read "+content+", then move it into the project or delete it")
 		}

@@ -13,25 +13,24 @@ import (
 
 func TestAStoredValueComesBackWholeOrNotAtAll(t *testing.T) {
 	formats := []struct {
-		name, value string
-		save        func(path string, version int, value string) error
-		load        func(path string, version int) (string, error)
+		name, file, value string
+		save              func(path string, version int, value string) error
 	}{
-		{"Save", "s3cret", store.Save[string], store.Load[string]},
-		{"SavePacked", "s3cret\xff", store.SavePacked[string], store.LoadPacked[string]},
-		{"WritePacked", "s3cret\xff", store.WritePacked[string], store.LoadPacked[string]},
+		{"JSON", "file.json", "s3cret", store.Save[string]},
+		{"gob", "file", "s3cret\xff", store.Save[string]},
+		{"unsynced gob", "file", "s3cret\xff", store.SaveUnsynced[string]},
 	}
 	for _, format := range formats {
 		t.Run(format.name, func(t *testing.T) {
-			path := filepath.Join(t.TempDir(), "state", "file")
+			path := filepath.Join(t.TempDir(), "state", format.file)
 			must(t, format.save(path, 2, format.value))
 			wantMode(t, path, 0o600)
-			if got, err := format.load(path, 2); err != nil || got != format.value {
+			if got, err := store.Load[string](path, 2); err != nil || got != format.value {
 				t.Errorf("got %q, %v", got, err)
 			}
 
 			// Callers may delete a damaged file, so one from a newer boxenv must not count as damaged.
-			_, err := format.load(path, 1)
+			_, err := store.Load[string](path, 1)
 			if err == nil || errors.Is(err, store.ErrDamaged) || !strings.Contains(err.Error(), "upgrade") {
 				t.Errorf("a newer format gives %v", err)
 			}
@@ -40,7 +39,7 @@ func TestAStoredValueComesBackWholeOrNotAtAll(t *testing.T) {
 			must(t, err)
 			for size := info.Size() - 1; size >= 0; size-- {
 				must(t, os.Truncate(path, size))
-				_, err := format.load(path, 2)
+				_, err := store.Load[string](path, 2)
 				if !errors.Is(err, store.ErrDamaged) || strings.Contains(err.Error(), "s3cret") {
 					t.Errorf("cut to %d bytes, it gives %v", size, err)
 				}
@@ -57,15 +56,15 @@ func TestOnlyAnAbsentFileLoadsAsEmpty(t *testing.T) {
 	if _, err := store.Load[string](dir, 1); err == nil {
 		t.Error("what cannot be read passes for empty")
 	}
-	if _, err := store.LoadPacked[string](dir+"/absent", 1); !errors.Is(err, fs.ErrNotExist) {
-		t.Errorf("an absent packed file gives %v", err)
+	if _, err := store.LoadExisting[string](dir+"/absent", 1); !errors.Is(err, fs.ErrNotExist) {
+		t.Errorf("an absent file that has to exist gives %v", err)
 	}
 }
 
 func TestAValueThatCannotBeEncodedReplacesNothing(t *testing.T) {
 	dir := folderWith(t, files{"file": "old"})
 	savers := []func(string, int, chan int) error{
-		store.Save[chan int], store.SavePacked[chan int], store.WritePacked[chan int],
+		store.Save[chan int], store.SaveUnsynced[chan int],
 	}
 	for i, save := range savers {
 		if save(dir+"/file", 1, make(chan int)) == nil {
@@ -73,4 +72,14 @@ func TestAValueThatCannotBeEncodedReplacesNothing(t *testing.T) {
 		}
 	}
 	wantFiles(t, dir, files{"file": "old"})
+}
+
+func TestTheNameOfARecordGivesItsEncoding(t *testing.T) {
+	dir := folderWith(t, files{"old.json": `{"version":1,"data":"kept"}`})
+	if got, err := store.Load[string](dir+"/old.json", 1); got != "kept" || err != nil {
+		t.Errorf("got %q, %v", got, err)
+	}
+
+	must(t, store.Save(dir+"/new.json", 1, "kept"))
+	wantFiles(t, dir, files{"old.json": `{"version":1,"data":"kept"}`, "new.json": `{"version":1,"data":"kept"}`})
 }
