@@ -21,12 +21,11 @@ type tree struct {
 	onlyGuard bool  // it gets no checkpoint
 	unknown   error // why no run may write it
 
-	facts    git.Facts
-	recalled *checkpoint.Checkpoint // what facts may have been recalled from
-	forGate  git.Facts              // facts, unless it is handled as a plain folder for all its repository
-	scope    guard.Scope
-	filter   *gitfs.Rules // nil unless git's controls are filtered
-	journal  *journal.Entry // nil unless the run can write it
+	facts   git.Facts
+	forGate git.Facts // facts, unless it is handled as a plain folder for all its repository
+	scope   guard.Scope
+	filter  *gitfs.Rules   // nil unless git's controls are filtered
+	journal *journal.Entry // nil unless the run can write it
 }
 
 // trees returns the project's first.
@@ -35,10 +34,7 @@ func (r *run) trees() []*tree { return append([]*tree{&r.tree}, r.folders...) }
 // read gathers a tree's facts and its scope. If there is a problem, git is not run.
 func (r *run) read(ctx context.Context, t *tree, verify git.Verify, problem error) {
 	if t.facts = (git.Facts{Layout: t.folder.Layout(), Err: problem}); problem == nil {
-		t.facts = r.inspect(ctx, t.folder, r.git, verify, func() (memo git.Memo) {
-			memo, t.recalled = checkpoint.Of(t.folder, r.git).Recall(t.coverage)
-			return memo
-		})
+		t.facts = r.inspect(ctx, t.folder, r.git, verify, nil)
 	}
 	if t.forGate = t.facts; !r.onlyGate {
 		t.scope = r.scopeOf(ctx, t.folder, t.facts)
@@ -77,7 +73,7 @@ func (r *run) openBooks(ctx context.Context) (err error) {
 	for _, t := range r.trees() {
 		if err = t.unknown; err == nil {
 			t.journal, err = journal.Begin(ctx, journal.Start{
-				Project: t.folder, Git: r.git, Facts: t.facts, Recalled: t.recalled, Coverage: t.coverage, Scope: t.scope,
+				Project: t.folder, Git: r.git, Facts: t.facts, Coverage: t.coverage, Scope: t.scope,
 				About: about, Main: r.journal, OnlyGuard: t.onlyGuard, AskRemotes: r.remoteAsker(r.git, t.facts),
 			})
 		}

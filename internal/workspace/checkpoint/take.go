@@ -55,13 +55,6 @@ func (s Store) Take(ctx context.Context, facts git.Facts, coverage Coverage, abo
 		return nil, err
 	}
 	c.RootStamp, c.StampsSure = sc.rootStamp, sc.latest.Before(c.Time)
-	isRules := func(path string) bool {
-		return slices.Contains([]string{".gitignore", ".gitattributes"}, filepath.Base(path))
-	}
-	memo := facts.Memo()
-	if c.Config, c.ConfigProof = memo.Config, memo.ConfigProof; sc.latest.Before(sc.trustedUntil) && !slices.ContainsFunc(c.uncovered, isRules) {
-		c.Proof, c.ignored = memo.Proof, memo.Ignored
-	}
 	if err := s.saveConverted(ctx, facts, c, sc); err != nil {
 		return nil, err
 	}

@@ -1,7 +1,6 @@
 package checkpoint
 
 import (
-	"context"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -14,7 +13,6 @@ import (
 	"golang.org/x/sys/unix"
 
 	"boxenv/internal/base/hostfs"
-	"boxenv/internal/workspace/git"
 )
 
 // Untouched reports, without running git or reading a file, that nothing has changed since c.
@@ -26,65 +24,6 @@ func (s Store) Untouched(c *Checkpoint) bool {
 		}
 	}
 	return c.StampsSure && s.sameFiles(c)
-}
-
-// Recall returns what git said for the newest checkpoint, as far as that may still hold. It returns that
-// checkpoint too if the tree was clean then and has not changed since.
-func (s Store) Recall(coverage Coverage) (git.Memo, *Checkpoint) {
-	ids := s.ids()
-	if len(ids) == 0 {
-		return git.Memo{}, nil
-	}
-	c, err := s.loadHead(ids[len(ids)-1])
-	if err != nil {
-		return git.Memo{}, nil
-	}
-	memo := git.Memo{Config: c.Config, ConfigProof: c.ConfigProof}
-	// The commonest change is a commit, which shows in the index before the bulk is read.
-	if c.Proof == "" || !c.Wide || !c.coverage().equal(coverage) || !hostfs.StampOf(filepath.Join(c.Repos[0].Layout.Dir, "index")).Before(c.Time) ||
-		s.loadBody(c) != nil || !s.sameFiles(c) || slices.ContainsFunc(c.TooLarge(), func(l Left) bool { return s.remeasure(c, l) != l.Size }) {
-		return memo, nil
-	}
-	repo := c.Repos[0]
-	if branch, ok := strings.CutPrefix(repo.Head, "ref: refs/heads/"); ok {
-		memo.Branch = branch
-	}
-	memo.Proof, memo.Head, memo.Ignored, memo.Index = c.Proof, repo.Commit(), c.ignored, repo.Index
-	return memo, c
-}
-
-// Retake is Take for facts that were recalled from previous. It shares that one's files.
-func (s Store) Retake(ctx context.Context, facts git.Facts, previous *Checkpoint, about Checkpoint) (*Checkpoint, error) {
-	// Another process may have pruned it before the lock was ours.
-	if _, err := os.Stat(s.path(previous.ID)); err != nil || !facts.Recalled || len(facts.Nested) > 0 || !s.isWhole(previous) {
-		return s.Take(ctx, facts, previous.coverage(), about)
-	}
-	blobs := &blobs{store: s, format: previous.Format}
-	repo, err := saveRepo(ctx, facts, previous.Repos[0], blobs)
-	if err != nil {
-		return nil, err
-	}
-	c := *previous
-	c.Kind, c.Label, c.Run, c.Folders, c.After, c.Shared, c.Added = about.Kind, about.Label, about.Run, about.Folders, nil, nil, 0
-	c.Time, c.Repos, c.Saved = time.Now(), []Repo{repo}, slices.Concat(c.Saved, repo.Packs)
-	slices.Sort(c.Saved)
-	c.ID, c.Saved, c.repeats = s.newID(c.Time), slices.Compact(c.Saved), !blobs.added
-	if err := s.saveHead(&c); err != nil || !blobs.added {
-		return &c, err
-	}
-	return &c, blobs.sync()
-}
-
-// isWhole reports, at the cost of a look at each, that no blob of c's has been removed or cut short.
-func (s Store) isWhole(c *Checkpoint) bool {
-	var blobs []Node
-	for _, name := range c.Saved {
-		blobs = append(blobs, Node{Path: name})
-	}
-	written := hostfs.StampOf(s.path(c.ID)).Changed
-	return restat(s.blobPath(""), blobs, func(at int, now hostfs.Stamp) bool {
-		return now != hostfs.Stamp{} && (now.Changed <= written || isLFS(blobs[at].Path))
-	})
 }
 
 // Drop is Retire for a checkpoint in hand. It reports whether that leaves nothing new to prune.

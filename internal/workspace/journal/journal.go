@@ -60,10 +60,9 @@ type Start struct {
 	Facts     git.Facts
 	Scope     guard.Scope
 	Coverage  checkpoint.Coverage
-	About     checkpoint.Checkpoint  // the new checkpoint's kind, label, run and folders
-	Recalled  *checkpoint.Checkpoint // what Facts may have been recalled from
-	Main      *Entry                 // for a second folder, the project's entry
-	OnlyGuard bool                   // take no checkpoint; Scope then needs a Listing
+	About     checkpoint.Checkpoint // the new checkpoint's kind, label, run and folders
+	Main      *Entry                // for a second folder, the project's entry
+	OnlyGuard bool                  // take no checkpoint; Scope then needs a Listing
 
 	AskRemotes func(context.Context, git.Refs) []string // see guard.History
 }
@@ -88,12 +87,7 @@ func Begin(ctx context.Context, start Start) (r *Entry, err error) {
 	}
 	checkpoints := checkpoint.Of(start.Project, start.Git)
 	err = checkpoints.Locked(func() (err error) {
-		var c *checkpoint.Checkpoint
-		if start.Recalled != nil {
-			c, err = checkpoints.Retake(ctx, start.Facts, start.Recalled, start.About)
-		} else {
-			c, err = checkpoints.Take(ctx, start.Facts, start.Coverage, start.About)
-		}
+		c, err := checkpoints.Take(ctx, start.Facts, start.Coverage, start.About)
 		if err != nil {
 			return fmt.Errorf("cannot take a checkpoint: %w", err)
 		}
