@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"boxenv/internal/base/text"
+	"boxenv/internal/policy/sites"
 	"boxenv/internal/registry"
-	"boxenv/internal/workspace/guard"
 )
 
 // The files in profiles/ are compiled into builtin.go, since decoding them would be a twentieth of a launch.
@@ -26,7 +26,7 @@ type Profiles struct {
 	Caches     map[string]Cache
 	Registries map[string]registry.Tool
 	Programs   Programs
-	Sites      guard.Sites // the user's own
+	Sites      sites.Sites // the user's own
 }
 
 // System is described in profiles/system.toml.
@@ -92,11 +92,11 @@ func (p *Profiles) addSites(file string) error {
 	if err != nil {
 		return err
 	}
-	if p.Sites, err = parse[guard.Sites](content); err == nil {
+	if p.Sites, err = parse[sites.Sites](content); err == nil {
 		err = p.Sites.Check()
 	}
 	if err != nil {
-		p.Sites = guard.Sites{}
+		p.Sites = sites.Sites{}
 		return fmt.Errorf("%s: %s", file, text.Clip(err.Error()))
 	}
 	return nil

@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
-	"boxenv/envrc"
 	"boxenv/internal/base/dotenv"
+	"boxenv/internal/base/envrcfile"
 	"boxenv/internal/base/hostfs"
 	"boxenv/internal/base/plain"
 	"boxenv/internal/base/text"
@@ -41,7 +41,7 @@ func Read(tree hostfs.Tree, path string, isScript bool, keys []string) View {
 	view := ofDotenv
 	if isScript {
 		view = ofScript
-		if own, err := envrc.Remove(source); err == nil {
+		if own, err := envrcfile.WithoutBlock(source); err == nil {
 			source = own
 		}
 	}

@@ -109,22 +109,8 @@ func TestWhatRunsAnew(t *testing.T) {
 		{".vscode", nothing, Copy{Mode: fs.ModeDir, Opaque: opaque.Opaque}, true},
 		{".husky/pre-commit", file("x"), Copy{Mode: 0o755, Data: []byte("x")}, true},
 	} {
-		if got := (Sites{}).readingOf(test.path).runsAnew(test.was, test.now); got != test.want {
+		if got := runsAnew((Sites{}).ReadingOf(test.path), test.was, test.now); got != test.want {
 			t.Errorf("%s, from %q to %q: got %v", test.path, test.was.Data, test.now.Data, got)
-		}
-	}
-}
-
-func TestSitesAreChecked(t *testing.T) {
-	if err := builtIn().Check(); err != nil {
-		t.Error(err)
-	}
-	for _, sites := range []Sites{
-		{Names: []string{""}}, {Names: []string{"/etc"}}, {Names: []string{"../x"}}, {Names: []string{"a["}}, {Names: []string{".tool/"}},
-		{Names: []string{" .tool"}}, {Readings: []Reading{{When: "("}}}, {Readings: []Reading{{Files: []string{"["}}}},
-	} {
-		if sites.Check() == nil {
-			t.Errorf("%+v is accepted", sites)
 		}
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"boxenv/internal/base/hostfs"
+	"boxenv/internal/policy/sites"
 	"boxenv/internal/workspace/git"
 )
 
@@ -26,7 +27,7 @@ type Screen struct {
 
 	scope   Scope
 	history *History
-	reading func(name string) (Reading, bool)
+	reading func(name string) (sites.Reading, bool)
 	good    map[string][]Copy // by name, the versions that have been allowed in a work tree, the launch's first
 }
 
@@ -129,7 +130,7 @@ func (s *Screen) Note(ctx context.Context, brought git.Brought) error {
 
 // isGood reports a version that runs nothing, or nothing but what a work tree has been allowed to hold.
 func (s *Screen) isGood(v version) bool {
-	if v.blob == "" && v.reading.runs(v.content) == "" {
+	if v.blob == "" && whatRuns(v.reading, v.content) == "" {
 		return true
 	}
 	good := slices.Clone(s.good[v.name])

@@ -12,7 +12,8 @@ import (
 )
 
 const (
-	maxCopy = 4 << 20
+	maxCopy       = 4 << 20
+	ownerExecutes = 0o100
 	// absent is the mode of a Copy of nothing.
 	absent = fs.ModeIrregular | fs.ModeDir
 )

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"boxenv/internal/base/hostfs"
+	"boxenv/internal/policy/sites"
 )
 
 // This file judges the files at sites and the programs on PATH. It does so in the same way during a run and after it,
@@ -38,7 +39,7 @@ const (
 
 // siteChange is a file at a site that is no longer as it was last passed.
 type siteChange struct {
-	reading          Reading
+	reading          sites.Reading
 	launch, was, now Copy
 	allowed          bool // by guard.allow
 	hostOnly         bool // no box can have written it
@@ -47,7 +48,7 @@ type siteChange struct {
 
 func (c siteChange) rule() ruling {
 	switch {
-	case c.allowed, !c.reading.runsAnew(c.was, c.now), !c.reading.runsAnew(c.launch, c.now), c.verdict == accepted:
+	case c.allowed, !runsAnew(c.reading, c.was, c.now), !runsAnew(c.reading, c.launch, c.now), c.verdict == accepted:
 		return passIt
 	case c.verdict == unreviewed:
 		return holdIt
@@ -271,7 +272,7 @@ func (g *Guard) Settle(found *Edits) (changed bool, _ error) {
 				g.pass(e)
 				changed = true
 			}
-		case unchanged, e.progress.overdue() && e.now.reading.runsAnew(e.was, content):
+		case unchanged, e.progress.overdue() && runsAnew(e.now.reading, e.was, content):
 			errs = append(errs, g.holdEdit(e))
 			held = append(held, e.physical)
 		default: // It has changed again, and is judged again.

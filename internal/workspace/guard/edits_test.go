@@ -21,7 +21,7 @@ func TestRulingsOnSites(t *testing.T) {
 		"the user's edit":             {siteChange{launch: good, was: good, now: other, hostOnly: true}, passIt},
 		"the user's checkout of held": {siteChange{launch: good, was: good, now: evil, hostOnly: true, verdict: unreviewed}, holdIt},
 	} {
-		test.change.reading = Sites{}.readingOf(".vscode/tasks.json")
+		test.change.reading = Sites{}.ReadingOf(".vscode/tasks.json")
 		if got := test.change.rule(); got != test.want {
 			t.Errorf("%s: got %v, want %v", name, got, test.want)
 		}
@@ -41,8 +41,8 @@ func TestWhichNamesAreAtSites(t *testing.T) {
 		".claude/worktrees/a/main.go":       {true, false},
 		".claude/worktrees/a/.vscode/x.txt": {true, true},
 	} {
-		reading, atSite := Sites{}.reader()(name)
-		if runs := atSite && reading.runsAnew(nothing, file("x")); atSite != test.atSite || runs != test.runs {
+		reading, atSite := Sites{}.Finder().ReadingAt(name)
+		if runs := atSite && runsAnew(reading, nothing, file("x")); atSite != test.atSite || runs != test.runs {
 			t.Errorf("%s: at a site is %v, and runs is %v", name, atSite, runs)
 		}
 	}

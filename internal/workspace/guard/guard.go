@@ -21,6 +21,7 @@ import (
 	"boxenv/internal/base/hostfs"
 	"boxenv/internal/base/store"
 	"boxenv/internal/base/text"
+	"boxenv/internal/policy/sites"
 	"boxenv/internal/workspace/git"
 )
 
@@ -38,7 +39,7 @@ type Scope struct {
 	Envs     []string                // folders in those that it does not load
 	OnPath   []string                // the project's folders on the host's PATH
 	Allow    []string                // patterns, relative to Root, that a box may edit
-	Extra    Sites                   // the user's, and those of direnv's whitelist
+	Extra    sites.Sites             // the user's, and those of direnv's whitelist
 	HostPath []string                // the folders on PATH that are not the project's
 	Tips     git.Hashes              // commits that existed before the run
 	Filtered []string                // what only the host can change, or a box through git's filter
@@ -104,14 +105,14 @@ type Guard struct {
 	Withdrawn  string // the folder that keeps the approvals which were taken from direnv
 
 	indexes  map[string]hostfs.Stamp
-	findSite func() func(name string) []string
+	findSite func() *sites.Finder
 	pacer    pacer
 }
 
 // New returns a guard for a baseline.
 func New(b *Baseline, program git.Program, quarantine Quarantine, memory Memory) *Guard {
 	return &Guard{
-		Baseline: b, Quarantine: quarantine, Git: program, findSite: sync.OnceValue(b.Extra.finder),
+		Baseline: b, Quarantine: quarantine, Git: program, findSite: sync.OnceValue(b.Extra.Finder),
 		History: &History{Repo: program.Repo(b.Layout), Tips: b.Tips, Memory: memory},
 	}
 }

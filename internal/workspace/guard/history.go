@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"boxenv/internal/policy/sites"
 	"boxenv/internal/workspace/git"
 )
 
@@ -114,7 +115,7 @@ func (h *History) search(ctx context.Context, tips []string, ancestors int, vers
 	return found
 }
 
-func versionInGit(stored git.Version, reading Reading) version {
+func versionInGit(stored git.Version, reading sites.Reading) version {
 	v := version{name: stored.Path, content: Copy{Mode: stored.Mode, Data: stored.Data}, reading: reading}
 	switch {
 	case stored.Known:

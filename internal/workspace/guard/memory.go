@@ -12,6 +12,7 @@ import (
 
 	"boxenv/internal/base/hostfs"
 	"boxenv/internal/base/store"
+	"boxenv/internal/policy/sites"
 	"boxenv/internal/workspace/git"
 )
 
@@ -39,7 +40,7 @@ type version struct {
 	name    string // the file's path in its work tree
 	content Copy
 	blob    string // its name in git, if the content is not known
-	reading Reading
+	reading sites.Reading
 }
 
 // runsKey stands for what the version would run, so that a change which runs nothing new does not change the verdict.
@@ -48,7 +49,7 @@ func (v version) runsKey() string {
 	if v.blob != "" || v.content.Opaque != (hostfs.Stamp{}) {
 		return ""
 	}
-	runs := v.reading.runs(v.content)
+	runs := whatRuns(v.reading, v.content)
 	if runs == "" {
 		return ""
 	}

@@ -10,7 +10,7 @@ import (
 func TestWhatTheMemoryRecognises(t *testing.T) {
 	const hooked = `{"version":"1","lint-staged":{"*":"x"}}`
 	at := func(name string, content Copy) version {
-		return version{name: name, content: content, reading: Sites{}.readingOf(name)}
+		return version{name: name, content: content, reading: Sites{}.ReadingOf(name)}
 	}
 	memory := Memory{Dir: t.TempDir()}
 	for _, err := range []error{

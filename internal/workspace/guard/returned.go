@@ -22,7 +22,7 @@ type Keeper struct {
 // versionAt returns content as a version of the file at path.
 func (k Keeper) versionAt(path string, content Copy) version {
 	name := workTreesIn(k.Scope.Root, k.Scope.Layout).name(path)
-	reading, _ := k.Scope.Extra.reader()(name)
+	reading, _ := k.Scope.Extra.Finder().ReadingAt(name)
 	return version{name: name, content: content, reading: reading}
 }
 
@@ -54,7 +54,7 @@ func (k Keeper) HasWork() bool {
 func (k Keeper) HoldReturned() error {
 	errs := []error{k.recallOldItems()}
 	var held []string
-	trees, readingOf := workTreesIn(k.Scope.Root, k.Scope.Layout), k.Scope.Extra.reader()
+	trees, readingOf := workTreesIn(k.Scope.Root, k.Scope.Layout), k.Scope.Extra.Finder().ReadingAt
 	for _, r := range k.Memory.records() {
 		reading, _ := readingOf(r.Name)
 		for _, root := range trees {
@@ -87,7 +87,7 @@ func (k Keeper) recallOldItems() error {
 	if (hostfs.Tree{}).Exists(done) {
 		return nil
 	}
-	readingOf := k.Scope.Extra.reader()
+	readingOf := k.Scope.Extra.Finder().ReadingAt
 	for _, path := range (hostfs.Tree{}).Glob(k.Quarantine.Dir, "*"+itemSuffix) {
 		item, err := store.LoadPacked[Item](path, itemVersion)
 		if err != nil || item.Reason == reasonReplaced || !k.isWorkTreeFile(item) {

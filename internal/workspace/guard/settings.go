@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"boxenv/internal/base/hostfs"
+	"boxenv/internal/policy/sites"
 )
 
 const (
@@ -17,7 +18,7 @@ const (
 // sitesIn returns the sites among paths, with tracked hooks and the scripts that hooks link to.
 func (b *Baseline) sitesIn(paths []string) []string {
 	sites := slices.Clone(b.Controls.TrackedHooks)
-	find := b.Extra.finder()
+	find := b.Extra.Finder().Below
 	consider := func(path string) {
 		for _, below := range find(filepath.Base(path)) {
 			if below == "" {
@@ -97,8 +98,8 @@ func physicalPath(path string) string {
 	return filepath.Join(hostfs.Tree{}.Canonical(filepath.Dir(path)), filepath.Base(path))
 }
 
-func (b *Baseline) readingAt(site, path string) Reading {
-	return b.Extra.readingOf(strings.TrimPrefix(strings.TrimSuffix(path, throughLink), filepath.Dir(site)+"/"))
+func (b *Baseline) readingAt(site, path string) sites.Reading {
+	return b.Extra.ReadingOf(strings.TrimPrefix(strings.TrimSuffix(path, throughLink), filepath.Dir(site)+"/"))
 }
 
 // Matters reports whether a change at path calls for a check. It needs no lock.
@@ -121,7 +122,7 @@ func (g *Guard) Notice(path string) (isNew bool) {
 
 // sitesAbove returns a path and the folders above it, from the root, as far as a site's name starts with theirs.
 func (g *Guard) sitesAbove(path string) (names []string) {
-	find := g.findSite()
+	find := g.findSite().Below
 	for len(path) > len(g.Root) && strings.HasPrefix(path, g.Root+"/") && !strings.HasSuffix(path, agentWorktrees) {
 		last := strings.LastIndexByte(path, '/')
 		if len(find(path[last+1:])) > 0 {
@@ -140,7 +141,7 @@ func (s Scope) LeadsToProgram(dir string) bool {
 }
 
 // readings returns a function that says how the file with some path in a work tree is read, if it is guarded.
-func (g *Guard) readings() func(name string) (Reading, bool) {
+func (g *Guard) readings() func(name string) (sites.Reading, bool) {
 	var whole, linked []string
 	for _, e := range g.Entries {
 		// The policy needs approval of its very content, wherever that comes from.
@@ -152,41 +153,16 @@ func (g *Guard) readings() func(name string) (Reading, bool) {
 		linked = append(linked, physicalPath(path))
 	}
 	others := slices.Concat(linked, g.Sites, g.Controls.Hooks, g.Controls.Configs)
-	root, atSite := g.Root, g.Extra.reader()
-	return func(name string) (Reading, bool) {
+	root, atSite := g.Root, g.Extra.Finder().ReadingAt
+	return func(name string) (sites.Reading, bool) {
 		path := filepath.Join(root, name)
 		if hostfs.WithinAny(path, whole) {
-			return Reading{}, true
+			return sites.Reading{}, true
 		}
 		if reading, ok := atSite(name); ok {
 			return reading, true
 		}
-		return Reading{}, hostfs.WithinAny(path, others)
-	}
-}
-
-// reader returns a function that does what siteOf and readingAt do.
-// It takes a path from a work tree's root, which need not exist.
-func (s Sites) reader() func(name string) (Reading, bool) {
-	find := s.finder()
-	return func(name string) (reading Reading, atSite bool) {
-		parts := strings.FieldsFunc(name, func(c rune) bool { return c == '/' })
-		for i, part := range parts {
-			for _, below := range find(part) {
-				last := i
-				if below != "" {
-					last += strings.Count(below, "/") + 1
-				}
-				if last >= len(parts) || !matches(below, strings.Join(parts[i+1:last+1], "/")) {
-					continue
-				}
-				reading, atSite = s.readingOf(strings.Join(parts[last:], "/")), true
-				if !reading.Never {
-					return reading, true
-				}
-			}
-		}
-		return reading, atSite
+		return sites.Reading{}, hostfs.WithinAny(path, others)
 	}
 }
 

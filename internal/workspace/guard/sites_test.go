@@ -25,7 +25,7 @@ func wouldRun(t *testing.T, name, content string) bool {
 	b := Survey(Scope{Root: root, Trees: []string{root}}, paths)
 	for _, site := range b.Sites {
 		if strings.HasPrefix(path, site) {
-			return b.readingAt(site, path).runsAnew(nothing, file(content))
+			return runsAnew(b.readingAt(site, path), nothing, file(content))
 		}
 	}
 	return false

@@ -1,0 +1,6 @@
+package guard
+
+import "boxenv/internal/policy/sites"
+
+// Sites is sites.Sites.
+type Sites = sites.Sites
