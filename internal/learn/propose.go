@@ -43,7 +43,7 @@ type Proposal struct {
 
 // Learner remembers the rounds of one command.
 type Learner struct {
-	plan.Setting
+	plan.Inputs
 
 	granted []Grant
 	useless []Grant

@@ -36,7 +36,7 @@ func Run(ctx context.Context, s *session.Session, request session.Request) (int,
 		if result.Access == gate.Write { // What the command itself has left must not make the next round ask.
 			request.OnDirty = string(policy.Write)
 		}
-		learner.Setting = s.Setting
+		learner.Inputs = s.Inputs
 		proposal := learner.Propose(failure)
 		for _, path := range proposal.Withheld {
 			s.Say("it asked for " + path + ", which learn never grants; see `boxenv explain` for that path")

@@ -25,7 +25,7 @@ type agentOutcome struct {
 
 func (c agentCase) expect(t *testing.T, want agentOutcome) {
 	t.Helper()
-	c.edit = func(s *Setting, _ *Run) {
+	c.edit = func(s *Inputs, _ *Run) {
 		s.Policy.Net = netrule.Allowlist
 		s.Policy.Agents = nil
 	}

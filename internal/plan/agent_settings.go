@@ -173,7 +173,7 @@ func inlineTable(argument string) policy.Table {
 }
 
 // head returns the start of a regular file at a canonical path, or nothing.
-func (s Setting) head(path string, size int64) []byte {
+func (s Inputs) head(path string, size int64) []byte {
 	file, err := s.Host.Tree.Open(path)
 	if err != nil {
 		return nil

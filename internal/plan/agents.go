@@ -40,7 +40,7 @@ type Agent struct {
 	ServerKeys []string       // the keys for its MCP servers
 }
 
-func (s Setting) agentDir(profile policy.Agent) string {
+func (s Inputs) agentDir(profile policy.Agent) string {
 	dir := s.Host.Env[profile.DirVar]
 	if dir == "" {
 		return s.place(profile.Dir)

@@ -21,7 +21,7 @@ type agentCase struct {
 	files   files // content that starts with "-> " is a link, and with "#!" a program
 	env     string
 	keys    string
-	edit    func(*Setting, *Run)
+	edit    func(*Inputs, *Run)
 }
 
 func (c agentCase) build(t *testing.T) (Plan, error) {
@@ -67,8 +67,8 @@ func hook(event, command string) string {
 func TestWhatAnAgentsSetUpBringsIn(t *testing.T) {
 	const settings, script = "~/.claude/settings.json", "#!/bin/sh\n"
 	guard := hook("PreToolUse", "~/bin/guard")
-	exposed := func(dir string) func(*Setting, *Run) {
-		return func(s *Setting, _ *Run) { s.Host.Exposed = []string{path(dir)} }
+	exposed := func(dir string) func(*Inputs, *Run) {
+		return func(s *Inputs, _ *Run) { s.Host.Exposed = []string{path(dir)} }
 	}
 	for name, test := range map[string]struct {
 		agentCase
@@ -141,12 +141,12 @@ func TestWhatAnAgentsSetUpBringsIn(t *testing.T) {
 			out:       "~/bin/guard", gap: "!claude's hook PreToolUse needs ~/bin/guard, which is not in the box: a box has been able to write there",
 		},
 		"that hook, granted": {
-			agentCase: agentCase{command: "claude", files: files{settings: guard, "~/bin/guard": script}, edit: func(s *Setting, _ *Run) {
+			agentCase: agentCase{command: "claude", files: files{settings: guard, "~/bin/guard": script}, edit: func(s *Inputs, _ *Run) {
 				s.Host.Exposed, s.Policy.Read = []string{path("~/bin")}, rule("~/bin/guard")
 			}}, in: "~/bin/guard",
 		},
 		"a shared home": {
-			agentCase: agentCase{command: "claude", files: files{settings: guard, "~/bin/guard": script}, edit: func(s *Setting, _ *Run) { s.Policy.SharedHome = true }},
+			agentCase: agentCase{command: "claude", files: files{settings: guard, "~/bin/guard": script}, edit: func(s *Inputs, _ *Run) { s.Policy.SharedHome = true }},
 			out:       "~/bin/guard", gap: "!claude's hook PreToolUse needs ~/bin/guard",
 		},
 		"servers of this project alone": {
@@ -242,7 +242,7 @@ func TestWhoPays(t *testing.T) {
 			agentCase: agentCase{command: "claude", env: gateway + "ANTHROPIC_AUTH_TOKEN=made-up", keys: "ANTHROPIC_API_KEY"}, refusal: "keys set ANTHROPIC_AUTH_TOKEN",
 		},
 		"a gateway and a sealed key": {
-			agentCase: agentCase{command: "claude", env: gateway, keys: "ANTHROPIC_AUTH_TOKEN", edit: func(_ *Setting, r *Run) {
+			agentCase: agentCase{command: "claude", env: gateway, keys: "ANTHROPIC_AUTH_TOKEN", edit: func(_ *Inputs, r *Run) {
 				r.Sealed = map[string][]string{"ANTHROPIC_AUTH_TOKEN": {"api.anthropic.com"}}
 			}}, refusal: "--host gw.example.com:443",
 		},
@@ -273,7 +273,7 @@ func TestWhoPays(t *testing.T) {
 		},
 		"Bedrock and a profile": {agentCase: agentCase{command: "claude", env: bedrock, files: files{"~/.aws/config": ""}}, refusal: "config add files.read ~/.aws"},
 		"that, granted": {
-			agentCase: agentCase{command: "claude", env: bedrock + "AWS_PROFILE=work", files: files{"~/.aws/config": ""}, edit: func(s *Setting, _ *Run) { s.Policy.Read = rule("~/.aws") }},
+			agentCase: agentCase{command: "claude", env: bedrock + "AWS_PROFILE=work", files: files{"~/.aws/config": ""}, edit: func(s *Inputs, _ *Run) { s.Policy.Read = rule("~/.aws") }},
 			passed:    "AWS_PROFILE", host: "bedrock-runtime.eu-west-1.amazonaws.com",
 		},
 		"Vertex": {
@@ -302,7 +302,7 @@ func TestWhoPays(t *testing.T) {
 		},
 	} {
 		edit := test.edit
-		test.edit = func(s *Setting, r *Run) {
+		test.edit = func(s *Inputs, r *Run) {
 			if s.Policy.Net = netrule.Allowlist; edit != nil {
 				edit(s, r)
 			}

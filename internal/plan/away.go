@@ -19,13 +19,13 @@ import (
 
 // The names of two of the trees that travel, and the folder in which the box there keeps its records.
 const (
-	HomeTree  = "home"
-	FilesTree = "files"
-	FarBooks  = runDir + "/books"
+	HomeTree       = "home"
+	FilesTree      = "files"
+	MachineJournal = runDir + "/books"
 )
 
-// Away is what another machine takes from a box here.
-type Away struct {
+// MachineCopy is what another machine takes from a box here.
+type MachineCopy struct {
 	Trees    []synced.Tree // the work tree comes first
 	Memory   []string      // the files that tell of keys
 	Drop     []string      // the variables that mean nothing there
@@ -34,13 +34,13 @@ type Away struct {
 	Filtered bool          // it has a network
 }
 
-// Away takes the project, and the settings of the agents, git and the package managers. It takes no toolchain and no other folder.
-func (s Setting) Away(p Plan) Away {
-	a := Away{Filtered: p.Net.Mode.Filtered(), Drop: []string{"PATH", "HOME", "USER", "LOGNAME"}}
+// MachineCopy takes the project, and the settings of the agents, git and the package managers. It takes no toolchain and no other folder.
+func (s Inputs) CopyForMachine(p Plan) MachineCopy {
+	a := MachineCopy{Filtered: p.Net.Mode.Filtered(), Drop: []string{"PATH", "HOME", "USER", "LOGNAME"}}
 	for i, path := range s.Project.Trees() {
 		a.Trees = append(a.Trees, synced.Tree{Name: []string{"tree", synced.GitTree}[i], Path: path})
 	}
-	for _, cover := range p.Covers {
+	for _, cover := range p.EnvFiles {
 		if name, ok := strings.CutPrefix(cover.Path, s.Project.Root+"/"); ok {
 			a.Trees[0].Keep = append(a.Trees[0].Keep, name)
 		}
@@ -81,8 +81,8 @@ func (s Setting) Away(p Plan) Away {
 	return a
 }
 
-// CheckAway returns why a repository cannot be copied to another machine.
-func CheckAway(facts git.Facts, controls git.Controls) error {
+// CheckForMachine returns why a repository cannot be copied to another machine.
+func CheckForMachine(facts git.Facts, controls git.Controls) error {
 	if len(controls.Borrowed) > 0 {
 		return ui.WithHint(fmt.Errorf("this repository borrows objects from %s, which would stay here", controls.Borrowed[0]),
 			"run `git repack -a -d`, and delete .git/objects/info/alternates")
@@ -113,9 +113,9 @@ func holdsCredential(setting git.Setting) bool {
 		last == "helper" && strings.Contains(setting.Value, "password=")
 }
 
-// Far returns the plan of the box on the other machine: its own system and toolchains, and each tree at the path that it has here.
+// BuildOnMachine returns the plan of the box on the other machine: its own system and toolchains, and each tree at the path that it has here.
 // dirOf returns the folder that holds a tree. Its only way out is its standard streams.
-func (s Setting) Far(a Away, dirOf func(tree string) string, books, temp string) (Plan, error) {
+func (s Inputs) BuildOnMachine(a MachineCopy, dirOf func(tree string) string, books, temp string) (Plan, error) {
 	const rule = "the run"
 	b := Begin(s).tools.builder
 	for _, agent := range b.Policy.Profiles.Agents {
@@ -128,7 +128,7 @@ func (s Setting) Far(a Away, dirOf func(tree string) string, books, temp string)
 	for _, tool := range a.Tools {
 		b.add(Mount{Kind: Link, Path: tool, Source: Self}, rule)
 	}
-	b.add(Mount{Kind: HostWritable, Path: FarBooks, Source: books}, rule)
+	b.add(Mount{Kind: HostWritable, Path: MachineJournal, Source: books}, rule)
 	b.add(Mount{Kind: HostWritable, Path: Temp, Source: temp}, rule)
 	b.add(Mount{Kind: Link, Path: "/etc/gitconfig", Source: ownFiles + "/gitconfig"}, rule)
 	if b.addEnvironment(); a.Filtered {

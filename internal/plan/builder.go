@@ -35,7 +35,7 @@ func (b *builder) bind(kind Kind, target hostfs.Resolved, rule string) *Mount {
 }
 
 // TooWide reports a path whose mount would replace the box's home or one of its private folders.
-func (s Setting) TooWide(path string) bool {
+func (s Inputs) TooWide(path string) bool {
 	return hostfs.Within(s.Project.Dirs.Home, path) || hostfs.Within(runDir, path) || hostfs.Within("/tmp", path) ||
 		hostfs.Within("/var/tmp", path) || hostfs.WithinAny(path, []string{"/proc", "/dev", runDir})
 }

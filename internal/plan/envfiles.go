@@ -16,52 +16,52 @@ import (
 )
 
 // Settings says where a project's own settings are. Its zero value is for a box of boxenv's own, which gets none.
-type Settings struct {
+type EnvSources struct {
 	Wanted  bool
 	Exports []string        // the variables that the project's .envrc has set
 	Unknown error           // why those cannot be told
 	Loaded  map[string]bool // the files from which it takes them, and whether each is a script
-	// Covered has the files that earlier runs covered. A box cannot bring one into sight by having git track it or ignore its folder.
-	Covered []string
+	// Earlier has the files that earlier runs covered. A box cannot bring one into sight by having git track it or ignore its folder.
+	Earlier []string
 }
 
-// MaxCovers bounds the mounts that a box can have the host make.
-const MaxCovers = 500
+// MaxEnvFiles bounds the mounts that a box can have the host make.
+const MaxEnvFiles = 500
 
 const coverRule = "an untracked settings file, of which a box sees only the plain lines"
 
-// Cover is a settings file, and what a box sees in its place. That is read-only, so no edit can lose a withheld line.
-type Cover struct {
+// EnvFile is a settings file, and what a box sees in its place. That is read-only, so no edit can lose a withheld line.
+type EnvFile struct {
 	envfile.View
 
 	Path     string // canonical
 	IsScript bool
 }
 
-// Coverer decides about settings files, at the launch and for those that appear later.
-type Coverer struct {
+// EnvFilter decides about settings files, at the launch and for those that appear later.
+type EnvFilter struct {
 	envfile.Area
 
-	setting Setting
+	setting Inputs
 	run     Run
 }
 
 // target returns the file behind a settings file's path, unless a box may see all of it.
-func (c Coverer) target(path string) (Cover, bool) {
+func (c EnvFilter) target(path string) (EnvFile, bool) {
 	found, err := c.Tree.Resolve(path)
 	if err != nil || found.Info.IsDir() {
-		return Cover{}, false
+		return EnvFile{}, false
 	}
 	// A tracked link may lead to an untracked file.
 	tracked, unchanged := c.Tracked(found.Path)
-	if tracked && (unchanged || !slices.Contains(c.run.Settings.Covered, found.Path)) || c.shown(path, found.Path) {
-		return Cover{}, false
+	if tracked && (unchanged || !slices.Contains(c.run.EnvSources.Earlier, found.Path)) || c.shown(path, found.Path) {
+		return EnvFile{}, false
 	}
-	return Cover{Path: found.Path, IsScript: envfile.IsScript(path) || c.run.Settings.Loaded[path]}, true
+	return EnvFile{Path: found.Path, IsScript: envfile.IsScript(path) || c.run.EnvSources.Loaded[path]}, true
 }
 
 // shown follows no link in the project to another settings file, since a box could have made that link.
-func (c Coverer) shown(path, target string) bool {
+func (c EnvFilter) shown(path, target string) bool {
 	c.setting.Host.Tree = c.Tree
 	return slices.ContainsFunc(c.setting.Policy.Show, func(rule policy.Rule) bool {
 		return slices.ContainsFunc(c.setting.expand(c.Root, rule.Value), func(named string) bool {
@@ -73,16 +73,16 @@ func (c Coverer) shown(path, target string) bool {
 }
 
 // Read fills in a cover's view.
-func (c Coverer) Read(cover Cover) Cover {
+func (c EnvFilter) Read(cover EnvFile) EnvFile {
 	if cover.View = envfile.Read(c.Tree, cover.Path, cover.IsScript, c.run.Keys); c.setting.Policy.NoSettings {
 		cover.View = envfile.View{Secret: cover.Secret || !cover.IsScript && len(cover.Data) > 0}
 	}
 	return cover
 }
 
-// Later returns the cover for a file that has appeared during a run. One without a secret needs none, so a box can write it.
-func (p Plan) Later(path string) (Cover, bool) {
-	c := p.Coverer
+// NewEnvFile returns the cover for a file that has appeared during a run. One without a secret needs none, so a box can write it.
+func (p Plan) NewEnvFile(path string) (EnvFile, bool) {
+	c := p.EnvFilter
 	cover, ok := c.target(path)
 	if access, _ := p.Access(cover.Path); !ok || access == Hidden || access == Absent || c.run.Draft != nil && c.run.Draft.Shadows(cover.Path) {
 		return cover, false
@@ -95,7 +95,7 @@ func (p Plan) Later(path string) (Cover, bool) {
 }
 
 // Gap names what a cover withholds and the project has no key for. others are the names that are dealt with elsewhere.
-func (c Coverer) Gap(cover Cover, others []string) (Gap, bool) {
+func (c EnvFilter) Gap(cover EnvFile, others []string) (Gap, bool) {
 	name := c.setting.Project.Relative(cover.Path)
 	show := policy.Command("files.show", c.setting.PathRule(cover.Path)) + " shows all of it"
 	if cover.Problem != "" {
@@ -114,10 +114,10 @@ func (c Coverer) Gap(cover Cover, others []string) (Gap, bool) {
 	return Gap{Fact: "withheld from " + name + ": " + strings.Join(names, ", "), Fix: "`" + command + "` makes them keys, or " + show}, len(names) > 0
 }
 
-func (s Setting) importCommand(path string) string { return "boxenv keys import " + s.argument(path) }
+func (s Inputs) importCommand(path string) string { return "boxenv keys import " + s.argument(path) }
 
 // argument spells a path for the user's shell.
-func (s Setting) argument(path string) string {
+func (s Inputs) argument(path string) string {
 	if path, _ = filepath.Rel(s.Host.Dir, path); strings.HasPrefix(path, "-") {
 		path = "./" + path
 	}
@@ -126,10 +126,10 @@ func (s Setting) argument(path string) string {
 
 // hideEnvFiles comes after the user's own hides, which leave nothing to see.
 func (b *builder) hideEnvFiles() {
-	c := Coverer{envfile.Area{Tree: b.Host.Tree, Root: b.Project.Root, Git: b.Git, Rebuilt: b.Policy.Profiles.System.Rebuilt}, b.Setting, b.Run}
+	c := EnvFilter{envfile.Area{Tree: b.Host.Tree, Root: b.Project.Root, Git: b.Git, Rebuilt: b.Policy.Profiles.System.Rebuilt}, b.Inputs, b.Run}
 	for _, path := range b.findEnvFiles(c) {
 		cover, ok := c.target(path)
-		if !ok || slices.ContainsFunc(b.plan.Covers, func(other Cover) bool { return other.Path == cover.Path }) {
+		if !ok || slices.ContainsFunc(b.plan.EnvFiles, func(other EnvFile) bool { return other.Path == cover.Path }) {
 			continue
 		}
 		if around := enclosing(b.mounts, cover.Path); !around.showsHost() && !around.drafted {
@@ -138,20 +138,20 @@ func (b *builder) hideEnvFiles() {
 				Fix:  "a box can make such a link; only if you made it, import that file's keys by its real path",
 			})
 		} else if cover = c.Read(cover); cover.Secret || !cover.IsScript {
-			b.hides, b.plan.Covers = append(b.hides, hide{cover.Path, coverRule, false}), append(b.plan.Covers, cover)
+			b.hides, b.plan.EnvFiles = append(b.hides, hide{cover.Path, coverRule, false}), append(b.plan.EnvFiles, cover)
 		}
 	}
-	if len(b.plan.Covers) > MaxCovers {
+	if len(b.plan.EnvFiles) > MaxEnvFiles {
 		b.fail(fmt.Errorf("the project has over %d untracked .env files; have git ignore their folder, or name them with %s",
-			MaxCovers, policy.Command("files.show", "PATTERN")))
+			MaxEnvFiles, policy.Command("files.show", "PATTERN")))
 	}
-	b.plan.Coverer = c
-	b.plan.Coverer.Tree = hostfs.Tree{FS: c.Tree.FS}
+	b.plan.EnvFilter = c
+	b.plan.EnvFilter.Tree = hostfs.Tree{FS: c.Tree.FS}
 }
 
-func (b *builder) findEnvFiles(c Coverer) []string {
-	if !b.Settings.Wanted {
-		return append(slices.DeleteFunc(b.expand(c.Root, ".env", ".env.*"), func(path string) bool { return !envfile.IsNamed(path) }), b.Settings.Covered...)
+func (b *builder) findEnvFiles(c EnvFilter) []string {
+	if !b.EnvSources.Wanted {
+		return append(slices.DeleteFunc(b.expand(c.Root, ".env", ".env.*"), func(path string) bool { return !envfile.IsNamed(path) }), b.EnvSources.Earlier...)
 	}
 	paths, whole := c.Find()
 	if !whole {
@@ -160,19 +160,19 @@ func (b *builder) findEnvFiles(c Coverer) []string {
 			Fix:  "commit them, or have git ignore them", Repeat: true,
 		})
 	}
-	for _, path := range slices.Sorted(maps.Keys(b.Settings.Loaded)) {
+	for _, path := range slices.Sorted(maps.Keys(b.EnvSources.Loaded)) {
 		// One in an ignored folder is a tool's own, such as .venv/bin/activate.
 		if slices.Contains(b.Git.Ignored, b.Project.Relative(path)) {
 			paths = append(paths, path)
 		}
 	}
-	return append(paths, b.Settings.Covered...)
+	return append(paths, b.EnvSources.Earlier...)
 }
 
 // fillCovers gives the covers that have become mounts their content, and names what they withhold.
 func (b *builder) fillCovers() {
 	p := &b.plan
-	p.Covers = slices.DeleteFunc(p.Covers, func(cover Cover) bool {
+	p.EnvFiles = slices.DeleteFunc(p.EnvFiles, func(cover EnvFile) bool {
 		for _, mounts := range [][]Mount{p.Mounts, p.InFilter} {
 			if at := slices.IndexFunc(mounts, func(m Mount) bool { return m.Path == cover.Path && m.Rule == coverRule }); at >= 0 {
 				mounts[at].Data = cover.Data
@@ -182,12 +182,12 @@ func (b *builder) fillCovers() {
 		return true
 	})
 	var partly []string
-	for _, cover := range p.Covers {
+	for _, cover := range p.EnvFiles {
 		var others []string
 		if cover.IsScript { // Only running it gives their values.
-			others = b.Settings.Exports
+			others = b.EnvSources.Exports
 		}
-		if gap, ok := p.Coverer.Gap(cover, others); ok {
+		if gap, ok := p.EnvFilter.Gap(cover, others); ok {
 			b.gap(gap)
 		}
 		if name := b.Project.Relative(cover.Path); cover.Secret && len(cover.Data) == 0 {
@@ -203,5 +203,5 @@ func (b *builder) fillCovers() {
 	}
 }
 
-// IsCover reports the mount of a Cover.
-func (m Mount) IsCover() bool { return m.Rule == coverRule }
+// IsEnvFile reports the mount of a EnvFile.
+func (m Mount) IsEnvFile() bool { return m.Rule == coverRule }

@@ -13,29 +13,29 @@ import (
 func TestWhichSettingsFilesAreCovered(t *testing.T) {
 	const content, shown, whole = "A=1\nTOKEN=made-up\n", "A=1\n", "all"
 	for name, test := range map[string]struct {
-		edit func(*Setting, *Run)
+		edit func(*Inputs, *Run)
 		want map[string]string
 	}{
-		"at any depth": {func(*Setting, *Run) {}, map[string]string{
+		"at any depth": {func(*Inputs, *Run) {}, map[string]string{
 			".env": shown, "web/.env.local": shown, "new/deep/.env": shown, "lib/.env": shown, ".envrc.local": shown, "real": shown,
 			".env.tracked": whole, ".env.example": whole, "ignored/.env": whole, "new/node_modules/.env": whole, "private.sh": whole,
 		}},
 		"git cannot tell": {
-			func(_ *Setting, r *Run) { r.Git = git.Facts{} }, map[string]string{"web/.env.local": shown, "ignored/.env": shown},
+			func(_ *Inputs, r *Run) { r.Git = git.Facts{} }, map[string]string{"web/.env.local": shown, "ignored/.env": shown},
 		},
 		"loaded by .envrc": {
-			func(_ *Setting, r *Run) { r.Settings.Loaded = map[string]bool{app + "/private.sh": true} }, map[string]string{"private.sh": shown},
+			func(_ *Inputs, r *Run) { r.EnvSources.Loaded = map[string]bool{app + "/private.sh": true} }, map[string]string{"private.sh": shown},
 		},
 		"covered before": {
-			func(_ *Setting, r *Run) { r.Settings.Covered = []string{app + "/ignored/.env", app + "/.env.tracked"} },
+			func(_ *Inputs, r *Run) { r.EnvSources.Earlier = []string{app + "/ignored/.env", app + "/.env.tracked"} },
 			map[string]string{"ignored/.env": shown, ".env.tracked": whole},
 		},
-		"hidden": {func(s *Setting, _ *Run) { s.Policy.Hide = rule(".env") }, map[string]string{".env": ""}},
-		"shown":  {func(s *Setting, _ *Run) { s.Policy.Show = rule("*/.env.local") }, map[string]string{"web/.env.local": whole, ".env": shown}},
+		"hidden": {func(s *Inputs, _ *Run) { s.Policy.Hide = rule(".env") }, map[string]string{".env": ""}},
+		"shown":  {func(s *Inputs, _ *Run) { s.Policy.Show = rule("*/.env.local") }, map[string]string{"web/.env.local": whole, ".env": shown}},
 		"shown by a link that a box could make": {
-			func(s *Setting, _ *Run) { s.Policy.Show = rule(".env.alias") }, map[string]string{".env": shown},
+			func(s *Inputs, _ *Run) { s.Policy.Show = rule(".env.alias") }, map[string]string{".env": shown},
 		},
-		"none": {func(s *Setting, _ *Run) { s.Policy.NoSettings = true }, map[string]string{".env": "", "web/.env.local": ""}},
+		"none": {func(s *Inputs, _ *Run) { s.Policy.NoSettings = true }, map[string]string{".env": "", "web/.env.local": ""}},
 	} {
 		setting, run := machine(t)
 		files, _ := setting.Host.Tree.FS.(fstest.MapFS)
@@ -45,7 +45,7 @@ func TestWhichSettingsFilesAreCovered(t *testing.T) {
 		}
 		files[app[1:]+"/.env.link"] = &fstest.MapFile{Mode: fs.ModeSymlink, Data: []byte("real")}
 		files[app[1:]+"/.env.alias"] = &fstest.MapFile{Mode: fs.ModeSymlink, Data: []byte(".env")}
-		run.Settings.Wanted, run.Git.Complete, run.Git.Ignored = true, true, []string{"web/.env.local", "ignored", "private.sh"}
+		run.EnvSources.Wanted, run.Git.Complete, run.Git.Ignored = true, true, []string{"web/.env.local", "ignored", "private.sh"}
 		run.Git.Changes = []git.Change{{Path: "new/", Kind: git.Untracked}}
 		run.Git.Nested = []git.Facts{{Layout: git.Layout{Root: app + "/lib", Dir: app + "/.git/modules/lib"}, Complete: true, Ignored: []string{".env"}}}
 		test.edit(&setting, &run)
@@ -71,10 +71,10 @@ func TestALinkOutOfTheBoxShowsNothingAndIsSaid(t *testing.T) {
 	files, _ := setting.Host.Tree.FS.(fstest.MapFS)
 	files[home[1:]+"/other/file"] = &fstest.MapFile{Data: []byte("A=1\n")}
 	files[app[1:]+"/.env"] = &fstest.MapFile{Mode: fs.ModeSymlink, Data: []byte("../other/file")}
-	setting.Host.Tree, run.Settings.Wanted = hostfs.Tree{FS: files}, true
+	setting.Host.Tree, run.EnvSources.Wanted = hostfs.Tree{FS: files}, true
 	p, err := Build(setting, run)
-	if _, later := p.Later(app + "/.env"); err != nil || later || len(p.Covers) > 0 || len(p.Gaps) != 1 || !strings.Contains(p.Gaps[0].Fact, ".env is a link") {
-		t.Errorf("covers %+v, gaps %+v, %v", p.Covers, p.Gaps, err)
+	if _, later := p.NewEnvFile(app + "/.env"); err != nil || later || len(p.EnvFiles) > 0 || len(p.Gaps) != 1 || !strings.Contains(p.Gaps[0].Fact, ".env is a link") {
+		t.Errorf("covers %+v, gaps %+v, %v", p.EnvFiles, p.Gaps, err)
 	}
 }
 
@@ -88,7 +88,7 @@ func TestWhichExportsPass(t *testing.T) {
 	}
 	for _, all := range []map[string]string{passes, stays} {
 		for name, value := range all {
-			setting.Host.Env[name], run.Settings.Exports = value, append(run.Settings.Exports, name)
+			setting.Host.Env[name], run.EnvSources.Exports = value, append(run.EnvSources.Exports, name)
 		}
 	}
 	setting.Host.Env["USERS_OWN"] = "1"
@@ -96,7 +96,7 @@ func TestWhichExportsPass(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, name := range append(run.Settings.Exports, "USERS_OWN") {
+	for _, name := range append(run.EnvSources.Exports, "USERS_OWN") {
 		if _, want := passes[name]; p.Env[name].FromHost != want {
 			t.Errorf("%s is %+v", name, p.Env[name])
 		}

@@ -16,11 +16,11 @@ const exportRule = "a plain setting that .envrc exports"
 
 // passExports comes last, so that what .envrc exports neither replaces another rule's variable nor has a say in any rule.
 func (b *builder) passExports() {
-	if b.Settings.Unknown != nil && !b.Policy.NoSettings {
-		b.gap(Gap{Fact: "a box gets nothing from .envrc: " + b.Settings.Unknown.Error(), Fix: "open a new shell", Repeat: true})
+	if b.EnvSources.Unknown != nil && !b.Policy.NoSettings {
+		b.gap(Gap{Fact: "a box gets nothing from .envrc: " + b.EnvSources.Unknown.Error(), Fix: "open a new shell", Repeat: true})
 	}
 	var withheld, own []string
-	for _, name := range b.Settings.Exports {
+	for _, name := range b.EnvSources.Exports {
 		value := b.Host.Env[name]
 		if _, taken := b.plan.Env[name]; taken || b.Policy.NoSettings || text.Matches(neverPassed, name) || !plain.IsName(name) || b.hasOwnRule(name) {
 			continue
@@ -43,7 +43,7 @@ func (b *builder) passExports() {
 	}
 	withheld = b.withoutReadable(withheld)
 	withheld = slices.DeleteFunc(withheld, func(name string) bool { // Its own file's gap names it.
-		return slices.ContainsFunc(b.plan.Covers, func(c Cover) bool { return !c.IsScript && slices.Contains(c.Withheld, name) })
+		return slices.ContainsFunc(b.plan.EnvFiles, func(c EnvFile) bool { return !c.IsScript && slices.Contains(c.Withheld, name) })
 	})
 	if len(withheld) > 0 {
 		file := filepath.Join(b.Host.Tree.Canonical(strings.TrimPrefix(b.Host.Env["DIRENV_DIR"], "-")), envrcfile.Name)
@@ -63,7 +63,7 @@ func (b *builder) passExports() {
 // withoutReadable says which of names are spelled out in a file that direnv loads and a box sees, such as a tracked one,
 // and returns the others.
 func (b *builder) withoutReadable(names []string) []string {
-	for _, path := range b.Shell {
+	for _, path := range b.DirenvFiles {
 		if access, _ := b.plan.Access(path); len(names) == 0 || access == Hidden {
 			continue
 		}
@@ -87,7 +87,7 @@ func (b *builder) withoutReadable(names []string) []string {
 }
 
 // IsPlain is plain.Is for a variable of the host's. The paths of the project and the home are no secret, whatever they look like.
-func (s Setting) IsPlain(name, value string) bool {
+func (s Inputs) IsPlain(name, value string) bool {
 	return plain.Is(name, strings.NewReplacer(s.Project.Root, "/project", s.Project.Dirs.Home+"/", "/home/").Replace(value))
 }
 

@@ -42,7 +42,7 @@ func (p Plan) Unlock(now Plan) (Plan, error) {
 	}
 	open := *p.open
 	lacking := slices.DeleteFunc(slices.Clone(now.Pins), func(dir string) bool { return slices.Contains(open.Pins, dir) })
-	for _, m := range now.Overlaid() {
+	for _, m := range now.Overmounts() {
 		if access, _ := open.Access(m.Path); m.Kind == HostReadOnly && access == Writable {
 			lacking = append(lacking, m.Path)
 		}
@@ -74,8 +74,8 @@ func (p Plan) Showing(path string) Plan {
 }
 
 // CheckShow returns why a running box cannot be given a path. It allows less than files.read, since it can hide nothing in it.
-func (s Setting) CheckShow(p Plan, target hostfs.Resolved) error {
-	if err := (&builder{Setting: s}).checkGrant(target, HostReadOnly); err != nil {
+func (s Inputs) CheckShow(p Plan, target hostfs.Resolved) error {
+	if err := (&builder{Inputs: s}).checkGrant(target, HostReadOnly); err != nil {
 		return err
 	}
 	covered := slices.IndexFunc(p.Mounts, func(m Mount) bool {

@@ -10,7 +10,7 @@ import (
 	"boxenv/internal/workspace/gitfs"
 )
 
-func mustBuild(t *testing.T, s Setting, r Run) Plan {
+func mustBuild(t *testing.T, s Inputs, r Run) Plan {
 	t.Helper()
 	p, err := Build(s, r)
 	if err != nil {
@@ -35,7 +35,7 @@ func TestALockedPlan(t *testing.T) {
 		}
 	}
 	for name, change := range map[string]func(*Run){
-		"a new script":   func(r *Run) { r.Shell = []string{app + "/bin/git"} },
+		"a new script":   func(r *Run) { r.DirenvFiles = []string{app + "/bin/git"} },
 		"no more filter": func(r *Run) { r.Filter = nil },
 	} {
 		now := writable
@@ -63,30 +63,30 @@ func TestWhatARunningBoxCanBeShown(t *testing.T) {
 
 func TestWhichRemotesGoThroughTheHost(t *testing.T) {
 	const ssh, https = "git@github.com:a/b.git", "https://github.com/a/b.git"
-	same := func(*Setting, *Run) {}
-	helper := func(value string) func(*Setting, *Run) {
-		return func(_ *Setting, r *Run) {
+	same := func(*Inputs, *Run) {}
+	helper := func(value string) func(*Inputs, *Run) {
+		return func(_ *Inputs, r *Run) {
 			r.Routes[0].Settings = git.Config{{Key: "credential.https://a.test.helper", Value: value}}
 		}
 	}
 	for name, c := range map[string]struct {
 		url  string
-		edit func(*Setting, *Run)
+		edit func(*Inputs, *Run)
 		want bool
 	}{
 		"ssh":                         {ssh, same, true},
 		"https":                       {https, same, true},
 		"a folder":                    {"/srv/b.git", same, true},
 		"a password":                  {"https://me:made-up@github.com/a/b.git", same, false},
-		"a token":                     {https, func(_ *Setting, r *Run) { r.Keys = []string{"GH_TOKEN"} }, false},
-		"a token, and ssh":            {ssh, func(_ *Setting, r *Run) { r.Keys = []string{"GH_TOKEN"} }, true},
-		"a granted key":               {ssh, func(s *Setting, _ *Run) { s.Policy.Read = rule("~/.ssh/key") }, false},
+		"a token":                     {https, func(_ *Inputs, r *Run) { r.Keys = []string{"GH_TOKEN"} }, false},
+		"a token, and ssh":            {ssh, func(_ *Inputs, r *Run) { r.Keys = []string{"GH_TOKEN"} }, true},
+		"a granted key":               {ssh, func(s *Inputs, _ *Run) { s.Policy.Read = rule("~/.ssh/key") }, false},
 		"a folder in the project":     {app + "/b.git", same, false},
-		"one that a box has written":  {"/srv/b.git", func(s *Setting, _ *Run) { s.Host.Exposed = []string{"/srv"} }, false},
-		"no network":                  {ssh, func(s *Setting, _ *Run) { s.Policy.Net = policy.NetNone }, false},
+		"one that a box has written":  {"/srv/b.git", func(s *Inputs, _ *Run) { s.Host.Exposed = []string{"/srv"} }, false},
+		"no network":                  {ssh, func(s *Inputs, _ *Run) { s.Policy.Net = policy.NetNone }, false},
 		"a helper of the user's":      {https, helper("!~/tools/helper"), true},
 		"a helper in the project":     {https, helper("!$HOME/app/helper"), false},
-		"a variable that leads there": {ssh, func(s *Setting, _ *Run) { s.Host.Env["GIT_SSH_COMMAND"] = "ssh -F " + app + "/ssh" }, false},
+		"a variable that leads there": {ssh, func(s *Inputs, _ *Run) { s.Host.Env["GIT_SSH_COMMAND"] = "ssh -F " + app + "/ssh" }, false},
 	} {
 		s, run := machine(t)
 		run.Routes = []git.Route{{Name: "origin", URL: c.url, Layout: run.Git.Layout}}

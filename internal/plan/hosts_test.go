@@ -10,6 +10,7 @@ import (
 	"testing/fstest"
 
 	"boxenv/internal/base/hostfs"
+	"boxenv/internal/host/boundary"
 	"boxenv/internal/policy"
 	"boxenv/internal/project"
 )
@@ -59,7 +60,7 @@ func reaches(t *testing.T, tree hostfs.Tree, p Plan, path string) bool {
 	})
 }
 
-func loadHost(t *testing.T, file string) (Setting, map[string]bool) {
+func loadHost(t *testing.T, file string) (Inputs, map[string]bool) {
 	t.Helper()
 	data, err := os.ReadFile(file)
 	files := fstest.MapFS{}
@@ -89,7 +90,7 @@ func loadHost(t *testing.T, file string) (Setting, map[string]bool) {
 	}
 	files[root[1:]] = &fstest.MapFile{Mode: fs.ModeDir}
 	dirs := project.Dirs{Home: home, Config: home + "/.config/boxenv", Data: home + "/.local/share/boxenv", State: home + "/.local/state/boxenv"}
-	return Setting{Host{Tree: tree, Env: env, Self: "/usr/bin/boxenv", Dir: root}, project.Project{Root: root, Dirs: dirs}, rules}, expected
+	return Inputs{boundary.Host{Tree: tree, Env: env, Self: "/usr/bin/boxenv", Dir: root}, project.Project{Root: root, Dirs: dirs}, rules}, expected
 }
 
 func TestGPUShare(t *testing.T) {

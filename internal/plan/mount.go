@@ -74,8 +74,8 @@ func enclosing(mounts []Mount, path string) Mount {
 	return *found
 }
 
-// Overlaid returns the mounts that protect or hide a path inside a folder of the host's.
-func (p Plan) Overlaid() (mounts []Mount) {
+// Overmounts returns the mounts that protect or hide a path inside a folder of the host's.
+func (p Plan) Overmounts() (mounts []Mount) {
 	for _, m := range p.Mounts {
 		hides := m.Kind == HiddenFolder || m.Kind == HiddenFile && m.Key == ""
 		if (hides || m.Kind == HostReadOnly && m.showsHost()) && p.Parent(m).showsHost() {
@@ -85,9 +85,9 @@ func (p Plan) Overlaid() (mounts []Mount) {
 	return mounts
 }
 
-// OverlaidPaths returns where those are.
-func (p Plan) OverlaidPaths() (paths []string) {
-	for _, mount := range p.Overlaid() {
+// OvermountPaths returns where those are.
+func (p Plan) OvermountPaths() (paths []string) {
+	for _, mount := range p.Overmounts() {
 		paths = append(paths, mount.Path)
 	}
 	return paths

@@ -16,7 +16,7 @@ import (
 )
 
 // Brief says in a few lines what a box can do, and how it asks for more.
-func (s Setting) Brief(p Plan, run Run) []string {
+func (s Inputs) Brief(p Plan, run Run) []string {
 	few := func(items []string) string { return strings.Join(ui.Few(items), ", ") }
 	files := few(s.Writable()) + " can be written; the user can undo that. What the host would run by itself, such as git hooks, " +
 		".envrc and editor tasks, is read-only, or is taken back within seconds to wait for their review."

@@ -15,7 +15,7 @@ var xdgDefaults = map[string]string{
 
 // split turns a path from a rule into a folder and the pattern below it. It
 // starts at ~, at a variable, at / or else at base. The folder is empty if the variable is unset.
-func (s Setting) split(pattern, base string) (dir, rest string) {
+func (s Inputs) split(pattern, base string) (dir, rest string) {
 	first, rest, _ := strings.Cut(pattern, "/")
 	switch {
 	case first == "":
@@ -38,13 +38,13 @@ func (s Setting) split(pattern, base string) (dir, rest string) {
 }
 
 // place returns the path that a rule without wildcards names, whether or not it exists.
-func (s Setting) place(pattern string) string {
+func (s Inputs) place(pattern string) string {
 	dir, rest := s.split(pattern, "/")
 	return filepath.Join(dir, rest)
 }
 
 // expand returns the existing paths that patterns match, with their links unresolved.
-func (s Setting) expand(base string, patterns ...string) []string {
+func (s Inputs) expand(base string, patterns ...string) []string {
 	var paths []string
 	for _, pattern := range patterns {
 		if dir, rest := s.split(pattern, base); dir != "" {
@@ -55,7 +55,7 @@ func (s Setting) expand(base string, patterns ...string) []string {
 }
 
 // canonical is expand with links resolved.
-func (s Setting) canonical(base string, patterns ...string) []string {
+func (s Inputs) canonical(base string, patterns ...string) []string {
 	paths := s.expand(base, patterns...)
 	for i, path := range paths {
 		paths[i] = s.Host.Tree.Canonical(path)
@@ -64,7 +64,7 @@ func (s Setting) canonical(base string, patterns ...string) []string {
 }
 
 // PathRule spells a path as a rule that matches it alone.
-func (s Setting) PathRule(path string) string {
+func (s Inputs) PathRule(path string) string {
 	if rest, ok := strings.CutPrefix(path, s.Project.Root+"/"); ok && !strings.ContainsAny(rest[:1], "~$") {
 		path = rest
 	} else if rest, ok := strings.CutPrefix(path, s.Project.Dirs.Home+"/"); ok {

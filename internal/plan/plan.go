@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 
 	"boxenv/internal/base/hostfs"
+	"boxenv/internal/host/boundary"
 	"boxenv/internal/policy"
 	"boxenv/internal/project"
 	"boxenv/internal/registry"
@@ -33,9 +34,9 @@ func Empty(folder bool) string {
 	return runDir + "/empty"
 }
 
-// Setting is where a box is made, and under which rules.
-type Setting struct {
-	Host    Host
+// Inputs is where a box is made, and under which rules.
+type Inputs struct {
+	Host    boundary.Host
 	Project project.Project
 	Policy  policy.Policy
 }
@@ -51,7 +52,7 @@ type Run struct {
 	Git         git.Facts
 	Controls    git.Controls
 	Filter      *gitfs.Rules        // nil if git's controls are only read-only and watched
-	Shell       []string            // what direnv and boxenv load from the project
+	DirenvFiles []string            // what direnv and boxenv load from the project
 	Envs        []string            // folders in those that stay writable
 	Keys        []string            // names only
 	Sealed      map[string][]string // the hosts of those that are sealed
@@ -59,17 +60,17 @@ type Run struct {
 	Folders     []Guarded           // the second folders
 	Temp        string              // the host's folder that is its /tmp, if it has one
 	Servers     []Server
-	Settings    Settings
+	EnvSources  EnvSources
 
-	Holds func(key, value string) bool // whether a sealed key has a value
+	KeyEquals func(key, value string) bool // whether a sealed key has a value
 }
 
 // Guarded is what the host runs from one folder that a box can write. Run describes the other fields.
 type Guarded struct {
-	Layout      git.Layout
-	Controls    git.Controls
-	Filter      *gitfs.Rules
-	Shell, Envs []string
+	Layout            git.Layout
+	Controls          git.Controls
+	Filter            *gitfs.Rules
+	DirenvFiles, Envs []string
 }
 
 // Draft stands in for the project's trees.
@@ -113,8 +114,8 @@ type Plan struct {
 	Agents    []Agent
 	BilledKey string   // the key that pays for the command, if it is an agent
 	Hidden    []string // the settings files that are, in whole or in part
-	Covers    []Cover
-	Coverer   Coverer
+	EnvFiles  []EnvFile
+	EnvFilter EnvFilter
 	Limits    policy.Limits
 	Gaps      []Gap
 
@@ -128,7 +129,7 @@ type Plan struct {
 
 // builder gathers the rules for one plan.
 type builder struct {
-	Setting
+	Inputs
 	Run
 
 	plan      Plan
@@ -141,7 +142,7 @@ type builder struct {
 }
 
 // Build returns the plan for a run, or the reason why there can be none.
-func Build(setting Setting, run Run) (Plan, error) { return Begin(setting).Finish(run) }
+func Build(setting Inputs, run Run) (Plan, error) { return Begin(setting).Finish(run) }
 
 // Half is the part of a plan that is the same for every run: the system, the home and the toolchains.
 type Half struct {
@@ -150,10 +151,10 @@ type Half struct {
 }
 
 // Begin makes it, for one call of Finish.
-func Begin(setting Setting) Half {
+func Begin(setting Inputs) Half {
 	tree := setting.Host.Tree
 	setting.Host.Tree = tree.Snapshot()
-	b := &builder{Setting: setting, writable: setting.Writable(), untrusted: setting.Untrusted()}
+	b := &builder{Inputs: setting, writable: setting.Writable(), untrusted: setting.Untrusted()}
 	b.plan = Plan{Env: map[string]Var{}, Limits: b.Policy.Limits, Dir: b.Host.Dir}
 	b.addSecrets()
 	b.addSystem()

@@ -8,6 +8,7 @@ import (
 	"testing/fstest"
 
 	"boxenv/internal/base/hostfs"
+	"boxenv/internal/host/boundary"
 	"boxenv/internal/policy"
 	"boxenv/internal/project"
 	"boxenv/internal/workspace/git"
@@ -22,7 +23,7 @@ const (
 func path(short string) string { return strings.Replace(short, "~", home, 1) }
 
 // machine is a made-up host with one project, and a writable run there.
-func machine(t *testing.T) (Setting, Run) {
+func machine(t *testing.T) (Inputs, Run) {
 	t.Helper()
 	files := fstest.MapFS{}
 	for name := range strings.FieldsSeq(`/usr/bin/git /usr/bin/boxenv ~/.ssh/key ~/.local/state/boxenv/x ~/.cache/bin/git
@@ -37,12 +38,12 @@ func machine(t *testing.T) (Setting, Run) {
 		Home: home, Config: home + "/.config/boxenv", Data: home + "/.local/share/boxenv", State: home + "/.local/state/boxenv",
 	}
 	env := map[string]string{"HOME": home, "PATH": "/usr/bin", "TERM": "xterm", "TOKEN": "made-up", "DIRENV_DIFF": "x"}
-	setting := Setting{
-		Host:    Host{Tree: hostfs.Tree{FS: files}, Env: env, Self: "/usr/bin/boxenv", Dir: app},
+	setting := Inputs{
+		Host:    boundary.Host{Tree: hostfs.Tree{FS: files}, Env: env, Self: "/usr/bin/boxenv", Dir: app},
 		Project: project.Project{Root: app, Git: layout, Dirs: dirs}, Policy: rules,
 	}
 	return setting, Run{
-		Command: []string{"true"}, Writable: true, Shell: []string{app + "/.envrc"},
+		Command: []string{"true"}, Writable: true, DirenvFiles: []string{app + "/.envrc"},
 		Git:      git.Facts{Layout: layout, Index: git.Index{{Path: ".env.tracked"}}},
 		Controls: git.Controls{Dirs: []string{layout.Dir}, Configs: []string{layout.Dir + "/config"}, Hooks: []string{layout.Dir + "/hooks"}},
 	}
@@ -58,43 +59,43 @@ func (overlay) Stranded() (map[string]bool, error) { return nil, nil }
 
 func TestAccess(t *testing.T) {
 	for name, test := range map[string]struct {
-		edit    func(*Setting, *Run)
+		edit    func(*Inputs, *Run)
 		want    map[Access]string
 		exposed string
 	}{
-		"a writable run": {func(*Setting, *Run) {}, map[Access]string{
+		"a writable run": {func(*Inputs, *Run) {}, map[Access]string{
 			Writable: "~/app/file ~/app/.git/index ~/app/.env.example ~/app/.env.tracked",
 			Readable: "/usr/bin/git ~/app/.envrc ~/app/.git/config ~/app/.git/hooks/x",
 			Hidden:   "~/app/.env ~/.ssh/key ~/.local/state/boxenv/x",
 			Absent:   "~/other/file ~/data/file",
 		}, "~/app"},
-		"a closed gate": {func(s *Setting, r *Run) { r.Writable, s.Policy.Write = false, rule("~/data") }, map[Access]string{
+		"a closed gate": {func(s *Inputs, r *Run) { r.Writable, s.Policy.Write = false, rule("~/data") }, map[Access]string{
 			Readable: "~/app/file ~/app/.git/index ~/data/file", Hidden: "~/app/.env",
 		}, ""},
-		"a draft": {func(s *Setting, r *Run) { r.Draft, s.Policy.Write = overlay{}, rule("~/data") }, map[Access]string{
+		"a draft": {func(s *Inputs, r *Run) { r.Draft, s.Policy.Write = overlay{}, rule("~/data") }, map[Access]string{
 			Layered: "~/app/file ~/app/.git/config", Readable: "~/data/file", Hidden: "~/app/.env",
 		}, ""},
-		"grants": {func(s *Setting, _ *Run) { s.Policy.Write, s.Policy.Read = rule("~/data"), rule("~/other") }, map[Access]string{
+		"grants": {func(s *Inputs, _ *Run) { s.Policy.Write, s.Policy.Read = rule("~/data"), rule("~/other") }, map[Access]string{
 			Writable: "~/data/file", Readable: "~/other/file",
 		}, "~/app ~/data"},
 		"a hide outranks a grant": {
-			func(s *Setting, _ *Run) { s.Policy.Read, s.Policy.Hide = rule("~/data"), rule("~/data/priv*") },
+			func(s *Inputs, _ *Run) { s.Policy.Read, s.Policy.Hide = rule("~/data"), rule("~/data/priv*") },
 			map[Access]string{Readable: "~/data/file", Hidden: "~/data/private"}, "~/app",
 		},
 		"a grant does not open git's controls": {
-			func(s *Setting, _ *Run) { s.Policy.Write = rule(".git/config") }, map[Access]string{Readable: "~/app/.git/config"}, "~/app",
+			func(s *Inputs, _ *Run) { s.Policy.Write = rule(".git/config") }, map[Access]string{Readable: "~/app/.git/config"}, "~/app",
 		},
 		"a secret that is named": {
-			func(s *Setting, _ *Run) { s.Policy.Read, s.Policy.Show = rule("~/.ssh/key"), rule(".env") },
+			func(s *Inputs, _ *Run) { s.Policy.Read, s.Policy.Show = rule("~/.ssh/key"), rule(".env") },
 			map[Access]string{Readable: "~/.ssh/key", Writable: "~/app/.env"}, "~/app",
 		},
-		"git's filter": {func(_ *Setting, r *Run) { r.Filter = &gitfs.Rules{Served: r.Controls.Dirs} }, map[Access]string{
+		"git's filter": {func(_ *Inputs, r *Run) { r.Filter = &gitfs.Rules{Served: r.Controls.Dirs} }, map[Access]string{
 			Writable: "~/app/.git/config",
 		}, "~/app"},
-		"files.git": {func(s *Setting, _ *Run) { s.Policy.GitReadOnly = true }, map[Access]string{
+		"files.git": {func(s *Inputs, _ *Run) { s.Policy.GitReadOnly = true }, map[Access]string{
 			Writable: "~/app/file", Readable: "~/app/.git/index",
 		}, "~/app"},
-		"a shared home": {func(s *Setting, r *Run) { s.Policy.SharedHome, r.Writable = true, false }, map[Access]string{
+		"a shared home": {func(s *Inputs, r *Run) { s.Policy.SharedHome, r.Writable = true, false }, map[Access]string{
 			Writable: "~/.cache/bin/git", Readable: "~/.claude/local/claude",
 		}, "~/.cache ~/.claude"},
 	} {
@@ -118,17 +119,17 @@ func TestAccess(t *testing.T) {
 }
 
 func TestRefusals(t *testing.T) {
-	for want, edit := range map[string]func(*Setting, *Run){
-		"which does not exist":        func(s *Setting, _ *Run) { s.Policy.Read = rule("~/absent") },
-		"the box has its own":         func(s *Setting, _ *Run) { s.Policy.Read = rule("~/") },
-		"every project's keys":        func(s *Setting, _ *Run) { s.Policy.Read = rule("~/.local/state/boxenv") },
-		"holds boxenv's own files":    func(s *Setting, _ *Run) { s.Policy.Write = rule("~/.local") },
-		"could have made the link":    func(s *Setting, _ *Run) { s.Policy.Write = rule("out") },
-		"and the project with it":     func(s *Setting, _ *Run) { s.Policy.Hide = rule("~/app") },
-		"working directory is hidden": func(s *Setting, _ *Run) { s.Policy.Hide, s.Host.Dir = rule("bin"), app+"/bin" },
-		"no box may get":              func(s *Setting, _ *Run) { s.Policy.Pass = rule("DIRENV_DIFF") },
-		"which is a key":              func(s *Setting, r *Run) { s.Policy.Set["A"], r.Keys = policy.Rule{}, []string{"A"} },
-		"codex is not installed":      func(_ *Setting, r *Run) { r.Command = []string{"codex"} },
+	for want, edit := range map[string]func(*Inputs, *Run){
+		"which does not exist":        func(s *Inputs, _ *Run) { s.Policy.Read = rule("~/absent") },
+		"the box has its own":         func(s *Inputs, _ *Run) { s.Policy.Read = rule("~/") },
+		"every project's keys":        func(s *Inputs, _ *Run) { s.Policy.Read = rule("~/.local/state/boxenv") },
+		"holds boxenv's own files":    func(s *Inputs, _ *Run) { s.Policy.Write = rule("~/.local") },
+		"could have made the link":    func(s *Inputs, _ *Run) { s.Policy.Write = rule("out") },
+		"and the project with it":     func(s *Inputs, _ *Run) { s.Policy.Hide = rule("~/app") },
+		"working directory is hidden": func(s *Inputs, _ *Run) { s.Policy.Hide, s.Host.Dir = rule("bin"), app+"/bin" },
+		"no box may get":              func(s *Inputs, _ *Run) { s.Policy.Pass = rule("DIRENV_DIFF") },
+		"which is a key":              func(s *Inputs, r *Run) { s.Policy.Set["A"], r.Keys = policy.Rule{}, []string{"A"} },
+		"codex is not installed":      func(_ *Inputs, r *Run) { r.Command = []string{"codex"} },
 	} {
 		setting, run := machine(t)
 		edit(&setting, &run)

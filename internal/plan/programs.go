@@ -11,7 +11,7 @@ import (
 )
 
 // Writable lists the host's trees that the project's boxes can write when the gate lets them.
-func (s Setting) Writable() []string {
+func (s Inputs) Writable() []string {
 	trees := s.Project.Trees()
 	for _, rule := range s.Policy.Write {
 		trees = append(trees, s.canonical(s.Project.Root, rule.Value)...)
@@ -20,7 +20,7 @@ func (s Setting) Writable() []string {
 }
 
 // AgentDirs returns the host's folder of every agent that has a profile.
-func (s Setting) AgentDirs() []string {
+func (s Inputs) AgentDirs() []string {
 	var folders []string
 	for _, agent := range s.Policy.Profiles.Agents {
 		folders = append(folders, s.Host.Tree.Canonical(s.agentDir(agent)))
@@ -29,7 +29,7 @@ func (s Setting) AgentDirs() []string {
 }
 
 // Untrusted lists what a box has been able to write, whatever today's config says, and what this project's next one could.
-func (s Setting) Untrusted() []string {
+func (s Inputs) Untrusted() []string {
 	folders := slices.Concat(s.Host.Exposed, s.Writable(), s.Project.Dirs.Own())
 	if s.Policy.SharedHome {
 		return slices.Concat(folders, s.canonical("/", "$XDG_CACHE_HOME"), s.AgentDirs())
@@ -38,24 +38,24 @@ func (s Setting) Untrusted() []string {
 }
 
 // Boundary divides the host by Untrusted.
-func (s Setting) Boundary() boundary.Boundary {
+func (s Inputs) Boundary() boundary.Boundary {
 	return boundary.Boundary{Tree: s.Host.Tree, Env: s.Host.Env, Home: s.Project.Dirs.Home, Writable: s.Untrusted()}
 }
 
 // HostSearch finds the programs that boxenv runs on the host: never a wrapper, nor one that a box could have written.
-func (s Setting) HostSearch() hostfs.Search {
+func (s Inputs) HostSearch() hostfs.Search {
 	return s.Boundary().Search()
 }
 
 // FindAgent also looks in the agents' own folders, where an install is read-only even if the rest is shared.
-func (s Setting) FindAgent(name string) (string, error) {
+func (s Inputs) FindAgent(name string) (string, error) {
 	own := s.AgentDirs()
 	avoid := slices.DeleteFunc(s.Untrusted(), func(dir string) bool { return slices.Contains(own, dir) })
 	return s.FindProgram(s.Host.Tree.Search(s.Host.Env["PATH"], append(avoid, s.Writable()...)), name)
 }
 
 // FindProgram is search.Find, with the reason if that fails.
-func (s Setting) FindProgram(search hostfs.Search, name string) (string, error) {
+func (s Inputs) FindProgram(search hostfs.Search, name string) (string, error) {
 	if path, ok := search.Find(name); ok {
 		return path, nil
 	}

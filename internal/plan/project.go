@@ -36,7 +36,7 @@ func (b *builder) addProject() {
 
 // guarded lists the project and its second folders.
 func (b *builder) guarded() []Guarded {
-	return append([]Guarded{{b.Project.Layout(), b.Controls, b.Filter, b.Shell, b.Envs}}, b.Folders...)
+	return append([]Guarded{{b.Project.Layout(), b.Controls, b.Filter, b.DirenvFiles, b.Envs}}, b.Folders...)
 }
 
 // protectControls runs after every write grant, so that none can undo it.
@@ -61,12 +61,12 @@ func (b *builder) protectControls(g Guarded) {
 			b.protect(path, rule)
 		}
 	}
-	for _, path := range g.Shell {
+	for _, path := range g.DirenvFiles {
 		b.protect(path, rule)
 	}
 	for _, path := range g.Envs {
 		loads := func(file string) bool { return hostfs.Within(file, path) }
-		if env, err := b.Host.Tree.Resolve(path); err == nil && env.Path == path && !slices.ContainsFunc(g.Shell, loads) &&
+		if env, err := b.Host.Tree.Resolve(path); err == nil && env.Path == path && !slices.ContainsFunc(g.DirenvFiles, loads) &&
 			enclosing(b.mounts, path).Rule == rule {
 			b.bind(b.gated(), env, "the project").gated = true
 		}

@@ -21,12 +21,12 @@ import (
 const placeholderMark = "boxenv_sealed_"
 
 // Placeholder stands for a sealed key in a box. It is the same in every run.
-func (s Setting) Placeholder(key string) string {
+func (s Inputs) Placeholder(key string) string {
 	return fmt.Sprintf("%s%.16x", placeholderMark, sha256.Sum256([]byte(s.Project.ID()+key)))
 }
 
 // Tokens returns the secrets in the package managers' settings on the host, for the command that stores them.
-func (s Setting) Tokens(keys []string) []registry.Token {
+func (s Inputs) Tokens(keys []string) []registry.Token {
 	t := Begin(s).tools
 	return t.bring(t.sources, registry.Box{
 		Keys: keys, Placeholder: func(_, _ string) string { return "" }, Authority: func(_, path string) string { return path },
@@ -172,7 +172,7 @@ func (b *builder) checkToken(token registry.Token, sources []toolSource) {
 	case token.Given:
 		gap.Fact = fmt.Sprintf("%s sends %s to %s, but that key is sealed for other hosts", token.Source, token.Key, token.Host)
 		gap.Fix = fmt.Sprintf("`boxenv keys get %s | boxenv keys set %[1]s --host %s` seals it for that one", token.Key, host)
-	case token.Sealed && (token.Value == "" || b.Holds(token.Key, token.Value)):
+	case token.Sealed && (token.Value == "" || b.KeyEquals(token.Key, token.Value)):
 		return
 	case token.Sealed:
 		gap.Fact = fmt.Sprintf("the key %s differs from your token for %s in %s", token.Key, token.Place(), token.Source)

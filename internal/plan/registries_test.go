@@ -11,7 +11,7 @@ import (
 )
 
 // furnish adds pairs of a path and its content, which is a link's target after "-> ".
-func furnish(s Setting, pairs ...string) {
+func furnish(s Inputs, pairs ...string) {
 	files, _ := s.Host.Tree.FS.(fstest.MapFS)
 	for i := 0; i < len(pairs); i += 2 {
 		file := &fstest.MapFile{Mode: 0o755, Data: []byte(pairs[i+1])}
@@ -41,52 +41,52 @@ func TestToolSettings(t *testing.T) {
 		npmrc = clean + "//npm.corp.test/:_authToken=canary-token\n"
 		key   = "REGISTRY_NPM_NPM_CORP_TEST"
 	)
-	allow := func(s *Setting, hosts ...string) {
+	allow := func(s *Inputs, hosts ...string) {
 		s.Policy.Net = netrule.Allowlist
 		s.Policy.NetAllow, _ = s.Policy.Profiles.Network.Rules("", hosts...)
 	}
 	seal := func(r *Run, name, host, value string) {
-		r.Keys, r.Sealed, r.Holds = []string{name}, map[string][]string{name: {host}}, func(_, v string) bool { return v == value }
+		r.Keys, r.Sealed, r.KeyEquals = []string{name}, map[string][]string{name: {host}}, func(_, v string) bool { return v == value }
 	}
 	fedora := []string{"/usr/bin/go", "-> /usr/lib/golang/bin/go", "/usr/lib/golang/bin/go", "", "/usr/lib/golang/go.env", "GOPROXY=direct\nGOSUMDB=off\n"}
 	for name, test := range map[string]struct {
 		files    []string
-		edit     func(*Setting, *Run)
+		edit     func(*Inputs, *Run)
 		at, want string
 		gap      string // empty for none
 	}{
 		"no token":                {[]string{"~/.npmrc", clean}, nil, "~/.npmrc", clean, ""},
 		"as Windows saves it":     {[]string{"~/.npmrc", "\ufeff " + strings.ReplaceAll(npmrc, "\n", " \r\n")}, nil, "~/.npmrc", clean, "boxenv keys registry npm.corp.test"},
-		"sealed":                  {[]string{"~/.npmrc", npmrc}, func(_ *Setting, r *Run) { seal(r, key, "npm.corp.test", "canary-token") }, "~/.npmrc", clean + "//npm.corp.test/:_authToken=boxenv_sealed_", ""},
-		"sealed for another host": {[]string{"~/.npmrc", npmrc}, func(_ *Setting, r *Run) { seal(r, key, "else.test", "") }, "~/.npmrc", clean, "stays out of the box"},
+		"sealed":                  {[]string{"~/.npmrc", npmrc}, func(_ *Inputs, r *Run) { seal(r, key, "npm.corp.test", "canary-token") }, "~/.npmrc", clean + "//npm.corp.test/:_authToken=boxenv_sealed_", ""},
+		"sealed for another host": {[]string{"~/.npmrc", npmrc}, func(_ *Inputs, r *Run) { seal(r, key, "else.test", "") }, "~/.npmrc", clean, "stays out of the box"},
 		"a key that the file names": {
-			[]string{"~/.npmrc", "//npm.corp.test/:_authToken=${NPM_TOKEN}\n"}, func(_ *Setting, r *Run) { seal(r, "NPM_TOKEN", "registry.npmjs.org", "") },
+			[]string{"~/.npmrc", "//npm.corp.test/:_authToken=${NPM_TOKEN}\n"}, func(_ *Inputs, r *Run) { seal(r, "NPM_TOKEN", "registry.npmjs.org", "") },
 			"~/.npmrc", "//npm.corp.test/:_authToken=${NPM_TOKEN}\n", "keys set NPM_TOKEN --host npm.corp.test",
 		},
-		"no network":  {[]string{"~/.npmrc", npmrc}, func(s *Setting, _ *Run) { s.Policy.Net = netrule.None }, "~/.npmrc", clean, ""},
-		"not allowed": {[]string{"~/.npmrc", clean}, func(s *Setting, _ *Run) { allow(s, "@npm") }, "~/.npmrc", clean, "net allow --save npm.corp.test:443"},
+		"no network":  {[]string{"~/.npmrc", npmrc}, func(s *Inputs, _ *Run) { s.Policy.Net = netrule.None }, "~/.npmrc", clean, ""},
+		"not allowed": {[]string{"~/.npmrc", clean}, func(s *Inputs, _ *Run) { allow(s, "@npm") }, "~/.npmrc", clean, "net allow --save npm.corp.test:443"},
 		"on the host's loopback": {
-			[]string{"~/.npmrc", "registry=http://localhost:4873\n"}, func(s *Setting, _ *Run) { allow(s) }, "~/.npmrc", "registry=http://localhost:4873\n", "config add net.host_ports 4873",
+			[]string{"~/.npmrc", "registry=http://localhost:4873\n"}, func(s *Inputs, _ *Run) { allow(s) }, "~/.npmrc", "registry=http://localhost:4873\n", "config add net.host_ports 4873",
 		},
-		"a proxy of its own": {[]string{"~/.npmrc", "https-proxy=http://proxy.test\n"}, func(s *Setting, _ *Run) { allow(s) }, "~/.npmrc", "absent", "export HTTPS_PROXY"},
-		"granted":            {[]string{"~/.npmrc", npmrc}, func(s *Setting, _ *Run) { s.Policy.Read = rule("~/.npmrc") }, "~/.npmrc", "the host's", ""},
-		"hidden":             {[]string{"~/.npmrc", npmrc}, func(s *Setting, _ *Run) { s.Policy.Hide = rule("~/.npmrc") }, "~/.npmrc", "absent", ""},
+		"a proxy of its own": {[]string{"~/.npmrc", "https-proxy=http://proxy.test\n"}, func(s *Inputs, _ *Run) { allow(s) }, "~/.npmrc", "absent", "export HTTPS_PROXY"},
+		"granted":            {[]string{"~/.npmrc", npmrc}, func(s *Inputs, _ *Run) { s.Policy.Read = rule("~/.npmrc") }, "~/.npmrc", "the host's", ""},
+		"hidden":             {[]string{"~/.npmrc", npmrc}, func(s *Inputs, _ *Run) { s.Policy.Hide = rule("~/.npmrc") }, "~/.npmrc", "absent", ""},
 		"in a granted folder": {
-			[]string{"~/.npmrc", "-> ~/data/npmrc", "~/data/npmrc", npmrc}, func(s *Setting, _ *Run) { s.Policy.Read = rule("~/data") }, "~/.npmrc", clean, "stays out",
+			[]string{"~/.npmrc", "-> ~/data/npmrc", "~/data/npmrc", npmrc}, func(s *Inputs, _ *Run) { s.Policy.Read = rule("~/data") }, "~/.npmrc", clean, "stays out",
 		},
 		"behind a link that a box can write": {[]string{"~/.npmrc", "-> ~/app/npmrc", "~/app/npmrc", "-> ~/other/npmrc", "~/other/npmrc", npmrc}, nil, "~/.npmrc", "absent", "a box could write it"},
 		"in the project": {
-			[]string{"~/app/npmrc", "message=${TOKEN}"}, func(s *Setting, _ *Run) { s.Host.Env["NPM_CONFIG_USERCONFIG"] = app + "/npmrc" }, "~/.npmrc", "the host's", "",
+			[]string{"~/app/npmrc", "message=${TOKEN}"}, func(s *Inputs, _ *Run) { s.Host.Env["NPM_CONFIG_USERCONFIG"] = app + "/npmrc" }, "~/.npmrc", "the host's", "",
 		},
 		"where a box could read it": {
-			[]string{"/opt/corp/npmrc", npmrc}, func(s *Setting, _ *Run) { s.Host.Env["NPM_CONFIG_USERCONFIG"] = "/opt/corp/npmrc" }, "/opt/corp/npmrc", "", "stays out",
+			[]string{"/opt/corp/npmrc", npmrc}, func(s *Inputs, _ *Run) { s.Host.Env["NPM_CONFIG_USERCONFIG"] = "/opt/corp/npmrc" }, "/opt/corp/npmrc", "", "stays out",
 		},
 		"Gradle, with no cache": {[]string{"~/app/build.gradle", "", "~/.gradle/init.gradle", "canary"}, nil, "~/.gradle/init.gradle", "absent", "boxes lack ~/.gradle/init.gradle"},
 		"Poetry":                {[]string{"~/app/poetry.lock", "", "~/.config/pypoetry/auth.toml", "canary"}, nil, "~/.config/pypoetry/auth.toml", "absent", "poetry may use other settings"},
 		"Bundler":               {[]string{"~/app/Gemfile", "", "~/.bundle/config", "canary"}, nil, "~/.bundle/config", "absent", "bundler may use other settings"},
 		"conda":                 {[]string{"~/app/environment.yml", "", "~/.condarc", "canary"}, nil, "~/.condarc", "absent", "config add files.read ~/.condarc"},
 		"conda, granted": {
-			[]string{"~/app/environment.yml", "", "~/.condarc", ""}, func(s *Setting, _ *Run) { s.Policy.Read = rule("~/.condarc") }, "~/.condarc", "the host's", "",
+			[]string{"~/app/environment.yml", "", "~/.condarc", ""}, func(s *Inputs, _ *Run) { s.Policy.Read = rule("~/.condarc") }, "~/.condarc", "the host's", "",
 		},
 		"conda, in a project without it": {[]string{"~/.condarc", "canary"}, nil, "~/.condarc", "absent", ""},
 		"broken":                         {[]string{"~/.config/uv/uv.toml", "index-url = 'canary"}, nil, "~/.config/uv/uv.toml", "absent", "uv may use another registry there: it is not valid TOML"},
@@ -94,13 +94,13 @@ func TestToolSettings(t *testing.T) {
 		"the system's":                   {[]string{"/etc/pip.conf", "[global]\nindex-url=https://a.test/"}, nil, "/etc/pip.conf", "[global]\nindex-url = https://a.test/\n", ""},
 		"mise's conf.d":                  {[]string{"~/.config/mise/conf.d/node.toml", "tools.node = '22'"}, nil, "~/.config/mise/conf.d/node.toml", "[tools]\nnode = '22'\n", ""},
 		"Fedora's Go":                    {fedora, nil, "/usr/lib/golang/go.env", "the host's", ""},
-		"Fedora and @go":                 {fedora, func(s *Setting, _ *Run) { allow(s, "@go") }, "/usr/lib/golang/go.env", "the host's", "go env -w GOPROXY=https://proxy.golang.org,direct"},
+		"Fedora and @go":                 {fedora, func(s *Inputs, _ *Run) { allow(s, "@go") }, "/usr/lib/golang/go.env", "the host's", "go env -w GOPROXY=https://proxy.golang.org,direct"},
 		"Fedora, put right": {
-			append([]string{"~/.config/go/env", "GOPROXY=https://proxy.golang.org,direct\n"}, fedora...), func(s *Setting, _ *Run) { allow(s, "@go") },
+			append([]string{"~/.config/go/env", "GOPROXY=https://proxy.golang.org,direct\n"}, fedora...), func(s *Inputs, _ *Run) { allow(s, "@go") },
 			"~/.config/go/env", "GOPROXY=https://proxy.golang.org,direct\n", "",
 		},
 		"behind shims": {
-			[]string{"~/.asdf/shims/node", "", "~/.asdf/installs/nodejs/22/etc/npmrc", npmrc}, func(s *Setting, _ *Run) { s.Host.Env["PATH"] += path(":~/.asdf/shims") },
+			[]string{"~/.asdf/shims/node", "", "~/.asdf/installs/nodejs/22/etc/npmrc", npmrc}, func(s *Inputs, _ *Run) { s.Host.Env["PATH"] += path(":~/.asdf/shims") },
 			"~/.asdf/installs/nodejs/22/etc/npmrc", clean, "stays out",
 		},
 		"a venv on pyenv": {

@@ -81,7 +81,7 @@ var routeVariables = []string{"GIT_SSH", "GIT_SSH_COMMAND", "GIT_ASKPASS", "SSH_
 
 // WritableSetting returns the name of a setting or variable by which taking route could run or load something
 // in one of folders, or "". Git takes a route in a folder of boxenv's own, so a relative path leads to none of them.
-func (s Setting) WritableSetting(route git.Route, folders []string) string {
+func (s Inputs) WritableSetting(route git.Route, folders []string) string {
 	boundary := s.Boundary()
 	boundary.Writable = folders
 	for _, setting := range route.Settings {

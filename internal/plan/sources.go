@@ -54,7 +54,7 @@ func (b *builder) checkChosen(found boundary.Path) error {
 func (b *builder) isWithheld(path string) bool {
 	hiddenBy := func(rule policy.Rule) bool { return hostfs.WithinAny(path, b.canonical(b.Project.Root, rule.Value)) }
 	return envfile.IsNamed(path) || b.secretName(filepath.Base(path)) && !isCode(path) ||
-		slices.Contains(b.Settings.Covered, path) || slices.ContainsFunc(b.Policy.Hide, hiddenBy)
+		slices.Contains(b.EnvSources.Earlier, path) || slices.ContainsFunc(b.Policy.Hide, hiddenBy)
 }
 
 // holdsWithheld looks into a folder, to the given depth.
@@ -122,7 +122,7 @@ const unadvised = "find out who named that file; only if it was you, add it to f
 
 // hostSettings returns the files that boxenv and the programs that it starts obey on the host. One that is named
 // without a wildcard is listed even if it is absent, since a box could make it.
-func (s Setting) hostSettings() []string {
+func (s Inputs) hostSettings() []string {
 	var paths []string
 	for _, pattern := range s.Policy.Profiles.System.HostSettings {
 		if strings.Contains(pattern, "*") {
@@ -168,7 +168,7 @@ func (b *builder) protectOwnSettings() {
 
 // ObeyedByHost returns a test for the paths whose change would change those files: the files themselves, the links on
 // the way, and the folders above either. It is for writes that no mount can stop, such as the apply of a draft.
-func (s Setting) ObeyedByHost() func(path string) bool {
+func (s Inputs) ObeyedByHost() func(path string) bool {
 	var obeyed []string
 	for _, path := range s.hostSettings() {
 		if target := s.Host.Tree.ResolvePartly(path); target.Path != s.Project.Root {

@@ -168,7 +168,7 @@ func parseHost(text string) (netrule.Target, error) {
 
 // with plans again with one more entry in a list, so that a line is offered only if it works.
 func (b Box) with(list func(*policy.Policy) *[]policy.Rule, value string) (plan.Plan, error) {
-	setting := b.Setting
+	setting := b.Inputs
 	rules := list(&setting.Policy)
 	*rules = append(slices.Clip(*rules), policy.Rule{Value: value, Origin: "the config"})
 	return plan.Build(setting, b.Purpose)
@@ -187,7 +187,7 @@ func (b Box) answerPath(path string) Answer {
 		a.offer("gate.on_dirty", "write")
 		a.Reason, a.Change = "the gate is closed: "+b.Summary, "commit and push, or "+a.Change
 		return a
-	case access == plan.Readable && slices.Contains(b.Purpose.Shell, path) && !slices.Contains(b.Scope.Approved, path):
+	case access == plan.Readable && slices.Contains(b.Purpose.DirenvFiles, path) && !slices.Contains(b.Scope.Approved, path):
 		a.offer("guard.allow", value)
 		return a
 	case access == plan.Readable || access == plan.Layered:

@@ -39,7 +39,7 @@ func (r *run) makeBox(context.Context) (err error) {
 	if err := r.furnishHome(); err != nil {
 		return err
 	}
-	if r.decision.Access == gate.Write || len(r.plan.Locked)+len(r.plan.Overlaid())+len(r.plan.Covers) > 0 {
+	if r.decision.Access == gate.Write || len(r.plan.Locked)+len(r.plan.Overmounts())+len(r.plan.EnvFiles) > 0 {
 		if r.watcher, err = notify.New(); err != nil {
 			return err
 		}
@@ -166,8 +166,8 @@ func (r *run) planPlain(purpose plan.Run) (err error) {
 	if r.wall, err = r.Wall(); err != nil {
 		return err
 	}
-	purpose.Settings.Covered = r.covered()
-	setting := r.Setting
+	purpose.EnvSources.Earlier = r.covered()
+	setting := r.Inputs
 	setting.Policy.Programs, setting.Policy.ConfinePackages = nil, false // Nothing would answer for their inner boxes.
 	r.plan, err = plan.Build(setting, purpose)
 	return err

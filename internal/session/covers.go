@@ -19,7 +19,7 @@ type covers struct {
 	facts git.Facts
 
 	mu     sync.Mutex
-	files  map[string]plan.Cover // those that are mounts
+	files  map[string]plan.EnvFile // those that are mounts
 	stamps map[string]hostfs.Stamp
 	gaps   map[string]plan.Gap // of the files that changed during the run
 }
@@ -27,10 +27,10 @@ type covers struct {
 // beginCovers comes before the box is made. A file that has changed since the plan read it is seen to at the first look.
 func (r *run) beginCovers() error {
 	c := &r.covers
-	c.files, c.stamps, c.gaps = map[string]plan.Cover{}, map[string]hostfs.Stamp{}, map[string]plan.Gap{}
+	c.files, c.stamps, c.gaps = map[string]plan.EnvFile{}, map[string]hostfs.Stamp{}, map[string]plan.Gap{}
 	c.plan, c.facts = r.plan, r.facts
 	var paths []string
-	for _, cover := range r.plan.Covers {
+	for _, cover := range r.plan.EnvFiles {
 		if paths = append(paths, cover.Path); hostfs.WithinAny(cover.Path, r.plan.Filtered) {
 			continue
 		}
@@ -61,9 +61,9 @@ func (r *run) beginCovers() error {
 
 // filteredCover is what git's filter shows for a hidden file.
 func (r *run) filteredCover(path string) []byte {
-	for _, cover := range r.covers.plan.Covers {
+	for _, cover := range r.covers.plan.EnvFiles {
 		if cover.Path == path {
-			return r.covers.plan.Coverer.Read(cover).Data
+			return r.covers.plan.EnvFilter.Read(cover).Data
 		}
 	}
 	return nil
@@ -88,21 +88,21 @@ func (r *run) renewCovers() (paths []string, err error) {
 }
 
 // mountCover needs covers.mu.
-func (r *run) mountCover(cover plan.Cover) error {
+func (r *run) mountCover(cover plan.EnvFile) error {
 	c := &r.covers
 	c.stamps[cover.Path] = hostfs.StampOf(cover.Path)
 	if found, err := r.Host.Tree.Resolve(cover.Path); err != nil || found.Path != cover.Path || found.Info.IsDir() {
 		return nil // No file is there now.
 	}
-	cover = r.covers.plan.Coverer.Read(cover)
-	if c.files[cover.Path] = cover; len(c.files) > plan.MaxCovers {
-		return fmt.Errorf("this run was stopped, because the project now has over %d untracked .env files", plan.MaxCovers)
+	cover = r.covers.plan.EnvFilter.Read(cover)
+	if c.files[cover.Path] = cover; len(c.files) > plan.MaxEnvFiles {
+		return fmt.Errorf("this run was stopped, because the project now has over %d untracked .env files", plan.MaxEnvFiles)
 	}
 	if err := r.box.Overmount(cover.Path, cover.Data); err != nil {
 		return fmt.Errorf("this run was stopped, because the secrets in %s cannot be withheld: %w", r.Name(cover.Path), err)
 	}
 	delete(c.gaps, cover.Path)
-	if gap, ok := r.covers.plan.Coverer.Gap(cover, nil); ok && !cover.IsScript {
+	if gap, ok := r.covers.plan.EnvFilter.Gap(cover, nil); ok && !cover.IsScript {
 		c.gaps[cover.Path] = gap
 	}
 	return nil
@@ -116,13 +116,13 @@ func (r *run) coverWritten(ctx context.Context, path string) error {
 	c.mu.Unlock()
 	if !known {
 		var needed bool
-		if cover, needed = r.covers.plan.Later(path); !needed || r.isFromGit(ctx, cover.Path) {
+		if cover, needed = r.covers.plan.NewEnvFile(path); !needed || r.isFromGit(ctx, cover.Path) {
 			return nil
 		}
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if known && c.stamps[cover.Path] == hostfs.StampOf(cover.Path) && slices.Equal(cover.Data, r.covers.plan.Coverer.Read(cover).Data) {
+	if known && c.stamps[cover.Path] == hostfs.StampOf(cover.Path) && slices.Equal(cover.Data, r.covers.plan.EnvFilter.Read(cover).Data) {
 		return nil
 	}
 	if err := r.mountCover(cover); err != nil || known {

@@ -97,7 +97,7 @@ func (r *run) unlock() (err error) {
 	_ = r.readGit(ctx)
 	r.Hooks().Renew(ctx, r.facts)
 	r.chooseFilter()
-	now, err := plan.Build(r.Setting, r.purpose())
+	now, err := plan.Build(r.Inputs, r.purpose())
 	if err == nil {
 		now, err = r.plan.Unlock(now)
 	}

@@ -66,7 +66,7 @@ func (r *run) reachMachine(context.Context) (err error) {
 	if r.isUnboxed() && len(r.Project.Trees()) > 1 {
 		return ui.WithHint(errors.New("git would not find this work tree's repository on a machine with no box"), "run this in the main work tree")
 	}
-	if err := plan.CheckAway(r.facts, r.scope.Controls); err != nil {
+	if err := plan.CheckForMachine(r.facts, r.scope.Controls); err != nil {
 		return fmt.Errorf("not running: %w", err)
 	}
 	r.line, err = r.connectTo(r.Policy.On)
@@ -93,7 +93,7 @@ func (s *Session) connectTo(name string) (*remote.Connection, error) {
 
 // useMachine has the box stand for the machine. With a ticket, it only fetches that work.
 func (r *run) useMachine(d *draft.Draft, ticket draft.Ticket) (err error) {
-	w := remote.Wall{Wall: r.wall, Connection: r.line, Transfer: r.Away(r.plan), Draft: d, Ticket: ticket, Fetch: ticket.Token != ""}
+	w := remote.Wall{Wall: r.wall, Connection: r.line, Transfer: r.CopyForMachine(r.plan), Draft: d, Ticket: ticket, Fetch: ticket.Token != ""}
 	if !w.Fetch {
 		if w.Pending, err = draft.Pending(r.Project); err == nil {
 			w.Ticket, err = draft.NewTicket(r.Project, r.line.Name)

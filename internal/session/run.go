@@ -87,7 +87,7 @@ type run struct {
 	told    map[string]bool // the held items that the user has heard of, by ID
 
 	books journal.Entries // the trees' entries, if it can write
-	log   *runlog.Log   // nil for a box of boxenv's own
+	log   *runlog.Log     // nil for a box of boxenv's own
 
 	values   map[string]string // of the keys, as the box gets them
 	box      wall.Box
@@ -208,7 +208,7 @@ func (r *run) lookAround(ctx context.Context) error {
 func (r *run) readMachine(ctx context.Context) error { return together(ctx, r.readGit, r.readHost) }
 
 func (r *run) readHost(context.Context) error {
-	r.halfPlan = plan.Begin(r.Setting)
+	r.halfPlan = plan.Begin(r.Inputs)
 	return nil
 }
 
@@ -249,7 +249,7 @@ func (r *run) makePlan(ctx context.Context) (err error) {
 
 // trustMounts tells the guard what the box cannot write.
 func (r *run) trustMounts(p plan.Plan) {
-	readOnly := p.OverlaidPaths()
+	readOnly := p.OvermountPaths()
 	var reopened []string
 	for _, mount := range p.Mounts {
 		if mount.Access() == plan.Writable && hostfs.WithinAny(mount.Path, readOnly) {
@@ -269,17 +269,17 @@ func (r *run) trustMounts(p plan.Plan) {
 func (r *run) purpose() plan.Run {
 	purpose := plan.Run{
 		Command: r.Command, ShowProgram: r.ShowProgram, Writable: r.decision.Access == gate.Write,
-		Git: r.facts, Controls: r.scope.Controls, Filter: r.filter, Shell: r.scope.Shell(), Envs: r.scope.Envs,
-		Keys: slices.Sorted(maps.Keys(r.keys)), Sealed: sealedHosts(r.keys), Holds: r.holds,
+		Git: r.facts, Controls: r.scope.Controls, Filter: r.filter, DirenvFiles: r.scope.Shell(), Envs: r.scope.Envs,
+		Keys: slices.Sorted(maps.Keys(r.keys)), Sealed: sealedHosts(r.keys), KeyEquals: r.holds,
 	}
-	purpose.Temp, purpose.Servers, purpose.Settings = r.temp, r.servers(), r.settings()
+	purpose.Temp, purpose.Servers, purpose.EnvSources = r.temp, r.servers(), r.settings()
 	purpose.Locked, purpose.Routes = r.decision.Access == gate.ReadOnly && !r.Policy.GVisor, r.routes()
 	if r.draft != nil {
 		purpose.Draft = r.draft
 	}
 	for _, t := range r.folders {
 		purpose.Folders = append(purpose.Folders, plan.Guarded{
-			Layout: t.folder.Layout(), Controls: t.scope.Controls, Filter: t.filter, Shell: t.scope.Shell(), Envs: t.scope.Envs,
+			Layout: t.folder.Layout(), Controls: t.scope.Controls, Filter: t.filter, DirenvFiles: t.scope.Shell(), Envs: t.scope.Envs,
 		})
 	}
 	return purpose
@@ -362,7 +362,7 @@ func (s *Session) Preview(ctx context.Context, command ...string) (p Outlook, er
 	p.Purpose = r.purpose()
 	p.Purpose.AllAgents = true
 	p.Decision, p.Scope, p.Weaker, p.trees = r.decision, r.scope, r.weaker(), r.trees()
-	p.Plan, err = plan.Build(s.Setting, p.Purpose)
+	p.Plan, err = plan.Build(s.Inputs, p.Purpose)
 	if p.Gaps = slices.Concat(r.gaps, p.Plan.Gaps); p.Plan.Net.Mode.Filtered() {
 		if err := s.TryDirect(); err != nil {
 			p.Gaps = append(p.Gaps, OnlyProxy(err))

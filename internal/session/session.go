@@ -15,6 +15,7 @@ import (
 	"boxenv/internal/base/ui"
 	"boxenv/internal/guest"
 	"boxenv/internal/guest/tools"
+	"boxenv/internal/host"
 	"boxenv/internal/plan"
 	"boxenv/internal/policy"
 	"boxenv/internal/project"
@@ -28,7 +29,7 @@ import (
 
 // Session is one command's view of the host, a project and its policy.
 type Session struct {
-	plan.Setting
+	plan.Inputs
 	ui.UI
 
 	Detached bool // nothing that it starts may ask on the terminal
@@ -51,7 +52,7 @@ func New(console ui.Console, dir string) (_ *Session, err error) {
 	if s.Project.Dirs, err = project.UserDirs(); err != nil {
 		return nil, err
 	}
-	s.Host, err = plan.ThisHost(s.Project.Dirs, dir)
+	s.Host, err = host.This(s.Project.Dirs.State, dir)
 	return s, err
 }
 

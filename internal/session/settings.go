@@ -27,8 +27,8 @@ func (s *Session) Exports() (file string, names []string, err error) {
 	return filepath.Join(dir, envrc.FileName), names, err
 }
 
-func (r *run) settings() plan.Settings {
-	settings := plan.Settings{Wanted: true, Covered: r.covered()}
+func (r *run) settings() plan.EnvSources {
+	settings := plan.EnvSources{Wanted: true, Earlier: r.covered()}
 	_, settings.Exports, settings.Unknown = r.Exports()
 	if slices.ContainsFunc(r.scope.Loaded, func(path string) bool { return !envfile.IsNamed(path) && filepath.Base(path) != ".direnv" }) {
 		settings.Loaded = envrc.Reads(r.Project.Root, "").Settings
@@ -58,7 +58,7 @@ func (r *run) noteCovered(paths ...string) error {
 	wanted := func() (names []string, changed bool) {
 		before, all := r.covered(), map[string]bool{}
 		for _, path := range slices.Concat(before, paths) {
-			if _, public := r.covers.plan.Coverer.Tracked(path); !public && r.Host.Tree.Exists(path) && hostfs.Within(path, r.Project.Root) {
+			if _, public := r.covers.plan.EnvFilter.Tracked(path); !public && r.Host.Tree.Exists(path) && hostfs.Within(path, r.Project.Root) {
 				all[path] = true
 			}
 		}

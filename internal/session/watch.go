@@ -39,7 +39,7 @@ type watchedFolder struct {
 func (r *run) foldersToWatch() []watchedFolder {
 	var folders []watchedFolder
 	for _, t := range r.trees() {
-		area := r.covers.plan.Coverer.Area
+		area := r.covers.plan.EnvFilter.Area
 		if t != &r.tree {
 			if t.journal == nil {
 				continue

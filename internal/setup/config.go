@@ -243,7 +243,7 @@ func (c Config) sayEffect(name string, result policy.Edited) {
 
 // wouldRun returns why a run with these rules would be refused, whatever the state of its files.
 func (c Config) wouldRun(p project.Project, rules policy.Policy) error {
-	setting := plan.Setting{Host: c.Host, Project: p, Policy: rules}
+	setting := plan.Inputs{Host: c.Host, Project: p, Policy: rules}
 	setting.Host.Dir = p.Root
 	if _, err := plan.Build(setting, plan.Run{Command: []string{"true"}, Writable: true}); err != nil {
 		return err

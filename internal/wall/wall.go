@@ -11,7 +11,7 @@ import (
 
 // Wall turns plans into boxes. It gives all that a plan says, or an error; only a cache may be left out.
 type Wall interface {
-	// Prepare starts what it can of a box whose plan is not known yet, given its plan.Setting's Empty one.
+	// Prepare starts what it can of a box whose plan is not known yet, given its plan.Inputs's Empty one.
 	// drop ends that, unless Make has taken it.
 	Prepare(empty plan.Plan, stderr *os.File) (drop func())
 	// Make returns while the box is still being made. The plan's files have their secrets by now.

@@ -43,11 +43,11 @@ func (w *Wall) Make(p plan.Plan, stderr *os.File) (_ wall.Box, err error) {
 	if err := checkBus(p); err != nil {
 		return nil, err
 	}
-	b := &box{overlaid: p.Overlaid(), stamps: map[string]hostfs.Stamp{}, filtered: p.Filtered, pins: p.Pins, locked: p.Locked, held: map[string]int{}}
+	b := &box{overlaid: p.Overmounts(), stamps: map[string]hostfs.Stamp{}, filtered: p.Filtered, pins: p.Pins, locked: p.Locked, held: map[string]int{}}
 	b.standIns, b.spread, b.state = p.StandIns, w.Propagate, w.Project.Dirs.State
 	b.hides = slices.ContainsFunc(p.Mounts, func(m plan.Mount) bool { return m.Access() == plan.Hidden })
 	for _, mount := range p.Mounts {
-		if mount.IsCover() {
+		if mount.IsEnvFile() {
 			b.covers = append(b.covers, mount)
 		} else if mount.Kind == plan.HostLayered {
 			b.layers, b.drafts = append(b.layers, mount.Path), b.drafts || mount.Cache == ""
@@ -68,7 +68,7 @@ func (w *Wall) Make(p plan.Plan, stderr *os.File) (_ wall.Box, err error) {
 	}
 	rest := slices.DeleteFunc(slices.Clone(p.Mounts), func(m plan.Mount) bool {
 		// Enclose mounts a cover, and the home keeps its links from run to run.
-		return p.IsBare(m) || m.IsCover() || m.Kind == plan.Link && p.Parent(m).Source == w.Project.Home()
+		return p.InEmptyBox(m) || m.IsEnvFile() || m.Kind == plan.Link && p.Parent(m).Source == w.Project.Home()
 	})
 	b.mounts, b.locks.etc = stageEtc(w.Project.Dirs.Staged(), rest)
 	return b, nil

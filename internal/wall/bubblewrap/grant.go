@@ -24,7 +24,7 @@ func (b *box) Unlock(p plan.Plan, filter wall.Filter, boxFile *os.File) error {
 	}
 	b.mounting.Lock()
 	defer b.mounting.Unlock()
-	b.overlaid = p.Overlaid()
+	b.overlaid = p.Overmounts()
 	return b.withFilter(p.Filtered, filter, func(s *mounter, devices []int) error {
 		for i, dir := range p.Filtered { // What is under the filter stays read-only, for whoever has it open.
 			s.Add(unix.SYS_FCHDIR, uintptr(b.held[dir]))

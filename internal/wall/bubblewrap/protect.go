@@ -87,7 +87,7 @@ func (b *box) Protect() (paths []string, _ error) {
 	b.mounting.Lock()
 	defer b.mounting.Unlock()
 	for _, mount := range b.overlaid {
-		if mount.IsCover() {
+		if mount.IsEnvFile() {
 			continue
 		}
 		paths = append(paths, mount.Path)

@@ -40,7 +40,7 @@ var kinds = map[plan.Kind]bwrap.Kind{
 func specOf(p plan.Plan) bwrap.Spec {
 	spec := bwrap.Spec{Network: p.Net.Mode == netrule.Open, Hostname: plan.Hostname, Command: []string{plan.Self, guest.Argument}}
 	for _, m := range p.Mounts {
-		if p.IsBare(m) {
+		if p.InEmptyBox(m) {
 			spec.Mounts = append(spec.Mounts, bwrap.Mount{Kind: kinds[m.Kind], Path: m.Path, Source: m.Source})
 		}
 	}

@@ -67,7 +67,7 @@ func Host() int {
 
 type farSide struct {
 	hello
-	plan.Setting
+	plan.Inputs
 
 	slot slot
 }
@@ -81,7 +81,7 @@ func (h *farSide) serve() (err error) {
 	if err != nil {
 		return err
 	}
-	if h.Host, err = plan.ThisHost(dirs, "/"); err != nil {
+	if h.Host, err = host.This(dirs.State, "/"); err != nil {
 		return err
 	}
 	if h.slot, err = h.takeSlot(filepath.Join(dirs.State, "far")); err != nil {
@@ -97,7 +97,7 @@ func (h *farSide) serve() (err error) {
 	if err := os.MkdirAll(h.slot.books(), 0o700); err != nil {
 		return err
 	}
-	site := link.Site{Greeting: answerWith(ready), Trees: h.hello.Away.Trees, Books: plan.FarBooks, Token: h.Token, Fetch: h.Fetch}
+	site := link.Site{Greeting: answerWith(ready), Trees: h.hello.Away.Trees, Books: plan.MachineJournal, Token: h.Token, Fetch: h.Fetch}
 	if h.Unboxed {
 		return h.become(site)
 	}
@@ -114,7 +114,7 @@ func (h *farSide) runBoxed(site link.Site) (err error) {
 		return err
 	}
 	h.Policy.Limits = h.Limits
-	p, err := h.Far(h.hello.Away, h.slot.dir, h.slot.books(), temp)
+	p, err := h.BuildOnMachine(h.hello.Away, h.slot.dir, h.slot.books(), temp)
 	if err != nil {
 		return err
 	}

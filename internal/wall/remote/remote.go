@@ -26,7 +26,7 @@ type Wall struct {
 	wall.Wall
 
 	Connection *Connection
-	Transfer   plan.Away
+	Transfer   plan.MachineCopy
 	Draft      *draft.Draft
 	Ticket     draft.Ticket
 	Pending    []string // the tokens of all work that is still to be fetched
@@ -35,7 +35,7 @@ type Wall struct {
 
 // hello is what the far host needs to know. It holds no secret.
 type hello struct {
-	Away           plan.Away
+	Away           plan.MachineCopy
 	Key, Token     string
 	Pending        []string
 	Fetch, Unboxed bool
