@@ -8,7 +8,7 @@ import (
 
 	"al.essio.dev/pkg/shellescape"
 
-	"boxenv/internal/workspace/git"
+	"boxenv/internal/workspace/git/gitjudge"
 )
 
 // othersNames are the listed settings that `git help --config` does not name, by who reads them.
@@ -36,7 +36,7 @@ func TestHarmlessSettingsAreGitsOwnNames(t *testing.T) {
 	for _, names := range othersNames {
 		known = append(known, strings.Fields(names)...)
 	}
-	for _, name := range git.HarmlessNames() {
+	for _, name := range gitjudge.Names() {
 		if !slices.Contains(known, name) || strings.ContainsAny(name, "*?[") {
 			t.Errorf("%s is not the name of one setting", name)
 		}
@@ -59,7 +59,7 @@ var hostileSubsections = map[string][]string{
 func everySetting(t *testing.T) (config, pattern string) {
 	t.Helper()
 	var lastParts []string
-	for _, name := range git.HarmlessNames() {
+	for _, name := range gitjudge.Names() {
 		parts := strings.Split(name, ".")
 		section, last := parts[0], parts[len(parts)-1]
 		lastParts = append(lastParts, last)

@@ -5,7 +5,7 @@ import (
 	"cmp"
 
 	"boxenv/internal/policy"
-	"boxenv/internal/workspace/git"
+	"boxenv/internal/workspace/git/gitfacts"
 )
 
 // Access is what a run may do to the project. The values appear in the log.
@@ -21,12 +21,12 @@ const (
 
 // Case is all that the gate goes by.
 type Case struct {
-	Git     git.Facts
-	Folders []git.Facts    // the second folders that are repositories
-	OnDirty policy.OnDirty // the policy's, with any flag applied
-	Draft   bool           // the user has asked for one
-	CanAsk  bool           // somebody is there, and has not said to go on without a question
-	Answer  policy.OnDirty // theirs, once they have been asked
+	Git     gitfacts.Facts
+	Folders []gitfacts.Facts // the second folders that are repositories
+	OnDirty policy.OnDirty   // the policy's, with any flag applied
+	Draft   bool             // the user has asked for one
+	CanAsk  bool             // somebody is there, and has not said to go on without a question
+	Answer  policy.OnDirty   // theirs, once they have been asked
 }
 
 // Decision is the gate's answer. Its zero value refuses.

@@ -6,23 +6,26 @@ import (
 	"testing"
 
 	"boxenv/internal/policy"
-	"boxenv/internal/workspace/git"
+	"boxenv/internal/project/gitdir"
+	"boxenv/internal/workspace/git/gitfacts"
 )
 
 // facts describe a clean, pushed work tree, after edit.
-func facts(edit func(*git.Facts)) git.Facts {
-	f := git.Facts{
-		Layout: git.Layout{Root: "/app", Dir: "/app/.git", Common: "/app/.git"},
+func facts(edit func(*gitfacts.Facts)) gitfacts.Facts {
+	f := gitfacts.Facts{
+		Layout: gitdir.Layout{Root: "/app", Dir: "/app/.git", Common: "/app/.git"},
 		Branch: "main", Head: "abc", Remote: "origin", Upstream: true, Pushed: true,
 	}
 	edit(&f)
 	return f
 }
 
-func untracked(f *git.Facts) { f.Changes = []git.Change{{Path: "new", Kind: git.Untracked}} }
+func untracked(f *gitfacts.Facts) {
+	f.Changes = []gitfacts.Change{{Path: "new", Kind: gitfacts.Untracked}}
+}
 
 func TestDecide(t *testing.T) {
-	clean, dirty := facts(func(*git.Facts) {}), facts(untracked)
+	clean, dirty := facts(func(*gitfacts.Facts) {}), facts(untracked)
 	const unsaved, aside = "1 file is not committed", "your files stay as they are"
 	for name, test := range map[string]struct {
 		Case
@@ -67,27 +70,27 @@ func TestDecide(t *testing.T) {
 }
 
 func TestReasons(t *testing.T) {
-	unpushed := func(f *git.Facts) { f.Pushed, f.Unpushed = false, []git.Commit{{Hash: "abc"}} }
+	unpushed := func(f *gitfacts.Facts) { f.Pushed, f.Unpushed = false, []gitfacts.Commit{{Hash: "abc"}} }
 	for _, test := range []struct {
-		edit    func(*git.Facts)
+		edit    func(*gitfacts.Facts)
 		summary string
 		codes   []Code
 	}{
-		{func(f *git.Facts) { f.Branch = "" }, "HEAD is pushed", nil},
-		{func(f *git.Facts) { f.Stash, f.Branches = true, []string{"old"} }, "main is pushed", nil},
-		{func(f *git.Facts) { *f = git.Facts{} }, "this folder is not a git repository", []Code{NoRepository}},
-		{func(f *git.Facts) { f.Err = errors.New("no") }, "git could not tell whether your work is saved", []Code{Failed}},
-		{func(f *git.Facts) { f.Operation = "rebase" }, "a rebase is under way", []Code{InProgress}},
-		{func(f *git.Facts) { f.Pushed, f.Head = false, "" }, "main has no commit yet", []Code{NoCommit}},
-		{func(f *git.Facts) { f.Pushed, f.Remote = false, "" }, "the repository has no remote outside the project", []Code{NoRemote}},
-		{func(f *git.Facts) { f.UnsentLFS = []string{"a.bin"} }, "origin does not confirm the Git LFS content of 1 file", []Code{UnpushedLFS}},
-		{func(f *git.Facts) { f.UnknownLFS = errors.New("no") }, "main is pushed", nil},
+		{func(f *gitfacts.Facts) { f.Branch = "" }, "HEAD is pushed", nil},
+		{func(f *gitfacts.Facts) { f.Stash, f.Branches = true, []string{"old"} }, "main is pushed", nil},
+		{func(f *gitfacts.Facts) { *f = gitfacts.Facts{} }, "this folder is not a git repository", []Code{NoRepository}},
+		{func(f *gitfacts.Facts) { f.Err = errors.New("no") }, "git could not tell whether your work is saved", []Code{Failed}},
+		{func(f *gitfacts.Facts) { f.Operation = "rebase" }, "a rebase is under way", []Code{InProgress}},
+		{func(f *gitfacts.Facts) { f.Pushed, f.Head = false, "" }, "main has no commit yet", []Code{NoCommit}},
+		{func(f *gitfacts.Facts) { f.Pushed, f.Remote = false, "" }, "the repository has no remote outside the project", []Code{NoRemote}},
+		{func(f *gitfacts.Facts) { f.UnsentLFS = []string{"a.bin"} }, "origin does not confirm the Git LFS content of 1 file", []Code{UnpushedLFS}},
+		{func(f *gitfacts.Facts) { f.UnknownLFS = errors.New("no") }, "main is pushed", nil},
 		{unpushed, "1 commit is not pushed", []Code{Unpushed}},
-		{func(f *git.Facts) { unpushed(f); f.Branch = "" }, "HEAD is detached and 1 commit is not pushed", []Code{Unpushed}},
-		{func(f *git.Facts) { unpushed(f); f.Upstream = false }, "main has no upstream and 1 commit is not pushed", []Code{NoUpstream}},
-		{func(f *git.Facts) { unpushed(f); untracked(f) }, "1 file is not committed", []Code{Uncommitted, Unpushed}},
-		{func(f *git.Facts) {
-			f.Nested = []git.Facts{facts(func(f *git.Facts) { untracked(f); f.Layout.Root = "/app/lib" })}
+		{func(f *gitfacts.Facts) { unpushed(f); f.Branch = "" }, "HEAD is detached and 1 commit is not pushed", []Code{Unpushed}},
+		{func(f *gitfacts.Facts) { unpushed(f); f.Upstream = false }, "main has no upstream and 1 commit is not pushed", []Code{NoUpstream}},
+		{func(f *gitfacts.Facts) { unpushed(f); untracked(f) }, "1 file is not committed", []Code{Uncommitted, Unpushed}},
+		{func(f *gitfacts.Facts) {
+			f.Nested = []gitfacts.Facts{facts(func(f *gitfacts.Facts) { untracked(f); f.Layout.Root = "/app/lib" })}
 		}, "in lib, 1 file is not committed", []Code{Uncommitted}},
 	} {
 		d := Decide(Case{Git: facts(test.edit), OnDirty: policy.ReadOnly})

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"boxenv/internal/policy"
-	"boxenv/internal/workspace/git"
+	"boxenv/internal/workspace/git/gitfacts"
 )
 
 // The keys that do something besides choosing the run's access.
@@ -38,7 +38,7 @@ func Offer(c Case, beside bool) Prompt {
 }
 
 // Unsent returns the reason that only a push would lift, if there is one.
-func Unsent(facts git.Facts) (Reason, bool) {
+func Unsent(facts gitfacts.Facts) (Reason, bool) {
 	reason := whyNotPushed(facts)
 	return reason, len(facts.Unpushed) > 0 && !facts.Pushed && (reason.Code == Unpushed || reason.Code == NoUpstream)
 }

@@ -8,7 +8,7 @@ import (
 	"al.essio.dev/pkg/shellescape"
 
 	"boxenv/internal/base/text"
-	"boxenv/internal/workspace/git"
+	"boxenv/internal/workspace/git/gitfacts"
 )
 
 // Code names a kind of reason. The values appear in `status --json`.
@@ -43,7 +43,7 @@ type Verdict struct {
 	Notes   []string `json:"notes"` // at risk, but no reason to refuse
 }
 
-func judge(facts git.Facts, folders ...git.Facts) Verdict {
+func judge(facts gitfacts.Facts, folders ...gitfacts.Facts) Verdict {
 	v := Verdict{Reasons: []Reason{}, Notes: []string{}}
 	v.judge(facts, facts.Layout.Root)
 	for _, folder := range folders {
@@ -55,7 +55,7 @@ func judge(facts git.Facts, folders ...git.Facts) Verdict {
 	return v
 }
 
-func (v *Verdict) judge(facts git.Facts, top string) {
+func (v *Verdict) judge(facts gitfacts.Facts, top string) {
 	prefix := ""
 	if facts.Layout.Root != top {
 		relative, _ := filepath.Rel(top, facts.Layout.Root)
@@ -77,7 +77,7 @@ func (v *Verdict) judge(facts git.Facts, top string) {
 	}
 }
 
-func reasons(facts git.Facts) []Reason {
+func reasons(facts gitfacts.Facts) []Reason {
 	if facts.Err == nil && facts.Layout.Dir == "" {
 		return []Reason{{NoRepository, "this folder is not a git repository", nil, "run `git init`, commit, and push to a remote"}}
 	}
@@ -106,7 +106,7 @@ func reasons(facts git.Facts) []Reason {
 	return all
 }
 
-func whyNotPushed(facts git.Facts) Reason {
+func whyNotPushed(facts gitfacts.Facts) Reason {
 	var commits []string
 	for _, commit := range facts.Unpushed {
 		commits = append(commits, fmt.Sprintf("%.7s %s", commit.Hash, commit.Subject))
@@ -130,7 +130,7 @@ func whyNotPushed(facts git.Facts) Reason {
 	return Reason{Unpushed, unpushed, commits, "run `git push`"}
 }
 
-func notes(facts git.Facts) []string {
+func notes(facts gitfacts.Facts) []string {
 	var all []string
 	if facts.Stash {
 		all = append(all, "the stash is not pushed")
@@ -143,7 +143,7 @@ func notes(facts git.Facts) []string {
 	return all
 }
 
-func headName(facts git.Facts) string {
+func headName(facts gitfacts.Facts) string {
 	if facts.Branch == "" {
 		return "HEAD"
 	}

@@ -12,7 +12,8 @@ import (
 	"boxenv/internal/base/text"
 	"boxenv/internal/base/ui"
 	"boxenv/internal/plan/synced"
-	"boxenv/internal/workspace/git"
+	"boxenv/internal/workspace/git/gitconfig"
+	"boxenv/internal/workspace/git/gitfacts"
 )
 
 // This file is the two boxes of a run on another machine: what that takes from the one here, and the one there.
@@ -82,7 +83,7 @@ func (s Inputs) CopyForMachine(p Plan) MachineCopy {
 }
 
 // CheckForMachine returns why a repository cannot be copied to another machine.
-func CheckForMachine(facts git.Facts, controls git.Controls) error {
+func CheckForMachine(facts gitfacts.Facts, controls gitfacts.Controls) error {
 	if len(controls.Borrowed) > 0 {
 		return ui.WithHint(fmt.Errorf("this repository borrows objects from %s, which would stay here", controls.Borrowed[0]),
 			"run `git repack -a -d`, and delete .git/objects/info/alternates")
@@ -91,14 +92,14 @@ func CheckForMachine(facts git.Facts, controls git.Controls) error {
 		for _, setting := range repo.Config {
 			if setting.Local && holdsCredential(setting) {
 				return ui.WithHint(fmt.Errorf("%s in %s/config may hold a credential, and that file would go to the other machine",
-					git.Names([]string{setting.Key})[0], repo.Layout.Common), "move it to your global git config, or to a credential helper")
+					gitconfig.Names([]string{setting.Key})[0], repo.Layout.Common), "move it to your global git config, or to a credential helper")
 			}
 		}
 	}
 	return nil
 }
 
-func holdsCredential(setting git.Setting) bool {
+func holdsCredential(setting gitconfig.Setting) bool {
 	key := strings.ToLower(setting.Key)
 	for _, word := range []string{setting.Value, key[strings.IndexByte(key, '.')+1:]} {
 		if address, err := url.Parse(word); err == nil && address.User != nil {

@@ -3,11 +3,11 @@ package plan
 import (
 	"testing"
 
-	"boxenv/internal/workspace/git"
+	"boxenv/internal/workspace/git/gitconfig"
 )
 
 func TestWhichGitSettingsHoldACredential(t *testing.T) {
-	for setting, want := range map[git.Setting]bool{
+	for setting, want := range map[gitconfig.Setting]bool{
 		{Key: "remote.origin.url", Value: "git@example.com:a/b.git"}:                       false,
 		{Key: "remote.origin.url", Value: "ssh://git@example.com/a"}:                       false,
 		{Key: "remote.origin.url", Value: "https://me@example.com/a"}:                      false,

@@ -11,7 +11,7 @@ import (
 
 	"boxenv/internal/base/hostfs"
 	"boxenv/internal/policy"
-	"boxenv/internal/workspace/git"
+	"boxenv/internal/workspace/git/gitindex"
 )
 
 // addCaches runs after the mounts that could cover a cache's place. The wall gives each its layer, or leaves it out.
@@ -79,7 +79,9 @@ func (b *builder) inHome(pattern string) string {
 // uses reports whether a file with one of these names is at the root or in the working directory, or is tracked.
 func (b *builder) uses(names []string) bool {
 	return len(names) == 0 || len(b.expand(b.Project.Root, names...))+len(b.expand(b.Host.Dir, names...)) > 0 ||
-		slices.ContainsFunc(b.Git.Index, func(e git.Entry) bool { return slices.Contains(names, e.Path[strings.LastIndexByte(e.Path, '/')+1:]) })
+		slices.ContainsFunc(b.Git.Index, func(e gitindex.Entry) bool {
+			return slices.Contains(names, e.Path[strings.LastIndexByte(e.Path, '/')+1:])
+		})
 }
 
 // checkLinked looks at one installed file. No layer protects a cache from a write through a hard link in the project.

@@ -12,7 +12,7 @@ import (
 	"boxenv/internal/base/hostfs"
 	"boxenv/internal/base/plain"
 	"boxenv/internal/base/text"
-	"boxenv/internal/workspace/git"
+	"boxenv/internal/workspace/git/gitconfig"
 )
 
 // driverCommands are the settings of a filter, a diff driver or a merge driver that name a program.
@@ -30,8 +30,8 @@ func DriverOf(key string) string {
 func RunsProgram(key string) bool { return text.Matches(driverCommands, key) }
 
 // drivers groups the user's own filters and drivers by name, apart from those that the profile passes.
-func (b *builder) drivers() map[string]git.Config {
-	all := map[string]git.Config{}
+func (b *builder) drivers() map[string]gitconfig.Config {
+	all := map[string]gitconfig.Config{}
 	for _, setting := range b.Git.Config {
 		if name := DriverOf(setting.Key); name != "" && !setting.Local && !text.Matches(b.Policy.Profiles.System.Git, setting.Key) {
 			all[name] = append(all[name], setting)
@@ -42,7 +42,7 @@ func (b *builder) drivers() map[string]git.Config {
 
 // addDrivers returns the settings of the filters and drivers that can work in the box, and shows their programs.
 // Each comes whole or not at all.
-func (t toolchains) addDrivers() (config git.Config) {
+func (t toolchains) addDrivers() (config gitconfig.Config) {
 	all := t.drivers()
 	for _, name := range slices.Sorted(maps.Keys(all)) {
 		programs, gap := t.driverPrograms(name, all[name])
@@ -63,7 +63,7 @@ func (t toolchains) addDrivers() (config git.Config) {
 }
 
 // driverPrograms returns the programs that a driver names by path, or why it is left out.
-func (t toolchains) driverPrograms(name string, settings git.Config) (programs []string, _ Gap) {
+func (t toolchains) driverPrograms(name string, settings gitconfig.Config) (programs []string, _ Gap) {
 	effect := "diffs"
 	if !strings.HasPrefix(name, "diff.") {
 		effect = "commits"

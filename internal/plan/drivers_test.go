@@ -7,7 +7,7 @@ import (
 	"testing"
 	"testing/fstest"
 
-	"boxenv/internal/workspace/git"
+	"boxenv/internal/workspace/git/gitconfig"
 )
 
 func TestAGitDriverHoldsOrIsSaid(t *testing.T) {
@@ -43,7 +43,7 @@ func TestAGitDriverHoldsOrIsSaid(t *testing.T) {
 		}
 		files[path("~/venvs/nb tools/bin/python")[1:]] = &fstest.MapFile{Mode: fs.ModeSymlink, Data: []byte("/usr/bin/python3")}
 		section := c.key[:strings.LastIndexByte(c.key, '.')]
-		run.Git.Config = git.Config{{Key: section + ".binary", Value: "false"}, {Key: c.key, Value: c.value}}
+		run.Git.Config = gitconfig.Config{{Key: section + ".binary", Value: "false"}, {Key: c.key, Value: c.value}}
 		p, err := Build(setting, run)
 		if err != nil {
 			t.Fatal(err)

@@ -7,7 +7,8 @@ import (
 	"testing/fstest"
 
 	"boxenv/internal/base/hostfs"
-	"boxenv/internal/workspace/git"
+	"boxenv/internal/project/gitdir"
+	"boxenv/internal/workspace/git/gitfacts"
 )
 
 func TestWhichSettingsFilesAreCovered(t *testing.T) {
@@ -21,7 +22,7 @@ func TestWhichSettingsFilesAreCovered(t *testing.T) {
 			".env.tracked": whole, ".env.example": whole, "ignored/.env": whole, "new/node_modules/.env": whole, "private.sh": whole,
 		}},
 		"git cannot tell": {
-			func(_ *Inputs, r *Run) { r.Git = git.Facts{} }, map[string]string{"web/.env.local": shown, "ignored/.env": shown},
+			func(_ *Inputs, r *Run) { r.Git = gitfacts.Facts{} }, map[string]string{"web/.env.local": shown, "ignored/.env": shown},
 		},
 		"loaded by .envrc": {
 			func(_ *Inputs, r *Run) { r.EnvSources.Loaded = map[string]bool{app + "/private.sh": true} }, map[string]string{"private.sh": shown},
@@ -46,8 +47,8 @@ func TestWhichSettingsFilesAreCovered(t *testing.T) {
 		files[app[1:]+"/.env.link"] = &fstest.MapFile{Mode: fs.ModeSymlink, Data: []byte("real")}
 		files[app[1:]+"/.env.alias"] = &fstest.MapFile{Mode: fs.ModeSymlink, Data: []byte(".env")}
 		run.EnvSources.Wanted, run.Git.Complete, run.Git.Ignored = true, true, []string{"web/.env.local", "ignored", "private.sh"}
-		run.Git.Changes = []git.Change{{Path: "new/", Kind: git.Untracked}}
-		run.Git.Nested = []git.Facts{{Layout: git.Layout{Root: app + "/lib", Dir: app + "/.git/modules/lib"}, Complete: true, Ignored: []string{".env"}}}
+		run.Git.Changes = []gitfacts.Change{{Path: "new/", Kind: gitfacts.Untracked}}
+		run.Git.Nested = []gitfacts.Facts{{Layout: gitdir.Layout{Root: app + "/lib", Dir: app + "/.git/modules/lib"}, Complete: true, Ignored: []string{".env"}}}
 		test.edit(&setting, &run)
 		p, err := Build(setting, run)
 		if err != nil {

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"boxenv/internal/base/text"
-	"boxenv/internal/workspace/git"
+	"boxenv/internal/workspace/git/gitconfig"
 )
 
 // This file gives a box's git the user's identity, habits and ignore rules, as its system config.
@@ -18,7 +18,7 @@ var gitFiles = []struct{ key, fallback string }{
 	{"core.excludesfile", "ignore"}, {"core.attributesfile", "attributes"}, {"core.hookspath", ""}, {"commit.template", ""},
 }
 
-func (b *builder) addGitConfig(drivers git.Config) {
+func (b *builder) addGitConfig(drivers gitconfig.Config) {
 	config := slices.Concat(drivers, b.addRoutes())
 	for _, setting := range b.Git.Config {
 		plainAlias := strings.HasPrefix(setting.Key, "alias.") && !strings.HasPrefix(setting.Value, "!")
@@ -32,11 +32,11 @@ func (b *builder) addGitConfig(drivers git.Config) {
 	for _, name := range b.Keys {
 		if host := b.Policy.Profiles.Network.Key(name).GitHost; host != "" {
 			helper := `!f() { printf 'username=x-access-token\npassword=%s\n' "$` + name + `"; }; f`
-			config = append(config, git.Setting{Key: "credential.https://" + host + ".helper", Value: helper})
+			config = append(config, gitconfig.Setting{Key: "credential.https://" + host + ".helper", Value: helper})
 		}
 	}
 	if b.Filter == nil { // Switching to a remote branch would try to write .git/config, which is read-only.
-		config = append(config, git.Setting{Key: "branch.autosetupmerge", Value: "false"})
+		config = append(config, gitconfig.Setting{Key: "branch.autosetupmerge", Value: "false"})
 	}
 	b.sayIgnoredConfig()
 	// Git reads the variable; libraries that read git's config know only the usual path.
@@ -46,8 +46,8 @@ func (b *builder) addGitConfig(drivers git.Config) {
 }
 
 // addGitFiles shows what gitFiles name, and returns those of the settings that are the user's own.
-func (b *builder) addGitFiles() git.Config {
-	var config git.Config
+func (b *builder) addGitFiles() gitconfig.Config {
+	var config gitconfig.Config
 	for _, file := range gitFiles {
 		path := b.Git.Path(file.key, b.Host.Env["HOME"])
 		value := b.Git.Config.Get(file.key)
@@ -57,11 +57,11 @@ func (b *builder) addGitFiles() git.Config {
 		}
 		switch {
 		case path == "":
-		case slices.ContainsFunc(b.Git.Config, func(s git.Setting) bool { return s.Key == file.key && s.Local }):
+		case slices.ContainsFunc(b.Git.Config, func(s gitconfig.Setting) bool { return s.Key == file.key && s.Local }):
 			b.addRepositorysFile(file.key, path)
 		default:
 			b.read(gitConfigRule, path)
-			config = append(config, git.Setting{Key: file.key, Value: value})
+			config = append(config, gitconfig.Setting{Key: file.key, Value: value})
 		}
 	}
 	return config

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"boxenv/internal/policy"
-	"boxenv/internal/workspace/git"
+	"boxenv/internal/workspace/git/gitconfig"
 	"boxenv/internal/workspace/gitfs"
 )
 
@@ -66,7 +66,7 @@ func TestWhichRemotesGoThroughTheHost(t *testing.T) {
 	same := func(*Inputs, *Run) {}
 	helper := func(value string) func(*Inputs, *Run) {
 		return func(_ *Inputs, r *Run) {
-			r.Routes[0].Settings = git.Config{{Key: "credential.https://a.test.helper", Value: value}}
+			r.Routes[0].Settings = gitconfig.Config{{Key: "credential.https://a.test.helper", Value: value}}
 		}
 	}
 	for name, c := range map[string]struct {
@@ -89,7 +89,7 @@ func TestWhichRemotesGoThroughTheHost(t *testing.T) {
 		"a variable that leads there": {ssh, func(s *Inputs, _ *Run) { s.Host.Env["GIT_SSH_COMMAND"] = "ssh -F " + app + "/ssh" }, false},
 	} {
 		s, run := machine(t)
-		run.Routes = []git.Route{{Name: "origin", URL: c.url, Layout: run.Git.Layout}}
+		run.Routes = []gitconfig.Route{{Name: "origin", URL: c.url, Layout: run.Git.Layout}}
 		c.edit(&s, &run)
 		p := mustBuild(t, s, run)
 		sends := slices.ContainsFunc(p.Mounts, func(m Mount) bool { return strings.Contains(string(m.Data), `vcs = "boxenv"`) })

@@ -10,8 +10,10 @@ import (
 	"boxenv/internal/host/boundary"
 	"boxenv/internal/policy"
 	"boxenv/internal/project"
+	"boxenv/internal/project/gitdir"
 	"boxenv/internal/registry"
-	"boxenv/internal/workspace/git"
+	"boxenv/internal/workspace/git/gitconfig"
+	"boxenv/internal/workspace/git/gitfacts"
 	"boxenv/internal/workspace/gitfs"
 )
 
@@ -48,9 +50,9 @@ type Run struct {
 	AllAgents   bool // each agent gets what it would as the command
 	Writable    bool
 	Locked      bool // it is not writable, but may become so while it runs
-	Routes      []git.Route
-	Git         git.Facts
-	Controls    git.Controls
+	Routes      []gitconfig.Route
+	Git         gitfacts.Facts
+	Controls    gitfacts.Controls
 	Filter      *gitfs.Rules        // nil if git's controls are only read-only and watched
 	DirenvFiles []string            // what direnv and boxenv load from the project
 	Envs        []string            // folders in those that stay writable
@@ -67,8 +69,8 @@ type Run struct {
 
 // Guarded is what the host runs from one folder that a box can write. Run describes the other fields.
 type Guarded struct {
-	Layout            git.Layout
-	Controls          git.Controls
+	Layout            gitdir.Layout
+	Controls          gitfacts.Controls
 	Filter            *gitfs.Rules
 	DirenvFiles, Envs []string
 }
@@ -100,8 +102,8 @@ type Plan struct {
 	// A box sees these folders through git's filter, which also keeps the paths in them that are read-only or hidden.
 	Filtered []string
 	InFilter []Mount
-	Locked   []string    // the read-only mounts that Unlock makes writable, or covers with the filter
-	Routes   []git.Route // those that go through the host
+	Locked   []string          // the read-only mounts that Unlock makes writable, or covers with the filter
+	Routes   []gitconfig.Route // those that go through the host
 	Env      map[string]Var
 	Net      Net
 	Inners   []Inner

@@ -11,7 +11,9 @@ import (
 	"boxenv/internal/host/boundary"
 	"boxenv/internal/policy"
 	"boxenv/internal/project"
-	"boxenv/internal/workspace/git"
+	"boxenv/internal/project/gitdir"
+	"boxenv/internal/workspace/git/gitfacts"
+	"boxenv/internal/workspace/git/gitindex"
 	"boxenv/internal/workspace/gitfs"
 )
 
@@ -33,7 +35,7 @@ func machine(t *testing.T) (Inputs, Run) {
 	}
 	files[app[1:]+"/out"] = &fstest.MapFile{Mode: fs.ModeSymlink, Data: []byte("../data")}
 	rules := policy.Default()
-	layout := git.Layout{Root: app, Dir: app + "/.git", Common: app + "/.git"}
+	layout := gitdir.Layout{Root: app, Dir: app + "/.git", Common: app + "/.git"}
 	dirs := project.Dirs{
 		Home: home, Config: home + "/.config/boxenv", Data: home + "/.local/share/boxenv", State: home + "/.local/state/boxenv",
 	}
@@ -44,8 +46,8 @@ func machine(t *testing.T) (Inputs, Run) {
 	}
 	return setting, Run{
 		Command: []string{"true"}, Writable: true, DirenvFiles: []string{app + "/.envrc"},
-		Git:      git.Facts{Layout: layout, Index: git.Index{{Path: ".env.tracked"}}},
-		Controls: git.Controls{Dirs: []string{layout.Dir}, Configs: []string{layout.Dir + "/config"}, Hooks: []string{layout.Dir + "/hooks"}},
+		Git:      gitfacts.Facts{Layout: layout, Index: gitindex.Index{{Path: ".env.tracked"}}},
+		Controls: gitfacts.Controls{Dirs: []string{layout.Dir}, Configs: []string{layout.Dir + "/config"}, Hooks: []string{layout.Dir + "/hooks"}},
 	}
 }
 

@@ -8,7 +8,7 @@ import (
 
 	"boxenv/internal/base/hostfs"
 	"boxenv/internal/policy"
-	"boxenv/internal/workspace/git"
+	"boxenv/internal/workspace/git/gitconfig"
 )
 
 // GitRemote is the program through which a box's git has the host fetch and push.
@@ -16,16 +16,16 @@ const GitRemote = runDir + "/bin/git-remote-boxenv"
 
 // addRoutes returns the settings that send remotes through the host. They hold only in the repository of
 // each, and leave its URL as it is, since other programs read that.
-func (b *builder) addRoutes() (includes git.Config) {
+func (b *builder) addRoutes() (includes gitconfig.Config) {
 	if !b.Policy.Fetches() && b.Policy.Pushes() == policy.PushNo {
 		return nil
 	}
 	const rule = "git.fetch and git.push"
 	var repositories []string
-	settings := map[string]git.Config{}
+	settings := map[string]gitconfig.Config{}
 	for _, route := range b.Routes {
-		dir, setting := route.Layout.Common, git.Setting{Key: "remote." + route.Name + ".vcs", Value: "boxenv"}
-		if slices.ContainsFunc(b.Routes, func(r git.Route) bool { return r.Layout.Common == dir && r.Name == route.Name && !b.viaHost(r) }) {
+		dir, setting := route.Layout.Common, gitconfig.Setting{Key: "remote." + route.Name + ".vcs", Value: "boxenv"}
+		if slices.ContainsFunc(b.Routes, func(r gitconfig.Route) bool { return r.Layout.Common == dir && r.Name == route.Name && !b.viaHost(r) }) {
 			continue
 		}
 		if b.plan.Routes = append(b.plan.Routes, route); settings[dir] == nil {
@@ -41,22 +41,22 @@ func (b *builder) addRoutes() (includes git.Config) {
 		b.addFile(file, "", string(settings[dir].Encode()), rule)
 		literal := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, "\n", "?").Replace(dir)
 		for _, pattern := range []string{literal, literal + "/worktrees/*"} {
-			includes = append(includes, git.Setting{Key: "includeif.gitdir:" + pattern + ".path", Value: file})
+			includes = append(includes, gitconfig.Setting{Key: "includeif.gitdir:" + pattern + ".path", Value: file})
 		}
 	}
 	if len(includes) > 0 {
 		b.add(Mount{Kind: Link, Path: GitRemote, Source: Self}, rule)
-		includes = append(includes, git.Setting{Key: "protocol.boxenv.allow", Value: "always"})
+		includes = append(includes, gitconfig.Setting{Key: "protocol.boxenv.allow", Value: "always"})
 	}
 	return includes
 }
 
 // viaHost reports a route that the box has no way of its own to take, and on which the host would run nothing of a box's.
-func (b *builder) viaHost(route git.Route) bool {
+func (b *builder) viaHost(route gitconfig.Route) bool {
 	address, untrusted := route.Address(), slices.Concat(b.Host.Exposed, b.writable)
-	if path, isLocal := route.Path(); isLocal {
+	if path, isLocal := route.Path(hostfs.Tree{}); isLocal {
 		// A push runs the hooks at its other end. A relative path means something else in each repository.
-		return !b.readable(path) && !route.LeadsTo(untrusted) && (filepath.IsAbs(strings.TrimPrefix(route.URL, "file://")) ||
+		return !b.readable(path) && !route.LeadsTo(hostfs.Tree{}, untrusted) && (filepath.IsAbs(strings.TrimPrefix(route.URL, "file://")) ||
 			route.Layout.Root == b.Project.Root)
 	}
 	_, hasPassword := address.User.Password()
@@ -81,11 +81,11 @@ var routeVariables = []string{"GIT_SSH", "GIT_SSH_COMMAND", "GIT_ASKPASS", "SSH_
 
 // WritableSetting returns the name of a setting or variable by which taking route could run or load something
 // in one of folders, or "". Git takes a route in a folder of boxenv's own, so a relative path leads to none of them.
-func (s Inputs) WritableSetting(route git.Route, folders []string) string {
+func (s Inputs) WritableSetting(route gitconfig.Route, folders []string) string {
 	boundary := s.Boundary()
 	boundary.Writable = folders
 	for _, setting := range route.Settings {
-		key := git.Names([]string{setting.Key})[0]
+		key := gitconfig.Names([]string{setting.Key})[0]
 		command := strings.TrimPrefix(setting.Value, "!")
 		if key == "credential.helper" && command == setting.Value && !filepath.IsAbs(command) {
 			command = "git-credential-" + command

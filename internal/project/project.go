@@ -15,13 +15,13 @@ import (
 	"boxenv/internal/base/envrcfile"
 	"boxenv/internal/base/hostfs"
 	"boxenv/internal/base/store"
-	"boxenv/internal/workspace/git"
+	"boxenv/internal/project/gitdir"
 )
 
 // Project is one work tree of a project.
 type Project struct {
 	Root   string
-	Git    git.Layout // zero without git
+	Git    gitdir.Layout // zero without git
 	Dirs   Dirs
 	Record Record
 	Owner  string // if this is a second folder, the identity of the project whose boxes can write it
@@ -45,7 +45,7 @@ func (p Project) Identity() string {
 
 // Folder returns a second folder, which the project's boxes can write too. Its state lies with the project's.
 func (p Project) Folder(root string) Project {
-	layout, _ := git.Open(root) // Then it is a plain folder.
+	layout, _ := gitdir.Open(root) // Then it is a plain folder.
 	return Project{Root: root, Git: layout, Dirs: p.Dirs, Owner: p.Identity()}
 }
 
@@ -90,8 +90,8 @@ func (p Project) Trees() []string {
 }
 
 // Layout is Git, with the root even if there is no repository.
-func (p Project) Layout() git.Layout {
-	return git.Layout{Root: p.Root, Dir: p.Git.Dir, Common: p.Git.Common}
+func (p Project) Layout() gitdir.Layout {
+	return gitdir.Layout{Root: p.Root, Dir: p.Git.Dir, Common: p.Git.Common}
 }
 
 // Relative returns a path from the root, if it lies in the work tree.
@@ -148,8 +148,8 @@ func ToEnrol(dirs Dirs, dir string) (Project, error) {
 
 // At returns the project whose root is, or once was, exactly root.
 func At(dirs Dirs, root string) (Project, error) {
-	layout, err := git.Open(root)
-	if err != nil && !errors.Is(err, git.ErrNoRepository) {
+	layout, err := gitdir.Open(root)
+	if err != nil && !errors.Is(err, gitdir.ErrNoRepository) {
 		return Project{}, err
 	}
 	p := Project{Root: root, Git: layout, Dirs: dirs}

@@ -11,7 +11,7 @@ import (
 	"boxenv/internal/runlog"
 	"boxenv/internal/workspace/checkpoint"
 	"boxenv/internal/workspace/draft"
-	"boxenv/internal/workspace/git"
+	"boxenv/internal/workspace/git/gitmerge"
 	"boxenv/internal/workspace/guard"
 	"boxenv/internal/workspace/journal"
 	"boxenv/internal/workspace/patch"
@@ -74,7 +74,7 @@ func (a *apply) run(ctx context.Context) error {
 		return a.work.Job(&c.parts[0].Job)
 	}
 	c.show, c.begin = a.show, func() error { return a.begin(ctx, c.parts[0]) }
-	c.conflict = func(overlaps []git.Overlap) error {
+	c.conflict = func(overlaps []gitmerge.Overlap) error {
 		return ui.WithHint(errors.New("nothing was applied, because you have changed these since the draft began:\n"+describeOverlaps(overlaps, false)),
 			"`boxenv draft apply "+name+" --branch draft-"+name+"` gives you its work as a branch, to merge with git")
 	}

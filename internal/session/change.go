@@ -13,8 +13,12 @@ import (
 	"boxenv/internal/base/text"
 	"boxenv/internal/base/ui"
 	"boxenv/internal/project"
+	"boxenv/internal/project/gitdir"
 	"boxenv/internal/workspace/checkpoint"
 	"boxenv/internal/workspace/git"
+	"boxenv/internal/workspace/git/gitfacts"
+	"boxenv/internal/workspace/git/gitinspect"
+	"boxenv/internal/workspace/git/gitmerge"
 	"boxenv/internal/workspace/journal"
 )
 
@@ -42,10 +46,10 @@ func (s *Session) partIn(ctx context.Context, program git.Program, root string) 
 		p.folder, p.prefix = s.Project.Folder(root), relative+"/"
 	}
 	p.Store = checkpoint.Of(p.folder, program)
-	p.Inspect = func() git.Facts {
-		p.folder.Git, _ = git.Open(root) // Mending may have brought the repository back.
+	p.Inspect = func() gitfacts.Facts {
+		p.folder.Git, _ = gitdir.Open(root) // Mending may have brought the repository back.
 		doubts, _ := journal.Doubts(s.Project)
-		return program.Repo(p.folder.Layout()).Inspect(ctx, git.Offline, doubts)
+		return gitinspect.Inspect(ctx, program.Repo(p.folder.Layout()), gitinspect.Offline, doubts)
 	}
 	return p
 }
@@ -63,7 +67,7 @@ type change struct {
 	undoes, revives []string
 
 	show     func(all checkpoint.Changes) (ask bool)
-	conflict func(overlaps []git.Overlap) error
+	conflict func(overlaps []gitmerge.Overlap) error
 	begin    func() error // if set, it comes between saving and writing
 
 	done     checkpoint.Changes
@@ -109,7 +113,7 @@ func lockAll(parts []*part, do func() error) error {
 }
 
 func (c *change) attempt(ctx context.Context, shown *string) (ask bool, err error) {
-	var overlaps []git.Overlap
+	var overlaps []gitmerge.Overlap
 	c.done = checkpoint.Changes{}
 	for _, p := range c.parts {
 		if err := c.plan(ctx, p, *shown == ""); err != nil {
@@ -117,7 +121,7 @@ func (c *change) attempt(ctx context.Context, shown *string) (ask bool, err erro
 		}
 		defer p.plan.Close()
 		for _, overlap := range p.plan.Overlaps {
-			overlaps = append(overlaps, git.Overlap{Name: p.prefix + overlap.Name, Lines: overlap.Lines})
+			overlaps = append(overlaps, gitmerge.Overlap{Name: p.prefix + overlap.Name, Lines: overlap.Lines})
 		}
 		c.done = c.done.And(p.prefix, p.plan.Changes)
 	}
@@ -159,7 +163,7 @@ func (c *change) plan(ctx context.Context, p *part, mend bool) (err error) {
 		return err
 	}
 	if mend {
-		if err := c.mend(ctx, p); errors.As(err, &git.BusyError{}) {
+		if err := c.mend(ctx, p); errors.As(err, &gitdir.BusyError{}) {
 			return fmt.Errorf("nothing was done, because %w", err)
 		} else if err != nil {
 			c.unmended = errors.Join(c.unmended, err)

@@ -11,12 +11,13 @@ import (
 	"boxenv/internal/base/hostfs"
 	"boxenv/internal/plan"
 	"boxenv/internal/workspace/git"
+	"boxenv/internal/workspace/git/gitfacts"
 )
 
 // covers keeps a box's view of the settings files up to date. Nothing says who wrote a file, so the box's own count too.
 type covers struct {
 	plan  plan.Plan // these two as at the launch, since a grant changes the run's
-	facts git.Facts
+	facts gitfacts.Facts
 
 	mu     sync.Mutex
 	files  map[string]plan.EnvFile // those that are mounts
@@ -137,7 +138,7 @@ func (r *run) isFromGit(ctx context.Context, path string) bool {
 	content, err := r.Host.Tree.Read(path, 1<<20)
 	ctx, cancel := context.WithTimeout(ctx, time.Second)
 	defer cancel()
-	return err == nil && r.covers.facts.Complete && r.covers.facts.Repo().Holds(ctx, content)
+	return err == nil && r.covers.facts.Complete && git.RepoOf(r.covers.facts).HasContent(ctx, content)
 }
 
 // reportCovers names what has come to be withheld during the run.

@@ -17,7 +17,7 @@ import (
 	"boxenv/internal/network/netrule"
 	"boxenv/internal/policy"
 	"boxenv/internal/runlog"
-	"boxenv/internal/workspace/git"
+	"boxenv/internal/workspace/git/gitconfig"
 	"boxenv/keys"
 )
 
@@ -34,7 +34,7 @@ func (r *run) openDesk() {
 	launched := keys.Values(r.keys)
 	r.remotes = &broker.Git{
 		Program: r.git, Mirrors: Mirrors(r.Project.State()), Routes: r.plan.Routes, Fetch: r.Policy.Fetches(), Push: r.Policy.Pushes(),
-		Known: git.KnownIn(r.Project.State()), Desk: r.desk, Log: r.logEvent, Examine: r.examinePush,
+		Known: gitconfig.KnownIn(r.Project.State()), Desk: r.desk, Log: r.logEvent, Examine: r.examinePush,
 		Secrets: func() ([]hooks.Secret, error) {
 			now, err := r.Secrets()
 			return append(hooks.Secrets(launched), now...), err

@@ -5,7 +5,8 @@ import (
 	"errors"
 
 	"boxenv/internal/workspace/checkpoint"
-	"boxenv/internal/workspace/git"
+	"boxenv/internal/workspace/git/gitfacts"
+	"boxenv/internal/workspace/git/gitinspect"
 	"boxenv/internal/workspace/journal"
 	"boxenv/internal/workspace/patch"
 )
@@ -27,7 +28,7 @@ func (s *Session) Diff(ctx context.Context, request UndoRequest, list func(patch
 		return s.unlessNothing(err)
 	}
 	var all checkpoint.Changes
-	var commits []git.Commit
+	var commits []gitfacts.Commit
 	each := make([]checkpoint.Changes, len(a.parts))
 	for i, p := range a.parts {
 		if each[i], err = s.changesIn(ctx, p); err != nil {
@@ -64,7 +65,7 @@ func (s *Session) Diff(ctx context.Context, request UndoRequest, list func(patch
 }
 
 // commitsSoFar returns what HEAD has gained in a run that is under way. Unlike git's status, that runs no filter.
-func (p *part) commitsSoFar(ctx context.Context) []git.Commit {
+func (p *part) commitsSoFar(ctx context.Context) []gitfacts.Commit {
 	began := p.Wanted.Repo(p.folder.Root)
 	if began.Layout.Dir == "" {
 		return nil
@@ -74,7 +75,7 @@ func (p *part) commitsSoFar(ctx context.Context) []git.Commit {
 }
 
 // listing names changes, and their commits after those given.
-func (s *Session) listing(changes checkpoint.Changes, commits []git.Commit) patch.Listing {
+func (s *Session) listing(changes checkpoint.Changes, commits []gitfacts.Commit) patch.Listing {
 	list := patch.List(changes)
 	for _, repo := range changes.Repos {
 		commits = append(commits, repo.Commits...)
@@ -94,7 +95,7 @@ func (s *Session) changesIn(ctx context.Context, p *part) (checkpoint.Changes, e
 	}
 	active := journal.Active(p.folder)
 	if active { // `git status` could run a filter that the box has planted a moment ago.
-		p.Inspect = func() git.Facts { return p.Store.Git.Repo(p.folder.Layout()).Glance(ctx) }
+		p.Inspect = func() gitfacts.Facts { return gitinspect.IgnoredOnly(ctx, p.Store.Git.Repo(p.folder.Layout())) }
 	}
 	now, err := p.Store.Scan(ctx, p.Inspect(), p.Wanted)
 	if err != nil {

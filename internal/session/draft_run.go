@@ -14,7 +14,7 @@ import (
 	"boxenv/internal/project"
 	"boxenv/internal/workspace/checkpoint"
 	"boxenv/internal/workspace/draft"
-	"boxenv/internal/workspace/git"
+	"boxenv/internal/workspace/git/gitfacts"
 	"boxenv/internal/workspace/patch"
 )
 
@@ -95,7 +95,7 @@ func (s *Session) ExecInDraft(ctx context.Context, name string, command []string
 // inDraft cuts the session's policy down to what such a box needs, and returns its purpose.
 func (s *Session) inDraft(ctx context.Context, d *draft.Draft, command []string) (plan.Run, error) {
 	program, err := s.Git()
-	facts := git.Facts{Layout: s.Project.Layout()}
+	facts := gitfacts.Facts{Layout: s.Project.Layout()}
 	if err == nil {
 		facts.Config, err = program.Repo(facts.Layout).Config(ctx) // The user's ignore rules have to hold there.
 	}

@@ -10,7 +10,7 @@ import (
 	"boxenv/internal/gate"
 	"boxenv/internal/plan"
 	"boxenv/internal/wall"
-	"boxenv/internal/workspace/git"
+	"boxenv/internal/workspace/git/gitconfig"
 	"boxenv/internal/workspace/gitfs"
 )
 
@@ -55,7 +55,7 @@ func (r *run) weakerIn(t *tree) (all []Weakness) {
 	if t.facts.Layout.Dir == "" {
 		return nil
 	}
-	for _, key := range t.facts.Leadable(r.Project.Dirs.Home) {
+	for _, key := range t.facts.ExposedStatusCommands(r.Project.Dirs.Home) {
 		all = append(all, Weakness{
 			key + " can run a box's code", "your own `git status` runs " + key + ", which loads code from the project, where a box can write it",
 			"name a program that is installed outside the project, and give Python -I, as in `python3 -I -m nbstripout`",
@@ -106,7 +106,7 @@ func (r *run) filterFor(p plan.Plan) wall.Filter {
 		}
 		rules := *t.filter
 		rules.Private, rules.Cover = t.scope.Private, r.filteredCover
-		rules.Known = git.KnownIn(r.Project.State())
+		rules.Known = gitconfig.KnownIn(r.Project.State())
 		for _, mount := range p.InFilter {
 			if mount.Access() == plan.Hidden {
 				rules.Hidden = append(rules.Hidden, mount.Path)

@@ -13,8 +13,10 @@ import (
 	"boxenv/internal/base/ui"
 	"boxenv/internal/plan"
 	"boxenv/internal/policy"
+	"boxenv/internal/project/gitdir"
 	"boxenv/internal/workspace/checkpoint"
-	"boxenv/internal/workspace/git"
+	"boxenv/internal/workspace/git/gitfacts"
+	"boxenv/internal/workspace/git/gitinspect"
 	"boxenv/internal/workspace/guard"
 )
 
@@ -44,7 +46,7 @@ func secondFolders(grants []grant, own []string) (roots []string, uncovered []gr
 }
 
 // localRemotes returns the paths that a repository's remotes name, where those are on this machine.
-func localRemotes(facts git.Facts, home string) (paths []string) {
+func localRemotes(facts gitfacts.Facts, home string) (paths []string) {
 	for _, setting := range facts.Config {
 		path := strings.TrimPrefix(setting.Value, "file://")
 		host, _, hasColon := strings.Cut(path, ":")
@@ -67,7 +69,7 @@ const addFolder = "`boxenv config add files.write FOLDER`"
 func (r *run) gap(fact, fix string) { r.gaps = append(r.gaps, plan.Gap{Fact: fact, Fix: fix}) }
 
 // readFolders is readGit for files.write.
-func (r *run) readFolders(ctx context.Context, verify git.Verify, noGit error) {
+func (r *run) readFolders(ctx context.Context, verify gitinspect.Verify, noGit error) {
 	var grants []grant
 	for _, path := range r.Writable() {
 		// The plan refuses the others.
@@ -105,9 +107,9 @@ func (r *run) readFolders(ctx context.Context, verify git.Verify, noGit error) {
 	}
 }
 
-func (r *run) readFolder(ctx context.Context, root string, verify git.Verify, noGit error) *tree {
+func (r *run) readFolder(ctx context.Context, root string, verify gitinspect.Verify, noGit error) *tree {
 	_, unknown := r.finishKilled(ctx, root) // Another project's boxes may have written it.
-	if _, err := git.Open(root); unknown == nil && !errors.Is(err, git.ErrNoRepository) {
+	if _, err := gitdir.Open(root); unknown == nil && !errors.Is(err, gitdir.ErrNoRepository) {
 		unknown = err
 	}
 	if unknown == nil && !r.onlyGate {
@@ -122,7 +124,7 @@ func (r *run) readFolder(ctx context.Context, root string, verify git.Verify, no
 	r.read(ctx, t, verify, unreadable)
 	if len(t.folder.Trees()) > 1 { // Its repository is not part of the grant, and undo has to leave that alone.
 		forGate := t.forGate
-		t.folder.Git = git.Layout{}
+		t.folder.Git = gitdir.Layout{}
 		r.read(ctx, t, verify, unreadable)
 		t.forGate, t.scope.Controls.Pointers = forGate, []string{filepath.Join(root, ".git")}
 	}

@@ -4,7 +4,9 @@ import (
 	"slices"
 	"testing"
 
-	"boxenv/internal/workspace/git"
+	"boxenv/internal/project/gitdir"
+	"boxenv/internal/workspace/git/gitconfig"
+	"boxenv/internal/workspace/git/gitfacts"
 )
 
 func TestSecondFolders(t *testing.T) {
@@ -36,8 +38,8 @@ func TestLocalRemotes(t *testing.T) {
 		"/r/a.git/": {"/r/a.git"}, "file:///r/a.git": {"/r/a.git"}, "../a.git": {"/s/a.git"}, "~/a.git": {"/home/a.git"}, "./a:b": {"/s/app/a:b"},
 		"git@example.com:a/b.git": nil, "https://example.com/a.git": nil,
 	} {
-		facts := git.Facts{Layout: git.Layout{Root: "/s/app"}}
-		facts.Config = []git.Setting{{Key: "remote.origin.url", Value: url}, {Key: "submodule.x.url", Value: "/other"}}
+		facts := gitfacts.Facts{Layout: gitdir.Layout{Root: "/s/app"}}
+		facts.Config = []gitconfig.Setting{{Key: "remote.origin.url", Value: url}, {Key: "submodule.x.url", Value: "/other"}}
 		if got := localRemotes(facts, "/home"); !slices.Equal(got, want) {
 			t.Errorf("%s: got %q", url, got)
 		}

@@ -8,6 +8,7 @@ import (
 
 	"boxenv/internal/gate"
 	"boxenv/internal/policy"
+	"boxenv/internal/workspace/git"
 	"boxenv/internal/workspace/journal"
 )
 
@@ -26,7 +27,7 @@ func (r *run) askGate(ctx context.Context) error {
 		switch key {
 		case gate.Push:
 			r.decision.Ask = false // The remote may have to say what it has now.
-			if err := r.facts.PushAsUser(ctx); err != nil {
+			if err := git.PushAsUser(ctx, r.facts); err != nil {
 				r.Say("the push failed")
 			}
 		case gate.Always:

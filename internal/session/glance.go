@@ -6,7 +6,7 @@ import (
 	"boxenv/internal/gate"
 	"boxenv/internal/policy"
 	"boxenv/internal/project"
-	"boxenv/internal/workspace/git"
+	"boxenv/internal/workspace/git/gitinspect"
 )
 
 // At returns a session like this one, in another folder. It has no project yet.
@@ -35,6 +35,6 @@ func (s *Session) readOffline(ctx context.Context) (_ *run, err error) {
 		return nil, err
 	}
 	r := &run{Session: s, onlyGate: true}
-	r.readTrees(ctx, git.Offline)
+	r.readTrees(ctx, gitinspect.Offline)
 	return r, nil
 }

@@ -14,7 +14,7 @@ import (
 	"boxenv/internal/policy"
 	"boxenv/internal/runlog"
 	"boxenv/internal/workspace/checkpoint"
-	"boxenv/internal/workspace/git"
+	"boxenv/internal/workspace/git/gitmerge"
 )
 
 // This file finds what a diff, an undo or a redo is about.
@@ -271,7 +271,7 @@ func describeWork(c *checkpoint.Checkpoint) string {
 	return strings.TrimSpace("run "+c.Run) + " (" + c.Label + ", " + c.Time.Format("Jan 2 15:04") + ")"
 }
 
-func describeOverlaps(overlaps []git.Overlap, withLines bool) string {
+func describeOverlaps(overlaps []gitmerge.Overlap, withLines bool) string {
 	var lines []string
 	for _, overlap := range overlaps {
 		if lines = append(lines, overlap.Name); withLines && overlap.Lines != "" {

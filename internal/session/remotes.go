@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"boxenv/internal/workspace/checkpoint"
-	"boxenv/internal/workspace/git"
+	"boxenv/internal/workspace/git/gitconfig"
 )
 
 // This file is about which remotes the gate may ask. A box can add one, whose URL would then carry its words
@@ -16,14 +16,14 @@ var errNewRemote = errors.New("it is newer than the project's first run, so a bo
 	"`boxenv allow --remotes` shows and approves it")
 
 // objection lets a submodule that a box has cloned be asked about on a server that the project uses anyway.
-func (s *Session) objection(route git.Route, beside []git.Route) error {
-	known := git.KnownIn(s.Project.State())
-	if known.IsNew(route) && !slices.ContainsFunc(beside, func(other git.Route) bool {
+func (s *Session) objection(route gitconfig.Route, beside []gitconfig.Route) error {
+	known := gitconfig.KnownIn(s.Project.State())
+	if known.IsNew(route) && !slices.ContainsFunc(beside, func(other gitconfig.Route) bool {
 		return known.Has(other) && other.Server() != "" && other.Server() == route.Server()
 	}) {
 		return errNewRemote
 	}
-	if _, isLocal := route.Path(); !isLocal {
+	if !route.IsLocal() {
 		if key := s.WritableSetting(route, s.Untrusted()); key != "" {
 			return errors.New(key + " names a folder that boxes write; move what it names out of that folder")
 		}
@@ -38,7 +38,7 @@ func (s *Session) AllowRemotes(ctx context.Context, confirm func(remotes []strin
 	if err != nil {
 		return err
 	}
-	known := git.KnownIn(s.Project.State())
+	known := gitconfig.KnownIn(s.Project.State())
 	routes := r.unapproved(known)
 	if len(routes) == 0 && r.facts.Err != nil {
 		return r.facts.Err
@@ -63,7 +63,7 @@ func (s *Session) AllowRemotes(ctx context.Context, confirm func(remotes []strin
 	return nil
 }
 
-func (r *run) unapproved(known git.Known) (routes []git.Route) {
+func (r *run) unapproved(known gitconfig.Known) (routes []gitconfig.Route) {
 	for _, t := range r.trees() {
 		for _, facts := range t.forGate.All() {
 			added := facts.Config.AddedRemotes()

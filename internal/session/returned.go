@@ -9,6 +9,8 @@ import (
 	"boxenv/internal/base/hostfs"
 	"boxenv/internal/project"
 	"boxenv/internal/workspace/git"
+	"boxenv/internal/workspace/git/gitconfig"
+	"boxenv/internal/workspace/git/gitinspect"
 	"boxenv/internal/workspace/guard"
 	"boxenv/internal/workspace/journal"
 )
@@ -49,7 +51,7 @@ func (s *Session) folderOf(item guard.Item) project.Project {
 
 // surveyNow returns what a run would begin with, for the guard to examine commits that come from elsewhere.
 func (s *Session) surveyNow(ctx context.Context, program git.Program) journal.Start {
-	facts := s.Inspect(ctx, program, git.Offline, nil)
+	facts := s.Inspect(ctx, program, gitinspect.Offline)
 	return journal.Start{
 		Project: s.Project, Git: program, Facts: facts, Scope: s.guardScope(ctx, facts),
 		AskRemotes: s.remoteAsker(program, facts),
@@ -57,7 +59,7 @@ func (s *Session) surveyNow(ctx context.Context, program git.Program) journal.St
 }
 
 // examinePush comes before a box's push leaves the host, whether or not the box can write the project.
-func (r *run) examinePush(ctx context.Context, route git.Route, push *git.Push) error {
+func (r *run) examinePush(ctx context.Context, route gitconfig.Route, push *git.Push) error {
 	r.looking.Lock()
 	var entry *journal.Entry
 	for _, t := range r.trees() {

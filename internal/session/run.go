@@ -29,6 +29,7 @@ import (
 	"boxenv/internal/workspace/checkpoint"
 	"boxenv/internal/workspace/draft"
 	"boxenv/internal/workspace/git"
+	"boxenv/internal/workspace/git/gitinspect"
 	"boxenv/internal/workspace/guard"
 	"boxenv/internal/workspace/journal"
 	"boxenv/keys"
@@ -180,17 +181,17 @@ func (r *run) loadPolicy(context.Context) (err error) {
 
 // readGit has no error of its own: what git cannot tell closes the gate.
 func (r *run) readGit(ctx context.Context) error {
-	verify := git.ByTracking
+	verify := gitinspect.ByTracking
 	if r.Draft != "" || r.decision.Ask { // Whether the work is pushed does not matter, or is known.
-		verify = git.Offline
+		verify = gitinspect.Offline
 	} else if r.Policy.AskRemote {
-		verify = git.ByRemote
+		verify = gitinspect.ByRemote
 	}
 	r.readTrees(ctx, verify)
 	return nil
 }
 
-func (r *run) readTrees(ctx context.Context, verify git.Verify) {
+func (r *run) readTrees(ctx context.Context, verify gitinspect.Verify) {
 	var noGit error
 	r.git, noGit = r.Git()
 	r.tree, r.folders, r.gaps = tree{folder: r.Project, coverage: r.Coverage()}, nil, nil

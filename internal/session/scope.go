@@ -13,7 +13,8 @@ import (
 	"boxenv/internal/policy"
 	"boxenv/internal/project"
 	"boxenv/internal/workspace/checkpoint"
-	"boxenv/internal/workspace/git"
+	"boxenv/internal/workspace/git/gitfacts"
+	"boxenv/internal/workspace/git/gitinspect"
 	"boxenv/internal/workspace/githooks"
 	"boxenv/internal/workspace/guard"
 )
@@ -40,12 +41,12 @@ func (s *Session) Coverage() checkpoint.Coverage {
 }
 
 // guardScope gathers what the guard has to watch in the project.
-func (s *Session) guardScope(ctx context.Context, facts git.Facts) guard.Scope {
+func (s *Session) guardScope(ctx context.Context, facts gitfacts.Facts) guard.Scope {
 	return s.scopeOf(ctx, s.Project, facts)
 }
 
 // scopeOf does so for the project or a second folder.
-func (s *Session) scopeOf(ctx context.Context, p project.Project, facts git.Facts) guard.Scope {
+func (s *Session) scopeOf(ctx context.Context, p project.Project, facts gitfacts.Facts) guard.Scope {
 	root := p.Root
 	inputs, borrowed := s.direnvInputs(p)
 	scope := guard.Scope{
@@ -99,7 +100,7 @@ func (s *Session) scopeOf(ctx context.Context, p project.Project, facts git.Fact
 				names = append(names, p.Relative(path))
 			}
 		}
-		for _, name := range facts.Varying(ctx, names) {
+		for _, name := range gitinspect.Varying(ctx, facts, names) {
 			scope.Switched = append(scope.Switched, filepath.Join(root, name))
 		}
 	}

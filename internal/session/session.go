@@ -23,6 +23,8 @@ import (
 	"boxenv/internal/wall/bubblewrap"
 	"boxenv/internal/wall/gvisor"
 	"boxenv/internal/workspace/git"
+	"boxenv/internal/workspace/git/gitfacts"
+	"boxenv/internal/workspace/git/gitinspect"
 	"boxenv/internal/workspace/journal"
 	"boxenv/keys"
 )
@@ -122,19 +124,19 @@ func (s *Session) Git() (git.Program, error) {
 	return git.Program{Path: path, Distrust: s.Untrusted(), Detached: s.Detached}, err
 }
 
-// Inspect gathers the facts about the work tree. recall may be nil; see git.Memo.
-func (s *Session) Inspect(ctx context.Context, program git.Program, verify git.Verify, recall func() git.Memo) git.Facts {
-	return s.inspect(ctx, s.Project, program, verify, recall)
+// Inspect gathers the facts about the work tree.
+func (s *Session) Inspect(ctx context.Context, program git.Program, verify gitinspect.Verify) gitfacts.Facts {
+	return s.inspect(ctx, s.Project, program, verify)
 }
 
-func (s *Session) inspect(ctx context.Context, p project.Project, program git.Program, verify git.Verify, recall func() git.Memo) git.Facts {
-	repo := program.Repo(p.Layout()).Remembering(recall)
+func (s *Session) inspect(ctx context.Context, p project.Project, program git.Program, verify gitinspect.Verify) gitfacts.Facts {
+	repo := program.Repo(p.Layout())
 	doubts, err := journal.Doubts(p)
 	if err != nil {
-		return git.Facts{Layout: repo.Layout, Err: err}
+		return gitfacts.Facts{Layout: repo.Layout, Err: err}
 	}
 	doubts.Objection, doubts.Notes = s.objection, Mirrors(s.Project.State())
-	facts := repo.Inspect(ctx, verify, doubts)
+	facts := gitinspect.Inspect(ctx, repo, verify, doubts)
 	_ = journal.Confirm(p, doubts, facts) // If this fails, the remote is only asked again.
 	return facts
 }

@@ -7,11 +7,14 @@ import (
 	"strings"
 	"time"
 
+	"boxenv/internal/base/hostfs"
 	"boxenv/internal/base/text"
 	"boxenv/internal/base/ui"
 	"boxenv/internal/plan"
 	"boxenv/internal/runlog"
 	"boxenv/internal/workspace/git"
+	"boxenv/internal/workspace/git/gitconfig"
+	"boxenv/internal/workspace/git/gitfacts"
 	"boxenv/internal/workspace/guard"
 	"boxenv/internal/workspace/journal"
 )
@@ -144,8 +147,8 @@ func slowGuard(why error) plan.Gap {
 }
 
 // remoteAsker returns how the guard asks a repository's remotes which of its tracking refs are really theirs.
-func (s *Session) remoteAsker(program git.Program, facts git.Facts) func(context.Context, git.Refs) []string {
-	return func(ctx context.Context, tracking git.Refs) (commits []string) {
+func (s *Session) remoteAsker(program git.Program, facts gitfacts.Facts) func(context.Context, gitfacts.Refs) []string {
+	return func(ctx context.Context, tracking gitfacts.Refs) (commits []string) {
 		for _, route := range facts.Routes() {
 			if !route.Fetch || len(tracking.Under("refs/remotes/"+route.Name+"/")) == 0 || !s.mayAsk(route) {
 				continue
@@ -160,8 +163,8 @@ func (s *Session) remoteAsker(program git.Program, facts git.Facts) func(context
 }
 
 // mayAsk reports a remote that the user has chosen, and that no box can write directly.
-func (s *Session) mayAsk(route git.Route) bool {
-	if _, isLocal := route.Path(); isLocal && route.LeadsTo(s.Untrusted()) {
+func (s *Session) mayAsk(route gitconfig.Route) bool {
+	if route.IsLocal() && route.LeadsTo(hostfs.Tree{}, s.Untrusted()) {
 		return false
 	}
 	return s.objection(route, nil) == nil

@@ -7,7 +7,9 @@ import (
 
 	"boxenv/internal/project"
 	"boxenv/internal/workspace/checkpoint"
-	"boxenv/internal/workspace/git"
+	"boxenv/internal/workspace/git/gitconfig"
+	"boxenv/internal/workspace/git/gitfacts"
+	"boxenv/internal/workspace/git/gitinspect"
 	"boxenv/internal/workspace/gitfs"
 	"boxenv/internal/workspace/guard"
 	"boxenv/internal/workspace/journal"
@@ -21,8 +23,8 @@ type tree struct {
 	onlyGuard bool  // it gets no checkpoint
 	unknown   error // why no run may write it
 
-	facts   git.Facts
-	forGate git.Facts // facts, unless it is handled as a plain folder for all its repository
+	facts   gitfacts.Facts
+	forGate gitfacts.Facts // facts, unless it is handled as a plain folder for all its repository
 	scope   guard.Scope
 	filter  *gitfs.Rules   // nil unless git's controls are filtered
 	journal *journal.Entry // nil unless the run can write it
@@ -32,9 +34,9 @@ type tree struct {
 func (r *run) trees() []*tree { return append([]*tree{&r.tree}, r.folders...) }
 
 // read gathers a tree's facts and its scope. If there is a problem, git is not run.
-func (r *run) read(ctx context.Context, t *tree, verify git.Verify, problem error) {
-	if t.facts = (git.Facts{Layout: t.folder.Layout(), Err: problem}); problem == nil {
-		t.facts = r.inspect(ctx, t.folder, r.git, verify, nil)
+func (r *run) read(ctx context.Context, t *tree, verify gitinspect.Verify, problem error) {
+	if t.facts = (gitfacts.Facts{Layout: t.folder.Layout(), Err: problem}); problem == nil {
+		t.facts = r.inspect(ctx, t.folder, r.git, verify)
 	}
 	if t.forGate = t.facts; !r.onlyGate {
 		t.scope = r.scopeOf(ctx, t.folder, t.facts)
@@ -42,7 +44,7 @@ func (r *run) read(ctx context.Context, t *tree, verify git.Verify, problem erro
 }
 
 // routes returns the URLs of every repository's remotes.
-func (r *run) routes() (all []git.Route) {
+func (r *run) routes() (all []gitconfig.Route) {
 	for _, t := range r.trees() {
 		for _, facts := range t.forGate.All() {
 			all = append(all, facts.Routes()...)
@@ -52,7 +54,7 @@ func (r *run) routes() (all []git.Route) {
 }
 
 // gated returns the facts of the second folders that the gate has to judge.
-func (r *run) gated() (all []git.Facts) {
+func (r *run) gated() (all []gitfacts.Facts) {
 	for _, t := range r.folders {
 		if t.forGate.Layout.Dir != "" || t.unknown != nil {
 			all = append(all, t.forGate)

@@ -10,7 +10,7 @@ import (
 	"boxenv/internal/base/ui"
 	"boxenv/internal/runlog"
 	"boxenv/internal/workspace/checkpoint"
-	"boxenv/internal/workspace/git"
+	"boxenv/internal/workspace/git/gitmerge"
 	"boxenv/internal/workspace/journal"
 	"boxenv/internal/workspace/patch"
 )
@@ -37,7 +37,7 @@ func (s *Session) Undo(ctx context.Context, request UndoRequest) (err error) {
 		c.showUndo(a, all, request.Redo)
 		return !request.Yes && !all.Empty()
 	}
-	c.conflict = func(overlaps []git.Overlap) error {
+	c.conflict = func(overlaps []gitmerge.Overlap) error {
 		hint := "name the paths to take back only those, or restore all with `boxenv undo --checkpoint " + a.target.ID + "`"
 		if request.Redo {
 			hint = "`boxenv undo --checkpoint " + a.target.ID + "` restores all as it was before that undo"
@@ -79,7 +79,7 @@ func (c *change) takeAim(a aim, request UndoRequest) error {
 		c.undoes, c.revives = a.history.Marks(a.target, a.alone || request.Redo && len(a.target.Only) > 0)
 	}
 	for _, p := range c.parts {
-		p.Purpose = git.Purpose{TakeBack: true, Message: "Take back the work of " + describeWork(a.target)}
+		p.Purpose = gitmerge.Purpose{TakeBack: true, Message: "Take back the work of " + describeWork(a.target)}
 		if request.Redo {
 			p.Purpose.Message = "Bring back what was taken back"
 		}

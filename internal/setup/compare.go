@@ -16,7 +16,7 @@ import (
 	"boxenv/internal/plan"
 	"boxenv/internal/policy"
 	"boxenv/internal/session"
-	"boxenv/internal/workspace/git"
+	"boxenv/internal/workspace/git/gitconfig"
 )
 
 // compare lists each way in which the project's box differs from the host.
@@ -92,13 +92,13 @@ func (d *doctor) compareAnswers(ctx context.Context, outlook session.Outlook) er
 	}
 	d.list("registries", "as on the host: ", registries)
 
-	var boxConfig git.Config
+	var boxConfig gitconfig.Config
 	for record := range strings.SplitSeq(s.box[listConfig].output, separator) {
 		key, value, hasValue := strings.Cut(record, "\n")
 		if !hasValue {
 			value = "true"
 		}
-		boxConfig = append(boxConfig, git.Setting{Key: key, Value: value})
+		boxConfig = append(boxConfig, gitconfig.Setting{Key: key, Value: value})
 	}
 	if len(boxConfig) < 2 {
 		return errors.New("git cannot read its config in the box; `boxenv run -- git config --list` shows why")
@@ -112,7 +112,7 @@ func (d *doctor) compareAnswers(ctx context.Context, outlook session.Outlook) er
 }
 
 // signingShare returns the share that a box needs to sign commits, or "" if they are not signed.
-func signingShare(config git.Config) string {
+func signingShare(config gitconfig.Config) string {
 	switch {
 	case !slices.Contains([]string{"true", "yes", "on", "1"}, strings.ToLower(config.Get("commit.gpgsign"))):
 		return ""

@@ -14,7 +14,7 @@ import (
 	"boxenv/internal/base/ui"
 	"boxenv/internal/plan"
 	"boxenv/internal/policy"
-	"boxenv/internal/workspace/git"
+	"boxenv/internal/workspace/git/gitconfig"
 )
 
 // This file judges the answers. It quotes none but a version, a host's name, an identity and the names of settings.
@@ -121,7 +121,7 @@ func hostsOf(addresses, others []string) string {
 var identityKeys = []string{"user.name", "user.email", "author.name", "author.email", "committer.name", "committer.email"}
 
 // gitSettings compares the host's config with the box's. said are the filters and drivers that a gap names already.
-func (s sides) gitSettings(host, box git.Config, said []string) (c comparison) {
+func (s sides) gitSettings(host, box gitconfig.Config, said []string) (c comparison) {
 	undo := func(key string) string {
 		return "a box has its own setting; `boxenv run -- git config --global --unset " + shellescape.Quote(key) + "` removes it"
 	}
@@ -135,7 +135,7 @@ func (s sides) gitSettings(host, box git.Config, said []string) (c comparison) {
 	var missing, unlike []string
 	for _, setting := range host {
 		key, driver := setting.Key, plan.DriverOf(setting.Key)
-		switch inBox := slices.ContainsFunc(box, func(other git.Setting) bool { return other.Key == key }); {
+		switch inBox := slices.ContainsFunc(box, func(other gitconfig.Setting) bool { return other.Key == key }); {
 		case slices.Contains(identityKeys, key), slices.Contains(said, driver), setting.Value != host.Get(key):
 		case !inBox && !strings.HasPrefix(key, "include"):
 			missing = append(missing, key)
@@ -152,7 +152,7 @@ func (s sides) gitSettings(host, box git.Config, said []string) (c comparison) {
 		}
 	}
 	if len(missing) > 0 {
-		c.differs("a box does not get "+strings.Join(ui.Few(git.Names(missing)), ", "),
+		c.differs("a box does not get "+strings.Join(ui.Few(gitconfig.Names(missing)), ", "),
 			"only settings that are known to hold no credential pass; set those that a box needs with `git config --local`")
 	}
 	c.alike = slices.DeleteFunc(slices.Compact(c.alike), func(name string) bool { return slices.Contains(unlike, name) })
@@ -161,7 +161,7 @@ func (s sides) gitSettings(host, box git.Config, said []string) (c comparison) {
 }
 
 // driverProgram returns the name that a driver's command looks for on PATH, or "".
-func driverProgram(setting git.Setting) string {
+func driverProgram(setting gitconfig.Setting) string {
 	if program := programOf(setting.Value); plan.RunsProgram(setting.Key) && !strings.ContainsAny(program, `/"'$=\`) {
 		return program
 	}

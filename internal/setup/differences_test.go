@@ -9,7 +9,7 @@ import (
 
 	"boxenv/bwrap"
 	"boxenv/internal/base/hostfs"
-	"boxenv/internal/workspace/git"
+	"boxenv/internal/workspace/git/gitconfig"
 )
 
 func oneProgram(command, installed string, host, box reply) sides {
@@ -68,10 +68,10 @@ func TestRegistriesDifferWithoutShowingASecret(t *testing.T) {
 }
 
 func TestGitSettings(t *testing.T) {
-	config := func(text string) (c git.Config) {
+	config := func(text string) (c gitconfig.Config) {
 		for pair := range strings.FieldsSeq(text) {
 			key, value, _ := strings.Cut(pair, "=")
-			c = append(c, git.Setting{Key: key, Value: value})
+			c = append(c, gitconfig.Setting{Key: key, Value: value})
 		}
 		return c
 	}

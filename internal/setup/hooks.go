@@ -18,8 +18,11 @@ import (
 	"boxenv/internal/guest"
 	"boxenv/internal/plan"
 	"boxenv/internal/project"
+	"boxenv/internal/project/gitdir"
 	"boxenv/internal/session"
 	"boxenv/internal/workspace/git"
+	"boxenv/internal/workspace/git/gitfacts"
+	"boxenv/internal/workspace/git/gitinspect"
 	"boxenv/internal/workspace/journal"
 )
 
@@ -32,7 +35,7 @@ func (s Setup) InstallHooks(ctx context.Context) error {
 	if err := s.CheckSelf(); err != nil {
 		return err
 	}
-	return s.Hooks().Install(ctx, s.UI, s.Inspect(ctx, program, git.Offline, nil))
+	return s.Hooks().Install(ctx, s.UI, s.Inspect(ctx, program, gitinspect.Offline))
 }
 
 // CheckHook is the work of pre-commit or pre-push, on the host or in a box.
@@ -67,11 +70,11 @@ func pushLFS(ctx context.Context, u ui.UI, args []string, updates []byte) error 
 		program, _ = s.Git()
 	}
 	root, _ := os.Getwd()
-	layout, err := git.Open(root)
+	layout, err := gitdir.Open(root)
 	if err != nil {
 		return nil //nolint:nilerr // A bare repository has no files for LFS.
 	}
-	facts := git.Facts{Layout: layout}
+	facts := gitfacts.Facts{Layout: layout}
 	if facts.Config, err = program.Repo(layout).Config(ctx); err != nil {
 		return err
 	}

@@ -19,7 +19,7 @@ import (
 	"boxenv/internal/policy"
 	"boxenv/internal/project"
 	"boxenv/internal/session"
-	"boxenv/internal/workspace/git"
+	"boxenv/internal/workspace/git/gitinspect"
 )
 
 // Setup is a session that changes or examines the set-up.
@@ -98,7 +98,7 @@ func (s Setup) Init(ctx context.Context, net string) error {
 		return err
 	}
 	program, err := s.Git()
-	facts := s.Inspect(ctx, program, git.Offline, nil)
+	facts := s.Inspect(ctx, program, gitinspect.Offline)
 	if s.reportEnrolment(file, changed, facts.Tracks(envrc.FileName)); s.Project.Git.Dir == "" {
 		return nil
 	}

@@ -17,11 +17,11 @@ import (
 	"boxenv/internal/home"
 	"boxenv/internal/policy"
 	"boxenv/internal/project"
+	"boxenv/internal/project/gitdir"
 	"boxenv/internal/runlog"
 	"boxenv/internal/session"
 	"boxenv/internal/workspace/checkpoint"
 	"boxenv/internal/workspace/draft"
-	"boxenv/internal/workspace/git"
 	"boxenv/internal/workspace/journal"
 )
 
@@ -225,8 +225,8 @@ func (m mover) moveTheRest() error {
 
 // reconnect deals with direnv and git, which go by paths too.
 func (m mover) reconnect(ctx context.Context) error {
-	if slices.ContainsFunc(m.Project.Git.Worktrees(), func(tree git.Layout) bool {
-		_, err := git.Open(tree.Root)
+	if slices.ContainsFunc(m.Project.Git.Worktrees(), func(tree gitdir.Layout) bool {
+		_, err := gitdir.Open(tree.Root)
 		return tree.Root == "" || err != nil
 	}) {
 		m.Hint("git has lost a linked worktree; run `git worktree repair` here, with the new path of each that has moved")

@@ -18,6 +18,7 @@ import (
 
 	"boxenv/internal/base/hostfs"
 	"boxenv/internal/base/store"
+	"boxenv/internal/project/gitdir"
 	"boxenv/internal/workspace/git"
 )
 
@@ -151,13 +152,13 @@ func (b *blobs) sync() error {
 // Contents reads the files of stored checkpoints.
 type Contents struct {
 	store   Store
-	open    func(git.Layout) (*git.Reader, error)
-	readers map[git.Layout]*git.Reader
+	open    func(gitdir.Layout) (*git.Reader, error)
+	readers map[gitdir.Layout]*git.Reader
 }
 
 // Contents returns one, which has to be closed.
 func (s Store) Contents(ctx context.Context) Contents {
-	return Contents{s, func(l git.Layout) (*git.Reader, error) { return s.Git.Repo(l).Reader(ctx) }, map[git.Layout]*git.Reader{}}
+	return Contents{s, func(l gitdir.Layout) (*git.Reader, error) { return s.Git.Repo(l).Reader(ctx) }, map[gitdir.Layout]*git.Reader{}}
 }
 
 // Close ends its gits.

@@ -8,7 +8,10 @@ import (
 	"slices"
 	"strings"
 
+	"boxenv/internal/project/gitdir"
 	"boxenv/internal/workspace/git"
+	"boxenv/internal/workspace/git/gitfacts"
+	"boxenv/internal/workspace/git/gitstate"
 )
 
 // Change is one path that differs. A side on which it is absent is the zero Node.
@@ -22,11 +25,11 @@ func (c Change) IsFolder() bool { return c.Old.Hash == "" && c.New.Hash == "" }
 
 // RepoChange is one repository that differs. New is zero if git cannot read it.
 type RepoChange struct {
-	git.Difference
+	gitstate.Difference
 
-	Old, New git.State
-	Other    bool         // it is not the project's own
-	Commits  []git.Commit // that only New has, once WithCommits has found them
+	Old, New gitstate.State
+	Other    bool              // it is not the project's own
+	Commits  []gitfacts.Commit // that only New has, once WithCommits has found them
 }
 
 // Move is something that a checkpoint has left out, and that has since been renamed.
@@ -80,7 +83,7 @@ func (c Changes) Under(paths []string) Changes {
 }
 
 // WithCommits fills in each repository's new commits. repo opens the one that has them.
-func (c Changes) WithCommits(ctx context.Context, repo func(git.Layout) git.Repo) Changes {
+func (c Changes) WithCommits(ctx context.Context, repo func(gitdir.Layout) git.Repo) Changes {
 	c.Repos = slices.Clone(c.Repos)
 	for i, change := range c.Repos {
 		tips := []string{change.New.Commit()}
@@ -101,7 +104,7 @@ func (c Changes) Fingerprint(to io.Writer) {
 		fmt.Fprintf(to, "%q %q %v %q %q %v %q\n", file.Path, file.Old.Path, file.Old.Mode, file.Old.Hash, file.New.Path, file.New.Mode, file.New.Hash)
 	}
 	for _, repo := range c.Repos {
-		for _, side := range []git.State{repo.Old, repo.New} {
+		for _, side := range []gitstate.State{repo.Old, repo.New} {
 			refs := maps.Clone(side.Refs)
 			maps.DeleteFunc(refs, func(name, _ string) bool { return !side.Movable(name) })
 			fmt.Fprintf(to, "%q %q %q %q %v %v\n", side.Layout.Root, side.Head, refs, side.Stash, side.Index, side.Files)

@@ -10,7 +10,9 @@ import (
 	"time"
 
 	"boxenv/internal/base/hostfs"
-	"boxenv/internal/workspace/git"
+	"boxenv/internal/workspace/git/gitconfig"
+	"boxenv/internal/workspace/git/gitfacts"
+	"boxenv/internal/workspace/git/gitstate"
 )
 
 const formatVersion = 1
@@ -43,11 +45,11 @@ type Node struct {
 
 // Repo is one repository of the work tree.
 type Repo struct {
-	git.State
+	gitstate.State
 
-	Needs  git.Hashes // the objects that Packs were made for
-	Packs  []string   // blobs: git's packs, and the objects of Git LFS
-	Packed bool       // they hold all of Needs
+	Needs  gitfacts.Hashes // the objects that Packs were made for
+	Packs  []string        // blobs: git's packs, and the objects of Git LFS
+	Packed bool            // they hold all of Needs
 
 	LFS       string // the folder of those objects
 	LFSListed bool   // Packs has all that were in it
@@ -87,7 +89,7 @@ type Checkpoint struct {
 	StampsSure bool   // no file had changed so lately that its stamp could miss another change
 	Proof      string // git's, if the tree was clean; see git.Memo
 
-	Config      git.Config // the memo's
+	Config      gitconfig.Config // the memo's
 	ConfigProof string
 
 	repeats   bool     // an earlier checkpoint holds all that it does

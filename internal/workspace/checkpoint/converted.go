@@ -12,12 +12,13 @@ import (
 
 	"boxenv/internal/base/hostfs"
 	"boxenv/internal/base/store"
-	"boxenv/internal/workspace/git"
+	"boxenv/internal/workspace/git/gitfacts"
+	"boxenv/internal/workspace/git/gitinspect"
 )
 
 // saveConverted saves the files that git calls unchanged but does not hold byte
 // for byte: those whose line ends it converts, which their size gives away, and those with an edit that it has missed.
-func (s Store) saveConverted(ctx context.Context, facts git.Facts, c *Checkpoint, sc *scanner) error {
+func (s Store) saveConverted(ctx context.Context, facts gitfacts.Facts, c *Checkpoint, sc *scanner) error {
 	root, err := hostfs.OpenRoot(s.Root)
 	if err != nil {
 		return err
@@ -42,7 +43,7 @@ func (s Store) saveConverted(ctx context.Context, facts git.Facts, c *Checkpoint
 	}
 	for _, f := range facts.All() {
 		prefix := strings.TrimPrefix(s.relative(f.Layout.Root)+"/", "./")
-		f.Vouched(func(path []byte, is func(hostfs.Stamp) bool) {
+		gitinspect.EachIndexed(f, func(path []byte, is func(hostfs.Stamp) bool) {
 			if at, ok := doubted[prefix+string(path)]; ok && is(hostfs.StampFromInfo(sc.assumed[at])) {
 				byOwner[f.Layout.Root] = append(byOwner[f.Layout.Root], at)
 				delete(doubted, c.nodes[at].Path)

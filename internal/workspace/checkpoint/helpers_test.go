@@ -10,8 +10,12 @@ import (
 	"time"
 
 	"boxenv/internal/project"
+	"boxenv/internal/project/gitdir"
 	"boxenv/internal/workspace/checkpoint"
 	"boxenv/internal/workspace/git"
+	"boxenv/internal/workspace/git/gitfacts"
+	"boxenv/internal/workspace/git/gitinspect"
+	"boxenv/internal/workspace/git/gitmerge"
 )
 
 func must(t *testing.T, err error) {
@@ -100,10 +104,10 @@ const (
 // settle waits until the stamps of the files just written can be trusted.
 func settle() { time.Sleep(15 * time.Millisecond) }
 
-func (f *fixture) facts() git.Facts {
-	layout, _ := git.Open(f.store.Root) // A test may have destroyed the repository.
+func (f *fixture) facts() gitfacts.Facts {
+	layout, _ := gitdir.Open(f.store.Root) // A test may have destroyed the repository.
 	layout.Root = f.store.Root
-	return f.store.Git.Repo(layout).Inspect(f.t.Context(), git.Offline, git.Doubts{})
+	return gitinspect.Inspect(f.t.Context(), f.store.Git.Repo(layout), gitinspect.Offline, gitinspect.Doubts{})
 }
 
 func (f *fixture) tryTake() (*checkpoint.Checkpoint, error) {
@@ -139,7 +143,7 @@ func (f *fixture) history() checkpoint.History {
 func (f *fixture) plan(job checkpoint.Job) *checkpoint.Plan {
 	f.t.Helper()
 	job.Store, job.Inspect = f.store, f.facts
-	job.Purpose = git.Purpose{TakeBack: true, Message: "Take back"}
+	job.Purpose = gitmerge.Purpose{TakeBack: true, Message: "Take back"}
 	_, err := job.Mend(f.t.Context())
 	must(f.t, err)
 	plan, err := job.Plan(f.t.Context(), false)

@@ -4,7 +4,7 @@ import (
 	"context"
 	"slices"
 
-	"boxenv/internal/workspace/git"
+	"boxenv/internal/workspace/git/gitfacts"
 )
 
 // History is a work tree's checkpoints, newest first and without their bodies. Each stands for what followed it:
@@ -97,7 +97,7 @@ func (h History) Marks(target *Checkpoint, alone bool) (undoes, revives []string
 
 // Record stores the work tree as the end of what followed before, and returns it. It trusts git only about what is ignored.
 // It does not wait for the disk, since the tree itself still has it all.
-func (s Store) Record(ctx context.Context, facts git.Facts, before *Checkpoint, shared []string) (*Checkpoint, error) {
+func (s Store) Record(ctx context.Context, facts gitfacts.Facts, before *Checkpoint, shared []string) (*Checkpoint, error) {
 	blobs := &blobs{store: s, format: before.Format}
 	after, err := s.rescan(ctx, facts, before, s.scannerSince(facts, before, blobs))
 	if err != nil || after.Since(before).Empty() {

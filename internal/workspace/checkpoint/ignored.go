@@ -10,7 +10,7 @@ import (
 
 	"boxenv/internal/base/hostfs"
 	"boxenv/internal/base/text"
-	"boxenv/internal/workspace/git"
+	"boxenv/internal/workspace/git/gitfacts"
 )
 
 // The budget for ignored data that Coverage does not include by name.
@@ -103,7 +103,7 @@ func (sc *scanner) afford(path string) bool {
 }
 
 // WouldLeaveOut returns the ignored folders, and the ignored files that are too large, which a checkpoint would not hold.
-func (s Store) WouldLeaveOut(facts git.Facts, coverage Coverage) (paths []string) {
+func (s Store) WouldLeaveOut(facts gitfacts.Facts, coverage Coverage) (paths []string) {
 	sc := s.newScanner(facts, coverage, nil)
 	sc.choose()
 	for _, path := range slices.Sorted(maps.Keys(sc.ignored)) {
@@ -131,7 +131,7 @@ func (s Store) remeasure(c *Checkpoint, l Left) Size {
 	if l.Size.Files > 200 && hostfs.StampOf(filepath.Join(s.Root, l.Path)) == l.Stamp {
 		return l.Size
 	}
-	return s.newScanner(git.Facts{}, c.coverage(), nil).measure(l.Path)
+	return s.newScanner(gitfacts.Facts{}, c.coverage(), nil).measure(l.Path)
 }
 
 // Lost returns what was too large for c, and has since been deleted, in whole or in part.

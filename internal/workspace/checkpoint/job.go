@@ -11,30 +11,34 @@ import (
 
 	"boxenv/internal/base/hostfs"
 	"boxenv/internal/base/store"
+	"boxenv/internal/project/gitdir"
 	"boxenv/internal/workspace/git"
+	"boxenv/internal/workspace/git/gitfacts"
+	"boxenv/internal/workspace/git/gitmerge"
+	"boxenv/internal/workspace/git/gitstate"
 )
 
 // Job is an undo, a redo or an apply in one work tree. Each is planned as one list of changes, saves all that the
 // list overwrites, and carries out that list and no more. The store has to be locked for each step.
 type Job struct {
 	Store   Store
-	Inspect func() git.Facts
+	Inspect func() gitfacts.Facts
 	// The tree is to be as Wanted is. With a Base, it is only to get what differs between that and Wanted.
 	Wanted, Base *Checkpoint
 	Paths        []string // if any, only these files change
-	Purpose      git.Purpose
-	Source       func(git.Layout) git.Repo // the repository that has Wanted's objects, if it is another
-	Resumed      *Checkpoint               // the one before an attempt at this job that was cut short
+	Purpose      gitmerge.Purpose
+	Source       func(gitdir.Layout) git.Repo // the repository that has Wanted's objects, if it is another
+	Resumed      *Checkpoint                  // the one before an attempt at this job that was cut short
 }
 
 // Plan is what a job would do now.
 type Plan struct {
 	merger
 
-	Changes  Changes       // each has what is to be as its old side
-	Overlaps []git.Overlap // if there are any, nothing can be done
-	Lacking  []string      // files that should come back, but whose copy is damaged or was too large to make
-	Left     []string      // new ignored paths that no checkpoint holds, and that stay
+	Changes  Changes            // each has what is to be as its old side
+	Overlaps []gitmerge.Overlap // if there are any, nothing can be done
+	Lacking  []string           // files that should come back, but whose copy is damaged or was too large to make
+	Left     []string           // new ignored paths that no checkpoint holds, and that stay
 	now      *Checkpoint
 }
 
@@ -62,11 +66,11 @@ func (j Job) Plan(ctx context.Context, filesOnly bool) (p *Plan, err error) {
 		older = j.Base
 	}
 	for _, repo := range older.Repos {
-		if err := j.Store.Git.Repo(repo.Layout).Unlock(); errors.As(err, &git.BusyError{}) {
+		if err := gitstate.Unlock(j.Store.Git.Repo(repo.Layout)); errors.As(err, &gitdir.BusyError{}) {
 			return nil, err
 		}
 	}
-	p = &Plan{merger: merger{j, &blobs{store: j.Store, format: older.Format}, map[string]git.Bench{}}}
+	p = &Plan{merger: merger{j, &blobs{store: j.Store, format: older.Format}, map[string]gitmerge.Scratch{}}}
 	facts := j.Inspect()
 	sc := j.Store.scannerSince(facts, older, p.blobs, j.Wanted, j.Base, j.Resumed)
 	sc.unlock = true
@@ -185,7 +189,7 @@ func (p *Plan) Carry(ctx context.Context) (lost, aside []string, err error) {
 		return nil, aside, err
 	}
 	for _, change := range p.Changes.Repos {
-		refs, err := p.Store.Git.Repo(change.Old.Layout).Restore(ctx, scratch, change.New, change.Old)
+		refs, err := gitstate.Restore(ctx, p.Store.Git.Repo(change.Old.Layout), scratch, change.New, change.Old)
 		if lost = append(lost, refs...); err != nil {
 			return lost, aside, err
 		}

@@ -9,7 +9,8 @@ import (
 	"time"
 
 	"boxenv/internal/base/hostfs"
-	"boxenv/internal/workspace/git"
+	"boxenv/internal/workspace/git/gitfacts"
+	"boxenv/internal/workspace/git/gitstate"
 )
 
 // Layer is a folder that holds another version of the work tree, or only the files that differ.
@@ -34,7 +35,7 @@ func (c *Checkpoint) Stamps(source, dir string) map[string]uint64 {
 
 // Merge returns base with a layer on top, and stores the layer's files. facts
 // describe the merged tree. The result lasts only while the store is locked.
-func (s Store) Merge(ctx context.Context, facts git.Facts, base *Checkpoint, layer Layer) (*Checkpoint, error) {
+func (s Store) Merge(ctx context.Context, facts gitfacts.Facts, base *Checkpoint, layer Layer) (*Checkpoint, error) {
 	sc := s.scannerSince(facts, base, &blobs{store: s, format: base.Format})
 	copies := slices.Clone(base.nodes)
 	for i := range copies {
@@ -71,7 +72,7 @@ func (s Store) Merge(ctx context.Context, facts git.Facts, base *Checkpoint, lay
 		if base.Repo(f.Layout.Root).Layout.Dir == "" {
 			continue
 		}
-		state, err := f.State(ctx)
+		state, err := gitstate.Of(ctx, f)
 		if !f.Complete {
 			err = f.Err
 		}

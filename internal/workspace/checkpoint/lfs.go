@@ -20,7 +20,7 @@ import (
 	"boxenv/internal/base/hostfs"
 	"boxenv/internal/base/store"
 	"boxenv/internal/base/text"
-	"boxenv/internal/workspace/git"
+	"boxenv/internal/workspace/git/gitfacts"
 )
 
 // Nothing in a repository says which Git LFS objects the remote has: a push with
@@ -54,7 +54,7 @@ func (s Store) lfsTop(r Repo) string {
 }
 
 // saveLFS adds to repo every object that a box could destroy.
-func (b *blobs) saveLFS(ctx context.Context, f git.Facts, repo *Repo) error {
+func (b *blobs) saveLFS(ctx context.Context, f gitfacts.Facts, repo *Repo) error {
 	repo.LFS, repo.LFSListed = hostfs.Tree{}.Canonical(f.LFSObjects()), true
 	if b.store.lfsTop(*repo) == "" {
 		return nil
@@ -65,7 +65,7 @@ func (b *blobs) saveLFS(ctx context.Context, f git.Facts, repo *Repo) error {
 		if errors.Is(err, fs.ErrNotExist) {
 			return nil
 		}
-		if err != nil || !entry.Type().IsRegular() || !git.IsLFSObject(entry.Name()) || path != git.LFSPath(repo.LFS, entry.Name()) {
+		if err != nil || !entry.Type().IsRegular() || !gitfacts.IsLFSObject(entry.Name()) || path != gitfacts.LFSPath(repo.LFS, entry.Name()) {
 			return err
 		}
 		if oids = append(oids, entry.Name()); !b.hasLFS(entry.Name(), path) {
@@ -162,7 +162,7 @@ func hasHash(path, oid string) bool {
 // damagedLFS returns the objects of repo that have been removed or overwritten since a time.
 func (s Store) damagedLFS(repo Repo, since time.Time) []string {
 	return slices.DeleteFunc(repo.lfsObjects(), func(oid string) bool {
-		path := git.LFSPath(repo.LFS, oid)
+		path := gitfacts.LFSPath(repo.LFS, oid)
 		nearest := hostfs.StampOf(path)
 		if nearest != (hostfs.Stamp{}) && nearest.Size != hostfs.StampOf(s.blobPath(lfsPrefix+oid)).Size {
 			return false
@@ -197,7 +197,7 @@ func (s Store) ImportLFS(repo Repo, dir string) error {
 	b := &blobs{store: s}
 	for _, path := range (hostfs.Tree{}).Glob(dir, "*/*/*") {
 		oid, size := filepath.Base(path), hostfs.StampOf(path).Size
-		if !git.IsLFSObject(oid) || (hostfs.Tree{}).Canonical(path) != path || (hostfs.Tree{}).Exists(git.LFSPath(repo.LFS, oid)) || !hasHash(path, oid) {
+		if !gitfacts.IsLFSObject(oid) || (hostfs.Tree{}).Canonical(path) != path || (hostfs.Tree{}).Exists(gitfacts.LFSPath(repo.LFS, oid)) || !hasHash(path, oid) {
 			continue
 		}
 		if err := b.copyLFS(path, &size); err != nil {
@@ -211,7 +211,7 @@ func (s Store) ImportLFS(repo Repo, dir string) error {
 }
 
 func (s Store) putLFS(repo Repo, top, oid string) error {
-	return store.Under(top, git.LFSPath(repo.LFS, oid), func(root *os.Root, path string) error {
+	return store.Under(top, gitfacts.LFSPath(repo.LFS, oid), func(root *os.Root, path string) error {
 		return s.put(root, Node{Path: path, Mode: 0o644, Hash: lfsPrefix + oid})
 	})
 }
@@ -234,7 +234,7 @@ func (s Store) backedByLFS(ctx context.Context, repo Repo, nodes []Node) (map[st
 	for hash, oid := range oids {
 		if _, ok := slices.BinarySearch(held, oid); ok {
 			backed[hash] = lfsPrefix + oid
-		} else if s.lfsTop(repo) == "" && (hostfs.Tree{}).Exists(git.LFSPath(repo.LFS, oid)) {
+		} else if s.lfsTop(repo) == "" && (hostfs.Tree{}).Exists(gitfacts.LFSPath(repo.LFS, oid)) {
 			backed[hash] = ""
 		}
 	}

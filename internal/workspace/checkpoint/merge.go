@@ -14,7 +14,10 @@ import (
 	"strconv"
 	"strings"
 
-	"boxenv/internal/workspace/git"
+	"boxenv/internal/project/gitdir"
+	"boxenv/internal/workspace/git/gitindex"
+	"boxenv/internal/workspace/git/gitmerge"
+	"boxenv/internal/workspace/git/gitstate"
 )
 
 // maxMerged is the size of the largest file whose lines are merged.
@@ -25,14 +28,14 @@ type merger struct {
 	Job
 
 	blobs   *blobs
-	benches map[string]git.Bench // by work tree
+	benches map[string]gitmerge.Scratch // by work tree
 }
 
-func (m merger) bench(ctx context.Context, layout git.Layout) (b git.Bench, err error) {
+func (m merger) bench(ctx context.Context, layout gitdir.Layout) (b gitmerge.Scratch, err error) {
 	b, made := m.benches[layout.Root]
 	if !made {
 		dir := filepath.Join(m.Store.Dir, "benches", strconv.Itoa(len(m.benches)))
-		if b, err = m.Store.Git.Repo(layout).Bench(ctx, dir, m.blobs.format); err == nil {
+		if b, err = gitmerge.NewScratch(ctx, m.Store.Git.Repo(layout), dir, m.blobs.format); err == nil {
 			m.benches[layout.Root] = b
 		}
 	}
@@ -41,7 +44,7 @@ func (m merger) bench(ctx context.Context, layout git.Layout) (b git.Bench, err 
 
 // merge returns the changes that give ours what theirs has changed since base, or where that cannot be done.
 // resumed is set if that was begun and cut short.
-func (m merger) merge(ctx context.Context, base, ours, theirs *Checkpoint, resumed bool) (merged Changes, overlaps []git.Overlap, err error) {
+func (m merger) merge(ctx context.Context, base, ours, theirs *Checkpoint, resumed bool) (merged Changes, overlaps []gitmerge.Overlap, err error) {
 	their, our := theirs.Since(base).Under(m.Paths), ours.Since(base).Under(m.Paths)
 	var contested []string
 	merged.Files, contested = mergePaths(their.Files, our.Files, ours.uncovered, resumed)
@@ -59,13 +62,13 @@ func (m merger) merge(ctx context.Context, base, ours, theirs *Checkpoint, resum
 			continue
 		}
 		if now.Layout.Dir == "" {
-			overlaps = append(overlaps, git.Overlap{Name: repo.Layout.Root + ", which git can no longer read"})
+			overlaps = append(overlaps, gitmerge.Overlap{Name: repo.Layout.Root + ", which git can no longer read"})
 			continue
 		}
 		if len(overlaps) > 0 { // The files have settled it, so git is not troubled.
 			_, both := now.Merge(was, repo.State)
 			for i := 0; i < len(both.Refs) && !m.Purpose.TakeBack; i++ {
-				overlaps = append(overlaps, git.Overlap{Name: both.Refs[i]})
+				overlaps = append(overlaps, gitmerge.Overlap{Name: both.Refs[i]})
 			}
 			break
 		}
@@ -77,7 +80,7 @@ func (m merger) merge(ctx context.Context, base, ours, theirs *Checkpoint, resum
 			if prefix := m.Store.relative(repo.Layout.Root); prefix != "." {
 				overlap.Name = prefix + "/" + overlap.Name
 			}
-			if !slices.ContainsFunc(overlaps, func(o git.Overlap) bool { return o.Name == overlap.Name }) {
+			if !slices.ContainsFunc(overlaps, func(o gitmerge.Overlap) bool { return o.Name == overlap.Name }) {
 				overlaps = append(overlaps, overlap)
 			}
 		}
@@ -89,7 +92,7 @@ func (m merger) merge(ctx context.Context, base, ours, theirs *Checkpoint, resum
 	return merged, overlaps, nil
 }
 
-func (m merger) mergeRepo(ctx context.Context, base, ours, theirs git.State, resumed bool) (git.State, []git.Overlap, error) {
+func (m merger) mergeRepo(ctx context.Context, base, ours, theirs gitstate.State, resumed bool) (gitstate.State, []gitmerge.Overlap, error) {
 	bench, err := m.bench(ctx, ours.Layout)
 	if err == nil && m.Source != nil {
 		err = bench.Import(ctx, m.Source(ours.Layout), theirs.Objects(), ours.Tips())
@@ -102,7 +105,7 @@ func (m merger) mergeRepo(ctx context.Context, base, ours, theirs git.State, res
 	}
 	merged, overlaps, err := bench.Resolve(ctx, base, ours, theirs, m.Purpose)
 	if operation := merged.Operation(); operation != "" && operation != theirs.Operation() {
-		overlaps = append(overlaps, git.Overlap{Name: "the " + operation + " that is under way; finish or abort it first"})
+		overlaps = append(overlaps, gitmerge.Overlap{Name: "the " + operation + " that is under way; finish or abort it first"})
 	}
 	return merged, overlaps, err
 }
@@ -145,7 +148,7 @@ func mergePaths(theirs, ourChanges []Change, uncovered []string, resumed bool) (
 }
 
 // mergeContents has git merge the contested files of base, ours and theirs, and adds the result to files.
-func (m merger) mergeContents(ctx context.Context, sides [3]*Checkpoint, files []Change, contested []string) (_ []Change, overlaps []git.Overlap, _ error) {
+func (m merger) mergeContents(ctx context.Context, sides [3]*Checkpoint, files []Change, contested []string) (_ []Change, overlaps []gitmerge.Overlap, _ error) {
 	nodes := [3]map[string]Node{sides[0].byPath(), sides[1].byPath(), sides[2].byPath()}
 	isFile := func(path string) bool {
 		return nodes[0][path].Hash+nodes[1][path].Hash != "" && !slices.ContainsFunc(nodes[:], func(side map[string]Node) bool {
@@ -155,7 +158,7 @@ func (m merger) mergeContents(ctx context.Context, sides [3]*Checkpoint, files [
 	paths, renamed := pathSet{}, false
 	for _, path := range contested {
 		if paths[path] = isFile(path); !paths[path] {
-			overlaps = append(overlaps, git.Overlap{Name: path})
+			overlaps = append(overlaps, gitmerge.Overlap{Name: path})
 		}
 		renamed = renamed || paths[path] && (nodes[1][path].Path == "" || nodes[2][path].Path == "")
 	}
@@ -167,7 +170,7 @@ func (m merger) mergeContents(ctx context.Context, sides [3]*Checkpoint, files [
 		}
 	}
 	maps.DeleteFunc(paths, func(_ string, merges bool) bool { return !merges })
-	bench, err := m.bench(ctx, git.Layout{Root: "/"})
+	bench, err := m.bench(ctx, gitdir.Layout{Root: "/"})
 	if err != nil {
 		return nil, nil, err
 	}
@@ -177,7 +180,7 @@ func (m merger) mergeContents(ctx context.Context, sides [3]*Checkpoint, files [
 	}
 	merged, inside, err := bench.MergeFiles(ctx, lists[0], lists[1], lists[2])
 	if overlaps = append(overlaps, inside...); err != nil || len(overlaps) > 0 {
-		slices.SortFunc(overlaps, func(a, b git.Overlap) int { return cmp.Compare(a.Name, b.Name) })
+		slices.SortFunc(overlaps, func(a, b gitmerge.Overlap) int { return cmp.Compare(a.Name, b.Name) })
 		return nil, overlaps, err
 	}
 	wanted := map[string]Node{}
@@ -188,7 +191,7 @@ func (m merger) mergeContents(ctx context.Context, sides [3]*Checkpoint, files [
 		if our.Path == "" || their.Path != "" && our.Mode == was.Mode {
 			node.Mode = their.Mode
 		}
-		if git.FileEntry(e.Path, e.Hash, node.Mode).Mode != e.Mode {
+		if gitindex.FileEntry(e.Path, e.Hash, node.Mode).Mode != e.Mode {
 			node.Mode = e.FileMode()
 		}
 		wanted[e.Path], hashes = node, append(hashes, e.Hash)
@@ -226,7 +229,7 @@ func (l *limited) Write(data []byte) (int, error) {
 }
 
 // lay puts each side's files at paths on the bench. It also returns those that are too large or damaged.
-func (m merger) lay(ctx context.Context, bench git.Bench, sides [3]*Checkpoint, paths pathSet) (lists [3]git.Index, unfit []git.Overlap, _ error) {
+func (m merger) lay(ctx context.Context, bench gitmerge.Scratch, sides [3]*Checkpoint, paths pathSet) (lists [3]gitindex.Index, unfit []gitmerge.Overlap, _ error) {
 	contents := m.Store.Contents(ctx)
 	defer contents.Close()
 	laid := map[string]bool{}
@@ -235,7 +238,7 @@ func (m merger) lay(ctx context.Context, bench git.Bench, sides [3]*Checkpoint, 
 			if !paths[node.Path] || node.Hash == "" {
 				continue
 			}
-			if lists[i] = append(lists[i], git.FileEntry(node.Path, node.Hash, node.Mode)); laid[node.Hash] {
+			if lists[i] = append(lists[i], gitindex.FileEntry(node.Path, node.Hash, node.Mode)); laid[node.Hash] {
 				continue
 			}
 			file, err := os.Create(filepath.Join(bench.Root, node.Hash))
@@ -246,7 +249,7 @@ func (m merger) lay(ctx context.Context, bench git.Bench, sides [3]*Checkpoint, 
 			closeErr := file.Close()
 			err = errors.Join(writeErr, closeErr)
 			if laid[node.Hash] = true; errors.Is(err, errTooLarge) || errors.Is(err, fs.ErrNotExist) || strings.Contains("/"+node.Path+"/", "/.git/") {
-				unfit = append(unfit, git.Overlap{Name: node.Path})
+				unfit = append(unfit, gitmerge.Overlap{Name: node.Path})
 			} else if err != nil {
 				return lists, nil, fmt.Errorf("cannot merge %s: %w", node.Path, err)
 			}

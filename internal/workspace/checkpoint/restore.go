@@ -13,7 +13,9 @@ import (
 
 	"boxenv/internal/base/hostfs"
 	"boxenv/internal/base/store"
-	"boxenv/internal/workspace/git"
+	"boxenv/internal/project/gitdir"
+	"boxenv/internal/workspace/git/gitindex"
+	"boxenv/internal/workspace/git/gitstate"
 )
 
 // scratch returns an empty folder. The lock makes one enough, and the next user clears what a crash left.
@@ -44,7 +46,7 @@ func (s Store) repair(ctx context.Context, c *Checkpoint, rescue string) error {
 		if err := store.MakeDirs(s.Root, repo.Layout.Root, 0o755); err != nil {
 			return err
 		}
-		if err := s.Git.Repo(repo.Layout).Repair(ctx, scratch, filepath.Join(rescue, s.relative(repo.Layout.Root)), repo.State, s.packs(repo)); err != nil {
+		if err := gitstate.Repair(ctx, s.Git.Repo(repo.Layout), scratch, filepath.Join(rescue, s.relative(repo.Layout.Root)), repo.State, s.packs(repo)); err != nil {
 			return err
 		}
 	}
@@ -55,8 +57,8 @@ func (s Store) repair(ctx context.Context, c *Checkpoint, rescue string) error {
 func (s Store) Refill(ctx context.Context, c *Checkpoint) error {
 	var errs []error
 	for _, repo := range c.Repos {
-		if git.HasHead(repo.Layout.Dir) {
-			errs = append(errs, s.Git.Repo(repo.Layout).AddPacks(ctx, repo.Needs, s.packs(repo)))
+		if gitdir.HasHead(repo.Layout.Dir) {
+			errs = append(errs, gitstate.AddPacks(ctx, s.Git.Repo(repo.Layout), repo.Needs, s.packs(repo)))
 		}
 	}
 	return errors.Join(errs...)
@@ -169,7 +171,7 @@ func (p *Plan) putFromGit(ctx context.Context, scratch string, root *os.Root, re
 	var plain []Change
 	var hashes []string
 	var inLFS []Node
-	var pointers git.Index
+	var pointers gitindex.Index
 	for _, change := range changes {
 		if change.Old.LFS {
 			inLFS = append(inLFS, change.Old)
@@ -182,7 +184,7 @@ func (p *Plan) putFromGit(ctx context.Context, scratch string, root *os.Root, re
 		if node := change.Old; node.LFS && err == nil {
 			path, _ := filepath.Rel(repo.Layout.Root, filepath.Join(s.Root, node.Path))
 			if err = p.checkSaved(root, change.Path, change.New); held[node.Hash] == "" {
-				pointers = append(pointers, git.Blob(path, node.Hash))
+				pointers = append(pointers, gitindex.Blob(path, node.Hash))
 			} else if err == nil {
 				err = s.put(root, Node{Path: node.Path, Mode: node.Mode, Hash: held[node.Hash]})
 			}

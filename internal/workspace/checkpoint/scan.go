@@ -14,7 +14,7 @@ import (
 
 	"boxenv/internal/base/hostfs"
 	"boxenv/internal/base/store"
-	"boxenv/internal/workspace/git"
+	"boxenv/internal/workspace/git/gitfacts"
 )
 
 // What a checkpoint reads at most. After a run, a file past the last two limits is known by its stamp alone.
@@ -74,7 +74,7 @@ type scanner struct {
 	moves     []Move
 }
 
-func (s Store) newScanner(facts git.Facts, coverage Coverage, blobs *blobs) *scanner {
+func (s Store) newScanner(facts gitfacts.Facts, coverage Coverage, blobs *blobs) *scanner {
 	sc := &scanner{
 		Coverage: coverage, top: s.Root, blobs: blobs, skipped: map[string]bool{".git": true}, ignored: map[string]bool{},
 		sizes: map[string]Size{}, afforded: map[string]bool{}, modes: fs.ModeType | fs.ModePerm | specialBits,

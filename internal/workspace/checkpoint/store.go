@@ -16,6 +16,7 @@ import (
 	"boxenv/internal/base/store"
 	"boxenv/internal/project"
 	"boxenv/internal/workspace/git"
+	"boxenv/internal/workspace/git/gitindex"
 )
 
 // Store holds the checkpoints of one work tree.
@@ -87,10 +88,12 @@ func (s Store) loadHead(id string) (*Checkpoint, error) {
 
 // loadBody reads its two halves at once, since each is large in a large tree.
 func (s Store) loadBody(c *Checkpoint) error {
-	var indexes []git.Index
+	var indexes []gitindex.Index
 	var indexesErr error
 	var group sync.WaitGroup
-	group.Go(func() { indexes, indexesErr = store.LoadExisting[[]git.Index](s.blobPath(c.Indexes), formatVersion) })
+	group.Go(func() {
+		indexes, indexesErr = store.LoadExisting[[]gitindex.Index](s.blobPath(c.Indexes), formatVersion)
+	})
 	b, err := store.LoadExisting[body](s.blobPath(c.Body), formatVersion)
 	group.Wait()
 	for i := range min(len(c.Repos), len(indexes)) {
@@ -120,7 +123,7 @@ func (s Store) save(c *Checkpoint, blobs *blobs) error {
 }
 
 func (s Store) saveBody(c *Checkpoint, blobs *blobs) (err error) {
-	var indexes []git.Index
+	var indexes []gitindex.Index
 	for _, repo := range c.Repos {
 		indexes = append(indexes, repo.Index)
 	}

@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"boxenv/internal/workspace/git"
+	"boxenv/internal/workspace/git/gitfacts"
 )
 
 func TestPruningRule(t *testing.T) {
@@ -17,7 +17,7 @@ func TestPruningRule(t *testing.T) {
 		if err := os.WriteFile(filepath.Join(s.Root, "file"), []byte(strconv.Itoa(i*i*i)), 0o644); err != nil {
 			t.Fatal(err)
 		}
-		c, err := s.Take(t.Context(), git.Facts{}, Coverage{}, Checkpoint{Kind: BeforeRun})
+		c, err := s.Take(t.Context(), gitfacts.Facts{}, Coverage{}, Checkpoint{Kind: BeforeRun})
 		if err != nil {
 			t.Fatal(err)
 		}

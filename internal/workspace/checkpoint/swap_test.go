@@ -5,7 +5,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"boxenv/internal/workspace/git"
+	"boxenv/internal/workspace/git/gitfacts"
 )
 
 // A box can put a link in the place of a file or folder between the scan's look at it and its opening.
@@ -32,7 +32,7 @@ func TestAScanFollowsNoNewLink(t *testing.T) {
 				must(root.Rename(name, "was"))
 				must(root.Symlink(withheld, name))
 			}
-			sc, node := s.newScanner(git.Facts{}, Coverage{}, &blobs{store: s}), Node{Path: name, Mode: info.Mode()}
+			sc, node := s.newScanner(gitfacts.Facts{}, Coverage{}, &blobs{store: s}), Node{Path: name, Mode: info.Mode()}
 			sc.known = &earlier{}
 			if info.IsDir() {
 				err = sc.visitDir(root, name, info, node, inTree)
@@ -53,7 +53,7 @@ func TestACheckpointFollowsNoLinkToItsRoot(t *testing.T) {
 	}
 	for root, works := range map[string]bool{folder: true, link: false} {
 		s := Store{Root: root, Dir: t.TempDir()}
-		if _, err := s.Scan(t.Context(), git.Facts{}, &Checkpoint{}); (err == nil) != works {
+		if _, err := s.Scan(t.Context(), gitfacts.Facts{}, &Checkpoint{}); (err == nil) != works {
 			t.Errorf("a checkpoint of %s gives %v", root, err)
 		}
 	}

@@ -12,10 +12,13 @@ import (
 
 	"boxenv/internal/base/hostfs"
 	"boxenv/internal/workspace/git"
+	"boxenv/internal/workspace/git/gitfacts"
+	"boxenv/internal/workspace/git/gitinspect"
+	"boxenv/internal/workspace/git/gitstate"
 )
 
 // Take saves the work tree that facts describe. It changes nothing in it. about has the checkpoint's kind, label, run and folders.
-func (s Store) Take(ctx context.Context, facts git.Facts, coverage Coverage, about Checkpoint) (*Checkpoint, error) {
+func (s Store) Take(ctx context.Context, facts gitfacts.Facts, coverage Coverage, about Checkpoint) (*Checkpoint, error) {
 	c := &about
 	c.Time, c.Format, c.Wide = time.Now(), facts.Config.Get("extensions.objectformat"), true
 	c.Include, c.Exclude, c.Rebuilt, c.Plain = coverage.Include, coverage.Exclude, coverage.Rebuilt, coverage.Plain
@@ -32,7 +35,7 @@ func (s Store) Take(ctx context.Context, facts git.Facts, coverage Coverage, abo
 		}
 	}
 	for _, f := range facts.All() {
-		unchanged, err := f.Unchanged(ctx)
+		unchanged, err := gitinspect.Unchanged(ctx, f)
 		if err != nil {
 			return nil, err
 		}
@@ -87,7 +90,7 @@ func (s Store) newest() (c *Checkpoint, unsynced map[string]bool) {
 const maxChain = 16
 
 // saveRepo saves what the remotes lack, or may lack.
-func saveRepo(ctx context.Context, f git.Facts, previous Repo, blobs *blobs) (Repo, error) {
+func saveRepo(ctx context.Context, f gitfacts.Facts, previous Repo, blobs *blobs) (Repo, error) {
 	repo, err := packRepo(ctx, f, previous, blobs)
 	if err != nil {
 		return repo, err
@@ -102,8 +105,8 @@ func saveRepo(ctx context.Context, f git.Facts, previous Repo, blobs *blobs) (Re
 }
 
 // packRepo packs the git objects that the remotes lack. While they have not moved, it adds to the previous packs.
-func packRepo(ctx context.Context, f git.Facts, previous Repo, blobs *blobs) (Repo, error) {
-	state, err := f.State(ctx)
+func packRepo(ctx context.Context, f gitfacts.Facts, previous Repo, blobs *blobs) (Repo, error) {
+	state, err := gitstate.Of(ctx, f)
 	if err != nil {
 		return Repo{}, err
 	}
@@ -113,7 +116,7 @@ func packRepo(ctx context.Context, f git.Facts, previous Repo, blobs *blobs) (Re
 		return Repo{State: state, Needs: previous.Needs, Packs: previous.Packs, Packed: true}, nil
 	}
 	repo.Packed = true
-	if repo.Needs, err = f.Repo().Needs(ctx, state); err != nil || len(repo.Needs) == 0 {
+	if repo.Needs, err = gitstate.Needs(ctx, git.RepoOf(f), state); err != nil || len(repo.Needs) == 0 {
 		return repo, err
 	}
 	known := state.Held
@@ -123,7 +126,7 @@ func packRepo(ctx context.Context, f git.Facts, previous Repo, blobs *blobs) (Re
 			return repo, nil
 		}
 	}
-	pack, err := blobs.addStream(func(to io.Writer) error { return f.Repo().Pack(ctx, to, repo.Needs, known) })
+	pack, err := blobs.addStream(func(to io.Writer) error { return git.RepoOf(f).Pack(ctx, to, repo.Needs, known) })
 	repo.Packs = append(slices.Clone(repo.Packs), pack)
 	return repo, err
 }
@@ -155,11 +158,11 @@ func (s Store) isAsWritten(pack string, by time.Time) bool {
 
 // Scan returns the work tree as it is now, for comparing with base. It stores
 // nothing, and trusts git only about what is ignored: a box may have forged the index.
-func (s Store) Scan(ctx context.Context, facts git.Facts, base *Checkpoint) (*Checkpoint, error) {
+func (s Store) Scan(ctx context.Context, facts gitfacts.Facts, base *Checkpoint) (*Checkpoint, error) {
 	return s.rescan(ctx, facts, base, s.scannerSince(facts, base, &blobs{store: s, format: base.Format, dry: true}))
 }
 
-func (s Store) rescan(ctx context.Context, facts git.Facts, base *Checkpoint, sc *scanner) (*Checkpoint, error) {
+func (s Store) rescan(ctx context.Context, facts gitfacts.Facts, base *Checkpoint, sc *scanner) (*Checkpoint, error) {
 	c := &Checkpoint{
 		Time: time.Now(), Format: base.Format, Wide: base.Wide, Include: base.Include, Exclude: base.Exclude, Rebuilt: base.Rebuilt, Plain: base.Plain,
 	}
@@ -174,7 +177,7 @@ func (s Store) rescan(ctx context.Context, facts git.Facts, base *Checkpoint, sc
 	}
 	for _, f := range facts.All() {
 		// A repository that git cannot read has nothing to save but its files.
-		state, err := f.State(ctx)
+		state, err := gitstate.Of(ctx, f)
 		if err != nil || !f.Complete {
 			continue
 		}
@@ -182,7 +185,7 @@ func (s Store) rescan(ctx context.Context, facts git.Facts, base *Checkpoint, sc
 		if !sc.blobs.dry {
 			if repo, err = packRepo(ctx, f, was, sc.blobs); err != nil {
 				// The same goes for one that has lost objects, but not for a full disk.
-				if f.Repo().Pack(ctx, io.Discard, repo.Needs, state.Held) == nil && repo.Needs != nil {
+				if git.RepoOf(f).Pack(ctx, io.Discard, repo.Needs, state.Held) == nil && repo.Needs != nil {
 					return nil, err
 				}
 				repo = Repo{State: state}
@@ -199,7 +202,7 @@ func (s Store) rescan(ctx context.Context, facts git.Facts, base *Checkpoint, sc
 }
 
 // scannerSince covers what base does, and the paths of others, of which any may be nil.
-func (s Store) scannerSince(facts git.Facts, base *Checkpoint, blobs *blobs, others ...*Checkpoint) *scanner {
+func (s Store) scannerSince(facts gitfacts.Facts, base *Checkpoint, blobs *blobs, others ...*Checkpoint) *scanner {
 	sc := s.newScanner(facts, base.coverage(), blobs)
 	sc.later, sc.leftOut, sc.named = true, setOf(base.uncovered), map[string]bool{}
 	if !base.Wide {

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"boxenv/internal/workspace/checkpoint"
-	"boxenv/internal/workspace/git"
+	"boxenv/internal/workspace/git/gitfacts"
 )
 
 // unsavedWork makes one of each kind of thing that no remote has.
@@ -100,7 +100,7 @@ func TestDataTooLargeToSaveIsMovedBackOrReportedLost(t *testing.T) {
 
 func TestAnOverwrittenLFSObjectComesBack(t *testing.T) {
 	f := newFixture(t)
-	object := git.LFSPath(".git/lfs/objects", fmt.Sprintf("%x", sha256.Sum256([]byte("video"))))
+	object := gitfacts.LFSPath(".git/lfs/objects", fmt.Sprintf("%x", sha256.Sum256([]byte("video"))))
 	f.sh(fmt.Sprintf(`mkdir -p "$(dirname %[1]s)"; printf video >%[1]s`, object))
 	start := f.take()
 	f.sh(`printf noise >` + object)

@@ -22,6 +22,7 @@ import (
 	"boxenv/internal/project"
 	"boxenv/internal/workspace/checkpoint"
 	"boxenv/internal/workspace/git"
+	"boxenv/internal/workspace/git/gitfacts"
 )
 
 const formatVersion = 1
@@ -148,7 +149,7 @@ func tryOpen(p project.Project, name string) (*Draft, error) {
 func (d *Draft) Close() { _ = d.lock.Close() }
 
 // Create starts the draft from the work tree as it is now. It is an overlay if one really mounts here, and a copy otherwise.
-func (d *Draft) Create(ctx context.Context, checkpoints checkpoint.Store, facts git.Facts, coverage checkpoint.Coverage,
+func (d *Draft) Create(ctx context.Context, checkpoints checkpoint.Store, facts gitfacts.Facts, coverage checkpoint.Coverage,
 	canLayer func(tree, upper, work string) bool,
 ) error {
 	if err := store.RemoveAll(d.dir()); err != nil {
@@ -171,7 +172,7 @@ func (d *Draft) Create(ctx context.Context, checkpoints checkpoint.Store, facts 
 }
 
 // fill makes a new draft's layers, and then saves its record.
-func (d *Draft) fill(ctx context.Context, base *checkpoint.Checkpoint, facts git.Facts,
+func (d *Draft) fill(ctx context.Context, base *checkpoint.Checkpoint, facts gitfacts.Facts,
 	canLayer func(tree, upper, work string) bool,
 ) error {
 	for _, tree := range d.project.Trees() {
@@ -208,7 +209,7 @@ func (d *Draft) fill(ctx context.Context, base *checkpoint.Checkpoint, facts git
 
 // freeze gives an overlay its own refs and indexes. Otherwise a commit on the host would become the parent of the
 // draft's next one, which would silently revert it.
-func (d *Draft) freeze(ctx context.Context, facts git.Facts) error {
+func (d *Draft) freeze(ctx context.Context, facts gitfacts.Facts) error {
 	d.Frozen = true
 	for _, f := range facts.All() {
 		for _, dir := range slices.Compact([]string{f.Layout.Common, f.Layout.Dir}) {

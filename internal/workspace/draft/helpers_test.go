@@ -14,6 +14,8 @@ import (
 	"boxenv/internal/workspace/checkpoint"
 	"boxenv/internal/workspace/draft"
 	"boxenv/internal/workspace/git"
+	"boxenv/internal/workspace/git/gitfacts"
+	"boxenv/internal/workspace/git/gitinspect"
 )
 
 func must(t *testing.T, err error) {
@@ -101,8 +103,8 @@ func (f *fixture) want(dir, script, want string) {
 const showAll = `find . -path ./.git -prune -o -printf '%p %M %l\n' -type f -exec cksum {} + | sort
 	git symbolic-ref HEAD; git for-each-ref; git ls-files --stage`
 
-func (f *fixture) facts() git.Facts {
-	return f.checkpoints.Git.Repo(f.project.Layout()).Inspect(f.t.Context(), git.Offline, git.Doubts{})
+func (f *fixture) facts() gitfacts.Facts {
+	return gitinspect.Inspect(f.t.Context(), f.checkpoints.Git.Repo(f.project.Layout()), gitinspect.Offline, gitinspect.Doubts{})
 }
 
 // openNew locks a name that no draft has yet.

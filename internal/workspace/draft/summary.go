@@ -8,6 +8,7 @@ import (
 	"boxenv/internal/base/store"
 	"boxenv/internal/workspace/checkpoint"
 	"boxenv/internal/workspace/git"
+	"boxenv/internal/workspace/git/gitstate"
 )
 
 // Reading a draft takes a box, and only one box can have its layer. So each run leaves a summary, which anyone can look at.
@@ -37,7 +38,7 @@ func (w *Work) Summarise(ctx context.Context) Summary {
 	s := w.Summary
 	s.Changes = s.Changes.WithCommits(ctx, w.Boxed)
 	for i, repo := range s.Changes.Repos { // Their difference is all that is shown, and an index is large.
-		s.Changes.Repos[i].Old, s.Changes.Repos[i].New = git.State{Layout: repo.Old.Layout}, git.State{Layout: repo.New.Layout}
+		s.Changes.Repos[i].Old, s.Changes.Repos[i].New = gitstate.State{Layout: repo.Old.Layout}, gitstate.State{Layout: repo.New.Layout}
 	}
 	if ctx.Err() == nil {
 		_ = store.SavePacked(w.draft.summaryFile(), formatVersion, s) // Then Inspect reads the draft.

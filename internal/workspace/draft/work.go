@@ -13,8 +13,14 @@ import (
 
 	"boxenv/internal/base/hostfs"
 	"boxenv/internal/base/store"
+	"boxenv/internal/project/gitdir"
 	"boxenv/internal/workspace/checkpoint"
 	"boxenv/internal/workspace/git"
+	"boxenv/internal/workspace/git/gitfacts"
+	"boxenv/internal/workspace/git/gitindex"
+	"boxenv/internal/workspace/git/gitinspect"
+	"boxenv/internal/workspace/git/gitmerge"
+	"boxenv/internal/workspace/git/gitstate"
 )
 
 // Work is what a draft has done. It is valid while the checkpoints are locked.
@@ -46,9 +52,9 @@ func (d *Draft) Work(ctx context.Context, checkpoints checkpoint.Store, boxed gi
 	if err := d.CheckWhole(); err != nil {
 		return nil, err
 	}
-	var facts git.Facts
+	var facts gitfacts.Facts
 	if len(base.Repos) > 0 {
-		facts = boxed.Repo(base.Repos[0].Layout).Inspect(ctx, git.Offline, git.Doubts{})
+		facts = gitinspect.Inspect(ctx, boxed.Repo(base.Repos[0].Layout), gitinspect.Offline, gitinspect.Doubts{})
 	}
 	layer, err := d.workTree(base.Uncovered())
 	if err != nil {
@@ -82,12 +88,12 @@ func (d *Draft) Work(ctx context.Context, checkpoints checkpoint.Store, boxed gi
 }
 
 // own takes out of a state what only shows through from the host, as it does in an overlay that is not frozen.
-func (w *Work) own(ctx context.Context, base, seen git.State) git.State {
+func (w *Work) own(ctx context.Context, base, seen gitstate.State) gitstate.State {
 	d := w.draft
 	if !d.Overlay || d.Frozen {
 		return seen
 	}
-	host := w.checkpoints.Git.Repo(base.Layout).Inspect(ctx, git.Offline, git.Doubts{})
+	host := gitinspect.Inspect(ctx, w.checkpoints.Git.Repo(base.Layout), gitinspect.Offline, gitinspect.Doubts{})
 	for _, name := range slices.Concat(slices.Collect(maps.Keys(seen.Refs)), slices.Collect(maps.Keys(base.Refs))) {
 		if seen.Refs[name] == host.Refs[name] {
 			seen.Refs.Set(name, base.Refs[name])
@@ -103,7 +109,7 @@ func (w *Work) own(ctx context.Context, base, seen git.State) git.State {
 }
 
 // operation names the merge or the like that is under way in the draft.
-func (w *Work) operation(layout git.Layout) string {
+func (w *Work) operation(layout gitdir.Layout) string {
 	return layout.OperationIf(func(path string) bool {
 		info, err := os.Lstat(w.draft.layer(path))
 		return err == nil && info.Mode()&fs.ModeDevice == 0 || err != nil && w.draft.Overlay && w.Base.Repo(layout.Root).Operation() != "" && hostfs.Tree{}.Exists(path)
@@ -111,7 +117,7 @@ func (w *Work) operation(layout git.Layout) string {
 }
 
 // Boxed returns one of the draft's repositories.
-func (w *Work) Boxed(layout git.Layout) git.Repo { return w.boxed.Repo(layout) }
+func (w *Work) Boxed(layout gitdir.Layout) git.Repo { return w.boxed.Repo(layout) }
 
 // Job fills in the job that brings the draft's work into the project.
 func (w *Work) Job(job *checkpoint.Job) error {
@@ -124,7 +130,7 @@ func (w *Work) Job(job *checkpoint.Job) error {
 		}
 	}
 	job.Base, job.Wanted, job.Source = w.Base, w.Tree, w.Boxed
-	job.Purpose = git.Purpose{Message: "Merge draft " + w.draft.Name}
+	job.Purpose = gitmerge.Purpose{Message: "Merge draft " + w.draft.Name}
 	return nil
 }
 
@@ -174,7 +180,7 @@ func (w *Work) Branch(ctx context.Context, name string) (own int, loose bool, er
 	if tip == base.Commit() {
 		return 0, false, errors.New("the draft has no commit of its own, and has changed no file that git would track")
 	}
-	var commits []git.Commit
+	var commits []gitfacts.Commit
 	if commit != "" {
 		commits, err = host.Missing(ctx, []string{commit}, base.Tips())
 		if err != nil {
@@ -202,7 +208,7 @@ func (w *Work) commitFiles(ctx context.Context, host git.Repo, parent string) (s
 	var paths []string
 	for _, change := range w.Changes.Files {
 		if change.IsFolder() || change.Old.Ignored || change.New.Ignored ||
-			slices.ContainsFunc(w.Base.Repos[0].Index.Links(), func(e git.Entry) bool { return strings.HasPrefix(change.Path, e.Path+"/") }) {
+			slices.ContainsFunc(w.Base.Repos[0].Index.Links(), func(e gitindex.Entry) bool { return strings.HasPrefix(change.Path, e.Path+"/") }) {
 			continue
 		}
 		if paths = append(paths, change.Path); change.New.Hash != "" {

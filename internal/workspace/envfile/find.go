@@ -7,7 +7,7 @@ import (
 
 	"boxenv/internal/base/hostfs"
 	"boxenv/internal/base/text"
-	"boxenv/internal/workspace/git"
+	"boxenv/internal/workspace/git/gitfacts"
 )
 
 // MaxFolders bounds how many folders are listed for a launch, and how many a run watches.
@@ -17,7 +17,7 @@ const MaxFolders = 10_000
 type Area struct {
 	Tree    hostfs.Tree
 	Root    string
-	Git     git.Facts
+	Git     gitfacts.Facts
 	Rebuilt []string // patterns for the names of folders such as node_modules, which count as ignored unless git tracks them
 }
 
@@ -42,7 +42,7 @@ func (a Area) Find() (paths []string, whole bool) {
 		for _, change := range facts.Changes {
 			if path := filepath.Join(facts.Layout.Root, change.Path); strings.HasSuffix(change.Path, "/") {
 				unlisted = append(unlisted, path)
-			} else if change.Kind == git.Untracked && IsNamed(path) {
+			} else if change.Kind == gitfacts.Untracked && IsNamed(path) {
 				paths = append(paths, path)
 			}
 		}

@@ -1,25 +1,12 @@
 package git
 
 import (
-	"cmp"
 	"context"
 	"io"
-	"path/filepath"
 	"regexp"
 	"strconv"
 	"sync"
 )
-
-// LFSObjects returns the folder in which Git LFS keeps content, whether or not it exists.
-func (f Facts) LFSObjects() string {
-	return filepath.Join(absolute(f.Layout.Common, cmp.Or(f.Config.Get("lfs.storage"), "lfs")), "objects")
-}
-
-// LFSPath returns where an object lies in that folder.
-func LFSPath(objects, oid string) string { return filepath.Join(objects, oid[:2], oid[2:4], oid) }
-
-// IsLFSObject reports a name that an object can have: the SHA-256 of its content.
-func IsLFSObject(name string) bool { return len(name) == 64 && isHash(name) }
 
 // lfsPointer leaves out pointers with extensions, whose object is not the file as it is.
 var lfsPointer = sync.OnceValue(func() *regexp.Regexp {
@@ -29,11 +16,11 @@ var lfsPointer = sync.OnceValue(func() *regexp.Regexp {
 // LFSPointers returns the object that each of blobs points to, for those that are pointers.
 func (r Repo) LFSPointers(ctx context.Context, blobs []string) (map[string]string, error) {
 	oids := map[string]string{}
-	return oids, r.eachPointer(ctx, blobs, func(i int, _, oid string, _ int64) { oids[blobs[i]] = oid })
+	return oids, r.EachPointer(ctx, blobs, func(i int, _, oid string, _ int64) { oids[blobs[i]] = oid })
 }
 
-// eachPointer visits those of blobs that are pointers.
-func (r Repo) eachPointer(ctx context.Context, blobs []string, visit func(i int, pointer, oid string, size int64)) error {
+// EachPointer visits those of blobs that are pointers.
+func (r Repo) EachPointer(ctx context.Context, blobs []string, visit func(i int, pointer, oid string, size int64)) error {
 	return r.Each(ctx, blobs, func(i int, _ string, content io.Reader) error {
 		data, err := io.ReadAll(io.LimitReader(content, 1024))
 		if match := lfsPointer().FindStringSubmatch(string(data)); match != nil {

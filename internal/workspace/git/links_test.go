@@ -6,6 +6,9 @@ import (
 	"path/filepath"
 	"slices"
 	"testing"
+
+	"boxenv/internal/project/gitdir"
+	"boxenv/internal/workspace/git/gitindex"
 )
 
 func TestAnIndexIsListedAsGitWouldOrLeftToGit(t *testing.T) {
@@ -39,9 +42,9 @@ func TestAnIndexIsListedAsGitWouldOrLeftToGit(t *testing.T) {
 				t.Fatalf("%v: %s", err, out)
 			}
 			dir := filepath.Join(root, ".git")
-			want, err := Program{Path: "/usr/bin/git"}.Repo(Layout{Root: root, Dir: dir, Common: dir}).index(t.Context())
+			want, err := Program{Path: "/usr/bin/git"}.Repo(gitdir.Layout{Root: root, Dir: dir, Common: dir}).ListIndex(t.Context())
 			content, _ := os.ReadFile(filepath.Join(dir, "index"))
-			if got, listed := listIndex(content, c.hash); err != nil || listed != c.listed || listed && !slices.Equal(got, want) {
+			if got, listed := gitindex.ListIndex(content, c.hash); err != nil || listed != c.listed || listed && !slices.Equal(got, want) {
 				t.Errorf("listed %v: %v\nwant %v (%v)", listed, got, want, err)
 			}
 		})

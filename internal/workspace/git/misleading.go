@@ -12,10 +12,8 @@ import (
 	"syscall"
 
 	"boxenv/internal/base/store"
+	"boxenv/internal/workspace/git/gitfacts"
 )
-
-// This file finds the refs that do what a setting does: they change what the user's later commands overwrite or show.
-// The filter cannot keep them all out, since refs also arrive in packed-refs and in a reftable.
 
 // MisleadingRef is one of those.
 type MisleadingRef struct {
@@ -35,7 +33,7 @@ func whyMisleading(name, value string) string {
 	if strings.HasPrefix(name, "refs/replace/") {
 		return "git would show another object in this one's place, and push the real one"
 	}
-	target, isSymbolic := strings.CutPrefix(value, symbolic)
+	target, isSymbolic := strings.CutPrefix(value, gitfacts.Symbolic)
 	isRemoteHead := strings.HasPrefix(name, "refs/remotes/") && strings.Count(name, "/") > 2 && path.Base(name) == "HEAD"
 	if !isSymbolic || isRemoteHead && strings.HasPrefix(target, path.Dir(name)+"/") {
 		return ""
@@ -44,7 +42,7 @@ func whyMisleading(name, value string) string {
 }
 
 // MisleadingRefs returns those that the repository has gained since it had the refs was.
-func (r Repo) MisleadingRefs(ctx context.Context, was Refs) ([]MisleadingRef, error) {
+func (r Repo) MisleadingRefs(ctx context.Context, was gitfacts.Refs) ([]MisleadingRef, error) {
 	now, err := r.refsAlone(ctx)
 	if err != nil {
 		return nil, err
@@ -59,7 +57,7 @@ func (r Repo) MisleadingRefs(ctx context.Context, was Refs) ([]MisleadingRef, er
 		file := filepath.Join(r.Dir, name)
 		data, _ := store.ReadHead(os.OpenFile, file, 4096) // Mostly there is none.
 		if target, isSymbolic := strings.CutPrefix(string(data), "ref:"); isSymbolic {
-			value := symbolic + strings.TrimSpace(target)
+			value := gitfacts.Symbolic + strings.TrimSpace(target)
 			found = append(found, MisleadingRef{name, value, file, whyMisleading(name, value)})
 		}
 	}
@@ -68,7 +66,7 @@ func (r Repo) MisleadingRefs(ctx context.Context, was Refs) ([]MisleadingRef, er
 }
 
 // TakeBackRefs gives each ref the value that it has in was, or deletes it. It leaves alone what a ref links to.
-func (r Repo) TakeBackRefs(ctx context.Context, refs []MisleadingRef, was Refs) error {
+func (r Repo) TakeBackRefs(ctx context.Context, refs []MisleadingRef, was gitfacts.Refs) error {
 	// Git refuses to change a ref that is locked or oddly named, so the loose ones are removed without it.
 	for _, ref := range refs {
 		err := store.Under(r.Common, ref.Path, (*os.Root).Remove)
@@ -86,6 +84,6 @@ func (r Repo) TakeBackRefs(ctx context.Context, refs []MisleadingRef, was Refs) 
 			names = append(names, ref.Name)
 		}
 	}
-	_, err = r.setRefs(ctx, names, was)
+	_, err = r.SetRefs(ctx, names, was)
 	return err
 }

@@ -18,6 +18,7 @@ import (
 	"boxenv/internal/base/hostfs"
 	"boxenv/internal/base/store"
 	"boxenv/internal/base/text"
+	"boxenv/internal/workspace/git/gitfacts"
 )
 
 // The limits of one push.
@@ -33,8 +34,8 @@ type Update struct{ Ref, Old, New string }
 type Push struct {
 	Updates []Update
 
-	repo   Repo
-	known  []string
+	Repo   Repo
+	Known  []string
 	box    io.Writer
 	atomic bool
 }
@@ -52,15 +53,15 @@ func (m *Mirror) Receive(ctx context.Context, box io.ReadWriter, allow func(*Pus
 	}
 	objects, err := m.incoming()
 	defer os.RemoveAll(objects)
-	if p.repo = m.repo.with("GIT_OBJECT_DIRECTORY=" + objects); err == nil {
+	if p.Repo = m.repo.WithEnv("GIT_OBJECT_DIRECTORY=" + objects); err == nil {
 		err = p.checkNames()
 	}
 	if slices.ContainsFunc(p.Updates, func(u Update) bool { return u.New != m.zero() }) {
 		if err == nil {
-			err = m.obtain(ctx, p.known)
+			err = m.obtain(ctx, p.Known)
 		}
 		if err == nil { // --strict checks each object, and that nothing it refers to is missing.
-			err = p.repo.stream(ctx, box, io.Discard, "index-pack", "--stdin", "--strict", "--fix-thin", fmt.Sprint("--max-input-size=", maxPack))
+			err = p.Repo.Stream(ctx, box, io.Discard, "index-pack", "--stdin", "--strict", "--fix-thin", fmt.Sprint("--max-input-size=", maxPack))
 		}
 		_, _ = io.CopyN(io.Discard, box, maxPack) // Until it has sent all, its git reads no answer.
 	}
@@ -82,14 +83,14 @@ func isPushable(ref string) bool {
 func (p *Push) read(lines []string, refs []Ref, zero string) error {
 	olds := map[string]string{}
 	for _, ref := range refs {
-		olds[ref.Name], p.known = ref.Hash, append(p.known, ref.Hash)
+		olds[ref.Name], p.Known = ref.Hash, append(p.Known, ref.Hash)
 	}
 	for _, line := range lines {
 		command, capabilities, _ := strings.Cut(strings.TrimSuffix(line, "\n"), "\x00")
 		p.atomic = p.atomic || slices.Contains(strings.Fields(capabilities), "atomic")
 		switch words := strings.Split(command, " "); {
 		case words[0] == "shallow":
-		case len(words) != 3 || !isHash(words[1]) || len(words[1]) != len(zero):
+		case len(words) != 3 || !gitfacts.IsHash(words[1]) || len(words[1]) != len(zero):
 			return errProtocol
 		default:
 			p.Updates = append(p.Updates, Update{words[2], cmp.Or(olds[words[2]], zero), words[1]})
@@ -141,9 +142,9 @@ func (p *Push) send(ctx context.Context, url string) (map[string]string, error) 
 		args = append(args, u.New+":"+u.Ref)
 	}
 	var stdout, stderr bytes.Buffer
-	repo := p.repo
-	repo.stderr = &stderr
-	err := repo.stream(ctx, nil, &stdout, args...)
+	repo := p.Repo
+	repo.Stderr = &stderr
+	err := repo.Stream(ctx, nil, &stdout, args...)
 	for line := range strings.Lines(stderr.String()) {
 		if said, ok := strings.CutPrefix(line, "remote: "); ok {
 			p.Say(strings.TrimSpace(said))
@@ -201,7 +202,7 @@ func (p *Push) Outgoing(ctx context.Context, remote string, tips, olds []string,
 			return err
 		}
 	}
-	return p.repo.Outgoing(ctx, remote, tips, slices.Concat(olds, p.known), visit)
+	return p.Repo.Outgoing(ctx, remote, tips, slices.Concat(olds, p.Known), visit)
 }
 
 // Staged visits nothing, since a push has no index.
@@ -209,13 +210,13 @@ func (*Push) Staged(context.Context, Visitor) error { return nil }
 
 // Contains reports whether old is tip or one of its ancestors.
 func (p *Push) Contains(ctx context.Context, tip, old string) bool {
-	return p.repo.Contains(ctx, tip, old)
+	return p.Repo.Contains(ctx, tip, old)
 }
 
 // Commits returns those that an update would add to its branch, or for a new ref, to the remote.
-func (p *Push) Commits(ctx context.Context, u Update) ([]Commit, error) {
+func (p *Push) Commits(ctx context.Context, u Update) ([]gitfacts.Commit, error) {
 	if strings.Trim(u.Old, "0") != "" {
-		return p.repo.Missing(ctx, []string{u.New}, []string{u.Old})
+		return p.Repo.Missing(ctx, []string{u.New}, []string{u.Old})
 	}
-	return p.repo.Missing(ctx, []string{u.New}, p.known)
+	return p.Repo.Missing(ctx, []string{u.New}, p.Known)
 }

@@ -12,16 +12,13 @@ import (
 
 	"boxenv/internal/base/hostfs"
 	"boxenv/internal/base/store"
+	"boxenv/internal/workspace/git/gitconfig"
+	"boxenv/internal/workspace/git/gitfacts"
 )
 
-// Refs maps the full name of each ref to its hash, or for a symbolic one to "ref: " and its target.
-type Refs map[string]string
-
-const symbolic = "ref: "
-
-// refs reads the files itself when it knows their format, which saves starting git. On any doubt git answers.
-func (r Repo) refs(ctx context.Context, config Config) (Refs, error) {
-	if len(r.program.Args) == 0 && config.Get("extensions.refstorage") == "" {
+// Refs reads the files itself when it knows their format, which saves starting git. On any doubt git answers.
+func (r Repo) Refs(ctx context.Context, config gitconfig.Config) (gitfacts.Refs, error) {
+	if len(r.Program.Args) == 0 && config.Get("extensions.refstorage") == "" {
 		// Loose refs come first, as in git: one that is being packed is then in one list or both.
 		loose, err := r.looseRefs()
 		if all, packedErr := r.packedRefs(); err == nil && packedErr == nil {
@@ -29,25 +26,25 @@ func (r Repo) refs(ctx context.Context, config Config) (Refs, error) {
 			return all, nil
 		}
 	}
-	all := Refs{}
-	out, err := r.output(ctx, "", "for-each-ref",
-		"--format=%(refname) %(if)%(symref)%(then)"+symbolic+"%(symref)%(else)%(objectname)%(end)")
-	for _, line := range records(out, "\n") {
+	all := gitfacts.Refs{}
+	out, err := r.Output(ctx, "", "for-each-ref",
+		"--format=%(refname) %(if)%(symref)%(then)"+gitfacts.Symbolic+"%(symref)%(else)%(objectname)%(end)")
+	for _, line := range Records(out, "\n") {
 		name, value, _ := strings.Cut(line, " ")
 		all[name] = value
 	}
 	return all, err
 }
 
-func (r Repo) looseRefs() (Refs, error) {
-	all := Refs{}
+func (r Repo) looseRefs() (gitfacts.Refs, error) {
+	all := gitfacts.Refs{}
 	return all, filepath.WalkDir(filepath.Join(r.Common, "refs"), func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() || strings.HasSuffix(path, ".lock") {
 			return err
 		}
 		data, err := store.Read(os.OpenFile, path, 8<<10)
 		value := strings.TrimSpace(string(data))
-		if !entry.Type().IsRegular() || !strings.HasPrefix(value, symbolic) && (!isHash(value) || strings.Trim(value, "0") == "") {
+		if !entry.Type().IsRegular() || !strings.HasPrefix(value, gitfacts.Symbolic) && (!gitfacts.IsHash(value) || strings.Trim(value, "0") == "") {
 			return errors.New("a ref has an unknown shape")
 		}
 		all[strings.TrimPrefix(path, r.Common+"/")] = value
@@ -55,12 +52,12 @@ func (r Repo) looseRefs() (Refs, error) {
 	})
 }
 
-func (r Repo) packedRefs() (Refs, error) {
+func (r Repo) packedRefs() (gitfacts.Refs, error) {
 	data, err := store.Read(os.OpenFile, filepath.Join(r.Common, "packed-refs"), 256<<20)
-	all := make(Refs, len(data)/64)
+	all := make(gitfacts.Refs, len(data)/64)
 	for line := range strings.Lines(string(data)) {
 		hash, name, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " ")
-		if isHash(hash) && strings.HasPrefix(name, "refs/") {
+		if gitfacts.IsHash(hash) && strings.HasPrefix(name, "refs/") {
 			all[name] = hash
 		} else if line[0] != '#' && line[0] != '^' {
 			return nil, errors.New("packed-refs has a line of an unknown shape")
@@ -72,29 +69,8 @@ func (r Repo) packedRefs() (Refs, error) {
 	return all, err
 }
 
-// Under returns the refs whose names start with prefix, without the symbolic ones.
-func (refs Refs) Under(prefix string) Refs {
-	found := Refs{}
-	for name, value := range refs {
-		if strings.HasPrefix(name, prefix) && !strings.HasPrefix(value, symbolic) {
-			found[name] = value
-		}
-	}
-	return found
-}
-
-// Hashes returns what the refs point to, sorted.
-func (refs Refs) Hashes() []string {
-	return slices.DeleteFunc(slices.Compact(slices.Sorted(maps.Values(refs))), func(value string) bool { return strings.HasPrefix(value, symbolic) })
-}
-
-// Commit is a commit that no remote has.
-type Commit struct {
-	Hash, Author, Subject string
-}
-
 // Missing lists the commits that are reachable from wanted and not from held, newest first.
-func (r Repo) Missing(ctx context.Context, wanted, held []string) ([]Commit, error) {
+func (r Repo) Missing(ctx context.Context, wanted, held []string) ([]gitfacts.Commit, error) {
 	if len(wanted) == 1 && slices.Contains(held, wanted[0]) {
 		return nil, nil
 	}
@@ -112,18 +88,18 @@ func (r Repo) Missing(ctx context.Context, wanted, held []string) ([]Commit, err
 		input.WriteString("^" + hash + "\n")
 	}
 	args := slices.Concat([]string{"rev-list", "--format=%an%n%s%x00"}, wanted, []string{"--ignore-missing", "--stdin"})
-	out, err := r.output(ctx, input.String(), args...)
-	var commits []Commit
-	for _, record := range records(out, "\x00\n") {
+	out, err := r.Output(ctx, input.String(), args...)
+	var commits []gitfacts.Commit
+	for _, record := range Records(out, "\x00\n") {
 		hash, rest, _ := strings.Cut(strings.TrimPrefix(record, "commit "), "\n")
 		author, subject, _ := strings.Cut(rest, "\n")
-		commits = append(commits, Commit{hash, author, subject})
+		commits = append(commits, gitfacts.Commit{hash, author, subject})
 	}
 	return commits, err
 }
 
-// unpushedBranches names the local branches, current aside, whose tips are in no remote-tracking branch.
-func (r Repo) unpushedBranches(ctx context.Context, refs Refs, current string) ([]string, error) {
+// UnpushedBranches names the local branches, current aside, whose tips are in no remote-tracking branch.
+func (r Repo) UnpushedBranches(ctx context.Context, refs gitfacts.Refs, current string) ([]string, error) {
 	branches := map[string][]string{}
 	var tips []string
 	for ref, hash := range refs.Under("refs/heads/") {
@@ -147,16 +123,16 @@ func (r Repo) unpushedBranches(ctx context.Context, refs Refs, current string) (
 }
 
 // TrackingRefs reads the remote-tracking refs of a repository.
-func (r Repo) TrackingRefs(ctx context.Context) (Refs, error) {
+func (r Repo) TrackingRefs(ctx context.Context) (gitfacts.Refs, error) {
 	refs, err := r.refsAlone(ctx)
 	return refs.Under("refs/remotes/"), err
 }
 
 // refsAlone reads the refs without the config or the index, which may be damaged.
-func (r Repo) refsAlone(ctx context.Context) (Refs, error) {
-	var config Config
+func (r Repo) refsAlone(ctx context.Context) (gitfacts.Refs, error) {
+	var config gitconfig.Config
 	if (hostfs.Tree{}).Exists(filepath.Join(r.Common, "reftable")) {
-		config = Config{{Key: "extensions.refstorage", Value: "reftable"}}
+		config = gitconfig.Config{{Key: "extensions.refstorage", Value: "reftable"}}
 	}
-	return r.refs(ctx, config)
+	return r.Refs(ctx, config)
 }

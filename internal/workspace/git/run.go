@@ -9,13 +9,14 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"syscall"
 	"time"
 
 	"boxenv/internal/host"
+	"boxenv/internal/project/gitdir"
+	"boxenv/internal/workspace/git/gitconfig"
 )
 
 // Program is the host's git.
@@ -28,15 +29,14 @@ type Program struct {
 
 // Repo is a work tree and the git that reads it.
 type Repo struct {
-	Layout
+	gitdir.Layout
 
-	program   Program
+	Program   Program
 	settings  []string // variables, such as the one that names its index
-	overrides Config
-	recall    func() Memo
+	overrides gitconfig.Config
 	isTame    bool      // overrides turn off the hooks and filters of its config
-	attended  bool      // it may ask for a password
-	stderr    io.Writer // if set, it gets a copy of git's
+	Attended  bool      // it may ask for a password
+	Stderr    io.Writer // if set, it gets a copy of git's
 }
 
 // Elsewhere returns a git that the program at path runs, given args and then git's own command line.
@@ -44,7 +44,7 @@ func (p Program) Elsewhere(path string, args ...string) Program {
 	return Program{Path: path, Args: append(args, p.Path), Distrust: p.Distrust}
 }
 
-func (r Repo) with(variables ...string) Repo {
+func (r Repo) WithEnv(variables ...string) Repo {
 	r.settings = slices.Concat(r.settings, variables)
 	return r
 }
@@ -56,17 +56,17 @@ var locating = []string{
 }
 
 // Repo returns the repository at layout.
-func (p Program) Repo(layout Layout) Repo {
-	return Repo{Layout: layout, program: p}
+func (p Program) Repo(layout gitdir.Layout) Repo {
+	return Repo{Layout: layout, Program: p}
 }
 
 // InHook returns the repository that a hook runs in. It keeps the variables that git has given to the hook,
 // because `git commit -a` stages into an index of its own.
 func (p Program) InHook(root string) Repo {
-	r := p.Repo(Layout{Root: root})
+	r := p.Repo(gitdir.Layout{Root: root})
 	for _, name := range locating {
 		if value, isSet := os.LookupEnv(name); isSet {
-			r = r.with(name + "=" + value)
+			r = r.WithEnv(name + "=" + value)
 		}
 	}
 	return r
@@ -76,39 +76,39 @@ func (p Program) InHook(root string) Repo {
 // user's variables that would point it at another repository.
 func (r Repo) Command(ctx context.Context, args ...string) *exec.Cmd {
 	return host.Command(ctx, host.Spec{
-		Program:  r.program.Path,
-		Args:     slices.Concat(r.program.Args, []string{"-C", r.Root}, args),
-		Distrust: r.program.Distrust,
+		Program:  r.Program.Path,
+		Args:     slices.Concat(r.Program.Args, []string{"-C", r.Root}, args),
+		Distrust: r.Program.Distrust,
 		Unset:    append([]string{"GIT_CONFIG"}, locating...),
 		Set:      r.settings,
 	})
 }
 
-func (r Repo) output(ctx context.Context, input string, args ...string) (string, error) {
+func (r Repo) Output(ctx context.Context, input string, args ...string) (string, error) {
 	var stdin io.Reader
 	if input != "" {
 		stdin = strings.NewReader(input)
 	}
 	var stdout strings.Builder
-	if err := r.stream(ctx, stdin, &stdout, args...); err != nil {
+	if err := r.Stream(ctx, stdin, &stdout, args...); err != nil {
 		return "", err
 	}
 	return stdout.String(), nil
 }
 
-func (r Repo) line(ctx context.Context, input string, args ...string) (string, error) {
-	out, err := r.output(ctx, input, args...)
+func (r Repo) Line(ctx context.Context, input string, args ...string) (string, error) {
+	out, err := r.Output(ctx, input, args...)
 	return strings.TrimSuffix(out, "\n"), err
 }
 
-// withTree returns r with another folder as its work tree.
-func (r Repo) withTree(dir string) Repo {
+// WithTree returns r with another folder as its work tree.
+func (r Repo) WithTree(dir string) Repo {
 	r.Root = dir
-	return r.with("GIT_DIR=" + r.Dir).withConfig(Config{{Key: "core.sparseCheckout", Value: "false"}})
+	return r.WithEnv("GIT_DIR=" + r.Dir).WithConfig(gitconfig.Config{{Key: "core.sparseCheckout", Value: "false"}})
 }
 
-func (r Repo) do(ctx context.Context, input string, args ...string) error {
-	_, err := r.output(ctx, input, args...)
+func (r Repo) Run(ctx context.Context, input string, args ...string) error {
+	_, err := r.Output(ctx, input, args...)
 	return err
 }
 
@@ -116,10 +116,10 @@ func (r Repo) do(ctx context.Context, input string, args ...string) error {
 var inert = strings.Fields(`cat-file check-ignore config diff for-each-ref hash-object index-pack log ls-files ls-remote
 	ls-tree merge-base merge-tree pack-objects rev-list var worktree`)
 
-var errNoAnswer = errors.New("gave no answer in time")
+var ErrNoAnswer = errors.New("gave no answer in time")
 
-// stream runs git so that it refreshes nothing, asks nothing and starts no hook, monitor or filter that a box could have written.
-func (r Repo) stream(ctx context.Context, stdin io.Reader, stdout io.Writer, args ...string) (err error) {
+// Stream runs git so that it refreshes nothing, asks nothing and starts no hook, monitor or filter that a box could have written.
+func (r Repo) Stream(ctx context.Context, stdin io.Reader, stdout io.Writer, args ...string) (err error) {
 	if !slices.Contains(inert, args[0]) {
 		if r, err = r.tamed(ctx); err != nil {
 			return err
@@ -132,14 +132,14 @@ func (r Repo) stream(ctx context.Context, stdin io.Reader, stdout io.Writer, arg
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	if len(r.program.Args) > 0 { // In a draft's box, git runs whatever that box has configured.
-		defer time.AfterFunc(2*time.Minute, func() { cancel(errNoAnswer) }).Stop()
+	if len(r.Program.Args) > 0 { // In a draft's box, git runs whatever that box has configured.
+		defer time.AfterFunc(2*time.Minute, func() { cancel(ErrNoAnswer) }).Stop()
 	}
-	r = r.with(r.overrides.variables()...)
-	r = r.with("GIT_CEILING_DIRECTORIES="+filepath.Dir(r.Root), "GIT_NO_LAZY_FETCH=1", "LC_ALL=C")
-	detached := !r.attended || r.program.Detached
+	r = r.WithEnv(variables(r.overrides)...)
+	r = r.WithEnv("GIT_CEILING_DIRECTORIES="+filepath.Dir(r.Root), "GIT_NO_LAZY_FETCH=1", "LC_ALL=C")
+	detached := !r.Attended || r.Program.Detached
 	if detached {
-		r = r.with("GIT_TERMINAL_PROMPT=0")
+		r = r.WithEnv("GIT_TERMINAL_PROMPT=0")
 	}
 	cmd := r.Command(ctx, slices.Concat(options, args)...)
 	// On SIGTERM git removes its lock files.
@@ -152,8 +152,8 @@ func (r Repo) stream(ctx context.Context, stdin io.Reader, stdout io.Writer, arg
 	cmd.WaitDelay = time.Second
 	var stderr bytes.Buffer
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = stdin, stdout, &stderr
-	if r.stderr != nil {
-		cmd.Stderr = io.MultiWriter(&stderr, r.stderr)
+	if r.Stderr != nil {
+		cmd.Stderr = io.MultiWriter(&stderr, r.Stderr)
 	}
 	if err = cmd.Start(); err == nil {
 		go stopAtPipe(ctx, cmd.Process.Pid, cancel)
@@ -165,20 +165,15 @@ func (r Repo) stream(ctx context.Context, stdin io.Reader, stdout io.Writer, arg
 		return fmt.Errorf("git %s %w", args[0], context.Cause(ctx))
 	// git only warns of a folder that it cannot read, but unsaved work may be in it.
 	case err != nil && complaint != "", strings.Contains(stderr.String(), "could not open directory"):
-		return fmt.Errorf("git %s: %s", args[0], withoutUsers(complaint))
+		return fmt.Errorf("git %s: %s", args[0], gitconfig.WithoutUsers(complaint))
 	case err != nil && !errors.Is(err, exec.ErrWaitDelay):
 		return fmt.Errorf("git %s: %w", args[0], err)
 	}
 	return nil
 }
 
-// withoutUsers takes the user and the password out of each URL in a text.
-func withoutUsers(text string) string {
-	return regexp.MustCompile(`://[^/\s]*@`).ReplaceAllString(text, "://")
-}
-
-// records splits output in which every record ends with end.
-func records(output, end string) []string {
+// Records splits output in which every record ends with end.
+func Records(output, end string) []string {
 	if output == "" {
 		return nil
 	}

@@ -3,6 +3,8 @@ package git
 import (
 	"slices"
 	"testing"
+
+	"boxenv/internal/workspace/git/gitconfig"
 )
 
 func TestWhichFiltersOurGitRuns(t *testing.T) {
@@ -23,23 +25,9 @@ func TestWhichFiltersOurGitRuns(t *testing.T) {
 		{"filter.x.smudge", "cat", ""},
 		{"filter.x.process", "strip", ""},
 	} {
-		config := Config{{Key: test.key, Value: "an earlier value"}, {Key: test.key, Value: test.value}}
-		if runs := slices.Concat(config, config.taming()).Get(test.key); runs != test.runs {
+		config := gitconfig.Config{{Key: test.key, Value: "an earlier value"}, {Key: test.key, Value: test.value}}
+		if runs := slices.Concat(config, taming(config)).Get(test.key); runs != test.runs {
 			t.Errorf("%s = %q: runs %q, want %q", test.key, test.value, runs, test.runs)
-		}
-	}
-}
-
-func TestWhichFiltersLoadFromTheProject(t *testing.T) {
-	for command, want := range map[string]bool{
-		`"/usr/bin/python3" -m nbstripout`: true, "python3.12 -c 'import x'": true, "/my app/.venv/bin/nbstripout": true,
-		`"/my app/env/bin/python" -I -m nbstripout`: true, "node_modules/.bin/x": true, "npx x": true, "uv run x": true,
-		"python3 -I -m nbstripout": false, "/home/user/.venv/bin/nbstripout": false, "nbstripout": false, "tools/strip": false,
-		"git-lfs clean -- %f": false, `"git-crypt" clean`: false, "cmake-format -": false,
-	} {
-		facts := Facts{Layout: Layout{Root: "/my app"}, Config: Config{{Key: "filter.x.clean", Value: command}}}
-		if got := len(facts.Leadable("/home/user")) > 0; got != want {
-			t.Errorf("%s: got %t", command, got)
 		}
 	}
 }

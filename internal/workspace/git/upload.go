@@ -9,10 +9,10 @@ import (
 	"strings"
 
 	"github.com/go-git/go-git/v5/plumbing/format/pktline"
-)
 
-// This file and receive.go speak the start of git's protocol, version 0, to a box. Of what it says, only
-// hashes and checked names of refs go on to the git that has the user's credentials.
+	"boxenv/internal/workspace/git/gitconfig"
+	"boxenv/internal/workspace/git/gitfacts"
+)
 
 const maxOpening = 32 << 20
 
@@ -68,7 +68,7 @@ func (m *Mirror) Upload(ctx context.Context, box io.ReadWriter) error {
 	}
 	var wants []string
 	for _, line := range lines {
-		if words := strings.Fields(line); len(words) > 1 && words[0] == "want" && isHash(words[1]) {
+		if words := strings.Fields(line); len(words) > 1 && words[0] == "want" && gitfacts.IsHash(words[1]) {
 			wants = append(wants, words[1])
 		}
 	}
@@ -87,10 +87,10 @@ func (m *Mirror) Upload(ctx context.Context, box io.ReadWriter) error {
 	output, writer := io.Pipe()
 	defer output.Close()
 	go func() {
-		server := m.repo.with("GIT_PROTOCOL=").withConfig(Config{
+		server := m.repo.WithEnv("GIT_PROTOCOL=").WithConfig(gitconfig.Config{
 			{Key: "uploadpack.allowAnySHA1InWant", Value: "true"}, {Key: "uploadpack.allowFilter", Value: "true"},
 		})
-		writer.CloseWithError(server.stream(ctx, io.MultiReader(&opening, box), writer, "upload-pack", "--strict", m.repo.Dir))
+		writer.CloseWithError(server.Stream(ctx, io.MultiReader(&opening, box), writer, "upload-pack", "--strict", m.repo.Dir))
 	}()
 	if _, err := untilPause(output); err != nil { // The box has had the remote's list in place of this one.
 		return err

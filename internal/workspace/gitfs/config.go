@@ -8,36 +8,38 @@ import (
 	"slices"
 
 	"boxenv/internal/base/hostfs"
-	"boxenv/internal/workspace/git"
+	"boxenv/internal/workspace/git/gitconfig"
+	"boxenv/internal/workspace/git/gitfacts"
+	"boxenv/internal/workspace/git/gitjudge"
 )
 
 // This file passes a config to the host setting by setting, and shows the box the version that it wrote.
 
 // Launch is what a repository had when the box was launched.
 type Launch struct {
-	Config git.Config // all that was in effect, the user's own files included
-	Refs   git.Refs
+	Config gitconfig.Config // all that was in effect, the user's own files included
+	Refs   gitfacts.Refs
 }
 
 // waiting is the part of a config that only the box has.
 type waiting struct {
 	keys     []string
-	settings git.Config
+	settings gitconfig.Config
 	base     hostfs.Stamp // of the host's file, when the box's was made from it
 }
 
 // rewrite describes the change from was, the host's text, to now. It also returns was as the box has seen it.
-func (f *Filter) rewrite(ctx context.Context, path string, was, now []byte) (git.Rewrite, []byte, error) {
+func (f *Filter) rewrite(ctx context.Context, path string, was, now []byte) (gitjudge.Rewrite, []byte, error) {
 	dir := filepath.Dir(path)
 	launch := f.launchOf(dir)
-	r := git.Rewrite{
+	r := gitjudge.Rewrite{
 		Project: f.Project.Root, Private: f.Private, Dir: dir, Root: f.rootOf(dir),
 		PerWorktree: filepath.Base(path) == "config.worktree", HasIndex: hostfs.Tree{}.Exists(filepath.Join(dir, "index")),
 		IsSubmodule: f.isSubmodule(dir), Sparse: f.Sparse(),
 		Launch: launch.Config, LaunchRefs: launch.Refs, Approved: f.Known.Has,
 	}
 	if !slices.Contains(f.Repositories, dir) {
-		r.Standing = git.Cloning
+		r.Standing = gitjudge.Cloning
 	}
 	var err error
 	was, r.Was, r.Added, err = f.git.Unmark(ctx, was)
@@ -55,7 +57,7 @@ func (r Rules) launchOf(dir string) Launch {
 		return launch
 	}
 	all := slices.Clone(r.Launches[r.Project.Common].Config)
-	return Launch{Config: slices.DeleteFunc(all, func(s git.Setting) bool { return s.Local })}
+	return Launch{Config: slices.DeleteFunc(all, func(s gitconfig.Setting) bool { return s.Local })}
 }
 
 func (f *Filter) judgeConfig(path string, was, now []byte) verdict {
@@ -95,7 +97,7 @@ func (f *Filter) judgeConfig(path string, was, now []byte) verdict {
 func (f *Filter) mayRemoveConfig(path string, was []byte) bool {
 	r, _, err := f.rewrite(context.Background(), path, was, nil)
 	if r.IsSubmodule && r.Root == "" {
-		r.Standing = git.Cloning
+		r.Standing = gitjudge.Cloning
 	}
 	return err == nil && len(r.Unsafe()) == 0
 }
@@ -122,7 +124,7 @@ func (f *Filter) follow(path string) {
 
 // unmarked returns a config without the marks on added remotes. If that fails, the box only sees them.
 func (f *Filter) unmarked(text []byte) []byte {
-	if !git.MayHaveMarks(text) {
+	if !gitconfig.MayHaveMarks(text) {
 		return text
 	}
 	plain, _, _, err := f.git.Unmark(context.Background(), text)
@@ -142,7 +144,7 @@ func (f *Filter) hideRemoteMarks(path string) bool {
 	if err != nil {
 		return false
 	}
-	f.marked[path] = git.MayHaveMarks(text)
+	f.marked[path] = gitconfig.MayHaveMarks(text)
 	if f.marked[path] && f.aside.put(f.aside.view(path), bytes.NewReader(f.unmarked(text)), stat) != nil {
 		return false
 	}

@@ -12,6 +12,7 @@ import (
 	"boxenv/hooks"
 	"boxenv/internal/base/hostfs"
 	"boxenv/internal/workspace/git"
+	"boxenv/internal/workspace/git/gitindex"
 )
 
 // verdict is what the host gets of a file that a box has written. With the zero value, it gets nothing.
@@ -45,7 +46,7 @@ func (r Rules) accepts(path string, kind class, was, now []byte) bool {
 	case simple:
 		return regexp.MustCompile(`\A(` + patterns[filepath.Base(path)] + `)\z`).Match(now)
 	case shared:
-		return git.IsSharedIndex(filepath.Base(path), now)
+		return gitindex.IsSharedIndex(filepath.Base(path), now)
 	case todo:
 		return addsNoCommand(was, now)
 	case pointer:
@@ -116,16 +117,16 @@ func (f *Filter) judgeIndex(path string, now []byte) verdict {
 		}
 		return true
 	}
-	if err = git.MarkLinks(now, format, mark); err != nil {
+	if err = gitindex.MarkLinks(now, format, mark); err != nil {
 		if now, err = f.plainIndex(path, err); err == nil {
-			err = git.MarkLinks(now, format, mark)
+			err = gitindex.MarkLinks(now, format, mark)
 		}
 	}
 	return verdict{passes: err == nil && f.marks.add(path, format, marked) == nil, content: now, noLinks: noLinks}
 }
 
 // format returns that of a repository's index. Its hash cannot change while it has one.
-func (f *Filter) format(dir string) (git.IndexFormat, error) {
+func (f *Filter) format(dir string) (gitindex.IndexFormat, error) {
 	if format, ok := f.Formats[dir]; ok {
 		return format, nil
 	}
@@ -134,5 +135,5 @@ func (f *Filter) format(dir string) (git.IndexFormat, error) {
 	}
 	text, _, _ := read(filepath.Join(dir, "config"), config) // Git takes an absent one for an empty one.
 	settings, err := f.git.ParseConfig(context.Background(), text)
-	return git.IndexFormat{Hash: settings.IndexFormat().Hash}, err
+	return gitindex.IndexFormat{Hash: settings.IndexFormat().Hash}, err
 }

@@ -16,7 +16,9 @@ import (
 
 	"boxenv/internal/base/hostfs"
 	"boxenv/internal/base/store"
+	"boxenv/internal/project/gitdir"
 	"boxenv/internal/workspace/git"
+	"boxenv/internal/workspace/git/gitindex"
 )
 
 // Filter is one box's view of the served folders: the host's files, under those that it has written aside.
@@ -233,11 +235,11 @@ func (f *Filter) finish(path string, kind class) error {
 }
 
 func (f *Filter) plainIndex(path string, why error) ([]byte, error) {
-	if !errors.Is(why, git.ErrNotPlain) {
+	if !errors.Is(why, gitindex.ErrNotPlain) {
 		return nil, why
 	}
 	dir := filepath.Dir(path)
-	return makePlain(f.git, git.Layout{Root: cmp.Or(f.rootOf(dir), "/"), Dir: dir}, f.aside.of(path), string(f.aside))
+	return makePlain(f.git, gitdir.Layout{Root: cmp.Or(f.rootOf(dir), "/"), Dir: dir}, f.aside.of(path), string(f.aside))
 }
 
 // openToWrite returns a descriptor of the host's file if path is direct, and else of one that lies aside.

@@ -15,7 +15,10 @@ import (
 	"github.com/hanwen/go-fuse/v2/fuse"
 
 	"boxenv/internal/base/hostfs"
+	"boxenv/internal/project/gitdir"
 	"boxenv/internal/workspace/git"
+	"boxenv/internal/workspace/git/gitconfig"
+	"boxenv/internal/workspace/git/gitinspect"
 )
 
 // hostRepo is a repository as the host has it. Names start at its git folder.
@@ -124,12 +127,12 @@ type boxView struct {
 // launch starts a filter for the repository as it is now.
 func (h *hostRepo) launch() *boxView {
 	h.t.Helper()
-	layout, err := git.Open(h.root)
+	layout, err := gitdir.Open(h.root)
 	must(h.t, err)
-	facts := h.program.Repo(layout).Inspect(h.t.Context(), git.Offline, git.Doubts{})
+	facts := gitinspect.Inspect(h.t.Context(), h.program.Repo(layout), gitinspect.Offline, gitinspect.Doubts{})
 	must(h.t, facts.Err)
 	rules := NewRules(hostfs.Tree{}, facts, facts.Controls(h.home))
-	rules.Known = git.KnownIn(h.state)
+	rules.Known = gitconfig.KnownIn(h.state)
 	rules.Trusts = func(context.Context, string, []byte) bool { return false }
 	filter := New(rules, h.program, h.aside(), h.marks())
 	h.t.Cleanup(filter.Close)

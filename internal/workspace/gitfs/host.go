@@ -15,6 +15,7 @@ import (
 
 	"boxenv/internal/base/hostfs"
 	"boxenv/internal/base/store"
+	"boxenv/internal/project/gitdir"
 	"boxenv/internal/workspace/git"
 )
 
@@ -210,7 +211,7 @@ func (l *hostLock) fillAndRename(content []byte, like unix.Stat_t) error {
 }
 
 // makePlain returns the index at path as a plain list. Git works on a copy, which no box can change meanwhile.
-func makePlain(program git.Program, layout git.Layout, path, scratch string) ([]byte, error) {
+func makePlain(program git.Program, layout gitdir.Layout, path, scratch string) ([]byte, error) {
 	content, stat, err := read(path, index)
 	copied := filepath.Join(scratch, "plain-index")
 	defer store.Remove(copied) //nolint:errcheck // The next one replaces it.

@@ -11,7 +11,9 @@ import (
 	"golang.org/x/sys/unix"
 
 	"boxenv/internal/base/store"
+	"boxenv/internal/project/gitdir"
 	"boxenv/internal/workspace/git"
+	"boxenv/internal/workspace/git/gitindex"
 )
 
 // Marks is the file that lists the links which the filter has marked in a project's indexes. A box can write the .git
@@ -22,13 +24,13 @@ const marksVersion = 1
 
 // marked is one index's part.
 type marked struct {
-	Format git.IndexFormat
+	Format gitindex.IndexFormat
 	Links  []string
 }
 
 // unmark makes index what the box wrote.
 func (m marked) unmark(index []byte) error {
-	return git.MarkLinks(index, m.Format, func(link string, was bool) bool { return was && !slices.Contains(m.Links, link) })
+	return gitindex.MarkLinks(index, m.Format, func(link string, was bool) bool { return was && !slices.Contains(m.Links, link) })
 }
 
 func (m Marks) load() (map[string]marked, error) {
@@ -41,7 +43,7 @@ func (m Marks) load() (map[string]marked, error) {
 	return all, err
 }
 
-func (m Marks) add(index string, format git.IndexFormat, links []string) error {
+func (m Marks) add(index string, format gitindex.IndexFormat, links []string) error {
 	if len(links) == 0 {
 		return nil
 	}
@@ -81,8 +83,8 @@ func (m marked) clear(program git.Program, path, scratch string) error {
 	}
 	content, stat, err := read(path, index)
 	if err == nil {
-		if err = m.unmark(content); errors.Is(err, git.ErrNotPlain) {
-			if content, err = makePlain(program, git.Layout{Root: "/", Dir: filepath.Dir(path)}, path, scratch); err == nil {
+		if err = m.unmark(content); errors.Is(err, gitindex.ErrNotPlain) {
+			if content, err = makePlain(program, gitdir.Layout{Root: "/", Dir: filepath.Dir(path)}, path, scratch); err == nil {
 				err = m.unmark(content)
 			}
 		}

@@ -10,7 +10,10 @@ import (
 	"slices"
 
 	"boxenv/internal/base/hostfs"
-	"boxenv/internal/workspace/git"
+	"boxenv/internal/project/gitdir"
+	"boxenv/internal/workspace/git/gitconfig"
+	"boxenv/internal/workspace/git/gitfacts"
+	"boxenv/internal/workspace/git/gitindex"
 )
 
 // Device is what a FUSE mount is made with.
@@ -27,16 +30,16 @@ func Unavailable() error {
 
 // Rules are what the filter knows from the launch. Paths are canonical.
 type Rules struct {
-	Project git.Layout
+	Project gitdir.Layout
 	Served  []string // the folders that a box sees through the filter
 	Wide    []string // the controls for whose sake the whole work tree is served, which is slow
 
 	Repositories []string
-	WorkTrees    []git.Layout
-	Formats      map[string]git.IndexFormat // by each work tree's repository
-	Links        map[string][]string        // the submodules whose .git is out of a box's reach, by the repository that links to them
-	Empty        []string                   // those that are not checked out
-	Programs     []string                   // hooks and their folders, scripts, and included configs
+	WorkTrees    []gitdir.Layout
+	Formats      map[string]gitindex.IndexFormat // by each work tree's repository
+	Links        map[string][]string             // the submodules whose .git is out of a box's reach, by the repository that links to them
+	Empty        []string                        // those that are not checked out
+	Programs     []string                        // hooks and their folders, scripts, and included configs
 	Fixed        []string
 	Hidden       []string
 	Cover        func(path string) []byte // what a box sees of a hidden file; nothing if it is nil
@@ -45,15 +48,15 @@ type Rules struct {
 	// Trusts reports whether a file of the work tree may have some content, because no box has made that.
 	Trusts   func(ctx context.Context, name string, content []byte) bool
 	Launches map[string]Launch // by each work tree's repository, and by the one that it shares
-	Known    git.Known
+	Known    gitconfig.Known
 }
 
 // NewRules covers a work tree's controls. It sees the host only through tree.
-func NewRules(tree hostfs.Tree, facts git.Facts, controls git.Controls) Rules {
+func NewRules(tree hostfs.Tree, facts gitfacts.Facts, controls gitfacts.Controls) Rules {
 	own := facts.Layout
 	r := Rules{
 		Project: own, Repositories: controls.Dirs, WorkTrees: controls.WorkTrees,
-		Formats: map[string]git.IndexFormat{}, Links: map[string][]string{}, Fixed: slices.Clone(controls.Foreign),
+		Formats: map[string]gitindex.IndexFormat{}, Links: map[string][]string{}, Fixed: slices.Clone(controls.Foreign),
 		Launches: map[string]Launch{},
 	}
 	if own.Linked() {
@@ -96,13 +99,13 @@ func (r Rules) inProject(path string) bool {
 	return hostfs.Within(path, r.Project.Root) || hostfs.Within(path, r.Project.Common)
 }
 
-func (r *Rules) addSubmodule(tree hostfs.Tree, parent git.Layout, link git.Entry) {
+func (r *Rules) addSubmodule(tree hostfs.Tree, parent gitdir.Layout, link gitindex.Entry) {
 	if link.Assumed() {
 		return
 	}
 	r.Links[parent.Dir] = append(r.Links[parent.Dir], link.Path)
 	root := filepath.Join(parent.Root, link.Path)
-	if slices.ContainsFunc(r.WorkTrees, func(known git.Layout) bool { return known.Root == root }) {
+	if slices.ContainsFunc(r.WorkTrees, func(known gitdir.Layout) bool { return known.Root == root }) {
 		return
 	}
 	r.Empty = append(r.Empty, root)

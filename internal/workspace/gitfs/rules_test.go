@@ -8,11 +8,13 @@ import (
 	"testing/fstest"
 
 	"boxenv/internal/base/hostfs"
-	"boxenv/internal/workspace/git"
+	"boxenv/internal/project/gitdir"
+	"boxenv/internal/workspace/git/gitfacts"
+	"boxenv/internal/workspace/git/gitindex"
 )
 
 var example = Rules{
-	Project: git.Layout{Root: "/p", Dir: "/p/.git", Common: "/p/.git"}, Served: []string{"/p/.git", "/p/lib", "/p/tools"},
+	Project: gitdir.Layout{Root: "/p", Dir: "/p/.git", Common: "/p/.git"}, Served: []string{"/p/.git", "/p/lib", "/p/tools"},
 	Repositories: []string{"/p/.git", "/p/.git/worktrees/w", "/p/.git/modules/old/hooks"},
 	Empty:        []string{"/p/lib"}, Programs: []string{"/p/tools/git/hooks", "/p/.git/info/exclude"},
 	Fixed: []string{"/p/.git/worktrees/far"}, Hidden: []string{"/p/tools/private/key"},
@@ -107,11 +109,11 @@ func TestWhatIsServed(t *testing.T) {
 		{hooks: "/elsewhere", link: "tools/gone/too", served: "/p/tools"},
 		{hooks: "/elsewhere", link: "gone", wide: "/p/gone"},
 	} {
-		facts := git.Facts{Layout: example.Project}
+		facts := gitfacts.Facts{Layout: example.Project}
 		if c.link != "" {
-			facts.Index = git.Index{{Mode: "160000", Path: c.link}}
+			facts.Index = gitindex.Index{{Mode: "160000", Path: c.link}}
 		}
-		r := NewRules(tree, facts, git.Controls{Dirs: []string{"/p/.git"}, Configs: []string{"/p/.git/config"}, Hooks: []string{c.hooks}})
+		r := NewRules(tree, facts, gitfacts.Controls{Dirs: []string{"/p/.git"}, Configs: []string{"/p/.git/config"}, Hooks: []string{c.hooks}})
 		if c.served = "/p/.git " + c.served; c.wide != "" {
 			c.served = "/p"
 		}
@@ -123,7 +125,7 @@ func TestWhatIsServed(t *testing.T) {
 }
 
 func TestWhichRepositoriesAreSubmodules(t *testing.T) {
-	r := Rules{Project: git.Layout{Root: "/tree", Common: "/modules/p/.git"}}
+	r := Rules{Project: gitdir.Layout{Root: "/tree", Common: "/modules/p/.git"}}
 	for dir, want := range map[string]bool{
 		"": false, "/modules": false, "/worktrees/modules": false, "/worktrees/a": false, "/objects/modules/a": false,
 		"/modules/a/b": true, "/worktrees/a/modules/b": true,

@@ -17,6 +17,7 @@ import (
 	"boxenv/internal/base/ui"
 	"boxenv/internal/project"
 	"boxenv/internal/workspace/git"
+	"boxenv/internal/workspace/git/gitfacts"
 )
 
 // Hooks manages the git hooks of one project.
@@ -42,7 +43,7 @@ func isLeftAlone(err error) bool {
 }
 
 // Install adds every hook that it may. It tells the user which it has added, and which they have to add themselves.
-func (h Hooks) Install(ctx context.Context, u ui.UI, facts git.Facts) error {
+func (h Hooks) Install(ctx context.Context, u ui.UI, facts gitfacts.Facts) error {
 	if facts.Config == nil {
 		return errors.Join(errors.New("cannot install the git hooks"), facts.Err)
 	}
@@ -83,7 +84,7 @@ func (h Hooks) Install(ctx context.Context, u ui.UI, facts git.Facts) error {
 
 // Renew installs the hooks again after a hook manager has rewritten them. It does nothing in a project that never had
 // them. A failure is dropped, because `boxenv status` reports each hook that is missing.
-func (h Hooks) Renew(ctx context.Context, facts git.Facts) {
+func (h Hooks) Renew(ctx context.Context, facts gitfacts.Facts) {
 	if len(h.Project.Record.Hooks) == 0 || !facts.Complete {
 		return
 	}
@@ -101,12 +102,12 @@ func (h Hooks) Renew(ctx context.Context, facts git.Facts) {
 }
 
 // dir returns the folder in which git now expects the project's hooks.
-func (h Hooks) dir(facts git.Facts) string {
+func (h Hooks) dir(facts gitfacts.Facts) string {
 	return hostfs.Tree{}.Canonical(facts.HooksDir(h.Project.Dirs.Home))
 }
 
 // installOne installs a hook, if that touches nothing but this repository's git folder or its ignored files.
-func (h Hooks) installOne(ctx context.Context, facts git.Facts, name string) error {
+func (h Hooks) installOne(ctx context.Context, facts gitfacts.Facts, name string) error {
 	dir := h.dir(facts)
 	path := filepath.Join(dir, name)
 
@@ -114,7 +115,7 @@ func (h Hooks) installOne(ctx context.Context, facts git.Facts, name string) err
 		return errShared
 	}
 	if !hostfs.Within(dir, h.Project.Git.Common) {
-		if facts.Tracks(h.Project.Relative(dir)) || !facts.Repo().Ignores(ctx, path) {
+		if facts.Tracks(h.Project.Relative(dir)) || !git.RepoOf(facts).Ignores(ctx, path) {
 			return errTracked
 		}
 	}

@@ -4,7 +4,7 @@ import (
 	"io/fs"
 	"strings"
 
-	"boxenv/internal/workspace/git"
+	"boxenv/internal/workspace/git/gitjudge"
 )
 
 // class says which changes to an entry are accepted. The values are stored.
@@ -48,7 +48,7 @@ func (c change) objection() string {
 	case c.class == config && isText && !c.parsed:
 		return "git cannot read it"
 	case c.class == config && len(c.risky) > 0:
-		return "it changed " + strings.Join(c.risky, ", ") + ", " + git.WhyHeld
+		return "it changed " + strings.Join(c.risky, ", ") + ", " + gitjudge.WhyHeld
 	case c.class == strayHead, c.class == config && isText, c.class == folder && c.now.Mode.Type() == fs.ModeDir,
 		// An empty one is still being written, and git stops at it.
 		c.class == commondir && isText && (c.leadsToGuarded || len(c.now.Data) == 0),

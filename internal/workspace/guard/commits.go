@@ -10,7 +10,7 @@ import (
 
 	"boxenv/internal/base/hostfs"
 	"boxenv/internal/policy/sites"
-	"boxenv/internal/workspace/git"
+	"boxenv/internal/workspace/git/gitversions"
 )
 
 // A box can commit, stash or stage a version that is never in the work tree for long enough to be held. The next run
@@ -76,9 +76,9 @@ func (s *Screen) Commits(ctx context.Context, known []string) ([]string, error) 
 	if len(tips) == 0 {
 		return nil, nil
 	}
-	var brought git.Brought
+	var brought gitversions.Brought
 	if failure == nil {
-		brought, failure = s.history.Repo.NewVersions(listing, tips, known, s.Guards)
+		brought, failure = gitversions.New(listing, s.history.Repo, tips, known, s.Guards)
 	}
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
@@ -94,7 +94,7 @@ func (s *Screen) Commits(ctx context.Context, known []string) ([]string, error) 
 
 // Index examines what is staged, which the user's next commit would include.
 func (s *Screen) Index(ctx context.Context) error {
-	brought, err := s.history.Repo.StagedVersions(ctx, s.Guards)
+	brought, err := gitversions.Staged(ctx, s.history.Repo, s.Guards)
 	if err != nil { // Git makes no commit of an index that it cannot read.
 		return ctx.Err()
 	}
@@ -102,7 +102,7 @@ func (s *Screen) Index(ctx context.Context) error {
 }
 
 // Note remembers as unreviewed those of the versions that would run something new.
-func (s *Screen) Note(ctx context.Context, brought git.Brought) error {
+func (s *Screen) Note(ctx context.Context, brought gitversions.Brought) error {
 	var doubtful []version
 	for _, stored := range brought.Versions {
 		reading, _ := s.reading(stored.Path)

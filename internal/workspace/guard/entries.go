@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"boxenv/internal/base/hostfs"
+	"boxenv/internal/project/gitdir"
 	"boxenv/internal/workspace/git"
 )
 
@@ -154,11 +155,11 @@ func (g *Guard) examine(ctx context.Context, e *Entry, content Copy) change {
 	switch {
 	case e.Good.isLink():
 	case e.Class == strayHead:
-		c.isRepository = git.HasHead(g.Root)
+		c.isRepository = gitdir.HasHead(g.Root)
 	case e.Class == config && content.isText():
 		c.parsed, c.risky = g.judgeConfig(ctx, e, content)
 	case e.Class == commondir && content.isText():
-		if common, err := git.CommonOf(filepath.Dir(e.Path)); err == nil && g.top(common) != "" {
+		if common, err := gitdir.CommonOf(filepath.Dir(e.Path)); err == nil && g.top(common) != "" {
 			g.addRepository(common, false)
 			c.leadsToGuarded = true
 		}

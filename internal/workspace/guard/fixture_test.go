@@ -11,7 +11,9 @@ import (
 	"testing"
 	"time"
 
+	"boxenv/internal/project/gitdir"
 	"boxenv/internal/workspace/git"
+	"boxenv/internal/workspace/git/gitinspect"
 	"boxenv/internal/workspace/guard"
 )
 
@@ -145,12 +147,12 @@ func (f *fixture) wantContent(item guard.Item, want string) {
 func (f *fixture) scope() guard.Scope {
 	f.t.Helper()
 	scope := guard.Scope{Root: f.root, Trees: []string{f.root}}
-	layout, err := git.Open(f.root)
-	if errors.Is(err, git.ErrNoRepository) {
+	layout, err := gitdir.Open(f.root)
+	if errors.Is(err, gitdir.ErrNoRepository) {
 		return scope
 	}
 	must(f.t, err)
-	facts := f.program.Repo(layout).Inspect(f.t.Context(), git.Offline, git.Doubts{})
+	facts := gitinspect.Inspect(f.t.Context(), f.program.Repo(layout), gitinspect.Offline, gitinspect.Doubts{})
 	must(f.t, facts.Err)
 	scope.Layout, scope.Controls, scope.Tips = layout, facts.Controls(f.home), facts.Tips()
 	return scope

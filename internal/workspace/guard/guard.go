@@ -22,16 +22,18 @@ import (
 	"boxenv/internal/base/store"
 	"boxenv/internal/base/text"
 	"boxenv/internal/policy/sites"
+	"boxenv/internal/project/gitdir"
 	"boxenv/internal/workspace/git"
+	"boxenv/internal/workspace/git/gitfacts"
 )
 
 // Scope is what to guard in one work tree. Paths are absolute.
 type Scope struct {
 	Root     string
-	Layout   git.Layout
+	Layout   gitdir.Layout
 	Trees    []string // the work tree, and git's folder if it is elsewhere
 	Private  []string // boxenv's own folders, in which lies a box's home
-	Controls git.Controls
+	Controls gitfacts.Controls
 	Loaded   []string                // what direnv loads
 	Approved []string                // those that do nothing until the user approves their content
 	Switched []string                // those of both that differ between branches, and so stay writable
@@ -41,7 +43,7 @@ type Scope struct {
 	Allow    []string                // patterns, relative to Root, that a box may edit
 	Extra    sites.Sites             // the user's, and those of direnv's whitelist
 	HostPath []string                // the folders on PATH that are not the project's
-	Tips     git.Hashes              // commits that existed before the run
+	Tips     gitfacts.Hashes         // commits that existed before the run
 	Filtered []string                // what only the host can change, or a box through git's filter
 	Mounted  map[string]hostfs.Inode // what the box has read-only; see WithMounts
 	Reopened []string                // the folders in those that it can write all the same
@@ -79,7 +81,7 @@ type Baseline struct {
 	Scope
 	Start     time.Time
 	Entries   []*Entry
-	WorkTrees []git.Layout    // whose indexes may link to new repositories
+	WorkTrees []gitdir.Layout // whose indexes may link to new repositories
 	Sites     []string        // where editors, agents and hook managers keep what they run
 	Settings  map[string]Copy // the files at those sites
 	Programs  []string        // what was in the folders on PATH
@@ -87,8 +89,8 @@ type Baseline struct {
 	Latest  map[string]Copy // the files at sites that have changed since, as they last passed
 	Noticed map[string]bool // the paths, from the root, at which a site may have appeared since
 
-	Examined   git.Hashes // commits besides Tips that need not be examined; see Screen
-	ExaminedAt time.Time  // when the last examination began
+	Examined   gitfacts.Hashes // commits besides Tips that need not be examined; see Screen
+	ExaminedAt time.Time       // when the last examination began
 }
 
 // Guard checks a work tree against a baseline.
@@ -206,7 +208,7 @@ func (g *Guard) Check(ctx context.Context) error {
 	if g.Layout.Common != "" && !g.isFiltered() {
 		g.unlock(filepath.Join(g.Layout.Common, "worktrees"))
 		g.unlock(filepath.Join(g.Layout.Common, "modules"))
-		for _, dir := range git.Repositories(g.Layout.Common) {
+		for _, dir := range gitdir.Repositories(g.Layout.Common) {
 			g.addRepository(dir, false)
 		}
 	}

@@ -9,6 +9,8 @@ import (
 
 	"boxenv/internal/policy/sites"
 	"boxenv/internal/workspace/git"
+	"boxenv/internal/workspace/git/gitfacts"
+	"boxenv/internal/workspace/git/gitversions"
 )
 
 const (
@@ -26,10 +28,10 @@ type History struct {
 	Tips   []string // the commits that there were before the run
 	Memory Memory
 	// AskRemotes returns the commits of those tracking refs that their remotes confirm. It may be nil.
-	AskRemotes func(ctx context.Context, tracking git.Refs) []string
+	AskRemotes func(ctx context.Context, tracking gitfacts.Refs) []string
 
 	mu        sync.Mutex
-	asked     git.Refs // the last question, and its answer
+	asked     gitfacts.Refs // the last question, and its answer
 	published []string
 }
 
@@ -90,8 +92,8 @@ func (h *History) search(ctx context.Context, tips []string, ancestors int, vers
 		keys[at] = versions[at].keys()
 	}
 	var found []int
-	past := git.Past{Tips: tips, Ancestors: ancestors, Skipped: h.Memory.unread()}
-	for stored := range h.Repo.Versions(ctx, past, slices.Collect(maps.Keys(wanted))) {
+	past := gitversions.Past{Tips: tips, Ancestors: ancestors, Skipped: h.Memory.unread()}
+	for stored := range gitversions.In(ctx, h.Repo, past, slices.Collect(maps.Keys(wanted))) {
 		places := wanted[stored.Path]
 		if len(places) == 0 {
 			continue
@@ -115,7 +117,7 @@ func (h *History) search(ctx context.Context, tips []string, ancestors int, vers
 	return found
 }
 
-func versionInGit(stored git.Version, reading sites.Reading) version {
+func versionInGit(stored gitversions.Version, reading sites.Reading) version {
 	v := version{name: stored.Path, content: Copy{Mode: stored.Mode, Data: stored.Data}, reading: reading}
 	switch {
 	case stored.Known:
@@ -128,7 +130,7 @@ func versionInGit(stored git.Version, reading sites.Reading) version {
 }
 
 // fetched returns the tracking refs that have moved during the run. A box can move one as well as a fetch can.
-func (h *History) fetched(ctx context.Context) git.Refs {
+func (h *History) fetched(ctx context.Context) gitfacts.Refs {
 	tracking, _ := h.Repo.TrackingRefs(ctx) // What cannot be read speaks for nothing.
 	old := map[string]bool{}
 	for _, tip := range h.Tips {
@@ -138,7 +140,7 @@ func (h *History) fetched(ctx context.Context) git.Refs {
 	return tracking
 }
 
-func (h *History) confirm(ctx context.Context, tracking git.Refs) []string {
+func (h *History) confirm(ctx context.Context, tracking gitfacts.Refs) []string {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if len(h.published) > 0 && maps.Equal(tracking, h.asked) {

@@ -12,7 +12,7 @@ import (
 
 	"boxenv/internal/base/hostfs"
 	"boxenv/internal/base/text"
-	"boxenv/internal/workspace/git"
+	"boxenv/internal/project/gitdir"
 )
 
 // MaxListed bounds what a launch spends on a folder whose paths git does not list.
@@ -108,16 +108,16 @@ func (b *Baseline) trustListed() {
 	}
 	for _, path := range roots {
 		root := filepath.Join(b.Root, path)
-		dir, err := git.DirOf(root)
+		dir, err := gitdir.DirOf(root)
 		if entry := filepath.Join(root, ".git"); dir != entry {
 			b.add(entry, pointer, true)
 		}
-		if err == nil && b.top(dir) != "" && !slices.ContainsFunc(b.WorkTrees, func(known git.Layout) bool { return known.Root == root }) {
-			dirs, b.WorkTrees = append(dirs, dir), append(b.WorkTrees, git.Layout{Root: root, Dir: dir, Common: dir})
+		if err == nil && b.top(dir) != "" && !slices.ContainsFunc(b.WorkTrees, func(known gitdir.Layout) bool { return known.Root == root }) {
+			dirs, b.WorkTrees = append(dirs, dir), append(b.WorkTrees, gitdir.Layout{Root: root, Dir: dir, Common: dir})
 		}
 	}
 	for _, dir := range dirs {
-		for _, kept := range git.Repositories(dir) {
+		for _, kept := range gitdir.Repositories(dir) {
 			b.addRepository(kept, true)
 		}
 	}

@@ -13,6 +13,7 @@ import (
 	"boxenv/internal/base/hostfs"
 	"boxenv/internal/base/store"
 	"boxenv/internal/policy/sites"
+	"boxenv/internal/project/gitdir"
 	"boxenv/internal/workspace/git"
 )
 
@@ -209,7 +210,7 @@ func (m Memory) unread() map[string]bool {
 // workTrees is a work tree's root, and then the roots of the linked worktrees that lie inside it.
 type workTrees []string
 
-func workTreesIn(root string, layout git.Layout) workTrees {
+func workTreesIn(root string, layout gitdir.Layout) workTrees {
 	roots := workTrees{root}
 	if layout.Common == "" {
 		return roots

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"boxenv/internal/base/hostfs"
-	"boxenv/internal/workspace/git"
+	"boxenv/internal/project/gitdir"
 )
 
 // addRepository guards the controls in a git folder. In one that was not there
@@ -37,7 +37,7 @@ func (b *Baseline) repositoriesIn(paths []string) []string {
 			continue
 		}
 		dir, tree := filepath.Join(b.Root, filepath.Dir(path)), hostfs.Tree{}
-		if git.HasHead(dir) && (tree.Exists(dir+"/commondir") || tree.Exists(dir+"/objects") && tree.Exists(dir+"/refs")) {
+		if gitdir.HasHead(dir) && (tree.Exists(dir+"/commondir") || tree.Exists(dir+"/objects") && tree.Exists(dir+"/refs")) {
 			dirs = append(dirs, dir)
 		}
 	}
@@ -73,8 +73,8 @@ func (g *Guard) checkSubmodules(ctx context.Context) error {
 }
 
 func (g *Guard) addWorkTree(root string) {
-	if root != g.Root && !slices.ContainsFunc(g.WorkTrees, func(known git.Layout) bool { return known.Root == root }) {
-		g.WorkTrees = append(g.WorkTrees, git.Layout{Root: root})
+	if root != g.Root && !slices.ContainsFunc(g.WorkTrees, func(known gitdir.Layout) bool { return known.Root == root }) {
+		g.WorkTrees = append(g.WorkTrees, gitdir.Layout{Root: root})
 	}
 }
 
@@ -99,7 +99,7 @@ func (g *Guard) checkWorkTree(root string) error {
 		known != nil && known.Class == pointer && known.Good.Mode != absent {
 		return nil
 	}
-	dir, err := git.DirOf(root)
+	dir, err := gitdir.DirOf(root)
 	if err != nil || g.top(dir) == "" {
 		if g.Quarantine.released(entry, content, g.Start) {
 			return nil

@@ -16,7 +16,8 @@ import (
 	"boxenv/internal/base/hostfs"
 	"boxenv/internal/base/store"
 	"boxenv/internal/workspace/checkpoint"
-	"boxenv/internal/workspace/git"
+	"boxenv/internal/workspace/git/gitfacts"
+	"boxenv/internal/workspace/git/gitinspect"
 	"boxenv/internal/workspace/guard"
 )
 
@@ -79,7 +80,7 @@ func (r *Entry) fingerprint() string {
 // Outcome is what a run left behind.
 type Outcome struct {
 	Root       string
-	Git        git.Facts // zero if the run changed nothing
+	Git        gitfacts.Facts // zero if the run changed nothing
 	Changes    checkpoint.Changes
 	Lost       []string // ignored paths that were too large for the checkpoint, and have shrunk or gone
 	Unrecorded error    // why the run's own changes could not be stored
@@ -148,7 +149,7 @@ func (r *Entry) compare(ctx context.Context, outcome *Outcome) (err error) {
 func (r *Entry) onlySweep(ctx context.Context, outcome *Outcome) (err error) {
 	if r.checkpoint = (&checkpoint.Checkpoint{}); r.Project.Git.Dir != "" {
 		if outcome.Pipes, err = r.clearTheWay(); err == nil {
-			err = r.noteMoves(ctx, r.program().Repo(r.Project.Layout()).Inspect(ctx, git.Offline, git.Doubts{}))
+			err = r.noteMoves(ctx, gitinspect.Inspect(ctx, r.program().Repo(r.Project.Layout()), gitinspect.Offline, gitinspect.Doubts{}))
 		}
 	}
 	// The guard sweeps even if the steps above have failed.
@@ -204,7 +205,7 @@ func (r *Entry) sweep(ctx context.Context, outcome *Outcome) error {
 	if err := r.holdMisleadingRefs(ctx); err != nil {
 		return err
 	}
-	facts := r.program().Repo(r.Project.Layout()).Inspect(ctx, git.Offline, git.Doubts{})
+	facts := gitinspect.Inspect(ctx, r.program().Repo(r.Project.Layout()), gitinspect.Offline, gitinspect.Doubts{})
 	if err := r.noteMoves(ctx, facts); err != nil {
 		return err
 	}

@@ -10,13 +10,14 @@ import (
 	"boxenv/internal/base/hostfs"
 	"boxenv/internal/base/store"
 	"boxenv/internal/project"
-	"boxenv/internal/workspace/git"
+	"boxenv/internal/workspace/git/gitfacts"
+	"boxenv/internal/workspace/git/gitinspect"
 )
 
 func movesFile(p project.Project) string { return filepath.Join(p.State(), "moved-refs") }
 
-func loadMoves(p project.Project) ([]git.Move, error) {
-	moves, err := store.LoadPacked[[]git.Move](movesFile(p), formatVersion)
+func loadMoves(p project.Project) ([]gitinspect.Move, error) {
+	moves, err := store.LoadPacked[[]gitinspect.Move](movesFile(p), formatVersion)
 	if isLost(p, err) {
 		return nil, errMovesLost
 	} else if errors.Is(err, fs.ErrNotExist) {
@@ -33,7 +34,7 @@ func keepers(p project.Project) []project.Project {
 	return []project.Project{p}
 }
 
-func editMoves(p project.Project, edit func([]git.Move) []git.Move) error {
+func editMoves(p project.Project, edit func([]gitinspect.Move) []gitinspect.Move) error {
 	var errs []error
 	for _, keeper := range keepers(p) {
 		_, before := loadMoves(keeper)
@@ -55,7 +56,7 @@ func editMoves(p project.Project, edit func([]git.Move) []git.Move) error {
 }
 
 // Doubts returns the remote-tracking refs of a project, or of a second folder, that a box may have moved.
-func Doubts(p project.Project) (doubts git.Doubts, _ error) {
+func Doubts(p project.Project) (doubts gitinspect.Doubts, _ error) {
 	for _, r := range others(p.Dirs) {
 		if itself(r.Project).ID() == itself(p).ID() {
 			doubts.Running = append(doubts.Running, r.Tracking)
@@ -64,7 +65,7 @@ func Doubts(p project.Project) (doubts git.Doubts, _ error) {
 	for _, keeper := range keepers(p) {
 		moves, err := loadMoves(keeper)
 		if errors.Is(err, errMovesLost) {
-			return git.Doubts{Running: append(doubts.Running, nil)}, nil // As if a run had begun with no ref at all.
+			return gitinspect.Doubts{Running: append(doubts.Running, nil)}, nil // As if a run had begun with no ref at all.
 		} else if err != nil {
 			return doubts, err
 		}
@@ -74,21 +75,21 @@ func Doubts(p project.Project) (doubts git.Doubts, _ error) {
 }
 
 // Confirm drops the doubts that a remote has just answered, and those about refs that have moved on since.
-func Confirm(p project.Project, doubts git.Doubts, facts git.Facts) error {
+func Confirm(p project.Project, doubts gitinspect.Doubts, facts gitfacts.Facts) error {
 	if last := len(doubts.Running) - 1; last >= 0 && doubts.Running[last] == nil && len(facts.Refs) > 0 {
 		return renewMoves(p, facts)
 	}
 	if len(doubts.Moves) == 0 {
 		return nil
 	}
-	return editMoves(p, func(moves []git.Move) []git.Move { return stillDoubted(moves, doubts, facts) })
+	return editMoves(p, func(moves []gitinspect.Move) []gitinspect.Move { return stillDoubted(moves, doubts, facts) })
 }
 
 // stillDoubted judges only the moves among doubts, which are those that were known when facts were gathered.
-func stillDoubted(moves []git.Move, doubts git.Doubts, facts git.Facts) []git.Move {
+func stillDoubted(moves []gitinspect.Move, doubts gitinspect.Doubts, facts gitfacts.Facts) []gitinspect.Move {
 	for _, f := range facts.All() {
-		moves = slices.DeleteFunc(moves, func(move git.Move) bool {
-			current := slices.ContainsFunc(doubts.Moves, func(m git.Move) bool { return m.Ref == move.Ref && m.To == f.Refs[m.Ref] })
+		moves = slices.DeleteFunc(moves, func(move gitinspect.Move) bool {
+			current := slices.ContainsFunc(doubts.Moves, func(m gitinspect.Move) bool { return m.Ref == move.Ref && m.To == f.Refs[m.Ref] })
 			return f.Complete && move.Repository == f.Layout.Common && slices.Contains(doubts.Moves, move) &&
 				(slices.Contains(f.Confirmed, move.To) || !current && len(doubts.Running) == 0)
 		})
@@ -97,8 +98,8 @@ func stillDoubted(moves []git.Move, doubts git.Doubts, facts git.Facts) []git.Mo
 }
 
 // noteMoves records the tracking refs that differ from the run's start.
-func (r *Entry) noteMoves(ctx context.Context, facts git.Facts) error {
-	now := map[string]git.Refs{}
+func (r *Entry) noteMoves(ctx context.Context, facts gitfacts.Facts) error {
+	now := map[string]gitfacts.Refs{}
 	for _, repo := range r.checkpoint.Repos {
 		// Read apart from facts, which a damaged index would leave without refs.
 		now[repo.Layout.Common], _ = r.program().Repo(repo.Layout).TrackingRefs(ctx)
@@ -108,16 +109,16 @@ func (r *Entry) noteMoves(ctx context.Context, facts git.Facts) error {
 			now[f.Layout.Common] = f.Refs.Under("refs/remotes/")
 		}
 	}
-	var moved []git.Move
+	var moved []gitinspect.Move
 	for repository, refs := range now {
 		for name, hash := range refs {
 			if was := r.Tracking[repository][name]; was != hash && !r.confirmed[hash] {
-				moved = append(moved, git.Move{Repository: repository, Ref: name, From: was, To: hash})
+				moved = append(moved, gitinspect.Move{Repository: repository, Ref: name, From: was, To: hash})
 			}
 		}
 	}
 	if len(moved) == 0 {
 		return nil
 	}
-	return editMoves(r.Project, func(moves []git.Move) []git.Move { return append(moves, moved...) })
+	return editMoves(r.Project, func(moves []gitinspect.Move) []gitinspect.Move { return append(moves, moved...) })
 }

@@ -10,7 +10,9 @@ import (
 
 	"boxenv/internal/base/hostfs"
 	"boxenv/internal/base/store"
-	"boxenv/internal/workspace/git"
+	"boxenv/internal/project/gitdir"
+	"boxenv/internal/workspace/git/gitconfig"
+	"boxenv/internal/workspace/git/gitjudge"
 	"boxenv/internal/workspace/gitfs"
 	"boxenv/internal/workspace/guard"
 )
@@ -49,7 +51,7 @@ func (r *Entry) whyAside(ctx context.Context, left gitfs.Leftover) string {
 		return reason
 	}
 	// boxenv was killed while it passed this on, so the box's git never finished writing it.
-	if r.filter == nil && filepath.Base(left.Path) == "index" && git.HasHead(filepath.Dir(left.Path)) {
+	if r.filter == nil && filepath.Base(left.Path) == "index" && gitdir.HasHead(filepath.Dir(left.Path)) {
 		return ""
 	}
 	boxes, boxErr := store.Read(os.OpenFile, left.Content, limit)
@@ -70,8 +72,8 @@ func whySettings(keys []string) string {
 	if len(keys) == 0 {
 		return ""
 	}
-	why := "the box changed " + strings.Join(git.Names(keys), ", ") + ", " + git.WhyHeld
-	if slices.ContainsFunc(keys, git.ChoosesARemote) {
+	why := "the box changed " + strings.Join(gitconfig.Names(keys), ", ") + ", " + gitjudge.WhyHeld
+	if slices.ContainsFunc(keys, gitjudge.ChoosesARemote) {
 		why += "; `boxenv allow --remotes` lets boxes choose a new remote"
 	}
 	return why

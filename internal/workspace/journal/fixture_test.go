@@ -14,6 +14,7 @@ import (
 	"boxenv/internal/project"
 	"boxenv/internal/workspace/checkpoint"
 	"boxenv/internal/workspace/git"
+	"boxenv/internal/workspace/git/gitinspect"
 	"boxenv/internal/workspace/guard"
 	"boxenv/internal/workspace/journal"
 )
@@ -146,7 +147,7 @@ func (f *fixture) waiting() []guard.Item {
 func (f *fixture) start(run string) journal.Start {
 	f.t.Helper()
 	p := f.project
-	facts := f.program.Repo(p.Layout()).Inspect(f.t.Context(), git.Offline, git.Doubts{})
+	facts := gitinspect.Inspect(f.t.Context(), f.program.Repo(p.Layout()), gitinspect.Offline, gitinspect.Doubts{})
 	must(f.t, facts.Err)
 	scope := guard.Scope{
 		Root: p.Root, Layout: p.Git, Trees: p.Trees(), Controls: facts.Controls(p.Dirs.Home), Tips: facts.Tips(),
@@ -182,7 +183,7 @@ func (f *fixture) history() checkpoint.History {
 	return history
 }
 
-func (f *fixture) doubts() git.Doubts {
+func (f *fixture) doubts() gitinspect.Doubts {
 	f.t.Helper()
 	doubts, err := journal.Doubts(f.project)
 	must(f.t, err)

@@ -19,6 +19,7 @@ import (
 	"boxenv/internal/project"
 	"boxenv/internal/workspace/checkpoint"
 	"boxenv/internal/workspace/git"
+	"boxenv/internal/workspace/git/gitfacts"
 	"boxenv/internal/workspace/gitfs"
 	"boxenv/internal/workspace/guard"
 )
@@ -35,7 +36,7 @@ type record struct {
 	Run        string
 	Checkpoint string // empty for a second folder that is only guarded
 	Baseline   *guard.Baseline
-	Tracking   map[string]git.Refs // by repository
+	Tracking   map[string]gitfacts.Refs // by repository
 }
 
 // Run is an open entry.
@@ -57,14 +58,14 @@ type Entry struct {
 type Start struct {
 	Project   project.Project
 	Git       git.Program
-	Facts     git.Facts
+	Facts     gitfacts.Facts
 	Scope     guard.Scope
 	Coverage  checkpoint.Coverage
 	About     checkpoint.Checkpoint // the new checkpoint's kind, label, run and folders
 	Main      *Entry                // for a second folder, the project's entry
 	OnlyGuard bool                  // take no checkpoint; Scope then needs a Listing
 
-	AskRemotes func(context.Context, git.Refs) []string // see guard.History
+	AskRemotes func(context.Context, gitfacts.Refs) []string // see guard.History
 }
 
 // Quarantine returns a project's quarantine.
@@ -103,7 +104,7 @@ func Begin(ctx context.Context, start Start) (r *Entry, err error) {
 // BeginAfter is Begin for a caller that has taken the checkpoint, and still holds the store's lock.
 func BeginAfter(c *checkpoint.Checkpoint, start Start) (*Entry, error) {
 	r := &Entry{checkpoint: c, record: record{
-		Project: start.Project, Git: start.Git.Path, Tracking: map[string]git.Refs{},
+		Project: start.Project, Git: start.Git.Path, Tracking: map[string]gitfacts.Refs{},
 		Run: c.Run, Checkpoint: c.ID, Baseline: guard.Survey(start.Scope, append(c.Paths(), c.IgnoredNamed(envrcName)...)),
 	}}
 	r.noteStart(start.Facts)

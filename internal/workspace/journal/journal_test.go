@@ -5,12 +5,14 @@ import (
 	"testing"
 
 	"boxenv/internal/project"
-	"boxenv/internal/workspace/git"
+	"boxenv/internal/project/gitdir"
+	"boxenv/internal/workspace/git/gitfacts"
+	"boxenv/internal/workspace/git/gitinspect"
 	"boxenv/internal/workspace/guard"
 )
 
 func TestWhoseEntryItIs(t *testing.T) {
-	app := project.Project{Root: "/app", Git: git.Layout{Root: "/app", Dir: "/app/.git", Common: "/app/.git"}}
+	app := project.Project{Root: "/app", Git: gitdir.Layout{Root: "/app", Dir: "/app/.git", Common: "/app/.git"}}
 	other := project.Project{Root: "/app2"}
 	readable := &Entry{record: record{Project: app}}
 	damaged := &Entry{dir: "/runs/20260101-120000.000-" + app.ID() + "-123"}
@@ -51,24 +53,26 @@ func TestWhenARunMustStop(t *testing.T) {
 
 func TestWhichMovesStayDoubted(t *testing.T) {
 	const ref = "refs/remotes/origin/main"
-	moves := []git.Move{{Repository: "/app/.git", Ref: ref, From: "old", To: "new"}}
+	moves := []gitinspect.Move{{Repository: "/app/.git", Ref: ref, From: "old", To: "new"}}
 	for name, test := range map[string]struct {
-		edit func(*git.Doubts, *git.Facts)
+		edit func(*gitinspect.Doubts, *gitfacts.Facts)
 		want bool
 	}{
-		"nothing has happened":   {func(*git.Doubts, *git.Facts) {}, true},
-		"the remote confirms it": {func(_ *git.Doubts, f *git.Facts) { f.Confirmed = []string{"new"} }, false},
-		"it confirms another":    {func(_ *git.Doubts, f *git.Facts) { f.Confirmed = []string{"old"} }, true},
-		"a fetch has moved on":   {func(_ *git.Doubts, f *git.Facts) { f.Refs[ref] = "newer" }, false},
+		"nothing has happened":   {func(*gitinspect.Doubts, *gitfacts.Facts) {}, true},
+		"the remote confirms it": {func(_ *gitinspect.Doubts, f *gitfacts.Facts) { f.Confirmed = []string{"new"} }, false},
+		"it confirms another":    {func(_ *gitinspect.Doubts, f *gitfacts.Facts) { f.Confirmed = []string{"old"} }, true},
+		"a fetch has moved on":   {func(_ *gitinspect.Doubts, f *gitfacts.Facts) { f.Refs[ref] = "newer" }, false},
 		"a box may have moved on": {
-			func(d *git.Doubts, f *git.Facts) { f.Refs[ref], d.Running = "newer", make([]map[string]git.Refs, 1) }, true,
+			func(d *gitinspect.Doubts, f *gitfacts.Facts) {
+				f.Refs[ref], d.Running = "newer", make([]map[string]gitfacts.Refs, 1)
+			}, true,
 		},
-		"git could not be read":  {func(_ *git.Doubts, f *git.Facts) { f.Refs, f.Complete = nil, false }, true},
-		"another repository":     {func(_ *git.Doubts, f *git.Facts) { f.Refs, f.Layout.Common = nil, "/lib/.git" }, true},
-		"it was noted meanwhile": {func(d *git.Doubts, f *git.Facts) { d.Moves, f.Confirmed = nil, []string{"new"} }, true},
+		"git could not be read":  {func(_ *gitinspect.Doubts, f *gitfacts.Facts) { f.Refs, f.Complete = nil, false }, true},
+		"another repository":     {func(_ *gitinspect.Doubts, f *gitfacts.Facts) { f.Refs, f.Layout.Common = nil, "/lib/.git" }, true},
+		"it was noted meanwhile": {func(d *gitinspect.Doubts, f *gitfacts.Facts) { d.Moves, f.Confirmed = nil, []string{"new"} }, true},
 	} {
-		doubts := git.Doubts{Moves: moves}
-		facts := git.Facts{Layout: git.Layout{Dir: "/app/.git", Common: "/app/.git"}, Complete: true, Refs: git.Refs{ref: "new"}}
+		doubts := gitinspect.Doubts{Moves: moves}
+		facts := gitfacts.Facts{Layout: gitdir.Layout{Dir: "/app/.git", Common: "/app/.git"}, Complete: true, Refs: gitfacts.Refs{ref: "new"}}
 		test.edit(&doubts, &facts)
 		if got := len(stillDoubted(slices.Clone(moves), doubts, facts)) == 1; got != test.want {
 			t.Errorf("%s: doubted is %v", name, got)

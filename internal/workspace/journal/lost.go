@@ -8,7 +8,8 @@ import (
 	"boxenv/internal/base/hostfs"
 	"boxenv/internal/base/store"
 	"boxenv/internal/project"
-	"boxenv/internal/workspace/git"
+	"boxenv/internal/workspace/git/gitfacts"
+	"boxenv/internal/workspace/git/gitinspect"
 )
 
 // errMovesLost reports that it is unknown which tracking refs a box has moved. Then every one is doubted.
@@ -27,15 +28,15 @@ func loseMoves(p project.Project) error {
 }
 
 // renewMoves replaces a lost list with one of all the tracking refs that the remote has not just confirmed.
-func renewMoves(p project.Project, facts git.Facts) error {
-	var moves []git.Move
+func renewMoves(p project.Project, facts gitfacts.Facts) error {
+	var moves []gitinspect.Move
 	for _, f := range facts.All() {
 		if !f.Complete {
 			return nil
 		}
 		for name, hash := range f.Refs.Under("refs/remotes/") {
 			if !slices.Contains(f.Confirmed, hash) {
-				moves = append(moves, git.Move{Repository: f.Layout.Common, Ref: name, To: hash})
+				moves = append(moves, gitinspect.Move{Repository: f.Layout.Common, Ref: name, To: hash})
 			}
 		}
 	}

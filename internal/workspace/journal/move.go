@@ -6,7 +6,7 @@ import (
 
 	"boxenv/internal/base/ui"
 	"boxenv/internal/project"
-	"boxenv/internal/workspace/git"
+	"boxenv/internal/workspace/git/gitinspect"
 )
 
 // CheckClosed returns an error if a writable run of the project is not finished. Its baseline holds only at the path that it had.
@@ -46,8 +46,8 @@ func moveDoubts(p project.Project, m project.Move) error {
 	for i := range old {
 		old[i].Repository = m.Renames.Apply(old[i].Repository)
 	}
-	return editMoves(p, func(own []git.Move) []git.Move {
-		if old = slices.DeleteFunc(old, func(move git.Move) bool { return slices.Contains(own, move) }); len(old) == 0 {
+	return editMoves(p, func(own []gitinspect.Move) []gitinspect.Move {
+		if old = slices.DeleteFunc(old, func(move gitinspect.Move) bool { return slices.Contains(own, move) }); len(old) == 0 {
 			return own
 		}
 		return slices.Concat(old, own) // The older come first.

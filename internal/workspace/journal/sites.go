@@ -15,6 +15,8 @@ import (
 	"boxenv/internal/base/store"
 	"boxenv/internal/workspace/checkpoint"
 	"boxenv/internal/workspace/git"
+	"boxenv/internal/workspace/git/gitfacts"
+	"boxenv/internal/workspace/git/gitversions"
 	"boxenv/internal/workspace/guard"
 )
 
@@ -188,7 +190,7 @@ func (r *Entry) screen(lock sync.Locker) *guard.Screen {
 // lock is as for CheckSites.
 func (r *Entry) ExaminePush(ctx context.Context, lock sync.Locker, push *git.Push) error {
 	screen := r.screen(lock)
-	brought, err := push.NewVersions(ctx, screen.Guards)
+	brought, err := gitversions.Pushed(ctx, push, screen.Guards)
 	if err != nil {
 		return errors.Join(errors.New("the guard cannot examine the push"), err)
 	}
@@ -229,7 +231,7 @@ func ExamineAround(ctx context.Context, start Start, bring func() error) error {
 }
 
 // noteStart completes a new baseline with what git had when the run began.
-func (r *Entry) noteStart(facts git.Facts) {
+func (r *Entry) noteStart(facts gitfacts.Facts) {
 	b, repo := r.Baseline, r.checkpoint.Repo(r.Project.Root)
 	b.ExaminedAt = facts.At
 	b.Tips = slices.Clip(b.Tips)

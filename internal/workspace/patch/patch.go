@@ -20,7 +20,7 @@ import (
 	"boxenv/internal/base/store"
 	"boxenv/internal/base/ui"
 	"boxenv/internal/workspace/checkpoint"
-	"boxenv/internal/workspace/git"
+	"boxenv/internal/workspace/git/gitfacts"
 )
 
 const maxPatchFile = 1 << 20
@@ -126,7 +126,7 @@ func (p Printer) File(path string, before, after Side) {
 }
 
 // Commits returns a line for each.
-func (p Printer) Commits(commits []git.Commit) (lines []string) {
+func (p Printer) Commits(commits []gitfacts.Commit) (lines []string) {
 	for i := 0; i < len(commits) && p.Mask != nil; i++ {
 		lines = append(lines, p.Mask(fmt.Sprintf("%.7s %s (%s)", commits[i].Hash, commits[i].Subject, commits[i].Author)))
 	}
