@@ -25,7 +25,7 @@ With an ID and --allow or --deny, answer that one. A grant takes effect at once,
 and lasts until that run ends.`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: inSession(func(_ context.Context, s *session.Session, ids []string) error {
-			questions, shared := s.Questions()
+			questions, shared := s.Runs().Questions()
 			questions = slices.DeleteFunc(questions, func(q broker.Question) bool { return len(ids) > 0 && q.ID != ids[0] })
 			switch {
 			case (allow || deny) && len(ids) == 0: // A box could slip in another request meanwhile.
@@ -37,7 +37,7 @@ and lasts until that run ends.`,
 			case len(questions) == 0:
 				user.Say("no box is waiting for an answer")
 			case allow || deny:
-				return s.Answer(questions[0], allow, save)
+				return s.Runs().Answer(questions[0], allow, save)
 			}
 			return askAbout(s, questions, user.Attended() && !shared)
 		}),
@@ -69,7 +69,7 @@ func askAbout(s *session.Session, questions []broker.Question, ask bool) (failur
 		if err != nil {
 			return err
 		} else if key != 'l' {
-			answerErr := s.Answer(q, key != 'd', key == 's')
+			answerErr := s.Runs().Answer(q, key != 'd', key == 's')
 			failures = errors.Join(failures, answerErr)
 		}
 	}

@@ -38,7 +38,7 @@ func completion(words func(*session.Session, func(word, about string))) cobra.Co
 
 var (
 	completeRunning = completion(func(s *session.Session, offer func(string, string)) {
-		running := s.Running()
+		running := s.Runs().States()
 		for _, id := range slices.Sorted(maps.Keys(running)) {
 			start := runlog.Summarise(runlog.In(running[id]), id).Start
 			offer(id, start.Command+" in "+s.Project.Dirs.FromHome(start.Project))
@@ -51,7 +51,7 @@ var (
 		}
 	})
 	completeRequests = completion(func(s *session.Session, offer func(string, string)) {
-		questions, _ := s.Questions()
+		questions, _ := s.Runs().Questions()
 		for _, q := range questions {
 			offer(q.ID, q.Command+" in "+s.Project.Dirs.FromHome(q.Project))
 		}

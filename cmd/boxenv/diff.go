@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 
+	"boxenv/internal/history"
 	"boxenv/internal/session"
 	"boxenv/internal/workspace/patch"
 
@@ -18,11 +19,15 @@ func diffCommand() *cobra.Command {
 		Long: "Show how the project differs from the checkpoint before the last run that changed it. Your own edits since then show too.\n" +
 			"With --run, show only what that run changed, whatever has happened since.",
 		RunE: inSession(func(ctx context.Context, s *session.Session, paths []string) error {
+			h, err := s.OpenHistory(ctx)
+			if err != nil {
+				return err
+			}
 			var list func(patch.Listing) error
 			if asJSON {
 				list = printJSON
 			}
-			return s.Diff(ctx, session.UndoRequest{Checkpoint: id, Run: run, Paths: paths}, list)
+			return h.Diff(ctx, history.UndoRequest{Checkpoint: id, Run: run, Paths: paths}, list)
 		}),
 	}
 	cmd.Flags().StringVar(&id, "checkpoint", "", "compare with this checkpoint instead; \"boxenv undo --list\" shows them")

@@ -30,7 +30,7 @@ In a box, it describes that run.`,
 			if err != nil {
 				return err
 			}
-			box := report.Box{Session: s, Outlook: outlook}
+			box := report.Box{Session: s, Preview: outlook}
 			if len(args) > 0 {
 				answer, err := box.Answer(args[0])
 				return exitWith(map[bool]int{false: 1}[answer.Yes], show(answer, err, asJSON, printAnswer))

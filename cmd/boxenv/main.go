@@ -14,6 +14,7 @@ import (
 	"boxenv/internal/guest/tools"
 	"boxenv/internal/report"
 	"boxenv/internal/session"
+	"boxenv/internal/session/failure"
 	"boxenv/internal/wall/remote"
 	"boxenv/keys"
 
@@ -139,9 +140,9 @@ func finish(cmd *cobra.Command, err error) int {
 	if status, ok := errors.AsType[exitError](err); ok {
 		return int(status)
 	}
-	session.Warn(user, err)
+	failure.Warn(user, err)
 	if _, ok := cmd.Annotations[runsCommand]; ok {
-		return session.StatusOf(err)
+		return failure.Status(err)
 	}
 	return 1
 }

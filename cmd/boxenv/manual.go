@@ -5,7 +5,7 @@ package main
 import (
 	"os"
 
-	"boxenv/internal/session"
+	"boxenv/internal/session/failure"
 
 	"github.com/spf13/cobra/doc"
 )
@@ -15,7 +15,7 @@ func init() {
 	root := rootCommand()
 	root.DisableAutoGenTag = true
 	if err := doc.GenManTree(root, &doc.GenManHeader{Section: "1", Source: "boxenv"}, os.Args[1]); err != nil {
-		session.Warn(user, err)
+		failure.Warn(user, err)
 		os.Exit(1)
 	}
 	os.Exit(0)

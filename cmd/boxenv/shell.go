@@ -23,7 +23,7 @@ running: it then has that run's files, variables, network and limits, and ends w
 	cmd.RunE = inSession(func(ctx context.Context, s *session.Session, _ []string) error {
 		shell := cmp.Or(os.Getenv("SHELL"), "/bin/sh")
 		if cmd.Flags().Changed("run") {
-			return exitWith(s.Visit(running, shell))
+			return exitWith(s.Runs().Visit(running, shell, s.Host.Dir))
 		}
 		return run(ctx, s, options, []string{shell})
 	})

@@ -22,9 +22,9 @@ enough, and so are its last four characters.`,
 				return ui.WithHint(errors.New("name the run to stop"), "`boxenv list` shows them")
 			}
 			for _, typed := range ids {
-				state, id, err := s.FindRunning(typed)
+				state, id, err := s.Runs().Find(typed)
 				if err == nil {
-					err = s.Stop(state, id)
+					err = s.Runs().Stop(state, id, "`boxenv stop`")
 				}
 				failures = errors.Join(failures, err)
 			}

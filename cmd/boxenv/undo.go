@@ -2,15 +2,15 @@ package main
 
 import (
 	"context"
-	"strings"
 
+	"boxenv/internal/history"
 	"boxenv/internal/session"
 
 	"github.com/spf13/cobra"
 )
 
 func undoCommand() *cobra.Command {
-	var request session.UndoRequest
+	var request history.UndoRequest
 	var list bool
 	cmd := &cobra.Command{
 		Use:   "undo [PATH...]",
@@ -20,10 +20,15 @@ run that is not undone yet. With --run, take back that run alone and keep later
 work. With paths, restore only those files. What undo overwrites is saved
 first, and "boxenv undo --redo" brings it back.`,
 		RunE: inSession(func(ctx context.Context, s *session.Session, paths []string) error {
-			if request.Paths = paths; list {
-				return listCheckpoints(ctx, s)
+			h, err := s.OpenHistory(ctx)
+			if err != nil {
+				return err
 			}
-			return s.Undo(ctx, request)
+			if list {
+				return h.ListCheckpoints()
+			}
+			request.Paths = paths
+			return h.Undo(ctx, request)
 		}),
 	}
 	cmd.Flags().BoolVarP(&request.Yes, "yes", "y", false, "do not ask")
@@ -34,24 +39,4 @@ first, and "boxenv undo --redo" brings it back.`,
 	cmd.MarkFlagsMutuallyExclusive("redo", "list", "checkpoint")
 	cmd.MarkFlagsMutuallyExclusive("run", "list", "checkpoint")
 	return cmd
-}
-
-func listCheckpoints(ctx context.Context, s *session.Session) error {
-	checkpoints, err := s.OpenCheckpoints(ctx)
-	if err != nil {
-		return err
-	}
-	history, err := s.History(checkpoints)
-	undone := history.Undone()
-	for _, c := range history {
-		line := c.ID + "  " + c.Time.Format("Jan _2 15:04") + "  before " + c.Label
-		if c.Unfinished {
-			line += " (not finished)"
-		}
-		if undone[c.ID] && c.IsWork() {
-			line = strings.Replace(line, "  before ", "  undone: before ", 1)
-		}
-		user.Print(line)
-	}
-	return err
 }

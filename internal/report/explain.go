@@ -26,7 +26,7 @@ import (
 // Box is the box that a run would get now.
 type Box struct {
 	*session.Session
-	session.Outlook
+	session.Preview
 }
 
 // Item is one thing in a box. It never holds a variable's value.

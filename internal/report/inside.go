@@ -30,7 +30,7 @@ type Running struct {
 }
 
 // Inside answers a box's `status` or `explain`. It goes by the plan alone, so it tells nothing of the host's other files or variables.
-func Inside(s *session.Session, run string, now session.Outlook, call tools.Call) ([]byte, error) {
+func Inside(s *session.Session, run string, now session.Preview, call tools.Call) ([]byte, error) {
 	b, subject := Box{s, now}, string(call.Subject)
 	switch target, hostErr := parseHost(subject); {
 	case call.Kind == tools.Status:
@@ -56,7 +56,7 @@ func Inside(s *session.Session, run string, now session.Outlook, call tools.Call
 	}
 }
 
-func running(s *session.Session, run string, now session.Outlook) Running {
+func running(s *session.Session, run string, now session.Preview) Running {
 	status := Running{
 		Run: run, Project: s.Project.Root, Access: now.Access, MayWrite: now.Access != gate.ReadOnly,
 		Keys: append([]string{}, now.Purpose.Keys...), Network: now.Plan.Net.Mode, Brief: s.Brief(now.Plan, now.Purpose),

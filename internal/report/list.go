@@ -76,7 +76,7 @@ func List(ctx context.Context, s *session.Session) []Listed {
 	for _, tree := range dirs.Trees() {
 		entry(tree)
 	}
-	running := s.Running()
+	running := s.Runs().States()
 	for _, id := range slices.Sorted(maps.Keys(running)) {
 		start := runlog.Summarise(runlog.In(running[id]), id).Start
 		l := entry(project.Tree{Root: start.Root(), ID: filepath.Base(running[id])})
@@ -120,7 +120,7 @@ func (l *Listed) inspect(ctx context.Context, s *session.Session) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, gatePatience)
 	defer cancel()
-	if verdict, err := s.Glance(ctx); ctx.Err() != nil {
+	if verdict, err := s.GateVerdict(ctx); ctx.Err() != nil {
 		l.Error = "git takes too long for this list; `boxenv status` there waits for it"
 	} else if err != nil {
 		l.Error = err.Error()

@@ -4,18 +4,14 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"slices"
 	"strings"
 
-	"boxenv/internal/base/ui"
 	"boxenv/internal/plan"
 	"boxenv/internal/policy"
 	"boxenv/internal/project"
 	"boxenv/internal/workspace/checkpoint"
 	"boxenv/internal/workspace/draft"
 	"boxenv/internal/workspace/git/gitfacts"
-	"boxenv/internal/workspace/patch"
 )
 
 // NewDraft stands for a draft that has no name yet.
@@ -32,7 +28,7 @@ func (r *run) openDraft(ctx context.Context) error {
 	d, err := draft.Open(r.Project, name)
 	r.draft = d
 	if err == nil {
-		if err := r.bringBack(ctx, d); err != nil {
+		if err := r.FetchDraft(ctx, d); err != nil {
 			return err
 		}
 		return d.Enter()
@@ -44,32 +40,6 @@ func (r *run) openDraft(ctx context.Context) error {
 	return d.Create(ctx, checkpoint.Of(r.Project, r.git), r.facts, r.Coverage(), func(tree, upper, work string) bool {
 		return r.wall.CanLayer([]plan.Mount{{Source: tree, Upper: upper, Work: work}})
 	})
-}
-
-// reportDraft says what a run has left in its draft, and discards a new one that has nothing.
-func (r *run) reportDraft(ctx context.Context) {
-	job, name := draftJob{r.Session, r.draft, checkpoint.Of(r.Project, r.git)}, r.draft.Name
-	if err := r.draft.CheckWhole(); err != nil {
-		r.Warn(err)
-		return
-	} else if r.isNewDraft && r.draft.Untouched() {
-		r.Warn(r.draft.Discard(job.checkpoints))
-		return
-	}
-	work, err := job.withWork(ctx, func(work *draft.Work) error {
-		work.Summarise(ctx)
-		return nil
-	})
-	if err == nil && r.isNewDraft && work.Changes.Empty() && len(work.LeftBehind)+len(work.Controls) == 0 {
-		r.Warn(r.draft.Discard(job.checkpoints))
-		return
-	}
-	if r.Warn(err); err == nil && !work.Changes.Empty() {
-		r.Say("draft " + name + " has changed " + patch.Summary(work.Changes))
-	} else if err == nil && len(work.LeftBehind)+len(work.Controls) > 0 {
-		r.Say("draft " + name + " has changed only " + strings.Join(ui.Few(slices.Concat(work.LeftBehind, work.Controls)), ", "))
-	}
-	r.Hint(fmt.Sprintf("`boxenv draft diff %[1]s` shows it, `boxenv draft apply %[1]s` takes it, and BOXENV_DRAFT=%[1]s enters it again", name))
 }
 
 // ExecInDraft is how another boxenv, which holds the locks, runs git on a draft's repository: with no network, keys or agents.

@@ -17,8 +17,8 @@ func (s *Session) At(dir string) *Session {
 	return other
 }
 
-// Glance is the gate's verdict, without asking a remote. An error is why runs are refused.
-func (s *Session) Glance(ctx context.Context) (gate.Verdict, error) {
+// GateVerdict is the gate's verdict, without asking a remote. An error is why runs are refused.
+func (s *Session) GateVerdict(ctx context.Context) (gate.Verdict, error) {
 	r, err := s.readOffline(ctx)
 	if err != nil {
 		return gate.Verdict{}, err

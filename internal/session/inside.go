@@ -17,7 +17,7 @@ func (r *run) describe(call tools.Call) ([]byte, error) {
 	}
 	r.looking.Lock()
 	defer r.looking.Unlock()
-	now := Outlook{Decision: r.decision, Purpose: r.purpose(), Plan: r.plan}
+	now := Preview{Decision: r.decision, Purpose: r.purpose(), Plan: r.plan}
 	now.Plan.Net.Rules, now.Plan.Net.HostPorts = r.net.Rules(), r.net.HostPorts()
 	now.Held = r.books.Held()
 	return r.Describe(r.Session, r.log.ID, now, call)

@@ -130,8 +130,8 @@ func (r *run) describeMachine() (parts []string) {
 	return parts
 }
 
-// bringBack fetches what a dropped connection has left on a machine. The draft is locked.
-func (s *Session) bringBack(ctx context.Context, d *draft.Draft) error {
+// FetchDraft fetches what a dropped connection has left on a machine. The draft is locked.
+func (s *Session) FetchDraft(ctx context.Context, d *draft.Draft) error {
 	ticket, err := d.Ticket()
 	if err != nil || ticket.Machine == "" {
 		return err

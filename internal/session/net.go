@@ -12,7 +12,7 @@ import (
 	"boxenv/internal/network/netrule"
 	"boxenv/internal/policy"
 	"boxenv/internal/project"
-	"boxenv/internal/runlog"
+	"boxenv/internal/session/control"
 )
 
 // ChangeNet allows or denies hosts in the project's running boxes, or in only one. With save, later ones get that too.
@@ -46,7 +46,7 @@ func (s *Session) ChangeNet(allow bool, hosts []string, save bool, only string) 
 			}
 		}
 	}
-	reached, err := s.tellRunning(request, only)
+	reached, err := control.ChangeNet(s.Project.State(), only, request)
 	if reached > 0 {
 		places = append(places, "in "+text.Count(reached, "run")+" under way")
 	}
@@ -57,36 +57,6 @@ func (s *Session) ChangeNet(allow bool, hosts []string, save bool, only string) 
 			"--save keeps the rule for later runs")
 	}
 	return err
-}
-
-func (s *Session) tellRunning(request broker.Request, only string) (reached int, problems error) {
-	dir := broker.In(s.Project.State())
-	ids := broker.Running(dir)
-	if only != "" {
-		id, err := runlog.Match(ids, only)
-		if err == nil && id == "" {
-			err = errors.New("no run " + only + " is under way in this project")
-		}
-		if err != nil {
-			return 0, ui.WithHint(err, "`boxenv list` shows those that are")
-		}
-		ids = []string{id}
-	}
-	for _, id := range ids {
-		reply, err := broker.Send(dir, id, request, broker.Timeout)
-		switch {
-		case errors.Is(err, broker.ErrGone):
-		case err != nil:
-			problems = errors.Join(problems, errors.New("run "+id+" is unchanged: "+err.Error()))
-		case !reply.Filtered && reply.Open && len(request.Deny) > 0:
-			problems = errors.Join(problems, errors.New("run "+id+" has an open network, so it can still reach that"))
-		case reply.Problem != "":
-			problems = errors.Join(problems, errors.New(reply.Problem))
-		case reply.Filtered:
-			reached++
-		}
-	}
-	return reached, problems
 }
 
 func (s *Session) saveNet(allow bool, hosts []string) error {

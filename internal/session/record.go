@@ -22,6 +22,7 @@ import (
 	"boxenv/internal/plan"
 	"boxenv/internal/policy"
 	"boxenv/internal/runlog"
+	"boxenv/internal/session/failure"
 	"boxenv/internal/workspace/checkpoint"
 	"boxenv/internal/workspace/journal"
 	"boxenv/internal/workspace/patch"
@@ -155,17 +156,17 @@ func describePort(e runlog.Event) string {
 // fullScreen reports an agent on a terminal, into whose screen nothing may be printed.
 func (r *run) fullScreen() bool { return r.plan.Program != "" && r.attended }
 
-// record logs how the run ended, and says what it left behind. failure is why the command did not run, or was stopped.
-func (r *run) record(status int, failure error, outcome journal.Outcome) (Result, error) {
+// record logs how the run ended, and says what it left behind. stopped is why the command did not run, or was stopped.
+func (r *run) record(status int, stopped error, outcome journal.Outcome) (Result, error) {
 	for _, item := range outcome.Held {
 		if !r.told[item.ID] {
 			r.log.Add(runlog.Event{Kind: runlog.Held, Path: r.Name(item.Path), Reason: item.Reason})
 		}
 	}
 	exit := runlog.Event{Kind: runlog.Exited, Status: &status, Changed: patch.Summary(outcome.Changes)}
-	if failure != nil {
-		status = StatusOf(failure)
-		exit.Reason, _, _ = strings.Cut(failure.Error(), "\n")
+	if stopped != nil {
+		status = failure.Status(stopped)
+		exit.Reason, _, _ = strings.Cut(stopped.Error(), "\n")
 	}
 	r.log.Add(exit)
 	r.reportNetwork()
@@ -174,15 +175,15 @@ func (r *run) record(status int, failure error, outcome journal.Outcome) (Result
 		r.Say("this run's log is incomplete: " + err.Error())
 	}
 	r.log.Prune(func() []string { return broker.Running(broker.In(r.Project.State())) })
-	if errors.Is(failure, journal.ErrStopped) { // What the guard holds is the rest of this message.
-		r.Warn(failure)
-		failure = nil
+	if errors.Is(stopped, journal.ErrStopped) { // What the guard holds is the rest of this message.
+		r.Warn(stopped)
+		stopped = nil
 	}
 	r.report(outcome)
 	if reason, unsent := gate.Unsent(outcome.Git); unsent && len(outcome.Changes.Repos) > 0 {
 		r.Say(reason.Summary + ", so the gate is closed; " + reason.Hint)
 	}
-	return Result{status, r.decision.Access, r.plan, r.log.Notable(runlog.Refused)}, failure
+	return Result{status, r.decision.Access, r.plan, r.log.Notable(runlog.Refused)}, stopped
 }
 
 func (r *run) reportNetwork() {
@@ -266,7 +267,7 @@ var endingSignals = []syscall.Signal{syscall.SIGINT, syscall.SIGQUIT, syscall.SI
 func (r *run) lookBack(ctx context.Context) (outcome journal.Outcome) {
 	var err error
 	if r.draft != nil {
-		r.reportDraft(ctx)
+		r.history().ReportDraft(ctx, r.draft, checkpoint.Of(r.Project, r.git), r.isNewDraft)
 	} else if r.journal != nil {
 		if r.remotes != nil {
 			r.books.Confirm(r.remotes.Confirmed())

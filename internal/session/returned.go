@@ -4,13 +4,10 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
-	"slices"
 
-	"boxenv/internal/base/hostfs"
 	"boxenv/internal/project"
 	"boxenv/internal/workspace/git"
 	"boxenv/internal/workspace/git/gitconfig"
-	"boxenv/internal/workspace/git/gitinspect"
 	"boxenv/internal/workspace/guard"
 	"boxenv/internal/workspace/journal"
 )
@@ -34,28 +31,6 @@ func (s *Session) holdReturned(p project.Project) error {
 		return fmt.Errorf("the guard cannot check %s for files that it has held before: %w", p.Root, err)
 	}
 	return nil
-}
-
-// folderOf returns the work tree or second folder from which an item was taken.
-func (s *Session) folderOf(item guard.Item) project.Project {
-	if slices.Contains(s.Project.Trees(), item.Top) {
-		return s.Project
-	}
-	folder := s.Project.Folder(item.Top)
-	common := s.Project.Git.Common
-	if common != "" && (folder.Git.Common == common || hostfs.Within(item.Top, common)) {
-		folder.Owner = "" // It is another work tree of the project.
-	}
-	return folder
-}
-
-// surveyNow returns what a run would begin with, for the guard to examine commits that come from elsewhere.
-func (s *Session) surveyNow(ctx context.Context, program git.Program) journal.Start {
-	facts := s.Inspect(ctx, program, gitinspect.Offline)
-	return journal.Start{
-		Project: s.Project, Git: program, Facts: facts, Scope: s.guardScope(ctx, facts),
-		AskRemotes: s.remoteAsker(program, facts),
-	}
 }
 
 // examinePush comes before a box's push leaves the host, whether or not the box can write the project.

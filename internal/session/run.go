@@ -317,8 +317,8 @@ func (r *run) release() {
 	}
 }
 
-// Outlook is what a run would be now, if nobody were asked.
-type Outlook struct {
+// Preview is what a run would be now, if nobody were asked.
+type Preview struct {
 	gate.Decision
 
 	Purpose plan.Run
@@ -332,7 +332,7 @@ type Outlook struct {
 }
 
 // Uncovered returns the ignored paths that the run's checkpoints would leave out.
-func (o Outlook) Uncovered() (paths []string) {
+func (o Preview) Uncovered() (paths []string) {
 	for _, t := range o.trees {
 		if !t.onlyGuard {
 			for _, path := range checkpoint.Of(t.folder, git.Program{}).WouldLeaveOut(t.facts, t.coverage) {
@@ -345,7 +345,7 @@ func (o Outlook) Uncovered() (paths []string) {
 
 // Preview takes a run's steps as far as its plan, and changes nothing but what the guard has to hold.
 // With an error, it returns what it could work out.
-func (s *Session) Preview(ctx context.Context, command ...string) (p Outlook, err error) {
+func (s *Session) Preview(ctx context.Context, command ...string) (p Preview, err error) {
 	r := s.newRun(Request{Command: command})
 	if err := s.Find(ctx, project.Find); err != nil {
 		return p, err

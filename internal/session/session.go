@@ -19,6 +19,8 @@ import (
 	"boxenv/internal/plan"
 	"boxenv/internal/policy"
 	"boxenv/internal/project"
+	"boxenv/internal/session/control"
+	"boxenv/internal/session/failure"
 	"boxenv/internal/wall"
 	"boxenv/internal/wall/bubblewrap"
 	"boxenv/internal/wall/gvisor"
@@ -36,7 +38,7 @@ type Session struct {
 
 	Detached bool // nothing that it starts may ask on the terminal
 	// Describe tells a box of itself, in JSON.
-	Describe func(s *Session, run string, now Outlook, call tools.Call) ([]byte, error)
+	Describe func(s *Session, run string, now Preview, call tools.Call) ([]byte, error)
 }
 
 // InBox does not go by the variable BOXENV, which a .env file could set on the host.
@@ -183,14 +185,6 @@ func (s *Session) CheckSelf() error {
 	return nil
 }
 
-// abs resolves a path that the user has typed.
-func (s *Session) abs(path string) string {
-	if filepath.IsAbs(path) {
-		return path
-	}
-	return filepath.Join(s.Host.Dir, path)
-}
-
 // Name spells a path from the project's root, if it lies in the project or in files.write.
 func (s *Session) Name(path string) string {
 	if !hostfs.WithinAny(path, s.Project.Trees()) && hostfs.WithinAny(path, s.Writable()) {
@@ -198,3 +192,9 @@ func (s *Session) Name(path string) string {
 	}
 	return s.Project.Relative(path)
 }
+
+// Warn shows an error with its next step. It does nothing if the error is nil.
+func (s *Session) Warn(err error) { failure.Warn(s.UI, err) }
+
+// Runs returns the user's runs that are under way in other processes.
+func (s *Session) Runs() control.Runs { return control.Runs{UI: s.UI, Dirs: s.Project.Dirs} }

@@ -9,6 +9,7 @@ import (
 
 	"boxenv/internal/base/ui"
 	"boxenv/internal/gate"
+	"boxenv/internal/history"
 	"boxenv/internal/policy"
 )
 
@@ -51,7 +52,13 @@ func TestARunAndItsUndoThroughAConsole(t *testing.T) {
 			return err
 		}
 	}
-	undo := func(s *Session) error { return s.Undo(t.Context(), UndoRequest{}) }
+	undo := func(s *Session) error {
+		h, err := s.OpenHistory(t.Context())
+		if err != nil {
+			return err
+		}
+		return h.Undo(t.Context(), history.UndoRequest{})
+	}
 	for _, step := range []struct {
 		answers string
 		do      func(*Session) error

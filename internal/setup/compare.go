@@ -53,7 +53,7 @@ func (d *doctor) list(name, lead string, c comparison) {
 	}
 }
 
-func (d *doctor) compareAnswers(ctx context.Context, outlook session.Outlook) error {
+func (d *doctor) compareAnswers(ctx context.Context, outlook session.Preview) error {
 	asked, err := loadProbes()
 	if err != nil {
 		return err
@@ -123,7 +123,7 @@ func signingShare(config gitconfig.Config) string {
 }
 
 // compareAgent lists what this agent's box leaves out beyond plain's gaps, and what boxes have changed in its settings.
-func (d *doctor) compareAgent(ctx context.Context, name string, plain session.Outlook) {
+func (d *doctor) compareAgent(ctx context.Context, name string, plain session.Preview) {
 	outlook, refusal := d.Preview(ctx, name)
 	if refusal != nil {
 		d.check(name, advisory, "", fmt.Errorf("its runs are refused: %w", refusal))

@@ -21,6 +21,7 @@ import (
 	"boxenv/internal/policy"
 	"boxenv/internal/project"
 	"boxenv/internal/session"
+	"boxenv/internal/session/failure"
 	"boxenv/internal/workspace/gitfs"
 	"boxenv/keys"
 )
@@ -48,7 +49,7 @@ func (d *doctor) check(name string, isVital bool, found string, err error) {
 		}
 	}
 	d.Print(fmt.Sprintf("%-4s  %-11s %s", level, name, found))
-	if next := session.HintFor(err); next != "" {
+	if next := failure.Hint(err); next != "" {
 		d.Print(fmt.Sprintf("%-17s fix: %s", "", next))
 	}
 }
@@ -250,7 +251,7 @@ func (d *doctor) definitionOf(name string) (string, error) {
 func (d *doctor) wrapperFix(ctx context.Context) string {
 	file, err := d.readEnvrc(ctx, d.Project.Root)
 	if err != nil {
-		return cmp.Or(session.HintFor(err), err.Error())
+		return cmp.Or(failure.Hint(err), err.Error())
 	}
 	loaded := strings.TrimPrefix(d.Host.Env["DIRENV_DIR"], "-")
 	switch wanted, _ := envrc.Add(file.content); {

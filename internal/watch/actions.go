@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"boxenv/internal/broker"
+	"boxenv/internal/history"
 	"boxenv/internal/session"
 )
 
@@ -50,26 +51,36 @@ func (s *Server) perform(w http.ResponseWriter, r *http.Request, state, root str
 	reply(w, c.result)
 }
 
+// inHistory opens the project, and calls do with its recorded work.
+func (c call) inHistory(do func(history.History) error) error {
+	h, err := c.OpenHistory(c.ctx)
+	if err != nil {
+		return err
+	}
+	return do(h)
+}
+
 func (c call) onRun(d detail) error {
 	id := d.Start.Run
-	changes := session.UndoRequest{Run: id, Paths: c.paths}
+	changes := history.UndoRequest{Run: id, Paths: c.paths}
 	if !d.Phase.isOver() && d.Start.Draft == "" { // Its own changes are recorded only at its end.
 		changes.Run, changes.Checkpoint = "", d.Start.Checkpoint
 	}
 	switch c.verb {
 	case "GET files":
-		return c.Diff(c.ctx, changes, c.result.list)
+		return c.inHistory(func(h history.History) error { return h.Diff(c.ctx, changes, c.result.list) })
 	case "GET diff":
-		return c.Diff(c.ctx, changes, nil)
+		return c.inHistory(func(h history.History) error { return h.Diff(c.ctx, changes, nil) })
 	case "POST undo", "POST redo":
-		return c.Undo(c.ctx, session.UndoRequest{Run: id, Redo: c.verb == "POST redo", Yes: true})
+		request := history.UndoRequest{Run: id, Redo: c.verb == "POST redo", Yes: true}
+		return c.inHistory(func(h history.History) error { return h.Undo(c.ctx, request) })
 	case "POST stop":
-		return c.Stop(d.state, id)
+		return c.Runs().Stop(d.state, id, "`boxenv watch`")
 	case "POST allow":
 		return c.ChangeNet(true, []string{c.subject}, c.save, map[bool]string{false: id}[c.save])
 	case "POST grant", "POST refuse":
 		if at := slices.IndexFunc(d.Waiting, func(q broker.Question) bool { return q.ID == c.subject }); at >= 0 {
-			return c.Answer(d.Waiting[at], c.verb == "POST grant", c.save)
+			return c.Runs().Answer(d.Waiting[at], c.verb == "POST grant", c.save)
 		}
 		return errors.New("that request no longer waits")
 	}
@@ -82,15 +93,16 @@ func (c call) onPlace() error {
 	}
 	switch c.verb {
 	case "GET files":
-		return c.DiffDraft(c.ctx, c.subject, nil, c.result.list)
+		return c.inHistory(func(h history.History) error { return h.DiffDraft(c.ctx, c.subject, nil, c.result.list) })
 	case "GET diff":
-		return c.DiffDraft(c.ctx, c.subject, c.paths, nil)
+		return c.inHistory(func(h history.History) error { return h.DiffDraft(c.ctx, c.subject, c.paths, nil) })
 	case "POST apply":
-		return c.Apply(c.ctx, c.subject, false)
+		return c.inHistory(func(h history.History) error { return h.Apply(c.ctx, c.subject, false) })
 	case "POST discard":
-		return c.Discard(c.ctx, c.subject, true)
+		return c.inHistory(func(h history.History) error { return h.Discard(c.subject, true) })
 	case "GET held", "POST restore", "POST reject":
-		return c.Review(c.ctx, session.ReviewRequest{ID: c.subject, Yes: c.verb == "POST restore", Reject: c.verb == "POST reject"})
+		request := history.ReviewRequest{ID: c.subject, Yes: c.verb == "POST restore", Reject: c.verb == "POST reject"}
+		return c.inHistory(func(h history.History) error { return h.Review(request) })
 	}
 	return errUnknown
 }

@@ -5,7 +5,8 @@ import (
 	"strings"
 
 	"boxenv/internal/base/ui"
-	"boxenv/internal/session"
+	"boxenv/internal/history"
+	"boxenv/internal/session/failure"
 	"boxenv/internal/workspace/patch"
 )
 
@@ -50,8 +51,8 @@ func (r *result) list(listing patch.Listing) error {
 
 // end takes what the session has returned.
 func (r *result) end(err error) {
-	if r.OK = err == nil; !errors.Is(err, session.ErrOffered) {
-		session.Warn(ui.UI{Console: r}, err)
+	if r.OK = err == nil; !errors.Is(err, history.ErrOffered) {
+		failure.Warn(ui.UI{Console: r}, err)
 	}
 	r.Output, r.Message = r.output.String(), strings.TrimSpace(r.message.String())
 }
