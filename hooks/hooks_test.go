@@ -15,7 +15,10 @@ func TestAValueIsFoundWhereverItLies(t *testing.T) {
 	size := len(finder.buffer)
 	for _, before := range []int{0, 1, size - 15, size - 14, size - 13, size - 7, size - 1, size, 2*size - 20} {
 		for text, want := range map[string][]string{"made-made-up-secret": {"LONG"}, "made-up-secre": nil} {
-			if got, err := finder.find(strings.NewReader(strings.Repeat(".", before) + text)); err != nil || !slices.Equal(got, want) {
+			if got, err := finder.find(
+				strings.NewReader(strings.Repeat(".", before) + text),
+			); err != nil ||
+				!slices.Equal(got, want) {
 				t.Errorf("%q after %d bytes: got %v, %v", text, before, got, err)
 			}
 		}
@@ -25,7 +28,8 @@ func TestAValueIsFoundWhereverItLies(t *testing.T) {
 func TestUninstallUndoesInstall(t *testing.T) {
 	for script, joins := range map[string]bool{
 		"#!/bin/sh\nexit 3\n": true, "#!/usr/bin/env bash\nexit 3": true, "#! /bin/sh -e\n": true,
-		"#!/usr/bin/env python3\n": false, "#!/bin/sh\r\nexit 3\r\n": false, "\uFEFF#!/bin/sh\n": false, "exit 3\n": false, "": false,
+		"#!/usr/bin/env python3\n": false, "#!/bin/sh\r\nexit 3\r\n": false, "\uFEFF#!/bin/sh\n": false,
+		"exit 3\n": false, "": false,
 	} {
 		path := filepath.Join(t.TempDir(), PreCommit)
 		if err := os.WriteFile(path, []byte(script), 0o755); err != nil {
@@ -48,7 +52,12 @@ func TestTheProgramsPathStaysText(t *testing.T) {
 	if err := errors.Join(os.Symlink("/bin/echo", program), Install(hook, "/absent", program)); err != nil {
 		t.Fatal(err)
 	}
-	if out, err := exec.Command("sh", hook, "origin").CombinedOutput(); err != nil || string(out) != "hooks run pre-push origin\n" {
+	if out, err := exec.Command(
+		"sh",
+		hook,
+		"origin",
+	).CombinedOutput(); err != nil ||
+		string(out) != "hooks run pre-push origin\n" {
 		t.Errorf("got %q, %v", out, err)
 	}
 }

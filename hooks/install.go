@@ -1,124 +1,113 @@
-// Package hooks holds boxenv's git hooks: how they join the hooks that are already there, and what they check.
+// Package hooks has boxenv's git hooks: how they join the hooks that a repository already has (Install), and what they
+// check (Check). They keep a key's value out of commits and pushes, and keep a box from destroying work on the remote.
 package hooks
 
 import (
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
 
-	"al.essio.dev/pkg/shellescape"
-
 	"boxenv/internal/base/store"
 )
 
-// The hooks that boxenv installs.
+// These are the hooks that boxenv installs.
 const (
 	PreCommit    = "pre-commit"
 	PrePush      = "pre-push"
 	PostCheckout = "post-checkout"
 )
 
-// Names lists them.
+// Names lists the hooks that boxenv installs.
 func Names() []string { return []string{PreCommit, PrePush, PostCheckout} }
-
-const (
-	begin = "# >>> boxenv >>>\n"
-	end   = "# <<< boxenv <<<\n"
-	// ownStart begins a file that Install created.
-	ownStart = "#!/bin/sh\n# Created by boxenv.\n"
-)
 
 // ErrForeign reports a hook that Install leaves alone: a link, a disabled one, or one that is not a shell script.
 var ErrForeign = errors.New("it is not a shell script that boxenv can join")
 
-// lfsNote is for whoever runs `git lfs install`, which prints the hook that is in its way and suggests --force.
-const lfsNote = `# Git LFS reports that this hook already exists. Do not use --force, which removes boxenv's checks.
-# Its filters are set up all the same, and unless other lines are added here, pushing uploads its files.
-`
+// maxHook is the size of the largest hook that is read, in bytes.
+const maxHook = 1 << 20
 
-// block runs the first of programs that exists. It leaves the arguments and the input for the lines after it.
-func block(name string, programs []string) string {
-	start, call := begin, `"$boxenv_program" hooks run `+name+` "$@"`
-	switch name {
-	case PrePush:
-		start += lfsNote
-		call = `boxenv_refs=$(cat)
-    printf '%s\n' "$boxenv_refs" | ` + call + ` || exit
-    if [ -n "$boxenv_refs" ]; then exec <<EOF
-$boxenv_refs
-EOF
-    fi`
-	case PostCheckout:
-		call += " || true"
-	default:
-		call += " || exit"
-	}
-	return fmt.Sprintf("%sfor boxenv_program in %s; do\n  if [ -x \"$boxenv_program\" ]; then\n    %s\n    break\n  fi\ndone\n%s",
-		start, shellescape.QuoteCommand(programs), call, end)
-}
+// shellHeader is the pattern of a first line that names a shell in which the block works.
+const shellHeader = `^#!\s*\S*/(env\s+)?(ba|da|z|k)?sh( |$)`
 
-// Line is what to add by hand to a hook that Install leaves alone.
-func Line(name string) string {
-	return fmt.Sprintf(`if command -v boxenv >/dev/null; then boxenv hooks run %s "$@" || exit; fi`, name)
+func readHook(path string) (string, error) {
+	data, err := store.Read(os.OpenFile, path, maxHook)
+	return string(data), err
 }
 
 // Installed reports whether the hook at path calls boxenv.
 func Installed(path string) bool {
-	data, _ := store.Read(os.OpenFile, path, maxHook)
-	return strings.Contains(string(data), " hooks run "+filepath.Base(path))
+	script, err := readHook(path)
+	if err != nil {
+		return false
+	}
+	return strings.Contains(script, " hooks run "+filepath.Base(path))
 }
 
-const maxHook = 1 << 20
+// Created reports a hook that Install has made, and to which nothing has been added since.
+func Created(path string) bool {
+	script, err := readHook(path)
+	if err != nil {
+		return false
+	}
+	return Without(script) == ownHeader
+}
 
-// Install makes the hook at path call the first of programs that exists. In an
-// existing hook it adds a marked block below the first line, and changes nothing else.
+// Install makes the hook at path call the first of programs that exists. In an existing hook it adds a marked block
+// below the first line, and changes nothing else.
 func Install(path string, programs ...string) error {
+	added := block(filepath.Base(path), programs)
 	info, err := os.Lstat(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return store.Write(path, []byte(ownStart+block(filepath.Base(path), programs)), 0o755)
+		return store.Write(path, []byte(ownHeader+added), 0o755)
 	}
 	if err != nil {
 		return err
 	}
-	data, err := store.Read(os.OpenFile, path, maxHook)
-	first, rest, hasRest := strings.Cut(Without(string(data)), "\n")
-	if err != nil || !info.Mode().IsRegular() || info.Mode()&0o100 == 0 || !hasRest ||
-		!regexp.MustCompile(`^#!\s*\S*/(env\s+)?(ba|da|z|k)?sh( |$)`).MatchString(first) {
+
+	isExecutable := info.Mode()&0o100 != 0
+	if !info.Mode().IsRegular() || !isExecutable {
 		return ErrForeign
 	}
-	if after, own := strings.CutPrefix(first+"\n"+rest, ownStart); own {
-		first, rest = strings.TrimSuffix(ownStart, "\n"), after
+	script, err := readHook(path)
+	if err != nil {
+		return ErrForeign
 	}
-	return store.Ensure(path, []byte(first+"\n"+block(filepath.Base(path), programs)+rest), 0o755)
+	header, body, ok := cutHeader(Without(script))
+	if !ok {
+		return ErrForeign
+	}
+	return store.Ensure(path, []byte(header+added+body), 0o755)
 }
 
-// Uninstall undoes Install.
+// cutHeader splits a script at the place where the block belongs. It fails if the script is not for a shell.
+func cutHeader(script string) (header, body string, ok bool) {
+	if body, isOwn := strings.CutPrefix(script, ownHeader); isOwn {
+		return ownHeader, body, true
+	}
+	first, body, found := strings.Cut(script, "\n")
+	if !found || !regexp.MustCompile(shellHeader).MatchString(first) {
+		return "", "", false
+	}
+	return first + "\n", body, true
+}
+
+// Uninstall undoes Install. It leaves alone a hook that Install would not have touched.
 func Uninstall(path string) error {
-	data, err := store.Read(os.OpenFile, path, maxHook)
-	if info, statErr := os.Lstat(path); err != nil || statErr != nil || !info.Mode().IsRegular() {
-		return nil //nolint:nilerr // Install did not touch such a file.
+	info, err := os.Lstat(path)
+	if err != nil || !info.Mode().IsRegular() {
+		return nil
 	}
-	if rest := Without(string(data)); rest != ownStart {
-		return store.Ensure(path, []byte(rest), 0o755)
+	script, err := readHook(path)
+	if err != nil {
+		return nil
 	}
-	return os.Remove(path)
-}
 
-// Without returns a hook's text without what Install has added.
-func Without(script string) string {
-	before, rest, _ := strings.Cut(script, begin)
-	if _, after, ok := strings.Cut(rest, end); ok {
-		return before + after
+	rest := Without(script)
+	if rest == ownHeader {
+		return os.Remove(path)
 	}
-	return script
-}
-
-// Created reports a hook that Install made, and to which nothing has been added since.
-func Created(path string) bool {
-	data, _ := store.Read(os.OpenFile, path, maxHook)
-	return Without(string(data)) == ownStart
+	return store.Ensure(path, []byte(rest), 0o755)
 }
