@@ -9,12 +9,9 @@ import (
 // FileName is the file that direnv loads.
 const FileName = envrcfile.Name
 
-const (
-	begin = envrcfile.BlockBegin
-	end   = envrcfile.BlockEnd
-	// The block may be committed, so it names no path of one user's. It does not
-	// look for boxenv on PATH, which may hold folders that a box can write.
-	block = begin + `
+// block is what Add puts into a .envrc. It may be committed, so it names no path of one user's. It does not search
+// PATH for boxenv, since PATH may have folders that a box can write.
+const block = envrcfile.BlockBegin + `
 # Runs coding agents in a sandbox. Keep this block last.
 if [ -f "${XDG_DATA_HOME:-$HOME/.local/share}/boxenv/` + loaderName + `" ]; then
   # shellcheck disable=SC1091
@@ -22,8 +19,7 @@ if [ -f "${XDG_DATA_HOME:-$HOME/.local/share}/boxenv/` + loaderName + `" ]; then
 else
   echo "boxenv is not set up, so coding agents run here WITHOUT a sandbox; install it and run: boxenv init" >&2
 fi
-` + end + "\n"
-)
+` + envrcfile.BlockEnd + "\n"
 
 // ErrDamaged reports a block whose markers do not pair up.
 var ErrDamaged = envrcfile.ErrDamaged
@@ -42,3 +38,6 @@ func Add(content string) (string, error) {
 
 // Remove returns content as it was before Add.
 func Remove(content string) (string, error) { return envrcfile.WithoutBlock(content) }
+
+// HasBlock reports whether the .envrc in dir has boxenv's block.
+func HasBlock(dir string) bool { return envrcfile.HasBlock(dir) }

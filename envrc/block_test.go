@@ -5,6 +5,8 @@ import (
 	"math/rand/v2"
 	"strings"
 	"testing"
+
+	"boxenv/internal/base/envrcfile"
 )
 
 func TestRemoveUndoesAdd(t *testing.T) {
@@ -37,7 +39,8 @@ func TestAddMovesTheBlockLast(t *testing.T) {
 }
 
 func TestADamagedBlockIsLeftAlone(t *testing.T) {
-	for _, content := range []string{begin + "\nmine\n", "mine\n" + end, begin + "\nmine\n" + block} {
+	for _, content := range []string{envrcfile.BlockBegin + "\nmine\n", "mine\n" + envrcfile.BlockEnd,
+		envrcfile.BlockBegin + "\nmine\n" + block} {
 		if _, err := Add(content); !errors.Is(err, ErrDamaged) {
 			t.Errorf("%q: got %v", content, err)
 		}

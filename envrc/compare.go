@@ -13,27 +13,35 @@ import (
 	"boxenv/internal/base/store"
 )
 
-// maxCompared is the size from which files count as different without being read.
-const maxCompared = 64 << 20
+const (
+	// maxCompared is the size above which files count as different without being read.
+	maxCompared = 64 << 20
+	// maxDepth ends the comparison of folders that links make endless.
+	maxDepth = 8
+)
 
 // Difference returns a file that direnv would take from the work tree at root, and that is not as in the work tree at
 // approved. It returns "" if there is none. What root lacks cannot run, so that is no difference. Of the programs
-// that would be on PATH, only those count that git would look for, or that would replace one of the host's.
+// that would be on PATH, only those count that git would search for, or that would replace one of the host's.
 func (in Inputs) Difference(root, approved string, hostHas func(program string) bool) string {
-	trees := treePair{root, approved}
+	trees := treePair{root: root, approved: approved}
 	for _, file := range in.Files {
-		if hostfs.Within(file, root) && file != root && !trees.same(file, 0) {
+		if file == root || !hostfs.Within(file, root) {
+			continue
+		}
+		if !trees.same(file, 0) {
 			return file
 		}
 	}
+
 	for _, dir := range in.Path {
 		if !hostfs.Within(dir, root) {
 			continue
 		}
-		entries, _ := os.ReadDir(dir) // Then no shell finds a program there either.
-		for _, entry := range entries {
+		for _, entry := range (hostfs.Tree{}).List(dir) {
+			couldRun := strings.HasPrefix(entry.Name(), "git-") || hostHas(entry.Name())
 			program := filepath.Join(dir, entry.Name())
-			if (strings.HasPrefix(entry.Name(), "git-") || hostHas(entry.Name())) && !trees.same(program, 0) {
+			if couldRun && !trees.same(program, 0) {
 				return program
 			}
 		}
@@ -41,10 +49,11 @@ func (in Inputs) Difference(root, approved string, hostHas func(program string) 
 	return ""
 }
 
-type treePair struct{ root, approved string }
-
-// maxDepth ends the comparison of folders that links make endless.
-const maxDepth = 8
+// treePair is a new work tree, and the one whose .envrc the user has approved.
+type treePair struct {
+	root     string
+	approved string
+}
 
 // same reports a path in root that is absent, or that leads to the same place and content in both trees.
 // What cannot be read is different.
@@ -53,28 +62,33 @@ func (t treePair) same(path string, depth int) bool {
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
 		return true
 	}
-	twin := rebase(path, t.root, t.approved)
-	twinInfo, twinErr := os.Stat(twin)
-	if err != nil || twinErr != nil || depth > maxDepth {
+	if err != nil || depth > maxDepth {
 		return false
 	}
-	target, twinTarget := hostfs.Tree{}.Canonical(path), hostfs.Tree{}.Canonical(twin)
+	twin := rebase(path, t.root, t.approved)
+	twinInfo, err := os.Stat(twin)
+	if err != nil {
+		return false
+	}
+
+	target := hostfs.Tree{}.Canonical(path)
+	twinTarget := hostfs.Tree{}.Canonical(twin)
 	if target == twinTarget {
+		// Both lead to the very same file.
 		return true
 	}
-	const kind = fs.ModeType | 0o100
-	if rebase(target, t.root, t.approved) != twinTarget || info.Mode()&kind != twinInfo.Mode()&kind {
+	if rebase(target, t.root, t.approved) != twinTarget {
+		return false
+	}
+
+	const typeAndExecutable = fs.ModeType | 0o100
+	if info.Mode()&typeAndExecutable != twinInfo.Mode()&typeAndExecutable {
 		return false
 	}
 	if info.IsDir() {
 		return t.sameEntries(path, depth)
 	}
-	content, err := store.Read(os.OpenFile, path, maxCompared)
-	if err != nil {
-		return false
-	}
-	twinContent, err := store.Read(os.OpenFile, twin, maxCompared)
-	return err == nil && bytes.Equal(content, twinContent)
+	return sameContent(path, twin)
 }
 
 func (t treePair) sameEntries(dir string, depth int) bool {
@@ -88,4 +102,16 @@ func (t treePair) sameEntries(dir string, depth int) bool {
 		}
 	}
 	return true
+}
+
+func sameContent(path, twin string) bool {
+	content, err := store.Read(os.OpenFile, path, maxCompared)
+	if err != nil {
+		return false
+	}
+	twinContent, err := store.Read(os.OpenFile, twin, maxCompared)
+	if err != nil {
+		return false
+	}
+	return bytes.Equal(content, twinContent)
 }

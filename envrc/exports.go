@@ -21,16 +21,21 @@ func Exports(env map[string]string) (dir string, names []string, err error) {
 	var diff struct {
 		Next map[string]json.RawMessage `json:"n"`
 	}
-	if unpack(env["DIRENV_DIFF"], &diff) != nil { // Its error may quote a value.
+	if err := unpack(env["DIRENV_DIFF"], &diff); err != nil {
+		// The decoder's own error may quote a value, so it is not passed on.
 		return dir, nil, errors.New("direnv's record of what .envrc exports, DIRENV_DIFF, cannot be read")
 	}
-	return dir, slices.DeleteFunc(slices.Sorted(maps.Keys(diff.Next)), func(name string) bool {
-		_, set := env[name]
-		return !set || name == "PATH" || strings.HasPrefix(name, "DIRENV_")
-	}), nil
+
+	for _, name := range slices.Sorted(maps.Keys(diff.Next)) {
+		_, stillSet := env[name]
+		if stillSet && name != "PATH" && !strings.HasPrefix(name, "DIRENV_") {
+			names = append(names, name)
+		}
+	}
+	return dir, names, nil
 }
 
-// unpack reads one of the variables in which direnv keeps its state.
+// unpack reads one of the variables in which direnv keeps its state: JSON, compressed, in base64.
 func unpack[T any](value string, into *T) error {
 	packed, err := base64.URLEncoding.DecodeString(value)
 	if err != nil {

@@ -1,7 +1,6 @@
 package envrc
 
 import (
-	"cmp"
 	_ "embed"
 	"errors"
 	"path/filepath"
@@ -13,6 +12,8 @@ import (
 	"boxenv/internal/base/store"
 )
 
+// learning is the part of the library that records what a load takes.
+//
 //go:embed learn.sh
 var learning string
 
@@ -44,56 +45,66 @@ if boxenv_enrolled; then
 fi
 `
 
-// ConfigDir returns direnv's own folder, given the user's variables.
-func ConfigDir(env map[string]string) string {
-	return cmp.Or(env["DIRENV_CONFIG"], filepath.Join(cmp.Or(env["XDG_CONFIG_HOME"], filepath.Join(env["HOME"], ".config")), "direnv"))
-}
-
 func libraryIn(config string) string { return filepath.Join(config, "lib", "boxenv.sh") }
 
-// WriteLibrary puts the library into direnv's folder. It fails only if script, a project's .envrc, is seen to need it.
+// WriteLibrary puts the library into direnv's config folder. That folder may be read-only, as with Home Manager, so a
+// failure is an error only if script, a project's .envrc, is seen to need the library.
 func WriteLibrary(config, script string) error {
-	if err := store.Ensure(libraryIn(config), []byte(library), 0o644); err != nil && endsEarly(script) {
-		return errors.New(".envrc can return or exit before boxenv's block, which would leave agents WITHOUT a box, and what " +
-			"prevents that cannot be written: " + err.Error() + "; make that folder writable, or take the return or exit out")
+	err := store.Ensure(libraryIn(config), []byte(library), 0o644)
+	if err != nil && endsEarly(script) {
+		return errors.New(".envrc can return or exit before boxenv's block, which would leave agents WITHOUT a box, " +
+			"and what prevents that cannot be written: " + err.Error() +
+			"; make that folder writable, or take the return or exit out")
 	}
 	return nil
 }
 
 // UpdateLibrary replaces the library of an earlier boxenv. It puts none where there is none.
 func UpdateLibrary(config string) error {
-	if !(hostfs.Tree{}).Exists(libraryIn(config)) {
+	path := libraryIn(config)
+	if !(hostfs.Tree{}).Exists(path) {
 		return nil
 	}
-	return store.Ensure(libraryIn(config), []byte(library), 0o644)
+	return store.Ensure(path, []byte(library), 0o644)
 }
 
 // RemoveLibrary undoes WriteLibrary, and removes the folders below home that are then empty.
 func RemoveLibrary(config, home string) error {
-	if !(hostfs.Tree{}).Exists(libraryIn(config)) {
+	path := libraryIn(config)
+	if !(hostfs.Tree{}).Exists(path) {
 		return nil
 	}
-	defer store.RemoveEmpty(filepath.Dir(libraryIn(config)), home)
-	return store.Remove(libraryIn(config))
+	if err := store.Remove(path); err != nil {
+		return err
+	}
+	store.RemoveEmpty(filepath.Dir(path), home)
+	return nil
 }
 
 // endsEarly reports a script with an exit, or with a return outside its functions.
-func endsEarly(script string) (found bool) {
+func endsEarly(script string) bool {
 	file, err := syntax.NewParser().Parse(strings.NewReader(script), "")
 	if err != nil {
+		// Bash may run what this parser cannot read, so the words alone count.
 		return strings.Contains(script, "return") || strings.Contains(script, "exit")
 	}
-	functionEnd := uint(0)
-	syntax.Walk(file, func(node syntax.Node) bool {
+
+	// Nodes come in the order of the text, so a command before this offset is inside a function.
+	var functionEnd uint
+	for node := range syntax.Preorder(file) {
 		switch node := node.(type) {
 		case *syntax.FuncDecl:
 			functionEnd = max(functionEnd, node.End().Offset())
 		case *syntax.CallExpr:
-			if len(node.Args) > 0 {
-				found = found || node.Args[0].Lit() == "exit" || node.Args[0].Lit() == "return" && node.Pos().Offset() >= functionEnd
+			if len(node.Args) == 0 {
+				continue
+			}
+			command := node.Args[0].Lit()
+			inFunction := node.Pos().Offset() < functionEnd
+			if command == "exit" || (command == "return" && !inFunction) {
+				return true
 			}
 		}
-		return true
-	})
-	return found
+	}
+	return false
 }

@@ -9,13 +9,16 @@ import (
 
 // Inputs is what direnv takes from a project. The paths are absolute, and need not exist.
 type Inputs struct {
-	Files []string // it loads or runs these, and asks for no approval
-	Path  []string // it puts these folders on PATH
-	Envs  []string // the virtual environments of `layout python`, in which it loads nothing
-
-	Settings map[string]bool // those of Files from which it takes variables, and whether each is a script
-
-	// Patterns lists the globs, relative to the project, of which it loads every match. Files has today's matches.
+	// Files lists what direnv loads or runs without asking for approval.
+	Files []string
+	// Path lists the folders that direnv puts on PATH.
+	Path []string
+	// Envs lists the virtual environments of `layout python`, from which direnv itself loads nothing.
+	Envs []string
+	// Settings has those of Files from which direnv takes variables. The value is true for a script, and false for
+	// an env file.
+	Settings map[string]bool
+	// Patterns lists the globs, relative to the project, of which direnv loads every match. Files has today's matches.
 	Patterns []string
 	// Incomplete is set if a script loads a name that only running it would give, and no load has been seen.
 	Incomplete bool
@@ -30,23 +33,29 @@ func Reads(root, watches string) Inputs { return ReadsWith(root, watches, nil) }
 func ReadsWith(root, watches string, loads []Load) Inputs {
 	s := newScanner(root)
 	s.scan(root, filepath.Join(root, FileName))
+
+	// If direnv has not loaded the project, there are no watches, and the scan stands alone.
 	var watched []struct{ Path string }
-	_ = unpack(watches, &watched) // Without it, the scan still stands.
+	_ = unpack(watches, &watched)
 	for _, file := range watched {
 		s.addFile(file.Path)
 	}
+
 	for _, load := range loads {
 		for _, file := range load.Files() {
 			s.addFile(file)
 		}
 		for _, script := range load.Scripts {
+			// On another day the script may take a branch that this load did not.
 			if s.isOwn(script) {
-				s.scan(root, script) // It may load more on another day.
+				s.scan(root, script)
 			}
 		}
 		s.Path = append(s.Path, load.Path...)
 	}
-	s.Incomplete = s.Incomplete && len(loads) == 0
+	if len(loads) > 0 {
+		s.Incomplete = false
+	}
 	return s.Inputs
 }
 
@@ -56,14 +65,14 @@ func (in *Inputs) addFile(path string) {
 	}
 }
 
-func (in *Inputs) addSettings(path string, isScript bool) {
+func (in *Inputs) addVariableSource(path string, isScript bool) {
 	if in.Settings == nil {
 		in.Settings = map[string]bool{}
 	}
 	in.Settings[path] = isScript
 }
 
-// rebase returns the path that is to the folder to as path is to the folder from. One outside from stays as it is.
+// rebase moves a path from under one folder to the same place under another. A path elsewhere stays as it is.
 func rebase(path, from, to string) string {
 	if !hostfs.Within(path, from) {
 		return path

@@ -41,7 +41,8 @@ func TestReads(t *testing.T) {
 		`export VERSION=$(cat data)`:                                            "",
 	} {
 		root := t.TempDir()
-		for name, content := range map[string]string{FileName: script, "sub/.envrc": "watch_file inner", "tool": ". inner", "data": ""} {
+		for name, content := range map[string]string{FileName: script, "sub/.envrc": "watch_file inner",
+			"tool": ". inner", "data": ""} {
 			_ = os.Mkdir(filepath.Join(root, "sub"), 0o755)
 			if err := os.WriteFile(filepath.Join(root, name), []byte(content), 0o644); err != nil {
 				t.Fatal(err)
@@ -65,7 +66,12 @@ func FuzzScript(f *testing.F) {
 				t.Errorf("%q is not absolute", file)
 			}
 		}
-		if found := Bypasses(script, []string{"claude"}, "\x00"); len(found) > 0 && !strings.Contains(script, "/claude") {
+		if found := Bypasses(
+			script,
+			[]string{"claude"},
+			"\x00",
+		); len(found) > 0 &&
+			!strings.Contains(script, "/claude") {
 			t.Errorf("found %v", found)
 		}
 		if added, err := Add(script); err == nil && !strings.HasSuffix(added, block) {

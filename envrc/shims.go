@@ -1,14 +1,11 @@
 package envrc
 
 import (
-	"embed"
+	_ "embed"
 	"errors"
-	"os"
 	"regexp"
 	"slices"
 	"strings"
-
-	"boxenv/internal/base/envrcfile"
 
 	"al.essio.dev/pkg/shellescape"
 )
@@ -16,69 +13,92 @@ import (
 // direnv fails open, so shims are a second layer: wrappers that are first on PATH
 // in every folder, and that ask boxenv whether the folder is enrolled.
 
-//go:embed hook.sh hook.fish
-var hooks embed.FS
+//go:embed hook.sh
+var bourneHook string
+
+//go:embed hook.fish
+var fishHook string
 
 // Shims returns the folder of the shims.
 func (i Install) Shims() string { return i.Wrappers("shims") }
 
 // WriteShims adds a shim for each of agents, and returns the names of all that there are.
 func (i Install) WriteShims(agents []string) ([]string, error) {
-	entries, _ := os.ReadDir(i.Shims())
-	agents = slices.Clone(agents)
-	for _, entry := range entries {
-		if !strings.HasPrefix(entry.Name(), ".") {
-			agents = append(agents, entry.Name())
-		}
+	all := slices.Concat(agents, wrappersIn(i.Shims()))
+	slices.Sort(all)
+	all = slices.Compact(all)
+	if err := checkFitsPath(i.Shims()); err != nil {
+		return all, err
 	}
-	slices.Sort(agents)
-	agents = slices.Compact(agents)
-	if err := checkOnPath(i.Shims()); err != nil {
-		return agents, err
-	}
-	var errs []error
-	for _, agent := range agents {
-		errs = append(errs, i.writeWrapper(i.Shims(), "wrap", agent))
-	}
-	return agents, errors.Join(errs...)
+	failures := i.writeEach(i.Shims(), "wrap", all)
+	return all, errors.Join(failures...)
 }
 
 // Hook returns the code that keeps the shims first in a shell: bash, zsh or fish.
 func (i Install) Hook(shell string, agents []string) string {
-	file, quote := "hook.sh", shellescape.Quote
+	script := bourneHook
+	quote := shellescape.Quote
 	if shell == "fish" {
-		file, quote = "hook.fish", func(s string) string { return "'" + strings.NewReplacer(`\`, `\\`, `'`, `\'`).Replace(s) + "'" }
+		script = fishHook
+		quote = quoteForFish
 	}
-	script, _ := hooks.ReadFile(file)
-	// Another name still has its shim, but cannot be a function's.
-	plain := regexp.MustCompile(`^[A-Za-z][\w-]*$`)
-	agents = slices.DeleteFunc(slices.Clone(agents), func(name string) bool { return !plain.MatchString(name) })
-	return strings.NewReplacer("@SHIMS@", quote(i.Shims()), "@BOXENV@", quote(i.Boxenv), "@AGENTS@", strings.Join(agents, " ")).Replace(string(script))
+
+	// The hook defines a function for each agent. An agent whose name cannot be a function's still has its shim.
+	functionName := regexp.MustCompile(`^[A-Za-z][\w-]*$`)
+	var functions []string
+	for _, agent := range agents {
+		if functionName.MatchString(agent) {
+			functions = append(functions, agent)
+		}
+	}
+	fill := strings.NewReplacer(
+		"@SHIMS@", quote(i.Shims()),
+		"@BOXENV@", quote(i.Boxenv),
+		"@AGENTS@", strings.Join(functions, " "),
+	)
+	return fill.Replace(script)
 }
 
-// HasBlock reports whether the .envrc in dir has boxenv's block.
-func HasBlock(dir string) bool {
-	return envrcfile.HasBlock(dir)
+// quoteForFish quotes a word for fish, in which a backslash is an escape even between single quotes.
+func quoteForFish(word string) string {
+	escape := strings.NewReplacer(`\`, `\\`, `'`, `\'`)
+	return "'" + escape.Replace(word) + "'"
 }
 
-// Bypass is an alias or function that runs an agent by its path.
-type Bypass struct{ Name, Agent string }
+// Bypass is an alias or function that runs an agent by its path, and so past the wrappers.
+type Bypass struct {
+	// Name is the name of the alias or function. Its text is never shown, since that may contain a secret.
+	Name  string
+	Agent string
+}
 
-// Bypasses searches a shell's definitions. A path under own is a wrapper's.
+const (
+	// aliasLine matches an alias as bash, zsh or fish prints it. Its groups are the name in either form, and the text.
+	aliasLine = `^(?:alias ([^\s=]+)[= ]|([^\s=]+)=)(.*)`
+
+	// commandStart matches what comes before a command, with any assignments. `cd ~/src/claude` runs no agent.
+	commandStart = `(?:^|[;&|]|\b(?:command|exec|env|node))[\s'"]*(?:\w+=\S*\s+)*`
+	// folderPart matches a path up to its last slash.
+	folderPart = `[^\s'"=;&|]*/`
+	wordEnd    = `(?:$|[\s'";])`
+)
+
+// Bypasses searches what a shell has printed of its aliases, and of the functions that are named after agents.
+// A path under the folder own is a wrapper's, and no bypass.
 func Bypasses(definitions string, agents []string, own string) []Bypass {
 	var found []Bypass
-	// As bash, zsh and fish print one. Any other line is from the agent's own function.
-	alias := regexp.MustCompile(`^(?:alias ([^\s=]+)[= ]|([^\s=]+)=)(.*)`)
+	alias := regexp.MustCompile(aliasLine)
 	for _, agent := range agents {
-		// The path has to be where a command is: `cd ~/src/claude` runs no agent.
-		call := regexp.MustCompile(`(?:^|[;&|]|\b(?:command|exec|env|node))[\s'"]*(?:\w+=\S*\s+)*[^\s'"=;&|]*/` + regexp.QuoteMeta(agent) + `(?:$|[\s'";])`)
+		callByPath := regexp.MustCompile(commandStart + folderPart + regexp.QuoteMeta(agent) + wordEnd)
 		for line := range strings.Lines(definitions) {
-			name := agent // The line itself is never shown, since it may hold a secret.
+			// A line that is no alias belongs to the agent's own function.
+			name := agent
 			if parts := alias.FindStringSubmatch(line); parts != nil {
-				name, line = parts[1]+parts[2], parts[3]
+				name = parts[1] + parts[2]
+				line = parts[3]
 			}
-			if call.MatchString(line) && !strings.Contains(line, own) {
-				found = append(found, Bypass{name, agent})
+			if callByPath.MatchString(line) && !strings.Contains(line, own) {
+				found = append(found, Bypass{Name: name, Agent: agent})
 			}
 		}
 	}
