@@ -31,7 +31,8 @@ const (
 
 // Spec describes a program to start on the host.
 type Spec struct {
-	Program string // an absolute path, or a name to search for on PATH
+	// Program is an absolute path, or a name to search for on PATH.
+	Program string
 	Args    []string
 	Access  Access
 

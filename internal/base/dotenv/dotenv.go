@@ -4,8 +4,6 @@ package dotenv
 import (
 	"errors"
 	"fmt"
-	"os"
-	"slices"
 	"strings"
 	"unicode"
 
@@ -14,82 +12,120 @@ import (
 
 // Statement is one NAME=value, or a line that is not even that.
 type Statement struct {
-	Line   int
+	// Line is the number of the statement's first line.
+	Line int
+	// Export is set if the word export stands before the name.
 	Export bool
-	Name   string // as it is written, which may be no name at all
-	Value  string // with its quotes, and without its comment
-	Err    error  // why tools would disagree about it
-	Plain  bool   // neither it nor another statement of this name holds, or refers to, what could be a secret
+	// Name is what stands before the =, which may be no name at all.
+	Name string
+	// Value is the value as it is written, with its quotes and without its comment.
+	Value string
+	// Err says why tools would disagree about the statement.
+	Err error
+	// Plain is set if no statement of this name contains, or refers to, what could be a secret.
+	Plain bool
 }
 
 // ErrNoName is the Err of a line without a name.
 var ErrNoName = errors.New("it has no =; write NAME=value")
 
-// Scan takes what text.Read returns. It goes on after a statement that it cannot read.
-func Scan(source string) (all []Statement) {
-	values, withheld := map[string]string{}, map[string]bool{}
-	lost := false // inside what may be a value of several lines
-	for line := 1; source != ""; {
+// Unclear returns the error for a value that tools read in different ways.
+func Unclear(name string) error {
+	return fmt.Errorf("the value of %[1]s can be read in more than one way; "+
+		"put it in single quotes, or use `boxenv keys set %[1]s`", name)
+}
+
+// Scan splits what text.Read returns into statements. It goes on after a statement that it cannot read.
+func Scan(source string) []Statement {
+	var all []Statement
+	line := 1
+	// After a statement that cannot be read, the next lines may be the rest of a value of several lines.
+	afterError := false
+	for source != "" {
 		first, rest, _ := strings.Cut(source, "\n")
-		if first = strings.TrimSpace(first); first != "" && first[0] != '#' {
-			var s Statement
-			s, rest = next(source)
-			if lost && (!plain.IsName(s.Name) || s.Value == "" || s.Value == "=") && s.Name != strings.ToUpper(s.Name) {
-				s = Statement{Err: ErrNoName} // The last line of base64.
+		first = strings.TrimSpace(first)
+		if first != "" && !strings.HasPrefix(first, "#") {
+			var statement Statement
+			statement, rest = next(source)
+			if afterError && resemblesBase64(statement) {
+				statement = Statement{Err: ErrNoName}
 			}
-			value, ok := resolve(s, values)
-			if withheld[s.Name] = withheld[s.Name] || !ok; len(value) > 256 {
-				value = standIn
-			}
-			if values[s.Name] = value; !ok {
-				values[s.Name] = notPlain
-			}
-			s.Line, lost = line, s.Err != nil
-			all = append(all, s)
+			statement.Line = line
+			afterError = statement.Err != nil
+			all = append(all, statement)
 		}
-		line += strings.Count(source[:len(source)-len(rest)], "\n")
+		consumed := source[:len(source)-len(rest)]
+		line += strings.Count(consumed, "\n")
 		source = rest
 	}
-	for i := range all {
-		all[i].Plain = !withheld[all[i].Name]
-	}
+	markPlain(all)
 	return all
+}
+
+// resemblesBase64 reports a statement that may be the last line of a key, whose padding has been taken for an =.
+// Its name must then not be shown.
+func resemblesBase64(s Statement) bool {
+	if s.Name == strings.ToUpper(s.Name) {
+		return false
+	}
+	return !plain.IsName(s.Name) || s.Value == "" || s.Value == "="
 }
 
 // next cuts a statement from the start of source.
 func next(source string) (s Statement, rest string) {
 	line, rest, _ := strings.Cut(source, "\n")
-	left, right, ok := strings.Cut(line, "=")
-	if !ok {
+	left, right, found := strings.Cut(line, "=")
+	if !found {
 		return Statement{Err: ErrNoName}, rest
 	}
 	s.Name = strings.TrimSpace(left)
 	if words := strings.Fields(s.Name); len(words) == 2 && words[0] == "export" {
-		s.Name, s.Export = words[1], true
+		s.Name = words[1]
+		s.Export = true
 	}
+
 	value := strings.TrimLeftFunc(right, unicode.IsSpace)
-	if value == "" || !strings.ContainsAny(value[:1], "'\"`") {
-		s.Value = withoutComment(right)
-		if strings.IndexAny(s.Value, "“”‘’") == 0 || strings.HasPrefix(s.Value, "#") || strings.HasSuffix(s.Value, `\`) {
-			s.Err = Unclear(s.Name)
-		}
-		for line = s.Value; strings.HasSuffix(line, `\`); {
-			line, rest, _ = strings.Cut(rest, "\n")
-		}
-		return s, rest
+	if strings.IndexAny(value, "'\"`") != 0 {
+		return withBareValue(s, right, rest)
 	}
-	quoted := source[len(line)-len(value):]
+	return withQuotedValue(s, source[len(line)-len(value):], rest)
+}
+
+// withBareValue completes a statement whose value has no quotes. It returns what is left of the later lines.
+func withBareValue(s Statement, value, laterLines string) (Statement, string) {
+	s.Value = withoutComment(value)
+	hasCurlyQuote := strings.IndexAny(s.Value, "“”‘’") == 0
+	if hasCurlyQuote || strings.HasPrefix(s.Value, "#") || strings.HasSuffix(s.Value, `\`) {
+		s.Err = Unclear(s.Name)
+	}
+	// For a shell, a backslash at the end continues the line. Such lines are no statements of their own.
+	line := s.Value
+	for strings.HasSuffix(line, `\`) {
+		line, laterLines, _ = strings.Cut(laterLines, "\n")
+	}
+	return s, laterLines
+}
+
+// withQuotedValue completes a statement from the text that starts at its opening quote, and returns the text after it.
+// If the end of the value cannot be found, reading goes on with laterLines, which follow the statement's first line.
+func withQuotedValue(s Statement, quoted, laterLines string) (Statement, string) {
 	end := closingQuote(quoted)
 	if end < 0 {
 		s.Err = fmt.Errorf("the value of %s has no closing quote", s.Name)
-		return s, rest
+		return s, laterLines
 	}
-	tail, after, _ := strings.Cut(quoted[end+1:], "\n")
-	if withoutComment(" "+tail) != "" { // That quote may open a later line's value.
+	restOfLine, after, _ := strings.Cut(quoted[end+1:], "\n")
+	if withoutComment(" "+restOfLine) != "" {
+		// What was taken for the closing quote may open a later line's value.
 		s.Err = Unclear(s.Name)
-		return s, rest
+		return s, laterLines
 	}
-	if s.Value = quoted[:end+1]; quoted[0] == '`' || quoted[end-1] == '\\' || end > 1 && quoted[end-1] == quoted[0] {
+
+	s.Value = quoted[:end+1]
+	quote := quoted[0]
+	last := quoted[end-1]
+	// Tools disagree about backticks, and about a value that ends in a backslash or in an escaped quote.
+	if quote == '`' || last == '\\' || (end > 1 && last == quote) {
 		s.Err = Unclear(s.Name)
 	}
 	return s, after
@@ -108,6 +144,7 @@ func withoutComment(s string) string {
 	return strings.TrimSpace(s)
 }
 
+// closingQuote returns the offset of the quote that ends a value, or -1. Only double quotes can be escaped.
 func closingQuote(quoted string) int {
 	for i := 1; i < len(quoted); i++ {
 		if quoted[i] == quoted[0] {
@@ -118,44 +155,4 @@ func closingQuote(quoted string) int {
 		}
 	}
 	return -1
-}
-
-// What a reference stands for if its value is not in the file, and if it may be a secret.
-const standIn, notPlain = "1", "\x00"
-
-// resolve returns a statement's value with the earlier values that it names, and whether that is plain.
-func resolve(s Statement, earlier map[string]string) (string, bool) {
-	if s.Err != nil || !plain.IsName(s.Name) {
-		return "", false
-	}
-	value := s.Value
-	if strings.HasPrefix(value, "'") || strings.HasPrefix(value, `"`) {
-		value = value[1 : len(value)-1]
-	}
-	if !strings.HasPrefix(s.Value, "'") {
-		value = os.Expand(value, func(reference string) string {
-			name, fallback, hasFallback := strings.Cut(reference, "-")
-			name = strings.TrimSuffix(name, ":")
-			known, ok := earlier[name]
-			switch {
-			case !plain.IsName(name) || !plain.Is(name, fallback) || !plain.Is(s.Name, fallback):
-				return notPlain
-			case ok:
-				return known
-			case hasFallback:
-				return fallback
-			case slices.Contains([]string{"HOME", "PWD", "PATH"}, name):
-				return "/" + standIn
-			case name == "USER" || strings.Contains(s.Value, "${"+name+"}"): // Without braces, it may be part of a password.
-				return standIn
-			}
-			return notPlain
-		})
-	}
-	return value, plain.Is(s.Name, value)
-}
-
-// Unclear is the error for a value that tools read in different ways.
-func Unclear(name string) error {
-	return fmt.Errorf("the value of %[1]s can be read in more than one way; put it in single quotes, or use `boxenv keys set %[1]s`", name)
 }

@@ -1,9 +1,8 @@
-// Package plain tells a setting, which a box may read, from what could be a secret. Only what is evidently
-// harmless is plain. It cannot know a password that looks like a word or a number and has a bland name.
+// Package plain tells a value that a box may read from one that could be a secret. Only what is evidently harmless is
+// plain. It cannot recognise a password that reads like a word or a number and has a bland name.
 package plain
 
 import (
-	"net/url"
 	"regexp"
 	"slices"
 	"strings"
@@ -34,105 +33,110 @@ func asTyped(r rune) rune {
 	return r
 }
 
-// pattern compiles when it is first used, which most launches never do.
+// pattern compiles an expression when it is first used, which in most launches is never.
 func pattern(expression string) func() *regexp.Regexp {
 	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
 }
 
-// isList takes items between commas, semicolons and spaces. Four words in a row may be a passphrase.
+// among returns a test for the characters at which to split a text.
+func among(chars string) func(rune) bool {
+	return func(r rune) bool { return strings.ContainsRune(chars, r) }
+}
+
+// isList reports a value whose parts, between commas, semicolons and bars, are all plain.
 func isList(value string) bool {
 	for part := range strings.FieldsFuncSeq(value, among(",;|")) {
-		words, afterFlag := 0, ""
-		for item := range strings.FieldsFuncSeq(part, among(" ")) {
-			if len(item) > 2 && item[0] != '-' && afterFlag == "" && !strings.ContainsAny(item, "/=") {
-				words++
-			}
-			if words > 3 || !isItem(item) || afterFlag != "" && item[0] != '-' && !Is(afterFlag, item) {
-				return false
-			}
-			if afterFlag = ""; item[0] == '-' && !strings.Contains(item, "=") {
-				afterFlag = item
-			}
+		if !isPhrase(part) {
+			return false
 		}
 	}
 	return true
 }
 
+// maxPhraseWords is how many words may stand in a row. More may be a passphrase.
+const maxPhraseWords = 3
+
+// isPhrase reports plain items between spaces, such as a few words or a program's options.
+func isPhrase(phrase string) bool {
+	words := 0
+	// When an item follows an option that has no value of its own, it is judged as a value of that name.
+	option := ""
+	for item := range strings.FieldsFuncSeq(phrase, among(" ")) {
+		if !isItem(item) {
+			return false
+		}
+		isOption := item[0] == '-'
+		switch {
+		case isOption:
+		case option != "":
+			if !Is(option, item) {
+				return false
+			}
+		case len(item) > 2 && !strings.ContainsAny(item, "/="):
+			words++
+		}
+
+		option = ""
+		if isOption && !strings.Contains(item, "=") {
+			option = item
+		}
+	}
+	return words <= maxPhraseWords
+}
+
+// isItem judges a piece of a value that has no space in it.
 func isItem(item string) bool {
 	name, value, isPair := strings.Cut(item, "=")
-	host, tag, hasColon := strings.Cut(item, ":")
+	beforeColon, afterColon, hasColon := strings.Cut(item, ":")
 	switch {
 	case strings.Contains(name, "://"):
 		return isURL(item)
-	case isPair: // Base64 ends in = too.
-		return value != "" && !strings.Contains(value, "=") && isWords(name) && Is(name, value)
+	case isPair:
+		// Base64 ends in one = or two, and is no pair.
+		if value == "" || strings.Contains(value, "=") {
+			return false
+		}
+		return isWords(name) && Is(name, value)
 	case isPath(item):
-		return !slices.ContainsFunc(strings.Split(item, ":"), func(path string) bool { return path != "" && (!isPath(path) || !isSteps(path)) })
-	case looksSecret(item):
+		return isPathList(item)
+	case resemblesSecret(item):
 		return false
-	case host == "sqlite" || host == "file":
-		return isSteps(strings.Trim(tag, ":"))
-	case hasColon: // A port, a version or a wildcard. Anything else may be user:password.
-		return isWords(host) && colonTail().MatchString(tag) && isWords(tag)
-	}
-	if user, domain, isMail := strings.Cut(item, "@"); isMail {
-		return isWords(user) && !strings.Contains(user, "/") && (user == "" || strings.Contains(domain, ".")) && isWords(domain)
+	case beforeColon == "sqlite" || beforeColon == "file":
+		return isPlainPath(strings.Trim(afterColon, ":"))
+	case hasColon:
+		// A colon may come before a port, a version or a wildcard. Anything else may be user:password.
+		return isWords(beforeColon) && portOrVersion().MatchString(afterColon) && isWords(afterColon)
+	case strings.Contains(item, "@"):
+		return isAddress(item)
 	}
 	return isWords(item)
 }
 
-var colonTail = pattern(`^(\d{1,5}([-./][\w./-]*)?|\*|latest)$`)
+var portOrVersion = pattern(`^(\d{1,5}([-./][\w./-]*)?|\*|latest)$`)
 
-func isPath(item string) bool {
-	return item == "." || slices.ContainsFunc([]string{"/", "./", "../", "~/", "-I/", "-L/"}, func(start string) bool { return strings.HasPrefix(item, start) })
-}
-
-var storePath = pattern(`/(nix|gnu)/store/[0-9a-z]{32}-`)
-
-func isSteps(path string) bool {
-	if strings.Contains(path, "/store/") {
-		path = storePath().ReplaceAllString(path, "/")
-	}
-	odd := 0
-	for step := range strings.FieldsFuncSeq(strings.TrimPrefix(path, "~"), among("/ @")) {
-		count, ok := abbreviationsIn(step)
-		if odd += count; !ok {
-			return false
-		}
-	}
-	return odd <= 2*maxAbbreviations
-}
-
-// isURL allows a user's name, but no password, and nothing like a token in any part.
-func isURL(text string) bool {
-	u, err := url.Parse(strings.Replace(strings.TrimPrefix(text, "jdbc:"), "://*", "://any", 1))
-	if err != nil || u.Opaque != "" || len(u.Scheme) > 24 {
+// isAddress reports a mail address, or a name that starts with @, as the scope of an npm package does.
+func isAddress(item string) bool {
+	user, domain, _ := strings.Cut(item, "@")
+	if strings.Contains(user, "/") {
 		return false
 	}
-	_, hasPassword := u.User.Password()
-	if user := u.User.Username(); hasPassword || looksSecret(user) || !isWords(user) {
+	if user != "" && !strings.Contains(domain, ".") {
 		return false
 	}
-	// In redis://word@host the word is a password, and over HTTP it is a token.
-	if u.User != nil && (strings.HasPrefix(u.Scheme, "redis") || strings.Contains(u.Scheme, "http")) {
-		return false
-	}
-	query, err := url.ParseQuery(u.RawQuery)
-	for name, values := range query {
-		if !isWords(name) || slices.ContainsFunc(values, func(value string) bool { return !Is(name, value) }) {
-			return false
-		}
-	}
-	// A host's name is no secret, unless a long random part of it is the way in.
-	for part := range strings.FieldsFuncSeq(u.Hostname(), among(".-:")) {
-		if (len(part) > 8 || part != strings.ToLower(part)) && !isWords(part) {
-			return false
-		}
-	}
-	return err == nil && len(u.Port()) <= 5 && !strings.Contains(u.Path, "@") && isWords(u.Fragment) &&
-		(u.Path == "/:memory:" || isSteps(u.Path))
+	return isWords(user) && isWords(domain)
 }
 
-func among(chars string) func(rune) bool {
-	return func(r rune) bool { return strings.ContainsRune(chars, r) }
-}
+// secretValue matches the values that give themselves away.
+var secretValue = pattern(`(?i)` + strings.Join([]string{
+	// The value says what it is.
+	`secret|passw|token|bearer|changeme|letmein|qwerty`,
+	// It starts as a provider's keys do.
+	`^(sk|rk|gh[pousr]|xox[a-z]|glpat|whsec|hf|key)[-_]`,
+	// It is mysql's -pPASSWORD.
+	`^(?-i:-p)...+`,
+	// It comes in the equal groups of a licence key.
+	`^(\w{4}-){3,}\w{4}$`,
+	`^(\w{5}-){3,}\w{5}$`,
+}, "|"))
+
+func resemblesSecret(item string) bool { return len(item) > 4 && secretValue().MatchString(item) }

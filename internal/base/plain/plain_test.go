@@ -56,7 +56,8 @@ func TestSettingsPass(t *testing.T) {
 			passed++
 		}
 	}
-	if t.Logf("%d of %d settings pass", passed, len(all)); len(all) < 100 || passed*10 < len(all)*9 {
+	t.Logf("%d of %d settings pass", passed, len(all))
+	if len(all) < 100 || passed*10 < len(all)*9 {
 		t.Error("that is too few")
 	}
 }
@@ -83,7 +84,8 @@ func TestNoSecretPasses(t *testing.T) {
 			}
 		}
 	}
-	if t.Logf("%d secrets", count); count < 100 {
+	t.Logf("%d secrets", count)
+	if count < 100 {
 		t.Error("that is too few")
 	}
 }
@@ -100,7 +102,8 @@ func TestRandomTextUnderABlandName(t *testing.T) {
 					passed++
 				}
 			}
-			if t.Logf("%d characters of %s: %d of %d pass", length, kind, passed, tries); passed > most {
+			t.Logf("%d characters of %s: %d of %d pass", length, kind, passed, tries)
+			if passed > most {
 				t.Error("that is too many")
 			}
 		}
@@ -120,8 +123,9 @@ func FuzzIs(f *testing.F) {
 
 func TestNames(t *testing.T) {
 	for name, want := range map[string]bool{
-		"PGSSLMODE": true, "AUTH0_CLIENT_ID": true, "spring.datasource.url": true, "apiBaseUrl": true, "ConnectionStrings__Default": true,
-		"": false, "MY KEY": false, "kQ7vZx2LpWn9": false, "JBSWY3DPEHPK3PXP": false, "ab+cd/ef": false,
+		"PGSSLMODE": true, "AUTH0_CLIENT_ID": true, "spring.datasource.url": true, "apiBaseUrl": true,
+		"ConnectionStrings__Default": true,
+		"":                           false, "MY KEY": false, "kQ7vZx2LpWn9": false, "JBSWY3DPEHPK3PXP": false, "ab+cd/ef": false,
 	} {
 		if IsName(name) != want {
 			t.Errorf("%q: want %v", name, want)

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"path"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -19,21 +18,27 @@ import (
 // MaxFile is the size of the largest typed file, in bytes.
 const MaxFile = 1 << 20
 
-// ErrTooLarge reports more than MaxFile.
+// ErrTooLarge reports a file of more than MaxFile bytes.
 var ErrTooLarge = errors.New("it is larger than the limit of 1 MiB")
 
-// Read returns what r holds as UTF-8 with LF line ends and no byte order mark.
+// Read returns the content of r as UTF-8, with LF line ends and no byte order mark. UTF-16 is converted if it has such
+// a mark.
 func Read(r io.Reader) (string, error) {
-	data, err := io.ReadAll(io.LimitReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), MaxFile+1))
+	decoded := transform.NewReader(r, unicode.BOMOverride(transform.Nop))
+	data, err := io.ReadAll(io.LimitReader(decoded, MaxFile+1))
 	if err != nil {
 		return "", err
 	}
 	if len(data) > MaxFile {
 		return "", ErrTooLarge
 	}
-	content := strings.ReplaceAll(strings.ReplaceAll(string(data), "\r\n", "\n"), "\r", "\n")
+
+	content := strings.ReplaceAll(string(data), "\r\n", "\n")
+	content = strings.ReplaceAll(content, "\r", "\n")
+	// IndexAny takes any invalid byte for U+FFFD. A NUL is the sign of UTF-16 without a mark.
 	if at := strings.IndexAny(content, "\x00\uFFFD"); at >= 0 {
-		return "", fmt.Errorf("line %d is not UTF-8 text; save the file as UTF-8", 1+strings.Count(content[:at], "\n"))
+		line := 1 + strings.Count(content[:at], "\n")
+		return "", fmt.Errorf("line %d is not UTF-8 text; save the file as UTF-8", line)
 	}
 	return content, nil
 }
@@ -64,40 +69,51 @@ func Count(n int, noun string) string {
 
 // Size returns "512 B" or "1.5 MB".
 func Size(bytes int64) string {
-	size, units := float64(bytes), "kMGT"
 	if bytes < 1000 {
-		return fmt.Sprint(bytes, " B")
+		return fmt.Sprintf("%d B", bytes)
 	}
-	for size /= 1000; size >= 1000 && len(units) > 1; size /= 1000 {
+	units := []string{"kB", "MB", "GB", "TB"}
+	size := float64(bytes) / 1000
+	for size >= 1000 && len(units) > 1 {
+		size /= 1000
 		units = units[1:]
 	}
-	return fmt.Sprintf("%.1f %cB", size, units[0])
+	return fmt.Sprintf("%.1f %s", size, units[0])
 }
 
 // Duration returns "40 s", "12 min" or "3 h 5 min".
 func Duration(d time.Duration) string {
-	switch seconds := int(max(0, d.Round(time.Second).Seconds())); {
-	case seconds < 60:
-		return fmt.Sprint(seconds, " s")
-	case seconds < 3600:
-		return fmt.Sprint(seconds/60, " min")
-	default:
-		return fmt.Sprint(seconds/3600, " h ", seconds/60%60, " min")
+	d = max(0, d.Round(time.Second))
+	switch {
+	case d < time.Minute:
+		return fmt.Sprintf("%d s", d/time.Second)
+	case d < time.Hour:
+		return fmt.Sprintf("%d min", d/time.Minute)
 	}
+	return fmt.Sprintf("%d h %d min", d/time.Hour, d%time.Hour/time.Minute)
 }
 
 // Matches reports whether name matches one of patterns, as path.Match reads them. A broken pattern matches nothing.
 func Matches(patterns []string, name string) bool {
-	return slices.ContainsFunc(patterns, func(pattern string) bool {
-		ok, _ := path.Match(pattern, name)
-		return ok
-	})
+	for _, pattern := range patterns {
+		matched, err := path.Match(pattern, name)
+		if err == nil && matched {
+			return true
+		}
+	}
+	return false
 }
 
 // Clip takes the middle out of a message that quotes too much.
 func Clip(message string) string {
-	if len(message) <= 600 {
+	const (
+		longest = 600
+		kept    = 200
+	)
+	if len(message) <= longest {
 		return message
 	}
-	return strings.ToValidUTF8(message[:200]+"…"+message[len(message)-200:], "")
+	clipped := message[:kept] + "…" + message[len(message)-kept:]
+	// Either cut may have gone through a character.
+	return strings.ToValidUTF8(clipped, "")
 }

@@ -4,6 +4,7 @@ package ui
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"boxenv/internal/base/text"
@@ -12,43 +13,56 @@ import (
 // Kind says what a line is.
 type Kind int
 
-// The kinds of line. Those before Message are a command's answer, and the rest is said beside it.
+// The kinds before Message make up a command's answer. The others are said beside it.
 const (
+	// Answer is an ordinary line of the answer.
 	Answer Kind = iota
-	Data        // JSON, which has its own escapes
-	Title       // of one change in a patch
-	Patch       // a line of a unified diff
+	// Data is a line of JSON, which has its own escapes.
+	Data
+	// Title introduces one change in a patch.
+	Title
+	// Patch is a line of a unified diff.
+	Patch
+	// Message tells the user what has happened.
 	Message
-	Detail // continues a Message
-	Hint   // the next step
+	// Detail continues a Message.
+	Detail
+	// Hint gives the next step.
+	Hint
 )
 
 // Console is where the user is.
 type Console interface {
-	// Show takes text that a box may have written.
+	// Show prints a line, which may have text that a box has written.
 	Show(kind Kind, line string)
 	// Attended reports whether somebody is there to answer.
 	Attended() bool
-	// Ask returns one of choices. The first is the default.
+	// Ask returns the key that the user has pressed, which is one of choices. The first is the default.
 	Ask(question, choices string) (byte, error)
 }
 
-// ErrInterrupted reports a question that the user has walked away from.
+// ErrInterrupted reports a question that the user has cancelled.
 var ErrInterrupted = errors.New("interrupted")
 
 // Format returns a line as it reads, with nothing in it that could act on a terminal.
 func Format(kind Kind, line string) string {
-	if kind == Data {
+	switch kind {
+	case Data:
 		return line
-	}
-	if kind == Patch {
+	case Patch:
+		// A patch keeps its tabs, which Printable would escape.
 		cells := strings.Split(line, "\t")
 		for i := range cells {
 			cells[i] = text.Printable(cells[i])
 		}
 		return strings.Join(cells, "\t")
+	case Detail:
+		return "  " + text.Printable(line)
+	case Hint:
+		return "hint: " + text.Printable(line)
+	case Answer, Title, Message:
 	}
-	return map[Kind]string{Detail: "  ", Hint: "hint: "}[kind] + text.Printable(line)
+	return text.Printable(line)
 }
 
 // UI is a console with the usual ways to use it.
@@ -68,26 +82,36 @@ func (u UI) Say(line string, details ...string) {
 // Hint gives the next step.
 func (u UI) Hint(line string) { u.Show(Hint, line) }
 
+var errDeclined = errors.New("nothing was done")
+
 // Confirm returns nil if the user agrees, or yes is set.
 func (u UI) Confirm(question string, yes bool) error {
 	if yes {
 		return nil
 	}
 	if !u.Attended() {
-		return WithHint(errors.New("nothing was done, because there is no terminal to ask on"), "run it again with --yes")
+		err := errors.New("nothing was done, because there is no terminal to ask on")
+		return WithHint(err, "run it again with --yes")
 	}
-	if key, err := u.Ask(question+" [y/N]", "ny"); key != 'y' {
-		return errors.Join(errors.New("nothing was done"), err)
+	key, err := u.Ask(question+" [y/N]", "ny")
+	if err != nil {
+		return errors.Join(errDeclined, err)
+	}
+	if key != 'y' {
+		return errDeclined
 	}
 	return nil
 }
 
 // Few cuts a list down to ten lines and a count.
 func Few(lines []string) []string {
-	if more := len(lines) - 10; more > 1 {
-		return append(lines[:10:10], fmt.Sprintf("and %d more", more))
+	const shown = 10
+	more := len(lines) - shown
+	// A count in the place of a single line would save nothing.
+	if more <= 1 {
+		return lines
 	}
-	return lines
+	return append(slices.Clone(lines[:shown]), fmt.Sprintf("and %d more", more))
 }
 
 // HintedError carries its own next step.
@@ -100,4 +124,4 @@ type HintedError struct {
 func (e HintedError) Unwrap() error { return e.error }
 
 // WithHint adds the next step to an error.
-func WithHint(err error, hint string) error { return HintedError{err, hint} }
+func WithHint(err error, hint string) error { return HintedError{error: err, Hint: hint} }

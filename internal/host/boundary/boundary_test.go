@@ -30,8 +30,13 @@ func testBoundary() Boundary {
 		files[link[1:]] = &fstest.MapFile{Mode: fs.ModeSymlink, Data: []byte(target)}
 	}
 	return Boundary{
-		Tree: hostfs.Tree{FS: files}, Home: "/home/u",
-		Env:      map[string]string{"HOME": "/home/u", "PATH": "/home/u/app:/home/u/bin:/usr/bin", "TOOLS": "/home/u/app"},
+		Tree: hostfs.Tree{FS: files},
+		Home: "/home/u",
+		Env: map[string]string{
+			"HOME":  "/home/u",
+			"PATH":  "/home/u/app:/home/u/bin:/usr/bin",
+			"TOOLS": "/home/u/app",
+		},
 		Writable: []string{"/home/u/app", "/home/u/my app", "/home/u/code", "/home/u/code/dots"},
 	}
 }
