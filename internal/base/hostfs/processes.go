@@ -12,15 +12,23 @@ import (
 func Descendants(pid int) []int {
 	all := []int{pid}
 	for i := 0; i < len(all); i++ {
-		lists, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", all[i]))
-		for _, list := range lists {
-			children, _ := os.ReadFile(list)
-			for word := range strings.FieldsSeq(string(children)) {
-				if child, err := strconv.Atoi(word); err == nil {
-					all = append(all, child)
-				}
+		all = append(all, children(all[i])...)
+	}
+	return all
+}
+
+// children returns the processes that any thread of a process has started. A thread can end at any moment, so one
+// whose list cannot be read counts as having none.
+func children(pid int) []int {
+	var found []int
+	lists, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", pid))
+	for _, list := range lists {
+		words, _ := os.ReadFile(list)
+		for word := range strings.FieldsSeq(string(words)) {
+			if child, err := strconv.Atoi(word); err == nil {
+				found = append(found, child)
 			}
 		}
 	}
-	return all
+	return found
 }

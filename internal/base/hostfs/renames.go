@@ -2,22 +2,25 @@ package hostfs
 
 import "strings"
 
-// Renames maps the path that each of some folders had to the one that it has now.
+// Renames maps the old path of each of some folders to its new one.
 type Renames map[string]string
 
-// Apply returns where a path is now. The innermost folder that held it decides.
+// Apply returns where a path is now. The innermost renamed folder around it decides. Any other path stays as it is.
 func (r Renames) Apply(path string) string {
-	top := ""
+	innermost := ""
 	for from := range r {
-		if Within(path, from) && len(from) > len(top) {
-			top = from
+		if Within(path, from) && len(from) > len(innermost) {
+			innermost = from
 		}
 	}
-	return r[top] + path[len(top):]
+	return r[innermost] + path[len(innermost):]
 }
 
-// Pointer is Apply for the text of a .git or gitdir file, which git ends with a path.
+// Pointer is like Apply for the text of a file in which git points to a folder: .git, gitdir or commondir.
 func (r Renames) Pointer(text string) string {
-	path := strings.TrimPrefix(text, "gitdir: ")
-	return text[:len(text)-len(path)] + r.Apply(path)
+	const label = "gitdir: "
+	if path, ok := strings.CutPrefix(text, label); ok {
+		return label + r.Apply(path)
+	}
+	return r.Apply(text)
 }

@@ -6,6 +6,8 @@ import (
 	"os"
 	"testing"
 
+	"boxenv/internal/base/testkit"
+
 	"boxenv/internal/base/store"
 )
 
@@ -41,7 +43,7 @@ func TestMergeReplacesNothing(t *testing.T) {
 	for _, c := range cases {
 		t.Run(c.name, func(t *testing.T) {
 			dir := folderWith(t, c.before)
-			must(t, c.merge(dir+"/from", dir+"/to"))
+			testkit.Must(t, c.merge(dir+"/from", dir+"/to"))
 			wantFiles(t, dir, c.after)
 		})
 	}
@@ -49,9 +51,9 @@ func TestMergeReplacesNothing(t *testing.T) {
 
 func TestMergeEmptiesAReadOnlyFolder(t *testing.T) {
 	dir := folderWith(t, files{"from/a": "1", "to/b": "2"})
-	must(t, os.Chmod(dir+"/from", 0o500))
-	must(t, os.Chmod(dir+"/to", 0o500))
-	must(t, store.Merge(dir+"/from", dir+"/to"))
+	testkit.Must(t, os.Chmod(dir+"/from", 0o500))
+	testkit.Must(t, os.Chmod(dir+"/to", 0o500))
+	testkit.Must(t, store.Merge(dir+"/from", dir+"/to"))
 	wantFiles(t, dir, files{"to/a": "1", "to/b": "2"})
 	if _, err := os.Stat(dir + "/from"); !errors.Is(err, fs.ErrNotExist) {
 		t.Errorf("the emptied folder is left: %v", err)

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"boxenv/internal/base/testkit"
+
 	"boxenv/internal/base/store"
 )
 
@@ -23,7 +25,7 @@ func TestAStoredValueComesBackWholeOrNotAtAll(t *testing.T) {
 	for _, format := range formats {
 		t.Run(format.name, func(t *testing.T) {
 			path := filepath.Join(t.TempDir(), "state", format.file)
-			must(t, format.save(path, 2, format.value))
+			testkit.Must(t, format.save(path, 2, format.value))
 			wantMode(t, path, 0o600)
 			if got, err := store.Load[string](path, 2); err != nil || got != format.value {
 				t.Errorf("got %q, %v", got, err)
@@ -36,9 +38,9 @@ func TestAStoredValueComesBackWholeOrNotAtAll(t *testing.T) {
 			}
 
 			info, err := os.Stat(path)
-			must(t, err)
+			testkit.Must(t, err)
 			for size := info.Size() - 1; size >= 0; size-- {
-				must(t, os.Truncate(path, size))
+				testkit.Must(t, os.Truncate(path, size))
 				_, err := store.Load[string](path, 2)
 				if !errors.Is(err, store.ErrDamaged) || strings.Contains(err.Error(), "s3cret") {
 					t.Errorf("cut to %d bytes, it gives %v", size, err)
@@ -80,6 +82,6 @@ func TestTheNameOfARecordGivesItsEncoding(t *testing.T) {
 		t.Errorf("got %q, %v", got, err)
 	}
 
-	must(t, store.Save(dir+"/new.json", 1, "kept"))
+	testkit.Must(t, store.Save(dir+"/new.json", 1, "kept"))
 	wantFiles(t, dir, files{"old.json": `{"version":1,"data":"kept"}`, "new.json": `{"version":1,"data":"kept"}`})
 }

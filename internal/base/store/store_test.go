@@ -9,13 +9,15 @@ import (
 	"syscall"
 	"testing"
 
+	"boxenv/internal/base/testkit"
+
 	"github.com/gofrs/flock"
 
 	"boxenv/internal/base/store"
 )
 
 func TestAFullDiskLeavesTheOldFileWhole(t *testing.T) {
-	if ranInChild(t) {
+	if testkit.RanInChild(t) {
 		return
 	}
 	large := strings.Repeat("x", 8<<10)
@@ -42,13 +44,13 @@ func TestAFullDiskLeavesTheOldFileWhole(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			dir := folderWith(t, files{"file": "old"})
 			path := filepath.Join(dir, "file")
-			err := onFullDisk(t, func() error { return write(path) })
+			err := testkit.OnFullDisk(t, 1<<10, func() error { return write(path) })
 			if !errors.Is(err, syscall.EFBIG) {
 				t.Errorf("got %v, want the disk's error", err)
 			}
 			wantFiles(t, dir, files{"file": "old"})
 
-			must(t, write(path))
+			testkit.Must(t, write(path))
 			if !strings.Contains(filesIn(t, dir)["file"], large) {
 				t.Error("with room on the disk, the file is not written either")
 			}
@@ -58,8 +60,8 @@ func TestAFullDiskLeavesTheOldFileWhole(t *testing.T) {
 
 func TestWriteKeepsALinkAndAMode(t *testing.T) {
 	dir := folderWith(t, files{"dotfiles/rc": "old", "rc": "-> dotfiles/rc"})
-	must(t, os.Chmod(dir+"/dotfiles/rc", 0o750))
-	must(t, store.Write(dir+"/rc", []byte("new"), 0o600))
+	testkit.Must(t, os.Chmod(dir+"/dotfiles/rc", 0o750))
+	testkit.Must(t, store.Write(dir+"/rc", []byte("new"), 0o600))
 	wantFiles(t, dir, files{"dotfiles/rc": "new", "rc": "-> dotfiles/rc"})
 	wantMode(t, dir+"/dotfiles/rc", 0o750)
 }
@@ -69,7 +71,7 @@ func TestWriteMakesPrivateFoldersButReplacesNoFileWithOne(t *testing.T) {
 	if err := store.Write(dir+"/notes/file", []byte("new"), 0o600); !errors.Is(err, syscall.ENOTDIR) {
 		t.Errorf("writing under a file gives %v", err)
 	}
-	must(t, store.Write(dir+"/state/file", []byte("new"), 0o600))
+	testkit.Must(t, store.Write(dir+"/state/file", []byte("new"), 0o600))
 	wantFiles(t, dir, files{"notes": "mine", "state/file": "new"})
 	wantMode(t, dir+"/state", 0o700)
 }
@@ -77,14 +79,14 @@ func TestWriteMakesPrivateFoldersButReplacesNoFileWithOne(t *testing.T) {
 func TestEnsureReplacesOnlyAFileThatDiffers(t *testing.T) {
 	dir := folderWith(t, files{"file": "old"})
 	before, err := os.Stat(dir + "/file")
-	must(t, err)
-	must(t, store.Ensure(dir+"/file", []byte("old"), 0o600))
+	testkit.Must(t, err)
+	testkit.Must(t, store.Ensure(dir+"/file", []byte("old"), 0o600))
 	after, err := os.Stat(dir + "/file")
-	must(t, err)
+	testkit.Must(t, err)
 	if !os.SameFile(before, after) {
 		t.Error("a file that was right has been replaced")
 	}
-	must(t, store.Ensure(dir+"/file", []byte("new"), 0o600))
+	testkit.Must(t, store.Ensure(dir+"/file", []byte("new"), 0o600))
 	wantFiles(t, dir, files{"file": "new"})
 }
 
@@ -98,7 +100,7 @@ func TestPlaceRenamesNothingAfterAFailure(t *testing.T) {
 			dir := folderWith(t, files{"file": "old"})
 			err := store.Place(dir, func(file *os.File) (string, error) {
 				_, err := file.WriteString("half")
-				must(t, err)
+				testkit.Must(t, err)
 				return dir + "/file", end(file)
 			})
 			if err == nil {
@@ -111,7 +113,7 @@ func TestPlaceRenamesNothingAfterAFailure(t *testing.T) {
 
 func TestReadTakesOnlyASmallRegularFile(t *testing.T) {
 	dir := folderWith(t, files{"fits": "1234", "large": "12345", "folder/file": ""})
-	must(t, syscall.Mkfifo(dir+"/pipe", 0o600))
+	testkit.Must(t, syscall.Mkfifo(dir+"/pipe", 0o600))
 	if data, err := store.Read(os.OpenFile, dir+"/fits", 4); err != nil || string(data) != "1234" {
 		t.Errorf("a file of the largest size gives %q, %v", data, err)
 	}
@@ -124,10 +126,10 @@ func TestReadTakesOnlyASmallRegularFile(t *testing.T) {
 
 func TestRemovingTakesOnlyWhatIsNamed(t *testing.T) {
 	dir := folderWith(t, files{"tree/shut/link": "-> ../../kept", "kept/file": "mine", "single": "text"})
-	must(t, os.Chmod(dir+"/tree/shut", 0))
-	must(t, store.RemoveAll(dir+"/tree"))
-	must(t, store.Remove(dir+"/single"))
-	must(t, store.Remove(dir+"/never-there"))
+	testkit.Must(t, os.Chmod(dir+"/tree/shut", 0))
+	testkit.Must(t, store.RemoveAll(dir+"/tree"))
+	testkit.Must(t, store.Remove(dir+"/single"))
+	testkit.Must(t, store.Remove(dir+"/never-there"))
 	if store.Remove(dir+"/kept") == nil {
 		t.Error("Remove reports no error for a folder that holds a file")
 	}
@@ -136,14 +138,14 @@ func TestRemovingTakesOnlyWhatIsNamed(t *testing.T) {
 
 func TestRemoveEmptyStopsAtContentAndAtTheTop(t *testing.T) {
 	top := folderWith(t, files{"a/file": "mine"})
-	must(t, os.MkdirAll(top+"/a/b/c", 0o700))
+	testkit.Must(t, os.MkdirAll(top+"/a/b/c", 0o700))
 	store.RemoveEmpty(top+"/a/b/c", top)
 	wantFiles(t, top, files{"a/file": "mine"})
 	if _, err := os.Stat(top + "/a/b"); !errors.Is(err, fs.ErrNotExist) {
 		t.Errorf("an empty folder is left: %v", err)
 	}
 
-	must(t, os.Remove(top+"/a/file"))
+	testkit.Must(t, os.Remove(top+"/a/file"))
 	store.RemoveEmpty(top+"/a/b/c", top)
 	if entries, err := os.ReadDir(top); err != nil || len(entries) > 0 {
 		t.Errorf("the top should stay, empty, but gives %v, %v", entries, err)
@@ -156,7 +158,7 @@ func TestALockIsTakenJustWhileItsWorkRuns(t *testing.T) {
 		other := flock.New(path)
 		defer other.Close()
 		free, err := other.TryLock()
-		must(t, err)
+		testkit.Must(t, err)
 		return free
 	}
 	err := store.Locked(path, func() error {

@@ -11,6 +11,8 @@ import (
 	"testing"
 	"testing/iotest"
 
+	"boxenv/internal/base/testkit"
+
 	"boxenv/internal/base/store"
 )
 
@@ -27,9 +29,9 @@ func TestPutKeepsTheOldFileIfItsSourceFails(t *testing.T) {
 
 func TestPutWritesFilesAndLinksAndClearsWhatAKillLeft(t *testing.T) {
 	dir := folderWith(t, files{"bin/" + store.TempName: "half"})
-	must(t, os.Chmod(dir+"/bin", 0o500))
-	must(t, store.Put(dir, "bin/tool", 0o775, strings.NewReader("code")))
-	must(t, store.Put(dir, dir+"/new/link", fs.ModeSymlink, strings.NewReader("../bin/tool")))
+	testkit.Must(t, os.Chmod(dir+"/bin", 0o500))
+	testkit.Must(t, store.Put(dir, "bin/tool", 0o775, strings.NewReader("code")))
+	testkit.Must(t, store.Put(dir, dir+"/new/link", fs.ModeSymlink, strings.NewReader("../bin/tool")))
 	wantFiles(t, dir, files{"bin/tool": "code", "new/link": "-> ../bin/tool"})
 	wantMode(t, dir+"/bin/tool", 0o775)
 }
@@ -37,8 +39,8 @@ func TestPutWritesFilesAndLinksAndClearsWhatAKillLeft(t *testing.T) {
 func TestPutWritesNothingOutsideItsTree(t *testing.T) {
 	outside := folderWith(t, files{"file": "mine"})
 	dir := folderWith(t, files{"folder": "-> " + outside, "file": "-> " + outside + "/file"})
-	must(t, store.Put(dir, "folder/file", 0o600, strings.NewReader("new")))
-	must(t, store.Put(dir, "file", 0o600, strings.NewReader("new")))
+	testkit.Must(t, store.Put(dir, "folder/file", 0o600, strings.NewReader("new")))
+	testkit.Must(t, store.Put(dir, "file", 0o600, strings.NewReader("new")))
 	if store.Put(dir, "../"+filepath.Base(outside)+"/file", 0o600, strings.NewReader("new")) == nil {
 		t.Error("a path that leaves the tree is accepted")
 	}
@@ -54,7 +56,7 @@ func TestPutMovesAsideWhatIsInItsWay(t *testing.T) {
 	for _, c := range cases {
 		t.Run(c.name, func(t *testing.T) {
 			dir := folderWith(t, files{c.existing: "mine"})
-			must(t, store.Put(dir, c.written, 0o600, strings.NewReader("new")))
+			testkit.Must(t, store.Put(dir, c.written, 0o600, strings.NewReader("new")))
 			aside, err := fs.Glob(os.DirFS(dir), "path.aside-*")
 			if err != nil || len(aside) != 1 {
 				t.Fatalf("what was moved aside is %q, %v", aside, err)
@@ -68,9 +70,9 @@ func TestRestoreAccessOpensEveryFolderOnTheWay(t *testing.T) {
 	top := folderWith(t, files{"a/b/file": "mine"})
 	folders := []string{top + "/a/b", top + "/a", top}
 	for _, dir := range folders {
-		must(t, os.Chmod(dir, 0o050))
+		testkit.Must(t, os.Chmod(dir, 0o050))
 	}
-	must(t, store.RestoreAccess(top, top+"/a/b/file"))
+	testkit.Must(t, store.RestoreAccess(top, top+"/a/b/file"))
 	for _, dir := range folders {
 		wantMode(t, dir, 0o750)
 	}
