@@ -7,10 +7,10 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strconv"
 	"strings"
 	"syscall"
+	"unicode/utf16"
 
 	"github.com/tidwall/gjson"
 	"github.com/tidwall/sjson"
@@ -21,181 +21,270 @@ import (
 	"boxenv/internal/project"
 )
 
-// Refile files what the agents keep in a home by a project's path under its new one. It can be run again.
-// No box of the project may be running.
+// Agents file their sessions and settings by the path of the project, each in its own way. This file rewrites those
+// after a rename, so that the agents find them again. A box has written everything that it reads.
+
+// Refile files what the agents keep in a project's home under the project's new path.
+// No box of the project may be running. If Refile is cut short, it can be run again.
 func Refile(p project.Project, m project.Move, agents map[string]policy.Agent) error {
 	root, err := os.OpenRoot(p.Home())
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	defer root.Close()
-	// A path that is in a work tree as it is now stays, so that nothing moves twice.
+
+	r := refiler{home: &Home{project: p, root: root}, renames: repeatableRenames(m)}
+	var errs []error
+	for dir, agent := range agentFolders(p, agents) {
+		errs = append(errs, r.refileSessionFolders(dir, agent.Sessions))
+		errs = append(errs, r.refileSessionLogs(dir, agent.Sessions))
+		errs = append(errs, r.refileDocuments(dir, agent))
+	}
+	return errors.Join(errs...)
+}
+
+// refiler rewrites the paths in one home.
+type refiler struct {
+	home    *Home
+	renames hostfs.Renames
+}
+
+// repeatableRenames returns the renames of a move's work trees. It also maps each new path to itself, so that nothing
+// is renamed twice if a new path lies under an old one.
+func repeatableRenames(m project.Move) hostfs.Renames {
 	renames := hostfs.Renames{}
-	for _, was := range m.Roots {
-		renames[m.Renames.Apply(was)] = m.Renames.Apply(was)
+	for _, old := range m.Roots {
+		now := m.Renames.Apply(old)
+		renames[now] = now
 	}
-	for _, was := range m.Roots {
-		renames[was] = m.Renames.Apply(was)
+	for _, old := range m.Roots {
+		renames[old] = m.Renames.Apply(old)
 	}
+	// A worktree that git has lost has no root.
 	delete(renames, "")
-	h := &Home{project: p, root: root}
+	return renames
+}
+
+// agentFolders returns the agent of each folder in the home that one may have used: its usual folder, and any other
+// that a launch has recorded.
+func agentFolders(p project.Project, agents map[string]policy.Agent) map[string]policy.Agent {
 	folders := map[string]policy.Agent{}
 	for _, agent := range agents {
 		folders[strings.TrimPrefix(agent.Dir, "~/")] = agent
 	}
-	if s, _ := store.Load[*seeds](filepath.Join(p.State(), seedsFile), seedsVersion); s != nil { // A launch replaces a damaged one.
-		for dir, name := range s.Folders {
+
+	// A damaged record does not stop a move. The next launch replaces it.
+	recorded, _ := store.Load[*seeds](filepath.Join(p.State(), seedsFile), seedsVersion)
+	if recorded != nil {
+		for dir, name := range recorded.Folders {
 			folders[dir] = agents[name]
 		}
 	}
-	var errs []error
-	for dir, agent := range folders {
-		errs = append(errs, h.refileFolders(dir, agent.Sessions, renames))
-		errs = append(errs, h.refileLogs(dir, agent.Sessions, renames))
-		for _, d := range agent.Documents {
-			if d.Project != nil {
-				file := filepath.Join(dir, d.File)
-				if d.BesideDir && "~/"+dir == agent.Dir {
-					file = filepath.Clean(d.File)
-				}
-				errs = append(errs, h.refileEntries(file, renames))
-			}
-		}
-	}
-	return errors.Join(errs...)
+	return folders
 }
 
-// folderName is what an agent calls the folder of the sessions that began at path. JavaScript counts some characters twice.
-func folderName(path string) string {
-	return regexp.MustCompile(`[^a-zA-Z0-9]`).ReplaceAllStringFunc(path, func(char string) string { return strings.Repeat("-", 1+len(char)/4) })
-}
-
-// renamedFolder is Renames.Apply for such a name.
-func renamedFolder(name string, renames hostfs.Renames) string {
-	was, now := "", ""
-	for from, to := range renames {
-		if from = folderName(from); strings.HasPrefix(name+"-", from+"-") && len(from) > len(was) {
-			was, now = from, folderName(to)
-		}
-	}
-	return now + name[len(was):]
-}
-
-func (h *Home) refileFolders(dir string, sessions policy.Sessions, renames hostfs.Renames) error {
-	var errs []error
-	dir = filepath.Join(h.root.Name(), dir, sessions.Folders)
-	if sessions.Folders == "" || (hostfs.Tree{}).Canonical(dir) != dir { // A box may have put a link on the way.
+// refileSessionFolders is for an agent that has a folder of sessions for each path.
+func (r refiler) refileSessionFolders(agentDir string, sessions policy.Sessions) error {
+	if sessions.Folders == "" {
 		return nil
 	}
-	for _, entry := range (hostfs.Tree{}).List(dir) {
-		if name := renamedFolder(entry.Name(), renames); len(name) <= syscall.NAME_MAX {
-			errs = append(errs, store.Merge(filepath.Join(dir, entry.Name()), filepath.Join(dir, name)))
+	var disk hostfs.Tree
+	dir := filepath.Join(r.home.root.Name(), agentDir, sessions.Folders)
+	// A box may have put a link on the way, which could lead out of the home.
+	if disk.Canonical(dir) != dir {
+		return nil
+	}
+
+	var errs []error
+	for _, entry := range disk.List(dir) {
+		name := renamedFolder(entry.Name(), r.renames)
+		if len(name) > syscall.NAME_MAX {
+			continue
 		}
+		errs = append(errs, store.Merge(filepath.Join(dir, entry.Name()), filepath.Join(dir, name)))
 	}
 	return errors.Join(errs...)
 }
 
-func (h *Home) refileLogs(dir string, sessions policy.Sessions, renames hostfs.Renames) error {
-	var errs []error
+// folderName returns what such an agent calls the folder of the sessions that began at path. It has a dash for all
+// but ASCII letters and digits. The agent is written in JavaScript, so that is one dash for each unit of UTF-16.
+func folderName(path string) string {
+	var name strings.Builder
+	for _, char := range path {
+		isLetter := 'a' <= char && char <= 'z' || 'A' <= char && char <= 'Z'
+		isDigit := '0' <= char && char <= '9'
+		if isLetter || isDigit {
+			name.WriteRune(char)
+		} else {
+			name.WriteString(strings.Repeat("-", utf16.RuneLen(char)))
+		}
+	}
+	return name.String()
+}
+
+// renamedFolder is like Renames.Apply for a result of folderName.
+func renamedFolder(name string, renames hostfs.Renames) string {
+	var oldPrefix, newPrefix string
+	for from, to := range renames {
+		prefix := folderName(from)
+		if strings.HasPrefix(name+"-", prefix+"-") && len(prefix) > len(oldPrefix) {
+			oldPrefix = prefix
+			newPrefix = folderName(to)
+		}
+	}
+	return newPrefix + name[len(oldPrefix):]
+}
+
+// refileSessionLogs is for an agent that has a file of JSON lines for each session, some of which name its folder.
+func (r refiler) refileSessionLogs(agentDir string, sessions policy.Sessions) error {
 	if sessions.Logs == "" {
 		return nil
 	}
-	for _, path := range hostfs.GlobIn(h.root, filepath.Join(dir, sessions.Logs)) {
-		if info, statErr := h.root.Lstat(path); statErr == nil && info.Mode().IsRegular() && info.Mode()&0o400 != 0 {
-			errs = append(errs, h.refileLog(path, info, sessions, renames))
+
+	const ownerCanRead = 0o400
+	var errs []error
+	for _, path := range hostfs.GlobIn(r.home.root, filepath.Join(agentDir, sessions.Logs)) {
+		info, err := r.home.root.Lstat(path)
+		if err != nil || !info.Mode().IsRegular() || info.Mode()&ownerCanRead == 0 {
+			continue
 		}
+		errs = append(errs, r.refileSessionLog(path, info, sessions))
 	}
 	return errors.Join(errs...)
 }
 
-// refileLog adds lines and changes none, because the agent's database points into the file by offset.
-func (h *Home) refileLog(path string, info fs.FileInfo, sessions policy.Sessions, renames hostfs.Renames) error {
-	file, err := h.root.Open(path)
+// refileSessionLog adds lines and changes none, because the agent's database points into the file by offset.
+func (r refiler) refileSessionLog(path string, info fs.FileInfo, sessions policy.Sessions) error {
+	root := r.home.root
+	file, err := root.Open(path)
 	if err != nil {
 		return err
 	}
 	defer file.Close()
-	line := nextLines(file, sessions, renames)
-	if line == "" {
+
+	added := linesToAdd(file, sessions, r.renames)
+	if added == "" {
 		return nil
 	}
-	if err := store.PutIn(h.root, path, info.Mode(), io.MultiReader(io.NewSectionReader(file, 0, info.Size()), strings.NewReader(line))); err != nil {
+	content := io.MultiReader(io.NewSectionReader(file, 0, info.Size()), strings.NewReader(added))
+	if err := store.PutIn(root, path, info.Mode(), content); err != nil {
 		return err
 	}
-	return h.root.Chtimes(path, info.ModTime(), info.ModTime()) // The newest is the one to resume.
+	// The file keeps its time, by which the agent finds the session to resume.
+	return root.Chtimes(path, info.ModTime(), info.ModTime())
 }
 
-// nextLines repeats the last line of each kind that names the session's folder, with the new one. It is empty if that has not moved.
-func nextLines(log io.Reader, sessions policy.Sessions, renames hostfs.Renames) (next string) {
-	kinds := append([]policy.SessionLine{{If: "type=" + sessions.Type, Paths: []string{sessions.Path}}}, sessions.Also...)
-	last := make([]string, len(kinds))
-	var number gjson.Result
+// linesToAdd repeats the last line of each kind that names the session's folder, with the new path.
+// It returns "" if that folder has not moved, or if the log cannot be read to its end.
+func linesToAdd(log io.Reader, sessions policy.Sessions, renames hostfs.Renames) string {
+	kinds := []policy.SessionLine{{If: "type=" + sessions.Type, Paths: []string{sessions.Path}}}
+	kinds = append(kinds, sessions.Also...)
+
+	lastOfKind := make([]string, len(kinds))
+	var lastNumber gjson.Result
 	lines := bufio.NewScanner(log)
-	for lines.Buffer(nil, maxFile); lines.Scan(); {
-		number = gjson.GetBytes(lines.Bytes(), sessions.Number)
+	lines.Buffer(nil, maxFile)
+	for lines.Scan() {
+		lastNumber = gjson.GetBytes(lines.Bytes(), sessions.Number)
 		for i, kind := range kinds {
-			if field, value, _ := strings.Cut(kind.If, "="); gjson.GetBytes(lines.Bytes(), field).Str == value {
-				last[i] = lines.Text()
+			field, value, _ := strings.Cut(kind.If, "=")
+			if gjson.GetBytes(lines.Bytes(), field).Str == value {
+				lastOfKind[i] = lines.Text()
 			}
 		}
 	}
-	for i, was := range last {
-		line := renamedLine(was, kinds[i].Paths, renames)
-		if line == was || lines.Err() != nil {
+	if lines.Err() != nil {
+		return ""
+	}
+
+	var added strings.Builder
+	number := lastNumber.Int()
+	for i, old := range lastOfKind {
+		line := renamedLine(old, kinds[i].Paths, renames)
+		if line == old {
 			continue
 		}
-		if number.Exists() {
-			line, _ = sjson.Set(line, sessions.Number, number.Int()+1+int64(strings.Count(next, "\n"))) // The field is there.
+		if lastNumber.Exists() {
+			number++
+			line, _ = sjson.Set(line, sessions.Number, number) // It fails only for a field's name that is not valid.
 		}
-		next += line + "\n"
+		added.WriteString(line + "\n")
 	}
-	return next
+	return added.String()
 }
 
-// renamedLine applies renames to the fields that hold a path, or a list of them.
+// renamedLine applies renames to the fields of a line that contain a path, or a list of paths.
 func renamedLine(line string, fields []string, renames hostfs.Renames) string {
 	for _, field := range fields {
 		value := gjson.Get(line, field)
+		// Array gives a single value as a list of one.
 		for i, item := range value.Array() {
+			path := renames.Apply(item.Str)
+			if path == item.Str {
+				continue
+			}
 			at := field
 			if value.IsArray() {
 				at += "." + strconv.Itoa(i)
 			}
-			if now := renames.Apply(item.Str); now != item.Str {
-				line, _ = sjson.Set(line, at, now) // The field is there.
-			}
+			line, _ = sjson.Set(line, at, path) // It cannot fail for a field that has just been read.
 		}
 	}
 	return line
 }
 
-// refileEntries moves the project's entries in a document. Where the new path has a setting, that stays.
-func (h *Home) refileEntries(path string, renames hostfs.Renames) error {
-	data, _ := store.Read(h.root.OpenFile, path, maxFile) // The next launch deals with one that cannot be read.
+// refileDocuments is for an agent whose settings files have an entry for each project.
+func (r refiler) refileDocuments(agentDir string, agent policy.Agent) error {
+	isUsualDir := "~/"+agentDir == agent.Dir
+	var errs []error
+	for _, document := range agent.Documents {
+		if document.Project == nil {
+			continue
+		}
+		path := filepath.Join(agentDir, document.File)
+		if document.BesideDir && isUsualDir {
+			path = filepath.Clean(document.File)
+		}
+		errs = append(errs, r.refileDocument(path))
+	}
+	return errors.Join(errs...)
+}
+
+// refileDocument moves the project's entries in one settings file. Where the new path has a setting, that stays.
+func (r refiler) refileDocument(path string) error {
+	// A file that cannot be read or decoded has no entries to move. The next launch deals with it.
+	data, _ := store.Read(r.home.root.OpenFile, path, maxFile)
 	document, _ := policy.DecodeTable(path, data)
 	projects, _ := document[projectsKey].(table)
-	moved := table{}
-	for was, entry := range projects {
-		if now := renames.Apply(was); now != was {
-			moved[now] = entry
-			delete(projects, was)
+
+	entries := table{}
+	stayed := table{}
+	for old, entry := range projects {
+		if now := r.renames.Apply(old); now != old {
+			entries[now] = entry
+		} else {
+			stayed[old] = entry
 		}
 	}
-	if len(moved) == 0 {
+	if len(entries) == 0 {
 		return nil
 	}
-	for path, entry := range projects {
-		if _, both := moved[path]; !both {
-			moved[path] = entry
+
+	// An entry without any setting would be lost in the overlay, which copies settings one by one.
+	for path, entry := range stayed {
+		if _, ok := entries[path]; !ok {
+			entries[path] = entry
 		}
 	}
-	overlay(moved, projects)
-	document[projectsKey] = moved
+	overlay(entries, stayed)
+	document[projectsKey] = entries
+
 	data, err := encode(path, document)
 	if err != nil {
 		return err
 	}
-	return h.write(path, data, 0o600)
+	return r.home.write(path, data, 0o600)
 }

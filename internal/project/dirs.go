@@ -12,10 +12,13 @@ import (
 
 // Dirs are the user's home and boxenv's own folders, as canonical paths.
 type Dirs struct {
-	Home   string
-	Config string // config.toml
-	Data   string // keys, wrappers and what direnv loads
-	State  string // each project's record, approvals and home
+	Home string
+	// Config has the user's settings.
+	Config string
+	// Data has the keys, the wrappers and the scripts that direnv loads.
+	Data string
+	// State has a folder for each project, with its record, approvals, checkpoints and the boxes' home.
+	State string
 }
 
 // UserDirs finds the folders from HOME and the XDG variables.
@@ -25,7 +28,7 @@ func UserDirs() (Dirs, error) {
 		return Dirs{}, errors.New("HOME must be the absolute path of your home folder")
 	}
 	return Dirs{
-		Home:   hostfs.Tree{}.Canonical(home),
+		Home:   disk.Canonical(home),
 		Config: boundary.ConfigFolder(),
 		Data:   boundary.DataFolder(),
 		State:  boundary.StateFolder(),
@@ -35,25 +38,36 @@ func UserDirs() (Dirs, error) {
 // Own lists boxenv's folders, which no box may see.
 func (d Dirs) Own() []string { return []string{d.Config, d.Data, d.State} }
 
-// ConfigFile is the user's configuration.
+// ConfigFile returns the path of the user's configuration.
 func (d Dirs) ConfigFile() string { return filepath.Join(d.Config, "config.toml") }
 
-// Keys is the folder of the key stores.
+// Keys returns the folder of the key stores.
 func (d Dirs) Keys() string { return filepath.Join(d.Data, "keys") }
 
-// States returns the state folder of every project.
-func (d Dirs) States() []string { return hostfs.Tree{}.Glob(d.State, "projects/*") }
+// States lists the state folder of every project.
+func (d Dirs) States() []string { return disk.Glob(d.State, "projects/*") }
 
-// Staged is the folder of the copies that boxes have as /etc.
+func (d Dirs) stateOf(id string) string { return filepath.Join(d.State, "projects", id) }
+
+// Staged returns the folder of the copies that boxes have as /etc.
 func (d Dirs) Staged() string { return filepath.Join(d.State, "etc") }
 
-// Exposure is the link that notes, for good, that a box has been able to write dir. What a box left
-// there outlasts the rule that let it, so this is not worked out from the config.
-func (d Dirs) Exposure(dir string) string {
-	return filepath.Join(boundary.ExposedRecord(d.State), shortName(dir))
+// FromHome spells a path for the user, with ~ for their home.
+func (d Dirs) FromHome(path string) string {
+	if hostfs.Within(path, d.Home) {
+		return "~" + path[len(d.Home):]
+	}
+	return path
 }
 
-// Expose notes folders before a box can write them.
+// Exposure returns the path of the link that notes, for good, that a box has been able to write dir. What a box left
+// there outlasts the rule that let it write, so this cannot be worked out from the config. The note is a link
+// because that is made whole in one system call, and so needs no lock.
+func (d Dirs) Exposure(dir string) string {
+	return filepath.Join(boundary.ExposedRecord(d.State), hashName(dir))
+}
+
+// Expose notes folders as exposed. It has to succeed before a box can write them.
 func (d Dirs) Expose(dirs []string) error {
 	for _, dir := range dirs {
 		if err := os.MkdirAll(boundary.ExposedRecord(d.State), 0o700); err != nil {

@@ -1,6 +1,7 @@
 package project
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -17,171 +18,240 @@ import (
 	"boxenv/internal/runlog"
 )
 
-// Move is a renamed work tree, and what has moved with it. It is stored while it is carried out.
+// moveVersion is the format of a stored Move.
+const moveVersion = 1
+
+// Move describes a renamed work tree, and what has moved with it. It is stored while package setup carries it out,
+// so its fields keep their names.
 type Move struct {
-	From     string // the root that it had
-	Identity string // the project's, then
-	Renames  hostfs.Renames
-	Roots    []string // of every work tree that is known, then
+	// From is the root that the work tree had.
+	From string
+	// Identity is the one that the project had. It has not changed if only a linked worktree has moved.
+	Identity string
+	// Renames maps From and Identity to what they are now.
+	Renames hostfs.Renames
+	// Roots lists the old root of each of the project's work trees that is known, whether it has moved or not.
+	Roots []string
 }
 
 // ErrNothingKept reports a path at which boxenv knows no project.
 var ErrNothingKept = errors.New("nothing is kept for it")
 
-// MoveCommand is what to type in a project that was at from.
+// MoveCommand returns what to type in a project that was at from, quoted for a hint.
 func MoveCommand(from string) string { return "`boxenv move --from " + shellescape.Quote(from) + "`" }
 
-// ToMove returns the project that `move` in dir means. A renamed one is not enrolled, but may have the block in its .envrc.
-func ToMove(dirs Dirs, dir string) (Project, error) {
-	if p, err := Find(dirs, dir); err == nil && p.Record.Enrolled() && envrcfile.HasBlock(p.Root) {
-		return p, nil
-	}
-	for root := dir; !hostfs.Within(dirs.Home, root); root = filepath.Dir(root) {
-		if envrcfile.HasBlock(root) {
-			p, err := At(dirs, root)
-			// A move that was cut short may have left only its lock, which looks like damage.
-			if err != nil && !errors.Is(err, store.ErrDamaged) {
-				return p, err
-			}
-			return p, p.check()
-		}
-	}
-	return ToEnrol(dirs, dir)
+// OldProject returns enough of the project as it was to find what is kept for it.
+func (m Move) OldProject(dirs Dirs) Project {
+	return Project{Root: m.From, Dirs: dirs, Owner: m.Identity}
 }
 
-// Before returns the project as it was.
-func (m Move) Before(dirs Dirs) Project { return Project{Root: m.From, Dirs: dirs, Owner: m.Identity} }
-
-// Root returns where one of the work trees is now. Unlike Renames.Apply, it leaves a new path alone even if that lies in an old one.
-func (m Move) Root(was string) string {
-	if slices.Contains(m.Roots, was) && was != m.Renames[m.From] {
-		return m.Renames.Apply(was)
+// NewRoot returns where one of the project's work trees is now. Unlike Renames.Apply, it is safe for a record that
+// has been moved already: after a move from app to app/app, it leaves app/app alone.
+func (m Move) NewRoot(old string) string {
+	if old == m.Renames[m.From] || !slices.Contains(m.Roots, old) {
+		return old
 	}
-	return was
+	return m.Renames.Apply(old)
 }
 
-// TreeID returns the name that a work tree's state has now, given the one that it had.
-func (m Move) TreeID(was string) string {
+// TreeFolder is the old and the new path of a folder that is named for a work tree's TreeID. They may be the same.
+type TreeFolder struct {
+	From, To string
+}
+
+// TreeFolders lists the folders in oldDir, which has one for each work tree, and where in newDir each belongs now.
+func (m Move) TreeFolders(oldDir, newDir string) []TreeFolder {
+	var folders []TreeFolder
+	for _, from := range disk.Glob(oldDir, "*") {
+		to := filepath.Join(newDir, m.newTreeID(filepath.Base(from)))
+		folders = append(folders, TreeFolder{From: from, To: to})
+	}
+	return folders
+}
+
+// newTreeID returns the TreeID that a work tree has now. Any other, such as a second folder's, stays as it is.
+func (m Move) newTreeID(old string) string {
 	for _, root := range m.Roots {
-		if shortName(root) == was {
-			return shortName(m.Renames.Apply(root))
+		if hashName(root) == old {
+			return hashName(m.Renames.Apply(root))
 		}
 	}
-	return was
+	return old
 }
 
-// PlanMove works out what has moved, if the work tree was at from. It changes nothing.
+// PlanMove works out what has moved, given that the work tree was at from. It changes nothing.
 func (p Project) PlanMove(from string) (Move, error) {
-	if m, err := store.LoadExisting[Move](p.moveFile(), recordVersion); err == nil && m.From == from {
-		return m, nil
+	// A move that was cut short keeps its plan, because some of what that was made from is gone by now.
+	begun, err := store.LoadExisting[Move](p.moveFile(), moveVersion)
+	if err == nil && begun.From == from {
+		return begun, nil
 	}
+
 	// Either the repository has moved along with the work tree, or it has stayed.
-	relative, _ := filepath.Rel(p.Root, p.Identity())
-	for _, identity := range []string{filepath.Join(from, relative), p.Identity()} {
-		m := Move{From: from, Identity: identity, Renames: hostfs.Renames{from: p.Root, identity: p.Identity()}}
-		before := m.Before(p.Dirs)
-		m.Roots = before.knownRoots()
-		if identity == from && before.hasState() || identity != from && slices.Contains(m.Roots, from) {
-			m.Roots = append(m.Roots, from, identity)
-			for _, tree := range p.Git.Worktrees() {
-				m.Roots = append(m.Roots, hostfs.Renames{p.Root: from}.Apply(tree.Root))
-			}
+	toIdentity, _ := filepath.Rel(p.Root, p.Identity()) // It cannot fail, since both are absolute.
+	for _, identity := range []string{filepath.Join(from, toIdentity), p.Identity()} {
+		if m, ok := p.planMoveFrom(from, identity); ok {
 			return m, nil
 		}
 	}
 	return Move{}, ErrNothingKept
 }
 
-func (p Project) hasState() bool {
-	own := func(dir, pattern string) bool { return len(hostfs.Tree{}.Glob(dir, p.ID()+pattern)) > 0 }
-	return own(filepath.Dir(p.State()), "") || own(p.Dirs.Keys(), ".json") || own(p.Dirs.Keys(), ".age") ||
-		own(filepath.Join(p.Dirs.Config, "projects"), ".toml")
+// planMoveFrom returns the move if a project with the given identity had a work tree at from.
+func (p Project) planMoveFrom(from, identity string) (Move, bool) {
+	m := Move{From: from, Identity: identity, Renames: hostfs.Renames{from: p.Root, identity: p.Identity()}}
+	old := m.OldProject(p.Dirs)
+	m.Roots = old.knownRoots()
+
+	isMainTree := identity == from
+	if isMainTree && !old.hasState() {
+		return Move{}, false
+	}
+	if !isMainTree && !slices.Contains(m.Roots, from) {
+		return Move{}, false
+	}
+
+	m.Roots = append(m.Roots, from, identity)
+	backwards := hostfs.Renames{p.Root: from}
+	for _, tree := range p.Git.Worktrees() {
+		m.Roots = append(m.Roots, backwards.Apply(tree.Root))
+	}
+	return m, true
 }
 
+// hasState reports whether anything is kept for the project: a state folder, keys or the user's settings.
+func (p Project) hasState() bool {
+	paths := []string{
+		p.State(),
+		filepath.Join(p.Dirs.Keys(), p.ID()+".json"),
+		filepath.Join(p.Dirs.Keys(), p.ID()+".age"),
+		filepath.Join(p.Dirs.Config, "projects", p.ID()+".toml"),
+	}
+	for _, path := range paths {
+		if _, err := os.Stat(path); err == nil {
+			return true
+		}
+	}
+	return false
+}
+
+// knownRoots lists the project's work trees that are enrolled or have a run in the log.
 func (p Project) knownRoots() []string {
-	roots, log := Roots(p.State()), runlog.In(p.State())
+	roots := Roots(p.State())
+	log := runlog.In(p.State())
 	for _, id := range runlog.Runs(log) {
-		if start, _ := runlog.Outline(log, id); start.Root() != "" && !slices.Contains(roots, start.Root()) {
-			roots = append(roots, start.Root())
+		root := runlog.Summarise(log, id).Start.Root()
+		if root != "" && !slices.Contains(roots, root) {
+			roots = append(roots, root)
 		}
 	}
 	return roots
 }
 
+// CheckGone returns an error while there is still a project at a path from which the work tree or its repository is
+// said to have moved. Otherwise a copy could take the keys of its original.
+func (p Project) CheckGone(m Move) error {
+	for from, to := range m.Renames {
+		// The user may have left a link from the old path to the new one.
+		if from == to || disk.Canonical(from) == to {
+			continue
+		}
+		if p.isStillAt(from, to) {
+			return ui.WithHint(
+				errors.New(from+" is still a project, and what is kept for that path is its own"),
+				"for a copy or a clone, run `boxenv init`; "+
+					"if this is the original, rename that folder until the move is done")
+		}
+	}
+	return nil
+}
+
+// isStillAt reports whether there seems to be a project at from, which is said to have become to.
+func (p Project) isStillAt(from, to string) bool {
+	isRepository := exists(filepath.Join(from, ".git")) || exists(filepath.Join(from, "HEAD"))
+	if isRepository || envrcfile.HasBlock(from) {
+		return true
+	}
+
+	// A project without git leaves no surer sign than its files. They say nothing if it has moved into a folder
+	// under its old path.
+	if p.hasGit() || hostfs.Within(to, from) {
+		return false
+	}
+	return len(disk.List(from)) > 0
+}
+
 func (p Project) moveFile() string { return filepath.Join(p.State(), "moving") }
 
 // BeginMove stops the project's other commands until EndMove, since they would prune what has only half arrived.
-func (p Project) BeginMove(m Move) error { return store.Save(p.moveFile(), recordVersion, m) }
+func (p Project) BeginMove(m Move) error { return store.Save(p.moveFile(), moveVersion, m) }
 
-// EndMove lets them go on.
+// EndMove lets the project's other commands go on.
 func (p Project) EndMove() error {
 	p.notePlace(p.Root)
 	return store.Remove(p.moveFile())
 }
 
-// CheckMove returns an error while a move is under way or cut short, unless that is the one from except.
+// CheckMove returns an error while a move is under way or has been cut short, unless that is the move from except.
 func (p Project) CheckMove(except string) error {
-	switch m, err := store.LoadExisting[Move](p.moveFile(), recordVersion); {
-	case errors.Is(err, fs.ErrNotExist), err == nil && m.From == except:
+	m, err := store.LoadExisting[Move](p.moveFile(), moveVersion)
+	if errors.Is(err, fs.ErrNotExist) {
 		return nil
-	case err != nil:
-		return ui.WithHint(fmt.Errorf("a move is not finished: %w", err), "delete that file, then run `boxenv move --from OLD_FOLDER` again")
-	default:
-		return ui.WithHint(errors.New("the move from "+m.From+" is not finished"), "run "+MoveCommand(m.From)+" in "+m.Renames[m.From])
 	}
+	if err != nil {
+		return ui.WithHint(fmt.Errorf("a move is not finished: %w", err),
+			"delete that file, then run `boxenv move --from OLD_FOLDER` again")
+	}
+	if m.From == except {
+		return nil
+	}
+	return ui.WithHint(errors.New("the move from "+m.From+" is not finished"),
+		"run "+MoveCommand(m.From)+" in "+m.Renames[m.From])
 }
 
-// MoveRecord adds the enrolments and hooks that the project had to those that it has.
+// MoveRecord adds the enrolments and hook folders that the project had to those that it has.
 func (p *Project) MoveRecord(m Move) error {
-	old, err := store.Load[Record](m.Before(p.Dirs).recordFile(), recordVersion)
-	if err != nil && !errors.Is(err, store.ErrDamaged) {
+	old, err := store.Load[Record](m.OldProject(p.Dirs).recordFile(), recordVersion)
+	if errors.Is(err, store.ErrDamaged) {
+		return nil // The user loses no more than having to run `init` again.
+	}
+	if err != nil {
 		return err
 	}
-	if err != nil || len(old.Trees)+len(old.Hooks) == 0 {
-		return nil //nolint:nilerr // A damaged one costs an `init`.
+	if len(old.Trees) == 0 && len(old.Hooks) == 0 {
+		return nil
 	}
-	return p.update(func() []Enrolment {
+
+	return p.editRecord(func(r *Record) {
+		// If only a linked worktree has moved, the old record is this one, and is rewritten.
 		if m.Identity == p.Identity() {
-			p.Record, old = Record{}, p.Record
+			old = *r
+			*r = Record{}
 		}
-		p.Record = p.Record.joined(old, m.Renames)
-		return p.Record.Trees
+		r.join(old, m.Renames)
 	})
 }
 
-// joined keeps what either knows of who created a file: an `init` after the rename took it for the user's.
-func (r Record) joined(old Record, renames hostfs.Renames) Record {
-	for _, e := range old.Trees {
-		e.Root = []byte(renames.Apply(string(e.Root)))
-		if at := slices.IndexFunc(r.Trees, func(own Enrolment) bool { return slices.Equal(own.Root, e.Root) }); at >= 0 {
-			r.Trees[at].CreatedEnvrc = r.Trees[at].CreatedEnvrc || e.CreatedEnvrc
-		} else {
-			r.Trees = append(r.Trees, e)
+// join adds the entries of an old record, under their new paths. Where both have an entry, a file counts as created
+// by boxenv if either says so: an `init` after the rename has taken that file for the user's.
+func (r *Record) join(old Record, renames hostfs.Renames) {
+	for _, tree := range old.Trees {
+		tree.Root = []byte(renames.Apply(string(tree.Root)))
+		at := r.treeIndex(string(tree.Root))
+		if at < 0 {
+			r.Trees = append(r.Trees, tree)
+		} else if tree.CreatedEnvrc {
+			r.Trees[at].CreatedEnvrc = true
 		}
 	}
-	for _, h := range old.Hooks {
-		h.Path = []byte(renames.Apply(string(h.Path)))
-		if at := slices.IndexFunc(r.Hooks, func(own HookFolder) bool { return slices.Equal(own.Path, h.Path) }); at >= 0 {
-			r.Hooks[at].Created = r.Hooks[at].Created || h.Created
-		} else {
-			r.Hooks = append(r.Hooks, h)
-		}
-	}
-	return r
-}
 
-// CheckGone returns an error while a project is at a path from which the work tree or its repository is said to have moved.
-func (p Project) CheckGone(m Move) error {
-	for from, to := range m.Renames {
-		if from == to || (hostfs.Tree{}).Canonical(from) == to { // A link may have been left there.
-			continue
-		}
-		entries, _ := os.ReadDir(from) // Then nothing is there.
-		has := func(name string) bool { return hostfs.Tree{}.Exists(filepath.Join(from, name)) }
-		if has(".git") || has("HEAD") || envrcfile.HasBlock(from) || p.Git.Dir == "" && len(entries) > 0 && !hostfs.Within(to, from) {
-			return ui.WithHint(errors.New(from+" is still a project, and what is kept for that path is its own"),
-				"for a copy or a clone, run `boxenv init`; if this is the original, rename that folder until the move is done")
+	for _, folder := range old.Hooks {
+		folder.Path = []byte(renames.Apply(string(folder.Path)))
+		at := slices.IndexFunc(r.Hooks, func(own HookFolder) bool { return bytes.Equal(own.Path, folder.Path) })
+		if at < 0 {
+			r.Hooks = append(r.Hooks, folder)
+		} else if folder.Created {
+			r.Hooks[at].Created = true
 		}
 	}
-	return nil
 }

@@ -1,70 +1,80 @@
 // Package project finds the project that a folder belongs to, and its state on the host.
+//
+// That decides whose keys, approvals and settings a run gets, so a box must have no say in it. A project goes by its
+// path and by records on the host. A box can write a .git file, and so that counts only if the repository agrees.
 package project
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
-	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
-	"boxenv/internal/base/envrcfile"
 	"boxenv/internal/base/hostfs"
-	"boxenv/internal/base/store"
 	"boxenv/internal/project/gitdir"
 )
 
-// Project is one work tree of a project.
+// Project is one work tree of a project. A journal entry stores it, so its exported fields keep their names.
 type Project struct {
-	Root   string
-	Git    gitdir.Layout // zero without git
+	// Root is the canonical path of the work tree.
+	Root string
+	// Git is zero if the work tree has no repository.
+	Git    gitdir.Layout
 	Dirs   Dirs
 	Record Record
-	Owner  string // if this is a second folder, the identity of the project whose boxes can write it
+	// Owner is the identity of the project whose state this folder uses. It is set for a second folder, and is
+	// empty if the identity follows from Root and Git.
+	Owner string
 
-	id   string // if it is known without the folder
-	home string // if it is not the usual one
+	// id is set if the ID is known without the folder, which may be gone.
+	id string
+	// home is set if the boxes' home is not the usual one.
+	home string
 }
 
-// ErrNone reports a folder that belongs to no project.
-var ErrNone = errors.New("this folder is in no git repository and no enrolled project")
-
-// Identity is what keys and approvals belong to: the path of git's common
-// folder, or without git the enrolled one. A final /.git is left off, so that
-// `git init` in an enrolled folder keeps its keys.
+// Identity returns the path that keys and approvals belong to: that of git's common folder, which all worktrees
+// share, or without git the enrolled folder. A final /.git is left off, so that `git init` in an enrolled folder
+// keeps its keys.
 func (p Project) Identity() string {
-	if p.Owner != "" || p.Git.Common == "" {
-		return cmp.Or(p.Owner, p.Root)
+	switch {
+	case p.Owner != "":
+		return p.Owner
+	case p.Git.Common == "":
+		return p.Root
+	default:
+		return strings.TrimSuffix(p.Git.Common, "/.git")
 	}
-	return strings.TrimSuffix(p.Git.Common, "/.git")
 }
 
-// Folder returns a second folder, which the project's boxes can write too. Its state lies with the project's.
-func (p Project) Folder(root string) Project {
-	layout, _ := gitdir.Open(root) // Then it is a plain folder.
-	return Project{Root: root, Git: layout, Dirs: p.Dirs, Owner: p.Identity()}
+// ID returns the name of the project's state folder, keys and settings. It is a hash of the identity, and no record
+// lies between the two. So no lost or damaged file can give one project the ID of another.
+func (p Project) ID() string {
+	if p.id != "" {
+		return p.id
+	}
+	return hashName(p.Identity())
 }
 
-// ID is a short name for the identity, fit for a file name.
-func (p Project) ID() string { return cmp.Or(p.id, shortName(p.Identity())) }
+// TreeID is like ID for this one work tree, which has its own checkpoints, drafts and wrappers.
+func (p Project) TreeID() string { return hashName(p.Root) }
 
-// TreeID is like ID, but for this one work tree, which may have a config of its own.
-func (p Project) TreeID() string { return shortName(p.Root) }
-
-func shortName(path string) string {
-	sum := sha256.Sum256([]byte(path))
+// hashName returns a file name that stands for a text of any length.
+func hashName(text string) string {
+	sum := sha256.Sum256([]byte(text))
 	return hex.EncodeToString(sum[:16])
 }
 
-// State is the project's folder on the host.
-func (p Project) State() string { return filepath.Join(p.Dirs.State, "projects", p.ID()) }
+// State returns the project's folder on the host.
+func (p Project) State() string { return p.Dirs.stateOf(p.ID()) }
 
-// Home is the host folder that the project's boxes have as their home.
-func (p Project) Home() string { return cmp.Or(p.home, filepath.Join(p.State(), "home")) }
+// Home returns the host folder that the project's boxes have as their home.
+func (p Project) Home() string {
+	if p.home != "" {
+		return p.home
+	}
+	return filepath.Join(p.State(), "home")
+}
 
 // WithHome returns the project with another Home.
 func (p Project) WithHome(dir string) Project {
@@ -72,11 +82,19 @@ func (p Project) WithHome(dir string) Project {
 	return p
 }
 
-// ForMachine returns the project for a run on another machine. That gets a copy of its Home, so no login or session is ever put there.
+// ForMachine returns the project for a run on another machine. That machine gets a copy of the boxes' home, so such
+// runs have a home of their own, into which no login or session is ever put.
 func (p Project) ForMachine() Project { return p.WithHome(filepath.Join(p.State(), "away", "home")) }
 
-// IsForMachine reports the result of ForMachine.
+// IsForMachine reports whether the project has the home of a run on another machine.
 func (p Project) IsForMachine() bool { return p.home != "" }
+
+// Folder returns a second folder, which the project's boxes can write too. Its state lies with the project's.
+func (p Project) Folder(root string) Project {
+	// An error gives the zero layout, so a folder whose repository cannot be opened counts as one without git.
+	layout, _ := gitdir.Open(root)
+	return Project{Root: root, Git: layout, Dirs: p.Dirs, Owner: p.Identity()}
+}
 
 // Trees lists the work tree and, if it lies elsewhere, git's common folder.
 func (p Project) Trees() []string {
@@ -89,94 +107,29 @@ func (p Project) Trees() []string {
 	return []string{p.Root, p.Git.Common}
 }
 
-// Layout is Git, with the root even if there is no repository.
+// Layout is like Git, but has the root even if there is no repository.
 func (p Project) Layout() gitdir.Layout {
 	return gitdir.Layout{Root: p.Root, Dir: p.Git.Dir, Common: p.Git.Common}
 }
 
-// Relative returns a path from the root, if it lies in the work tree.
+// Relative returns a path from the root if it lies in the work tree, and otherwise as it is.
 func (p Project) Relative(path string) string { return strings.TrimPrefix(path, p.Root+"/") }
-
-// Find returns the project of dir, a canonical path: the nearest enrolled
-// folder at or above it, or else the nearest repository. So a submodule, or a
-// repository that a box made, stays under the policy of the project around it.
-func Find(dirs Dirs, dir string) (Project, error) {
-	var nearest Project
-	nearestErr := ErrNone
-	for root := dir; !hostfs.Within(dirs.Home, root); root = filepath.Dir(root) {
-		p, err := At(dirs, root)
-		if err == nil && p.Record.Enrolled() && (p.Git.Linked() || p.Git.Owned() || p.enrolledHere()) {
-			return p, p.check()
-		}
-		if errors.Is(err, ErrRecord) { // A project around it has other keys and rules.
-			return Project{}, err
-		}
-		if errors.Is(nearestErr, ErrNone) && (err != nil || p.Git.Dir != "") {
-			nearest, nearestErr = p, err
-		}
-	}
-	if nearestErr != nil {
-		return Project{}, nearestErr
-	}
-	if !nearest.Git.Owned() {
-		return Project{}, fmt.Errorf("%s/.git points to %s, which does not point back; if that is its repository, run `boxenv init`",
-			nearest.Root, nearest.Git.Dir)
-	}
-	return nearest, nearest.check()
-}
-
-// ToEnrol returns the project that `init` in dir means: the nearest repository
-// or enrolled folder, or else dir itself.
-func ToEnrol(dirs Dirs, dir string) (Project, error) {
-	for root := dir; !hostfs.Within(dirs.Home, root); root = filepath.Dir(root) {
-		p, err := At(dirs, root)
-		switch {
-		case errors.Is(err, store.ErrDamaged) && (p.Git.Dir == "" || p.Git.Owned() || envrcfile.HasBlock(root)): // Enrolling replaces its record.
-			return p, p.check()
-		case err != nil:
-			return Project{}, err
-		case p.Git.Dir != "" && !p.Git.Owned() && p.Record.Enrolled() && !p.enrolledHere():
-			return Project{}, fmt.Errorf("%s/.git points to %s, which is enrolled for another folder; run `boxenv deinit` there first",
-				root, p.Git.Dir)
-		case p.Git.Dir != "" || p.Record.Enrolled():
-			return p, p.check()
-		}
-	}
-	p := Project{Root: dir, Dirs: dirs}
-	return p, p.check()
-}
-
-// At returns the project whose root is, or once was, exactly root.
-func At(dirs Dirs, root string) (Project, error) {
-	layout, err := gitdir.Open(root)
-	if err != nil && !errors.Is(err, gitdir.ErrNoRepository) {
-		return Project{}, err
-	}
-	p := Project{Root: root, Git: layout, Dirs: dirs}
-	return p, p.load()
-}
-
-func (p Project) check() error {
-	for _, tree := range p.Trees() {
-		if hostfs.Within(p.Dirs.Home, tree) {
-			return fmt.Errorf("%s cannot be a project, because a box would see your whole home; use a folder inside it", tree)
-		}
-		if slices.ContainsFunc(p.Dirs.Own(), func(own string) bool { return hostfs.Within(own, tree) || hostfs.Within(tree, own) }) {
-			return fmt.Errorf("%s cannot be a project, because it overlaps boxenv's own folders", tree)
-		}
-	}
-	return nil
-}
 
 // FirstTime reports whether the user has yet to be told something about this project, and notes that they now are.
 func (p Project) FirstTime(subject string) bool {
-	path := filepath.Join(p.State(), "told", shortName(subject))
-	if (hostfs.Tree{}).Exists(path) {
+	note := filepath.Join(p.State(), "told", hashName(subject))
+	if exists(note) {
 		return false
 	}
-	// If the note cannot be written, they are only told again.
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err == nil {
-		_ = os.WriteFile(path, nil, 0o600)
+
+	// If the note cannot be written, the user is only told again.
+	if err := os.MkdirAll(filepath.Dir(note), 0o700); err == nil {
+		_ = os.WriteFile(note, nil, 0o600)
 	}
 	return true
 }
+
+// disk is the host's file system.
+var disk hostfs.Tree
+
+func exists(path string) bool { return disk.Exists(path) }

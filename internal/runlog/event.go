@@ -1,13 +1,17 @@
 // Package runlog keeps a bounded log of each run, with no secret in it.
+//
+// A project's log is a folder with a file for each run, and each line of that is an [Event] in JSON. It is not a
+// record of package store, because it grows line by line while other processes follow it, and a run that is killed
+// has to leave what it had written.
 package runlog
 
 import (
-	"cmp"
 	"path/filepath"
 	"regexp"
 	"strings"
 	"sync"
 	"time"
+	"unicode/utf8"
 )
 
 // formatVersion is in each run's first event.
@@ -16,29 +20,49 @@ const formatVersion = 1
 // Kind says what happened.
 type Kind string
 
-// The kinds of event.
+// The start and the end of a run, and what happens to its work.
 const (
-	Started   Kind = "start"
-	Asked     Kind = "asked"   // a host waits for the user's answer
-	Allowed   Kind = "allowed" // a connection may go ahead
-	Refused   Kind = "refused"
-	Failed    Kind = "failed" // it was allowed, but its name did not resolve
-	Closed    Kind = "closed"
-	Ruled     Kind = "rule"      // the user has allowed or denied a host
-	Forwarded Kind = "forwarded" // a port of the box is on the host
-	Released  Kind = "released"  // and no longer is
+	Started Kind = "start"
+	Exited  Kind = "exit"
+	// Held means that the guard has taken a file for review.
+	Held   Kind = "held"
+	Undone Kind = "undone"
+	Redone Kind = "redone"
+)
+
+// The events of a box's network.
+const (
+	// Asked means that a connection waits for the user's answer.
+	Asked Kind = "asked"
+	// Allowed means that a connection may go ahead.
+	Allowed Kind = "allowed"
+	Refused Kind = "refused"
+	// Failed means that a connection was allowed, but its host's name did not resolve.
+	Failed Kind = "failed"
+	Closed Kind = "closed"
+	// Ruled means that the user has allowed or denied a host.
+	Ruled Kind = "rule"
+	// Forwarded means that a port of the box can now be reached on the host.
+	Forwarded Kind = "forwarded"
+	// Released means that a port is no longer forwarded.
+	Released Kind = "released"
+	// PortTaken means that a port cannot be forwarded, because it is in use on the host.
 	PortTaken Kind = "port-taken"
-	Browsed   Kind = "browser"
-	Visited   Kind = "shell"   // the user has opened one in the box
-	Requested Kind = "request" // anything but a host waits for the user's answer
+)
+
+// What is done for a box on the host.
+const (
+	// Requested means that a request for anything but a connection waits for the user's answer.
+	Requested Kind = "request"
 	Granted   Kind = "granted"
 	Denied    Kind = "denied"
-	Fetched   Kind = "fetch" // through the host
-	Pushed    Kind = "push"
-	Held      Kind = "held" // by the guard
-	Exited    Kind = "exit"
-	Undone    Kind = "undone"
-	Redone    Kind = "redone"
+	// Browsed means that the box has had a page opened in the user's browser.
+	Browsed Kind = "browser"
+	// Visited means that the user has opened a shell in the box.
+	Visited Kind = "shell"
+	// Fetched and Pushed mean that the box's git has reached a remote through the host.
+	Fetched Kind = "fetch"
+	Pushed  Kind = "push"
 )
 
 // Event is one line of the log, and of `log --json`.
@@ -48,64 +72,100 @@ type Event struct {
 	Kind    Kind      `json:"event"`
 	Version int       `json:"version,omitempty"`
 
-	Project    string   `json:"project,omitempty"`
-	RawProject []byte   `json:"project_bytes,omitempty"` // if its path is not UTF-8
-	Command    string   `json:"command,omitempty"`
-	Branch     string   `json:"branch,omitempty"`
-	Gate       string   `json:"gate,omitempty"`
-	Access     string   `json:"access,omitempty"` // writable, read-only or draft
-	Draft      string   `json:"draft,omitempty"`
-	Machine    string   `json:"machine,omitempty"`
-	Wall       string   `json:"wall,omitempty"` // if it is not the usual one
+	// The fields from here to Sealed describe the start of a run.
+
+	Project string `json:"project,omitempty"`
+	// RawProject repeats Project if that is not UTF-8, which a JSON string cannot carry. Use Root to read either.
+	RawProject []byte `json:"project_bytes,omitempty"`
+	Command    string `json:"command,omitempty"`
+	Branch     string `json:"branch,omitempty"`
+	Gate       string `json:"gate,omitempty"`
+	// Access is "writable", "read-only" or "draft".
+	Access  string `json:"access,omitempty"`
+	Draft   string `json:"draft,omitempty"`
+	Machine string `json:"machine,omitempty"`
+	// Wall is empty for the usual one.
+	Wall       string   `json:"wall,omitempty"`
 	Checkpoint string   `json:"checkpoint,omitempty"`
 	Network    string   `json:"network,omitempty"`
 	Keys       []string `json:"keys,omitempty"`
 	Sealed     []string `json:"sealed,omitempty"`
 
-	Subject  string `json:"subject,omitempty"` // of a request, a fetch or a push
-	Host     string `json:"host,omitempty"`
-	Program  string `json:"program,omitempty"` // that has connected; a box can forge it
-	Port     uint16 `json:"port,omitempty"`
-	Path     string `json:"path,omitempty"`
-	Reason   string `json:"reason,omitempty"`
-	Fix      string `json:"fix,omitempty"` // what `boxenv net allow` would need
+	// The fields from here to Received describe what happens during a run.
+
+	// Subject says what a request, a fetch or a push is about.
+	Subject string `json:"subject,omitempty"`
+	Host    string `json:"host,omitempty"`
+	// Program names the program that has connected. A box can forge it.
+	Program string `json:"program,omitempty"`
+	Port    uint16 `json:"port,omitempty"`
+	Path    string `json:"path,omitempty"`
+	Reason  string `json:"reason,omitempty"`
+	// Fix is what to give `boxenv net allow` to let a refused connection through.
+	Fix      string `json:"fix,omitempty"`
 	Sent     int64  `json:"sent,omitempty"`
 	Received int64  `json:"received,omitempty"`
 
+	// The rest describe the end of a run.
+
 	Status  *int   `json:"status,omitempty"`
 	Changed string `json:"changed,omitempty"`
-	Dropped int    `json:"dropped,omitempty"` // events that the size limit kept out
+	// Dropped counts the events that the size limit kept out.
+	Dropped int `json:"dropped,omitempty"`
 }
 
-// Root returns the project's path.
-func (e Event) Root() string { return cmp.Or(string(e.RawProject), e.Project) }
+// Root returns the path of the work tree in which the run started.
+func (e Event) Root() string {
+	if len(e.RawProject) > 0 {
+		return string(e.RawProject)
+	}
+	return e.Project
+}
 
-var plainWord = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^-{0,2}[a-z][a-z-]{0,15}$`) })
+func (e *Event) setRoot(root string) {
+	e.Project = root
+	e.RawProject = nil
+	if !utf8.ValidString(root) {
+		e.RawProject = []byte(root)
+	}
+}
 
-// Command describes a command line. Any argument may be a secret or a prompt,
-// so it keeps only the plain words up to the first flag, as in "npm run dev".
+// How says in words which access a started run has, in which draft, and where.
+func (e Event) How() string {
+	words := strings.Fields(e.Access + " " + e.Draft + " " + Place(e.Machine, e.Wall))
+	return strings.Join(words, " ")
+}
+
+// Place says in words where a command runs. It is empty for an ordinary box.
+func Place(machine, wall string) string {
+	switch {
+	case machine != "":
+		return "on " + machine
+	case wall != "":
+		return "under gVisor"
+	default:
+		return ""
+	}
+}
+
+// maxCommandWords is how many words of a command line are logged at most.
+const maxCommandWords = 3
+
+// plainWord matches a subcommand or a flag's name. It is compiled on first use, to keep it out of every start-up.
+var plainWord = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^-{0,2}[a-z][a-z-]{0,15}$`)
+})
+
+// Command describes a command line. Any argument may be a secret or a prompt, so it keeps only the plain words up to
+// the first flag, as in "npm run dev".
 func Command(args []string) string {
 	words := []string{filepath.Base(args[0])}
 	for _, arg := range args[1:] {
-		if !plainWord().MatchString(arg) || len(words) == 3 || strings.HasPrefix(words[len(words)-1], "-") {
+		followsFlag := strings.HasPrefix(words[len(words)-1], "-")
+		if followsFlag || len(words) == maxCommandWords || !plainWord().MatchString(arg) {
 			return strings.Join(words, " ") + " …"
 		}
 		words = append(words, arg)
 	}
 	return strings.Join(words, " ")
-}
-
-// Place says where a command runs, unless that is in an ordinary box.
-func Place(machine, wall string) string {
-	if machine != "" {
-		return "on " + machine
-	} else if wall != "" {
-		return "under gVisor"
-	}
-	return ""
-}
-
-// How is a started run's access, draft and place.
-func (e Event) How() string {
-	return strings.Join(strings.Fields(e.Access+" "+e.Draft+" "+Place(e.Machine, e.Wall)), " ")
 }

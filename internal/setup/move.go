@@ -25,67 +25,83 @@ import (
 	"boxenv/internal/workspace/journal"
 )
 
-// mover carries out one move. Each step removes only what has arrived, and can be taken again.
+// A move is a merge, because the project often has state at its new path already: one run after the rename makes it.
+// The old state folder is merged into the new one as a whole, and nothing there is replaced. A package takes part
+// only if its records contain absolute paths, or if two of them have to be joined into one.
+//
+// Each step removes only what has arrived, and can be taken again. So a move that is cut short loses nothing.
+
+// mover carries out one move.
 type mover struct {
 	Setup
 
-	move   project.Move
-	before project.Project
+	move project.Move
+	// old is the project as it was.
+	old project.Project
 }
 
-// Move brings all that is kept for the project from the path that it had.
-func (s Setup) Move(ctx context.Context, from string, yes bool) (err error) {
+// Move brings all that is kept for the project from the path that it had. It asks first, unless yes is set.
+func (s Setup) Move(ctx context.Context, from string, yes bool) error {
 	if err := s.Locate(project.ToMove); err != nil {
 		return err
 	}
-	if s.Policy, err = policy.User(s.Project.Dirs); err != nil {
+	userPolicy, err := policy.User(s.Project.Dirs)
+	if err != nil {
 		return err
 	}
-	m := mover{Setup: s}
-	if m.move, err = s.planMove(from); err != nil {
+	s.Policy = userPolicy
+
+	move, err := s.planMove(from)
+	if err != nil {
 		return err
 	}
-	m.before = m.move.Before(s.Project.Dirs)
+	m := mover{Setup: s, move: move, old: move.OldProject(s.Project.Dirs)}
 	if err := m.check(); err != nil {
 		return err
 	}
-	if err := s.Confirm("give "+s.Project.Root+" the keys, settings and history of "+m.move.From+"?", yes); err != nil {
+	if err := s.Confirm("give "+s.Project.Root+" the keys, settings and history of "+move.From+"?", yes); err != nil {
 		return err
 	}
+
 	if err := store.Locked(filepath.Join(s.Project.Dirs.State, "move.lock"), m.carryOut); err != nil {
 		return err
 	}
-	s.Say("moved all that was kept for " + m.move.From + " to " + s.Project.Root)
-	return m.reconnect(ctx)
+	s.Say("moved all that was kept for " + move.From + " to " + s.Project.Root)
+
+	m.checkWorktrees()
+	return m.renewDirenvApproval(ctx)
 }
 
-// planMove takes the path as it was typed before it follows links, since one may now lead from the old place to the new.
-func (s Setup) planMove(from string) (m project.Move, err error) {
-	if from, err = filepath.Abs(from); err != nil {
-		return m, err
+// planMove tries the old path as it was typed, and then with the folders above it resolved. It never follows the
+// last name, since the user may have left a link there that leads to the new path.
+func (s Setup) planMove(typed string) (project.Move, error) {
+	from, err := filepath.Abs(typed)
+	if err != nil {
+		return project.Move{}, err
 	}
-	tree := s.Host.Tree
-	for _, path := range []string{from, filepath.Join(tree.Canonical(filepath.Dir(from)), filepath.Base(from))} {
+	resolved := filepath.Join(s.Host.Tree.Canonical(filepath.Dir(from)), filepath.Base(from))
+
+	var planErr error
+	for _, path := range []string{from, resolved} {
 		if path == s.Project.Root {
-			return m, ui.WithHint(errors.New(from+" is this project"), "name the folder that it had before")
+			return project.Move{}, ui.WithHint(errors.New(from+" is this project"),
+				"name the folder that it had before")
 		}
-		if m, err = s.Project.PlanMove(path); err == nil {
-			return m, nil
+		move, err := s.Project.PlanMove(path)
+		if err == nil {
+			return move, nil
 		}
+		planErr = err
 	}
-	return m, ui.WithHint(fmt.Errorf("cannot move from %s: %w", from, err),
-		"unless that move is done already, name the root folder that this work tree had; `boxenv clean` lists the projects")
+	return project.Move{}, ui.WithHint(fmt.Errorf("cannot move from %s: %w", from, planErr),
+		"unless that move is done already, name the root folder that this work tree had; "+
+			"`boxenv clean` lists the projects")
 }
 
+// check returns the reason why the move cannot take place now, if there is one.
 func (m mover) check() error {
-	for _, p := range []project.Project{m.before, m.Project} {
-		if ids := broker.Running(broker.In(p.State())); len(ids) > 0 {
-			return ui.WithHint(errors.New("run "+ids[0]+" is under way"), "end it, then run this again")
-		}
-		if err := journal.CheckClosed(p); err != nil {
-			return err
-		}
-		if err := draft.CheckIdle(p); err != nil {
+	for _, p := range []project.Project{m.old, m.Project} {
+		if err := checkNotInUse(p); err != nil {
 			return err
 		}
 	}
@@ -95,59 +111,68 @@ func (m mover) check() error {
 	if err := m.Project.CheckGone(m.move); err != nil {
 		return err
 	}
-	return policy.CheckMoveLocal(m.before, m.Project)
+	return policy.CheckMoveLocal(m.old, m.Project)
+}
+
+func checkNotInUse(p project.Project) error {
+	running := broker.Running(broker.In(p.State()))
+	if len(running) > 0 {
+		return ui.WithHint(errors.New("run "+running[0]+" is under way"), "end it, then run this again")
+	}
+	if err := journal.CheckClosed(p); err != nil {
+		return err
+	}
+	return draft.CheckIdle(p)
 }
 
 func (m mover) carryOut() error {
-	if err := m.check(); err != nil { // The question may have waited for hours.
+	// The question may have waited for hours since the first check.
+	if err := m.check(); err != nil {
 		return err
 	}
-	// These two come before the other commands are stopped, because two keys of one name take `keys rm`.
-	if err := m.moveExposure(); err != nil {
+
+	// The keys move before the project's other commands are stopped. If both paths have a key of the same name, the
+	// user needs `keys rm` to go on.
+	if err := m.exposeNewPaths(); err != nil {
 		return err
 	}
 	if err := m.moveKeys(); err != nil {
 		return err
 	}
+
 	if err := m.Project.BeginMove(m.move); err != nil {
 		return ui.WithHint(err, "run this again to finish the move")
 	}
-	for _, step := range []func() error{
-		func() error { return m.Project.MoveRecord(m.move) },
-		func() error { return journal.Follow(m.Project, m.move) },
-		func() error { return checkpoint.Follow(m.Project, m.move) },
-		func() error { return draft.Follow(m.Project, m.move, m.sayRenamed) },
-		m.moveLog,
-		func() error { return home.Refile(m.before, m.move, m.Policy.Profiles.Agents) },
-		m.moveTheRest,
-		m.Project.EndMove,
-	} {
-		if err := step(); err != nil {
-			return ui.WithHint(fmt.Errorf("the move is not finished: %w", err), "once that is fixed, run this again")
-		}
+	if err := m.moveState(); err != nil {
+		return ui.WithHint(fmt.Errorf("the move is not finished: %w", err), "once that is fixed, run this again")
 	}
 	return nil
 }
 
-// moveExposure leaves the old notes, since the folder may be renamed back.
-func (m mover) moveExposure() error {
-	var now []string
-	for _, dir := range m.Host.Exposed {
-		now = append(now, m.move.Renames.Apply(dir))
+// exposeNewPaths notes that what boxes have written is now at the new paths. The notes about the old paths stay,
+// since the folder may be renamed back.
+func (m mover) exposeNewPaths() error {
+	var paths []string
+	for _, exposed := range m.Host.Exposed {
+		paths = append(paths, m.move.Renames.Apply(exposed))
+		// A folder that has moved out of an exposed one is exposed too.
 		for from, to := range m.move.Renames {
-			if hostfs.Within(from, dir) {
-				now = append(now, to)
+			if hostfs.Within(from, exposed) {
+				paths = append(paths, to)
 			}
 		}
 	}
-	return m.Project.Dirs.Expose(now)
+	return m.Project.Dirs.Expose(paths)
 }
 
+// keepsID reports whether only a linked worktree has moved, so that the project's keys and state folder stay.
+func (m mover) keepsID() bool { return m.old.ID() == m.Project.ID() }
+
 func (m mover) moveKeys() error {
-	if m.before.ID() == m.Project.ID() {
+	if m.keepsID() {
 		return nil
 	}
-	names, err := m.Vault().MoveFrom(session.VaultOf(m.before))
+	names, err := m.Vault().MoveFrom(session.VaultOf(m.old))
 	if err != nil {
 		return fmt.Errorf("cannot move the keys: %w", err)
 	}
@@ -157,88 +182,155 @@ func (m mover) moveKeys() error {
 	return nil
 }
 
-func (m mover) sayRenamed(was, now string) {
+// moveState is the part of a move during which the project's other commands are stopped.
+func (m mover) moveState() error {
+	if err := m.moveRecordsWithPaths(); err != nil {
+		return err
+	}
+	// The next load of the project's .envrc writes its wrappers again.
+	if err := os.RemoveAll(m.Install().Wrappers(m.old.TreeID())); err != nil {
+		return err
+	}
+	if !m.keepsID() {
+		if err := m.moveTheRest(); err != nil {
+			return err
+		}
+	}
+	return m.Project.EndMove()
+}
+
+func (m mover) moveRecordsWithPaths() error {
+	if err := m.Project.MoveRecord(m.move); err != nil {
+		return err
+	}
+	if err := journal.Follow(m.Project, m.move); err != nil {
+		return err
+	}
+	if err := checkpoint.Follow(m.Project, m.move); err != nil {
+		return err
+	}
+	if err := draft.Follow(m.Project, m.move, m.sayDraftRenamed); err != nil {
+		return err
+	}
+	if err := runlog.Move(runlog.In(m.old.State()), runlog.In(m.Project.State()), m.move.NewRoot); err != nil {
+		return err
+	}
+	return home.Refile(m.old, m.move, m.Policy.Profiles.Agents)
+}
+
+func (m mover) sayDraftRenamed(was, now string) {
 	m.Say("there is a draft " + was + " here already, so the older one is now called " + now)
 }
 
-func (m mover) moveLog() error {
-	write := func(path string, data []byte) error { return store.Write(path, data, 0o600) }
-	return runlog.Move(runlog.In(m.before.State()), runlog.In(m.Project.State()), m.move.Root, write)
-}
-
-// spent names what is left in the old state folder once its content has arrived, or the new one has its own.
-var spent = []string{
-	"project.json", "moved-refs", "marked-links", "quarantine", "guard-memory", "live",
-	"caches", "mirrors", "remotes-v1", "seeds.json", "approved-v1", "told",
-}
-
-// moveTheRest takes what holds no path, and ends with the old state folder gone.
+// moveTheRest moves what contains no path. It ends with the old settings and the old state folder gone.
 func (m mover) moveTheRest() error {
-	from, to := m.before.State(), m.Project.State()
-	err := os.RemoveAll(m.Install().Wrappers(m.before.TreeID()))
-	if from == to || err != nil {
+	if _, err := policy.MoveLocal(m.old, m.Project); err != nil {
 		return err
 	}
-	if _, err := policy.MoveLocal(m.before, m.Project); err != nil {
+	if err := m.mergeHomes(); err != nil {
 		return err
 	}
-	if err := store.MergeSets(m.before.Home(), m.Project.Home()); err != nil {
+	if err := m.mergeStateFolders(); err != nil {
 		return err
 	}
-	if (hostfs.Tree{}).Exists(m.before.Home()) {
-		aside := store.AsideName(m.Project.Home())
-		if err := os.Rename(m.before.Home(), aside); err != nil {
+	// If the old settings are still there, the new path had its own, and check has found them to be the same.
+	if err := store.Remove(policy.LocalFile(m.old)); err != nil {
+		return err
+	}
+	return m.removeOldState()
+}
+
+// mergeHomes merges the boxes' old home into the new one. It keeps the files that do not fit beside that.
+func (m mover) mergeHomes() error {
+	if err := store.MergeSets(m.old.Home(), m.Project.Home()); err != nil {
+		return err
+	}
+	if !(hostfs.Tree{}).Exists(m.old.Home()) {
+		return nil
+	}
+
+	aside := store.AsideName(m.Project.Home())
+	if err := os.Rename(m.old.Home(), aside); err != nil {
+		return err
+	}
+	m.Say("boxes here had a home already, whose files stay; the older ones in their way are in " + aside)
+	return nil
+}
+
+// notMerged names the entries of the old state folder that are dropped with it.
+var notMerged = []string{
+	// These have been dealt with by moveRecordsWithPaths, and what is left of them has the old paths.
+	"project.json", "moved-refs", "marked-links", "quarantine", "guard-memory",
+	// These are made again when they are needed.
+	"live", "mirrors",
+}
+
+// mergeStateFolders moves each entry of the old state folder that the new one does not have.
+func (m mover) mergeStateFolders() error {
+	var disk hostfs.Tree
+	for _, entry := range disk.List(m.old.State()) {
+		name := entry.Name()
+		from := filepath.Join(m.old.State(), name)
+		to := filepath.Join(m.Project.State(), name)
+
+		if slices.Contains(notMerged, name) || strings.HasSuffix(name, ".lock") {
+			continue
+		}
+		// The layers of two sets of caches cannot be mixed.
+		if name == "caches" && disk.Exists(to) {
+			continue
+		}
+		if err := store.Merge(from, to); err != nil {
 			return err
 		}
-		m.Say("boxes here had a home already, whose files stay; the older ones in their way are in " + aside)
 	}
-	for _, name := range []string{"seeds.json", "approved-v1", "told", "remotes-v1"} {
-		if err := store.Merge(filepath.Join(from, name), filepath.Join(to, name)); err != nil {
-			return err
-		}
-	}
-	if !(hostfs.Tree{}).Exists(filepath.Join(to, "caches")) { // Two sets of layers cannot be mixed.
-		if err := store.Merge(filepath.Join(from, "caches"), filepath.Join(to, "caches")); err != nil {
-			return err
-		}
-	}
-	for _, entry := range (hostfs.Tree{}).List(from) {
-		if name := entry.Name(); !slices.Contains(spent, name) && !strings.HasSuffix(name, ".lock") {
-			if err := store.Merge(filepath.Join(from, name), filepath.Join(to, name)); err != nil {
-				return err
-			}
-		}
-	}
-	if err := store.Remove(policy.LocalFile(m.before)); err != nil {
-		return err
-	}
-	// It goes in one step, so that half of it is never taken for a damaged project.
-	trash := filepath.Join(to, "moved-out")
+	return nil
+}
+
+// removeOldState first renames the old state folder away, so that half of it is never taken for a damaged project.
+func (m mover) removeOldState() error {
+	trash := filepath.Join(m.Project.State(), "moved-out")
 	if err := store.RemoveAll(trash); err != nil {
 		return err
 	}
-	if err := store.Merge(from, trash); err != nil {
+	if err := store.Merge(m.old.State(), trash); err != nil {
 		return err
 	}
 	return store.RemoveAll(trash)
 }
 
-// reconnect deals with direnv and git, which go by paths too.
-func (m mover) reconnect(ctx context.Context) error {
-	if slices.ContainsFunc(m.Project.Git.Worktrees(), func(tree gitdir.Layout) bool {
-		_, err := gitdir.Open(tree.Root)
-		return tree.Root == "" || err != nil
-	}) {
-		m.Hint("git has lost a linked worktree; run `git worktree repair` here, with the new path of each that has moved")
+// checkWorktrees gives a hint if git has lost a linked worktree, which it knows by its path too.
+func (m mover) checkWorktrees() {
+	if slices.ContainsFunc(m.Project.Git.Worktrees(), isLostWorktree) {
+		m.Hint("git has lost a linked worktree; run `git worktree repair` here, " +
+			"with the new path of each that has moved")
 	}
+}
+
+func isLostWorktree(tree gitdir.Layout) bool {
+	if tree.Root == "" {
+		return true
+	}
+	_, err := gitdir.Open(tree.Root)
+	return err != nil
+}
+
+// renewDirenvApproval has direnv trust .envrc at its new path, if that contains only boxenv's block.
+// Any other line needs the user's own approval.
+func (m mover) renewDirenvApproval(ctx context.Context) error {
 	if !envrc.HasBlock(m.Project.Root) {
 		return nil
 	}
 	file, err := m.readEnvrc(ctx, m.Project.Root)
-	if err != nil || file.allowed {
+	if err != nil {
 		return err
 	}
-	if own, _ := envrc.Add(""); file.content == own { // It has no line that needs the user's approval.
+	if file.allowed {
+		return nil
+	}
+
+	onlyBlock, _ := envrc.Add("") // Adding the block to an empty file cannot fail.
+	if file.content == onlyBlock {
 		return file.direnv.Allow(ctx, m.Project.Root)
 	}
 	m.Say("direnv does not trust .envrc at its new path, so it does NOT box your agents yet")

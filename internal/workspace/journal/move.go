@@ -7,49 +7,67 @@ import (
 	"boxenv/internal/base/ui"
 	"boxenv/internal/project"
 	"boxenv/internal/workspace/git/gitinspect"
+	"boxenv/internal/workspace/gitfs"
 )
 
-// CheckClosed returns an error if a writable run of the project is not finished. Its baseline holds only at the path that it had.
+// CheckClosed returns an error if a writable run of the project is not finished. Such a project cannot be moved,
+// because the run's baseline is valid only at the path where it was taken.
 func CheckClosed(p project.Project) error {
-	for _, r := range others(p.Dirs) {
-		if r.Project.ID() == p.ID() {
-			return ui.WithHint(errors.New("the guard has not finished with run "+r.Run+" in "+r.Project.Root),
+	for _, entry := range others(p.Dirs) {
+		if entry.Project.ID() == p.ID() {
+			return ui.WithHint(errors.New("the guard has not finished with run "+entry.Run+" in "+entry.Project.Root),
 				"let it end; if it was killed, run `boxenv status` with the folder at that path")
 		}
 	}
 	return nil
 }
 
-// Follow gives a renamed project the held files, doubts and marks that it had. It can be run again.
+// Follow gives a renamed project what its runs have left: the held files, the guard's memory, the doubted refs and
+// the marks in git's indexes. If it is cut short, it can be run again.
 func Follow(p project.Project, m project.Move) error {
-	before := m.Before(p.Dirs)
-	rename := m.Renames.Apply
-	if before.ID() == p.ID() {
-		rename = m.Root
+	old := m.OldProject(p.Dirs)
+	newTop := m.Renames.Apply
+	if old.ID() == p.ID() {
+		// The items are rewritten in place, so a second attempt meets some that have their new path already.
+		newTop = m.NewRoot
 	}
-	marks := (&Entry{record: record{Project: p}}).marks()
+
 	// The four are independent, and each protects the project, so one that fails does not keep the others back.
-	heldErr := Quarantine(p).MoveFrom(Quarantine(before), rename)
-	memoryErr := memoryOf(p).MoveFrom(memoryOf(before))
+	heldErr := Quarantine(p).MoveFrom(Quarantine(old), newTop)
+	memoryErr := memoryOf(p).MoveFrom(memoryOf(old))
 	doubtsErr := moveDoubts(p, m)
-	marksErr := marks.MoveFrom((&Entry{record: record{Project: before}}).marks(), m.Renames)
+	marksErr := marksOf(p).MoveFrom(marksOf(old), m.Renames)
 	return errors.Join(heldErr, memoryErr, doubtsErr, marksErr)
 }
 
+func marksOf(p project.Project) gitfs.Marks {
+	entry := Entry{record: record{Project: p}}
+	return entry.marks()
+}
+
+// moveDoubts adds the tracking refs that boxes had moved to the project's own list of them.
 func moveDoubts(p project.Project, m project.Move) error {
-	old, err := loadMoves(m.Before(p.Dirs))
+	old, err := loadMoves(m.OldProject(p.Dirs))
 	if errors.Is(err, errMovesLost) {
+		// Without the old list every ref was doubted, and that has to stay so.
 		return loseMoves(p)
-	} else if err != nil || len(old) == 0 {
+	}
+	if err != nil {
 		return err
 	}
-	for i := range old {
-		old[i].Repository = m.Renames.Apply(old[i].Repository)
+	if len(old) == 0 {
+		return nil
 	}
+
 	return editMoves(p, func(own []gitinspect.Move) []gitinspect.Move {
-		if old = slices.DeleteFunc(old, func(move gitinspect.Move) bool { return slices.Contains(own, move) }); len(old) == 0 {
-			return own
+		var added []gitinspect.Move
+		for _, move := range old {
+			move.Repository = m.Renames.Apply(move.Repository)
+			if !slices.Contains(own, move) {
+				added = append(added, move)
+			}
 		}
-		return slices.Concat(old, own) // The older come first.
+		// The list is in the order of time.
+		return slices.Concat(added, own)
 	})
 }
