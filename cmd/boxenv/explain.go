@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"boxenv/internal/base/hostfs"
-	"boxenv/internal/guest/tools"
+	"boxenv/internal/guest/hostcall"
 	"boxenv/internal/plan"
 	"boxenv/internal/report"
 	"boxenv/internal/session"
@@ -46,13 +46,13 @@ In a box, it describes that run.`,
 
 func explainInBox(subject string, asJSON bool) error {
 	if subject == "" {
-		explanation, err := askRun[report.Explanation](tools.Explain, "")
+		explanation, err := askRun[report.Explanation](hostcall.Explain, "")
 		return show(explanation, err, asJSON, printExplanation)
 	}
 	if tree := (hostfs.Tree{}); tree.Exists(subject) || strings.ContainsAny(subject[:1], ".~") || strings.Contains(subject, "/") && !strings.Contains(subject, "://") {
 		subject = tree.Canonical(typedPath(subject))
 	}
-	answer, err := askRun[report.Answer](tools.Explain, subject)
+	answer, err := askRun[report.Answer](hostcall.Explain, subject)
 	return exitWith(map[bool]int{false: 1}[answer.Yes], show(answer, err, asJSON, printAnswer))
 }
 

@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"boxenv/internal/base/ui"
-	"boxenv/internal/guest/tools"
+	"boxenv/internal/guest/hostcall"
 	"boxenv/internal/session"
 )
 
@@ -35,7 +35,7 @@ what it asked for, and 1 if not.`,
 		cmd.AddCommand(&cobra.Command{
 			Use: sub.use, Short: sub.short, Args: cobra.ExactArgs(len(words) - 1),
 			RunE: func(_ *cobra.Command, args []string) error {
-				return request(tools.Kind(words[0]), strings.Join(args, ""), why)
+				return request(hostcall.Kind(words[0]), strings.Join(args, ""), why)
 			},
 		})
 	}
@@ -43,14 +43,14 @@ what it asked for, and 1 if not.`,
 	return cmd
 }
 
-func request(kind tools.Kind, subject, why string) error {
+func request(kind hostcall.Kind, subject, why string) error {
 	if !session.InBox() {
 		return ui.WithHint(errors.New("only a box makes requests"), "on the host, `boxenv answer` shows them")
 	}
-	if kind == tools.Read {
+	if kind == hostcall.Read {
 		subject = typedPath(subject)
 	}
-	line, err := tools.Dial(tools.Call{Kind: kind, Subject: []byte(subject), Why: why}, func(what string) { user.Say(what) })
+	line, err := hostcall.Dial(hostcall.Call{Kind: kind, Subject: []byte(subject), Why: why}, func(what string) { user.Say(what) })
 	if err == nil {
 		user.Say(line.Text)
 	}
@@ -67,8 +67,8 @@ func typedPath(path string) string {
 }
 
 // askRun has this box's run describe something.
-func askRun[T any](kind tools.Kind, subject string) (answer T, _ error) {
-	line, err := tools.Dial(tools.Call{Kind: kind, Subject: []byte(subject)}, nil)
+func askRun[T any](kind hostcall.Kind, subject string) (answer T, _ error) {
+	line, err := hostcall.Dial(hostcall.Call{Kind: kind, Subject: []byte(subject)}, nil)
 	if err == nil {
 		err = json.Unmarshal(line.Data, &answer)
 	}

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"boxenv/internal/base/ui"
-	"boxenv/internal/guest/tools"
+	"boxenv/internal/guest/hostcall"
 	"boxenv/internal/report"
 	"boxenv/internal/session"
 
@@ -39,7 +39,7 @@ func statusCommand() *cobra.Command {
 }
 
 func statusInBox(asJSON bool) error {
-	status, err := askRun[report.Running](tools.Status, "")
+	status, err := askRun[report.Running](hostcall.Status, "")
 	return exitWith(map[bool]int{false: 1}[status.MayWrite], show(status, err, asJSON, func(status report.Running) {
 		user.Print("This is run " + status.Run + ", in a box.")
 		for _, line := range status.Brief {

@@ -12,7 +12,7 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"boxenv/internal/guest/tools"
+	"boxenv/internal/guest/hostcall"
 	"boxenv/internal/network"
 	"boxenv/internal/network/netrule"
 	"boxenv/internal/network/proxy"
@@ -33,9 +33,9 @@ type Run struct {
 	Browse func(url string) error
 	Stop   func(why error)
 	// Request returns once the box has what it asks for, and says what that is.
-	Request func(ctx context.Context, call tools.Call, posted func(Question)) (string, error)
+	Request func(ctx context.Context, call hostcall.Call, posted func(Question)) (string, error)
 	// Describe answers status, explain and which files are held, in JSON.
-	Describe func(tools.Call) ([]byte, error)
+	Describe func(hostcall.Call) ([]byte, error)
 
 	pages, calls rate
 	server       relay.Server
@@ -68,7 +68,7 @@ func (r *Run) answer(request Request) Reply {
 	switch {
 	case request.Answer.ID != "":
 		err = r.Desk.Answer(request.Answer)
-	case request.Visit:
+	case request.Shell:
 		err = r.admit(request.conn)
 		reply.Admitted = err == nil
 	case reply.Filtered:
@@ -82,8 +82,8 @@ func (r *Run) answer(request Request) Reply {
 	return reply
 }
 
-func (r *Run) admit(conn net.Conn) error {
-	socket, err := blocking(conn)
+func (r *Run) admit(conn *net.UnixConn) error {
+	socket, err := conn.File()
 	if err != nil {
 		return err
 	}

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"boxenv/internal/base/text"
-	"boxenv/internal/guest/tools"
+	"boxenv/internal/guest/hostcall"
 )
 
 // The limits of a run's requests.
@@ -23,16 +23,16 @@ const (
 
 // Question is a request as the user sees it.
 type Question struct {
-	ID      string     `json:"id"`
-	Run     string     `json:"run"`
-	Project string     `json:"project"`
-	Command string     `json:"command"`
-	Kind    tools.Kind `json:"kind"`
-	Subject string     `json:"subject"` // in the host's words
-	Details []string   `json:"details"`
-	Why     string     `json:"why"`   // the box's own words
-	Saves   string     `json:"saves"` // the setting that --save would keep, if there is one
-	Until   time.Time  `json:"until"`
+	ID      string        `json:"id"`
+	Run     string        `json:"run"`
+	Project string        `json:"project"`
+	Command string        `json:"command"`
+	Kind    hostcall.Kind `json:"kind"`
+	Subject string        `json:"subject"` // in the host's words
+	Details []string      `json:"details"`
+	Why     string        `json:"why"`   // the box's own words
+	Saves   string        `json:"saves"` // the setting that --save would keep, if there is one
+	Until   time.Time     `json:"until"`
 }
 
 // Title is the question in a few words.

@@ -13,7 +13,7 @@ import (
 	"boxenv/hooks"
 	"boxenv/internal/base/text"
 	"boxenv/internal/base/ui"
-	"boxenv/internal/guest/tools"
+	"boxenv/internal/guest/hostcall"
 	"boxenv/internal/policy"
 	"boxenv/internal/runlog"
 	"boxenv/internal/workspace/git"
@@ -23,7 +23,7 @@ const (
 	maxTransfers = 4
 	transferTime = time.Hour
 	// useRemote is a question that only the host asks.
-	useRemote tools.Kind = "use the remote"
+	useRemote hostcall.Kind = "use the remote"
 )
 
 // Git fetches and pushes for a box, with the user's credentials.
@@ -93,14 +93,14 @@ func (g *Git) wait() {
 }
 
 // route takes the box's URL only to choose among the host's.
-func (g *Git) route(kind tools.Kind, url string) (git.Route, error) {
+func (g *Git) route(kind hostcall.Kind, url string) (git.Route, error) {
 	at := slices.IndexFunc(g.Routes, func(r git.Route) bool {
-		return r.URL == url && (kind == tools.Push && r.Push || kind == tools.Fetch && r.Fetch)
+		return r.URL == url && (kind == hostcall.Push && r.Push || kind == hostcall.Fetch && r.Fetch)
 	})
 	switch {
-	case kind == tools.Fetch && !g.Fetch:
+	case kind == hostcall.Fetch && !g.Fetch:
 		return git.Route{}, errors.New("the host does not fetch for this box, because of git.fetch; the user can run `boxenv config set git.fetch true`")
-	case kind == tools.Push && g.Push == policy.PushNo:
+	case kind == hostcall.Push && g.Push == policy.PushNo:
 		return git.Route{}, errors.New("the host does not push for this box, because of git.push; the user can run `boxenv config set git.push ask`")
 	case at < 0:
 		return git.Route{}, errors.New("the host goes only to the URLs that the project's remotes had at the launch")
@@ -109,7 +109,7 @@ func (g *Git) route(kind tools.Kind, url string) (git.Route, error) {
 }
 
 // serve returns an error only before it has called begin. From then on, git's own protocol tells the box.
-func (g *Git) serve(ctx context.Context, kind tools.Kind, url string, posted func(Question), begin func() io.ReadWriter) error {
+func (g *Git) serve(ctx context.Context, kind hostcall.Kind, url string, posted func(Question), begin func() io.ReadWriter) error {
 	route, err := g.route(kind, url)
 	if err != nil {
 		return err
@@ -141,7 +141,7 @@ func (g *Git) serve(ctx context.Context, kind tools.Kind, url string, posted fun
 	}
 	g.confirm(mirror.Tips()...)
 	event := runlog.Event{Kind: runlog.Fetched, Subject: route.String()}
-	if kind == tools.Fetch {
+	if kind == hostcall.Fetch {
 		err = mirror.Upload(ctx, begin())
 	} else {
 		var done []git.Update
@@ -183,7 +183,7 @@ func (g *Git) allow(ctx context.Context, route git.Route, main string, push *git
 	if unasked(g.Push, main, push.Updates) {
 		return nil
 	}
-	grant := Grant{Question: Question{Kind: tools.Push, Subject: "to " + route.String()}}
+	grant := Grant{Question: Question{Kind: hostcall.Push, Subject: "to " + route.String()}}
 	if unasked(policy.PushBranches, main, push.Updates) {
 		grant.Saves, grant.Save = `git.push = "branches"`, g.Always
 	}

@@ -1,251 +1,146 @@
 package broker
 
 import (
-	"bufio"
-	"bytes"
-	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"os"
 	"path/filepath"
 	"sync"
-	"syscall"
 	"time"
 
-	"golang.org/x/sys/unix"
-
+	"boxenv/internal/base/message"
 	"boxenv/internal/network/relay"
 )
+
+// Each run listens on a socket in its project's state folder, which no box can see. A command of the user's connects
+// to it, sends one Request and gets one Reply, in the format of package message. This file is the run's side, and
+// client.go is the command's.
 
 // Timeout is how long a run may take to reply.
 const Timeout = 3 * time.Second
 
-// Request changes a run. The zero value only asks how it is.
-type Request struct {
-	Allow, Deny []string
-	Stop        bool
-	By          string // the command that stops it
-	Answer      Answer
-	Visit       bool // after the reply, the box's first process has this connection
+// controlLimit bounds a Request and a Reply.
+var controlLimit = message.Limit{Bytes: 1 << 20}
 
-	conn net.Conn
+// Request changes a run. The zero value only asks how the run is.
+type Request struct {
+	// Allow and Deny list hosts to add to the network's rules.
+	Allow, Deny []string
+	// Stop ends the run.
+	Stop bool
+	// By names the command that stops the run.
+	By string
+	// Answer is the user's answer to a question, if its ID is set.
+	Answer Answer
+	// Shell asks to pass this connection to the box's first process, for a guest.Visit after the reply.
+	Shell bool
+
+	conn *net.UnixConn
 }
 
 // Reply is the state of a run.
 type Reply struct {
-	PID       int // of the box's first process
-	Problem   string
-	Filtered  bool // it has rules to change
-	Open      bool // its network is open
-	Admitted  bool // the visit
+	// PID is that of the box's first process.
+	PID int
+	// Problem says why the request was not carried out.
+	Problem string
+	// Filtered says that the network has rules which a Request can change.
+	Filtered bool
+	// Open says that the box has the host's network.
+	Open bool
+	// Admitted says that the box's first process now has the connection.
+	Admitted bool
+	// Questions lists the box's requests that wait for the user.
 	Questions []Question
 }
 
-// ErrGone reports a run that has ended.
-var ErrGone = errors.New("the run has ended")
-
-// In returns the folder of the sockets, given a project's state folder.
-func In(state string) string { return filepath.Join(state, "live") }
-
-// at calls do with a short path for a socket, whose own may be too long for the kernel.
-func at(dir, id string, do func(*net.UnixAddr) error) error {
-	folder, err := os.Open(dir)
-	if err != nil {
-		return err
-	}
-	defer folder.Close()
-	return do(&net.UnixAddr{Net: "unix", Name: fmt.Sprintf("/proc/self/fd/%d/%s", folder.Fd(), filepath.Base(id))})
+// In returns the folder of the runs' sockets, given a project's state folder.
+func In(state string) string {
+	return filepath.Join(state, "live")
 }
 
-// Listen answers requests for a run until stop is called. A request may end the run, so stop waits for its reply.
+// addressIn returns the address of the socket with a name in an open folder. It goes by the folder's descriptor,
+// because the socket's own path may be too long for the kernel.
+func addressIn(folder *os.File, name string) *net.UnixAddr {
+	return &net.UnixAddr{Net: "unix", Name: fmt.Sprintf("/proc/self/fd/%d/%s", folder.Fd(), filepath.Base(name))}
+}
+
+// Listen answers requests for the run with an ID, until stop is called. A request may end the run, so stop waits
+// until each request that is being answered has its reply.
 func Listen(dir, id string, answer func(Request) Reply) (stop func(), err error) {
-	var listener *net.UnixListener
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
-	Running(dir) // This clears away the sockets of runs that were killed.
-	// It gets its name once it listens, or Send might clear it away as a dead run's.
-	err = at(dir, "."+id, func(addr *net.UnixAddr) (err error) {
-		if listener, err = net.ListenUnix("unix", addr); err == nil {
-			listener.SetUnlinkOnClose(false)
-			err = os.Rename(addr.Name, filepath.Join(dir, id))
-		}
-		return err
-	})
+	// Listing the runs clears the sockets of those that were killed.
+	Running(dir)
+
+	listener, err := listenAs(dir, id)
 	if err != nil {
 		return nil, err
 	}
-	var replying sync.RWMutex
-	go relay.NewServer().Serve(listener, func(conn net.Conn) {
-		request := Request{conn: conn}
-		if conn.SetDeadline(time.Now().Add(Timeout)) == nil && readLine(conn, &request) == nil {
-			replying.RLock()
-			defer replying.RUnlock()
-			reply := answer(request) // It may have taken a checkpoint.
-			_ = conn.SetDeadline(time.Now().Add(Timeout))
-			_ = json.NewEncoder(conn).Encode(reply) // The sender reports a missing reply.
-		}
-	})
+
+	s := &controlServer{answer: answer}
+	go relay.NewServer().Serve(listener, s.serve)
+
 	return func() {
-		replying.Lock()
-		defer replying.Unlock()
-		_, _ = os.Remove(filepath.Join(dir, id)), listener.Close()
+		s.replying.Lock()
+		defer s.replying.Unlock()
+		// A socket that stays behind is cleared by the next command that finds nobody listening on it.
+		_ = os.Remove(filepath.Join(dir, id))
+		listener.Close()
 	}, nil
 }
 
-// dial removes the socket of a run that was killed.
-func dial(dir, id string) (conn *net.UnixConn, err error) {
-	err = at(dir, id, func(addr *net.UnixAddr) (err error) {
-		conn, err = net.DialUnix("unix", nil, addr)
-		return err
-	})
-	if errors.Is(err, syscall.ECONNREFUSED) {
-		_ = os.Remove(filepath.Join(dir, id))
-		return nil, ErrGone
-	}
-	if errors.Is(err, syscall.ENOENT) {
-		return nil, ErrGone
-	}
-	return conn, err
-}
-
-// Running returns the IDs of the runs under way, oldest first.
-func Running(dir string) []string {
-	entries, _ := os.ReadDir(dir)
-	var ids []string
-	for _, entry := range entries {
-		if entry.Name()[0] == '.' {
-			if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > Timeout {
-				_ = os.Remove(filepath.Join(dir, entry.Name()))
-			}
-			continue
-		}
-		conn, err := dial(dir, entry.Name())
-		if err == nil {
-			conn.Close()
-		}
-		if !errors.Is(err, ErrGone) {
-			ids = append(ids, entry.Name())
-		}
-	}
-	return ids
-}
-
-// Post leaves a request with a run, which may be suspended. It returns a pidfd of the run's boxenv.
-func Post(dir, id string, request Request) (*os.File, error) {
-	conn, err := dial(dir, id)
+// listenAs makes a run's socket under a hidden name, and gives it its real one only once it listens. Before that it
+// would refuse connections, and a command would clear it as that of a dead run.
+func listenAs(dir, id string) (*net.UnixListener, error) {
+	folder, err := os.Open(dir)
 	if err != nil {
 		return nil, err
 	}
-	defer conn.Close()
-	owner, err := unix.PidfdOpen(ownerOf(conn), 0)
-	if err != nil {
-		return nil, fmt.Errorf("its process cannot be reached from here: %w", err)
-	}
-	if err := json.NewEncoder(conn).Encode(request); err != nil {
-		unix.Close(owner)
-		return nil, ErrGone
-	}
-	return os.NewFile(uintptr(owner), "pidfd"), nil
-}
+	defer folder.Close()
 
-// ownerOf returns the PID of a run's boxenv, or 0.
-func ownerOf(conn *net.UnixConn) (pid int) {
-	if raw, err := conn.SyscallConn(); err == nil {
-		_ = raw.Control(func(fd uintptr) {
-			if peer, err := unix.GetsockoptUcred(int(fd), unix.SOL_SOCKET, unix.SO_PEERCRED); err == nil {
-				pid = int(peer.Pid)
-			}
-		})
-	}
-	return pid
-}
-
-// readLine takes a whole line, so that none of it is left for a visit.
-func readLine[T Request | Reply](conn net.Conn, into *T) error {
-	line, err := bufio.NewReader(io.LimitReader(conn, 1<<20)).ReadBytes('\n')
-	if err != nil {
-		return err
-	}
-	return json.Unmarshal(line, into)
-}
-
-// ErrSilent reports a run that gives no reply in time.
-var ErrSilent = errors.New("it does not answer; it may be suspended")
-
-func exchange(conn net.Conn, request Request, timeout time.Duration) (reply Reply, _ error) {
-	err := conn.SetDeadline(time.Now().Add(timeout))
-	if err == nil {
-		err = json.NewEncoder(conn).Encode(request)
-	}
-	if err == nil {
-		err = readLine(conn, &reply)
-	}
-	if errors.Is(err, os.ErrDeadlineExceeded) {
-		return reply, ErrSilent
-	} else if err != nil {
-		return reply, ErrGone
-	}
-	return reply, nil
-}
-
-// Send has one run carry out a request.
-func Send(dir, id string, request Request, timeout time.Duration) (Reply, error) {
-	conn, err := dial(dir, id)
-	if err != nil {
-		return Reply{}, err
-	}
-	defer conn.Close()
-	return exchange(conn, request, timeout)
-}
-
-// Ask returns how a run is. It does not wait for one that is suspended.
-func Ask(dir, id string, timeout time.Duration) (Reply, error) {
-	conn, err := dial(dir, id)
-	if err != nil {
-		return Reply{}, err
-	}
-	defer conn.Close()
-	if stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", ownerOf(conn))); bytes.HasPrefix(stat[bytes.LastIndexByte(stat, ')')+1:], []byte(" T")) {
-		return Reply{}, ErrSilent
-	}
-	return exchange(conn, Request{}, timeout)
-}
-
-// Visit returns the socket for a guest.Visit.
-func Visit(dir, id string) (*os.File, error) {
-	conn, err := dial(dir, id)
+	hidden := addressIn(folder, hiddenPrefix+id)
+	listener, err := net.ListenUnix("unix", hidden)
 	if err != nil {
 		return nil, err
 	}
-	defer conn.Close()
-	reply, err := exchange(conn, Request{Visit: true}, Timeout)
-	if err != nil {
-		return nil, err
+	// The address means nothing once the folder is closed.
+	listener.SetUnlinkOnClose(false)
+
+	if err := os.Rename(hidden.Name, filepath.Join(dir, id)); err != nil {
+		closeErr := listener.Close()
+		return nil, errors.Join(err, closeErr)
 	}
-	if !reply.Admitted {
-		return nil, errors.New(cmp.Or(reply.Problem, "an older boxenv has started it"))
-	}
-	return blocking(conn)
+	return listener, nil
 }
 
-// blocking returns a copy of a socket, for use without Go's poller.
-func blocking(conn net.Conn) (*os.File, error) {
-	raw, err := conn.(*net.UnixConn).SyscallConn()
-	if err != nil {
-		return nil, err
+// hiddenPrefix starts the name of a socket that does not listen yet.
+const hiddenPrefix = "."
+
+// controlServer answers the requests on a run's socket.
+type controlServer struct {
+	answer func(Request) Reply
+	// replying is read-locked while a request is being answered.
+	replying sync.RWMutex
+}
+
+// serve answers one connection. It drops errors, because the command reports a missing reply.
+func (s *controlServer) serve(conn net.Conn) {
+	request := Request{conn: conn.(*net.UnixConn)}
+	if err := conn.SetDeadline(time.Now().Add(Timeout)); err != nil {
+		return
 	}
-	own := -1
-	var dupErr error
-	if err := raw.Control(func(fd uintptr) { own, dupErr = unix.FcntlInt(fd, unix.F_DUPFD_CLOEXEC, 0) }); err != nil {
-		return nil, err
+	if _, err := message.Receive(request.conn, controlLimit, &request); err != nil {
+		return
 	}
-	if dupErr != nil {
-		return nil, dupErr
-	}
-	err = unix.SetNonblock(own, false)
-	return os.NewFile(uintptr(own), "run"), err
+
+	s.replying.RLock()
+	defer s.replying.RUnlock()
+	reply := s.answer(request)
+
+	// The answer may have taken a checkpoint, and so have used up the first deadline.
+	_ = conn.SetDeadline(time.Now().Add(Timeout))
+	_ = message.Send(request.conn, reply)
 }

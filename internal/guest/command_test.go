@@ -22,10 +22,26 @@ func TestNamedDescriptors(t *testing.T) {
 
 func TestControlsJobs(t *testing.T) {
 	for command, want := range map[string]bool{
-		"sh": true, "/bin/dash -l": true, "sh -i -c true": true, "sh -lic true": true, "sh -mc true": true, "busybox ash": true,
-		"sh -s one two": true, "sh -o vi": true, "sh -o errexit -i script": true,
-		"sh -c true": false, "sh -ec true -i": false, "sh script -i": false, "sh -- script": false, "sh +m script": false,
-		"sh -o noclobber script": false, "sh --posix script": false, "bash -i": false, "ssh -i key": false, "busybox": false,
+		"sh":                      true,
+		"/bin/dash -l":            true,
+		"sh -i -c true":           true,
+		"sh -lic true":            true,
+		"sh -mc true":             true,
+		"busybox ash":             true,
+		"sh -s one two":           true,
+		"sh -o vi":                true,
+		"sh -o errexit -i script": true,
+
+		"sh -c true":             false,
+		"sh -ec true -i":         false,
+		"sh script -i":           false,
+		"sh -- script":           false,
+		"sh +m script":           false,
+		"sh -o noclobber script": false,
+		"sh --posix script":      false,
+		"bash -i":                false,
+		"ssh -i key":             false,
+		"busybox":                false,
 	} {
 		if got := ControlsJobs(strings.Fields(command)); got != want {
 			t.Errorf("%s: got %v", command, got)

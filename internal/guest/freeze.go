@@ -3,7 +3,7 @@ package guest
 import (
 	"bytes"
 	"fmt"
-	"io"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -12,66 +12,99 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"boxenv/internal/base/message"
 )
+
+// A suspended boxenv guards nothing, so nothing may run in its box. When the command stops, as on Ctrl-Z, the guest
+// therefore stops every other process before boxenv stops itself.
 
 const (
-	// settling is how long a box may take to stop. What runs after that wakes boxenv again.
-	settling = time.Second
-	// vigil is how often a frozen box is looked at.
-	vigil = 20 * time.Millisecond
+	// stopPatience is how long the processes of a box may take to stop. One that runs after that wakes boxenv again.
+	stopPatience = time.Second
+	// stopInterval is the pause between two attempts to stop a process.
+	stopInterval = 100 * time.Microsecond
+	// checkInterval is how often a frozen box is checked for a process that has run.
+	checkInterval = 20 * time.Millisecond
 )
 
-// freeze stops the box along with its command, and tells boxenv by which signal. It lets
-// the box go on once boxenv answers, and until then reports whatever has run in spite of that:
-// a process can have the kernel send it SIGCONT, by a timer for one.
-func freeze(command int, by syscall.Signal, host io.Writer, thaw <-chan struct{}) {
+// freeze stops the box along with its command, and tells the host by which signal the command stopped. It lets the
+// box go on when thaw says so. Until then it reports whatever runs all the same, since a process can arrange to get
+// SIGCONT from the kernel, with a timer for example.
+//
+// Errors in sending are dropped, because the box is about to end if boxenv is gone.
+func freeze(command int, by syscall.Signal, control *os.File, thaw <-chan struct{}) {
 	// What the box's own shells have stopped is theirs to continue.
-	job, _ := syscall.Getpgid(command)
-	left := slices.DeleteFunc(processes(), func(pid int) bool {
-		group, _ := syscall.Getpgid(pid)
-		return group == job || !stopped(pid)
-	})
+	leaveStopped := stoppedOutsideJob(command)
+
 	stopAll()
-	frozen := timesRun()
-	_, _ = host.Write([]byte{byte(by)}) // If boxenv is gone, the box is about to end.
+	frozen := cpuTimes()
+	_ = message.Send(control, event{StoppedBy: by})
+
 	for {
 		select {
-		case <-time.After(vigil):
-			if now := timesRun(); now != frozen || now == "" {
-				_, _ = host.Write([]byte{stirred})
+		case <-time.After(checkInterval):
+			// No process at all means that the command is gone, or that /proc cannot be read.
+			if now := cpuTimes(); len(now) == 0 || !maps.Equal(now, frozen) {
+				_ = message.Send(control, event{RanWhileFrozen: true})
 			}
 		case <-thaw:
-			for _, pid := range slices.Backward(processes()) {
-				if !slices.Contains(left, pid) {
-					_ = syscall.Kill(pid, syscall.SIGCONT)
-				}
-			}
+			continueAllBut(leaveStopped)
 			return
 		}
 	}
 }
 
-// stopAll takes the oldest process first, and a thaw takes it last, so that no shell sees its children stop.
+// stoppedOutsideJob lists the processes that are stopped, and are not in the command's process group.
+func stoppedOutsideJob(command int) []int {
+	job, _ := syscall.Getpgid(command)
+
+	var pids []int
+	for _, pid := range processes() {
+		group, _ := syscall.Getpgid(pid)
+		if group != job && isStopped(pid) {
+			pids = append(pids, pid)
+		}
+	}
+	return pids
+}
+
+// stopAll stops the oldest process first, so that no shell sees its children stop. It goes over the box again until
+// it finds nothing running, since a process may start another before it stops.
 func stopAll() {
-	deadline := time.Now().Add(settling)
-	for again := true; again; {
-		again = false
+	deadline := time.Now().Add(stopPatience)
+	for foundRunning := true; foundRunning; {
+		foundRunning = false
 		for _, pid := range processes() {
-			for time.Now().Before(deadline) && !stopped(pid) {
-				again = true
-				_ = syscall.Kill(pid, syscall.SIGSTOP)
-				time.Sleep(100 * time.Microsecond)
+			for time.Now().Before(deadline) && !isStopped(pid) {
+				foundRunning = true
+				_ = syscall.Kill(pid, syscall.SIGSTOP) // The process may have just ended.
+				time.Sleep(stopInterval)
 			}
 		}
 	}
+
+	// This reaches any process that the deadline left out.
 	_ = syscall.Kill(-1, syscall.SIGSTOP)
 }
 
-// processes lists the box, apart from this process, in the order of their numbers.
-func processes() (pids []int) {
+// continueAllBut continues the oldest process last, so that no shell finds its children stopped.
+func continueAllBut(leaveStopped []int) {
+	for _, pid := range slices.Backward(processes()) {
+		if !slices.Contains(leaveStopped, pid) {
+			_ = syscall.Kill(pid, syscall.SIGCONT) // The process may have been killed meanwhile.
+		}
+	}
+}
+
+// processes lists those of the box, apart from this one, in the order of their IDs.
+func processes() []int {
 	entries, _ := os.ReadDir("/proc")
+
+	var pids []int
 	for _, entry := range entries {
-		if pid, _ := strconv.Atoi(entry.Name()); pid > 1 {
+		pid, err := strconv.Atoi(entry.Name())
+		if err == nil && pid > 1 {
 			pids = append(pids, pid)
 		}
 	}
@@ -79,24 +112,41 @@ func processes() (pids []int) {
 	return pids
 }
 
-// stopped reports whether every thread of a process has stopped or ended.
-func stopped(pid int) bool {
+// isStopped reports whether every thread of a process has stopped or ended.
+func isStopped(pid int) bool {
+	// These are the states stopped, stopped by a tracer, zombie and dead.
+	const notRunning = "TtZX"
+
 	threads, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/stat", pid))
-	return !slices.ContainsFunc(threads, func(path string) bool {
+	for _, path := range threads {
+		// A thread whose file cannot be read has ended.
 		stat, _ := os.ReadFile(path)
-		// The state follows the name, which may hold anything.
-		fields := bytes.Fields(stat[bytes.LastIndexByte(stat, ')')+1:])
-		return len(fields) > 0 && !bytes.ContainsAny(fields[0], "TtZX")
-	})
+
+		// The state follows the name, which is in parentheses and may contain anything.
+		afterName := stat[bytes.LastIndexByte(stat, ')')+1:]
+		fields := bytes.Fields(afterName)
+		if len(fields) > 0 && !bytes.ContainsAny(fields[0], notRunning) {
+			return false
+		}
+	}
+	return true
 }
 
-// timesRun names each process and its CPU time. That counts nanoseconds, so it also shows one that has stopped itself again.
-func timesRun() string {
-	var all []byte
+// cpuTimes returns the processor time of each process. It counts nanoseconds, so it also shows a process that has
+// run for a moment and stopped itself again.
+func cpuTimes() map[int]int64 {
+	times := map[int]int64{}
 	for _, pid := range processes() {
+		// A process that has just ended gets the time zero, which is a change too.
 		var used unix.Timespec
-		_ = unix.ClockGettime(int32(^pid<<3|2), &used) // The clock that clock_getcpuclockid names.
-		all = fmt.Appendln(all, pid, used.Nano())
+		_ = unix.ClockGettime(cpuClockOf(pid), &used)
+		times[pid] = used.Nano()
 	}
-	return string(all)
+	return times
+}
+
+// cpuClockOf returns the clock that clock_getcpuclockid(3) names for a process.
+func cpuClockOf(pid int) int32 {
+	const schedulerClock = 2
+	return int32(^pid<<3 | schedulerClock)
 }

@@ -1,27 +1,27 @@
-// Package guest is the first process in a box. It starts the command, passes
-// signals to it, reaps orphans, stops every process when the command stops,
-// and takes them all with it when it ends.
+// Package guest is the first process in a box, and the host's way of speaking to it. That process starts the command,
+// passes signals to it, reaps orphans, stops every process when the command stops, and takes them all with it when it
+// ends.
+//
+// It defends the boundary between itself and the command. The command gets no capability, none of the guest's sockets,
+// and no way to trace the guest. The host can therefore believe what the guest says.
+//
+// protocol.go lists the messages. Control, Handles, Visit and stops.go run on the host; the rest runs in the box.
 package guest
 
 import (
-	"bufio"
 	"errors"
-	"fmt"
-	"io/fs"
 	"math"
 	"os"
-	"os/exec"
 	"runtime"
-	"strconv"
-	"strings"
 	"syscall"
 
 	"golang.org/x/sys/unix"
 
+	"boxenv/internal/base/message"
 	"boxenv/internal/guest/hello"
 )
 
-// A box does not wait for the rest of the program to be initialised.
+// The guest takes over here and not in main, so that a box does not wait for the rest of boxenv to be initialised.
 func init() {
 	if hello.Called() {
 		os.Exit(run())
@@ -30,143 +30,148 @@ func init() {
 
 // run runs the job that arrives on the control socket, and returns the status to exit with.
 func run() int {
-	if hello.Errands == nil {
+	if hello.Commands == nil {
 		return StatusRefused
 	}
-	// The signal mask and the Landlock domain belong to the thread that starts the command.
+
+	// The signal mask, the capabilities and the Landlock domain belong to the thread that starts the command.
 	runtime.LockOSThread()
 	catching := CatchMeanwhile()
-	if unix.CloseRange(controlFD, math.MaxUint32, unix.CLOSE_RANGE_CLOEXEC) != nil {
+
+	// The command must inherit none of the descriptors that this process was started with.
+	if err := unix.CloseRange(controlFD, math.MaxUint32, unix.CLOSE_RANGE_CLOEXEC); err != nil {
 		return StatusRefused
 	}
-	// The host takes the closing of the box file to mean that nothing runs here any more.
-	defer func() { _ = syscall.Kill(-1, syscall.SIGKILL) }()
-	go runErrands(hello.Errands)
+
+	// The host takes the closing of the box file, at this process's exit, to mean that nothing runs here any more.
+	defer killOthers()
+
+	visitors := newVisitors()
+	go serveCommands(hello.Commands, visitors)
+
 	control := os.NewFile(controlFD, "control")
-	files, err := receiveFiles(control, -1)
+	job, pipes, err := receiveJob(control)
 	if err != nil {
 		return StatusRefused
 	}
-	defer runtime.KeepAlive(files)
-	input := bufio.NewReader(control)
-	job, err := readJob(input)
-	if err != nil || len(files) < len(job.Pipes) {
-		return StatusRefused
-	}
-	err = confine(job)
-	if err == nil {
-		err = Mask(unix.SIG_UNBLOCK, Stops...)
-	}
+
+	err = confineWithStops(job)
 	direct := <-catching
-	pid, report := 0, Report{StatusRefused, fmt.Sprint(err)}
-	if err == nil {
-		pid, report = startCommand(job, files[:len(job.Pipes)])
-	}
-	if err := writeWords(control, strconv.Itoa(report.Status), report.Problem); err != nil || pid == 0 {
+	if err != nil {
+		// The exit status is the same whether or not the host hears why.
+		_ = sendReport(control, Report{Status: StatusRefused, Problem: err.Error()})
 		return StatusRefused
 	}
-	exited, thaw := make(chan int, 1), make(chan struct{})
-	go func() { exited <- Reap(pid, func(by syscall.Signal) { freeze(pid, by, control, thaw) }) }()
+
+	pid, report := startCommand(job, pipes)
+	if err := sendReport(control, report); err != nil || pid == 0 {
+		return StatusRefused
+	}
+
+	status := attend(job, pid, control, direct, visitors)
+
+	// Taking this process and bubblewrap down takes as long as the host's last check. If nothing else is left, the
+	// host need not wait for that. If the message is lost, the host learns the status from the exit.
+	if wasAlone := killOthers(); wasAlone {
+		_ = message.Send(control, event{Exited: &status})
+	}
+	return status
+}
+
+// killOthers kills every other process in the box, and reports whether there was none.
+func killOthers() (wasAlone bool) {
+	err := syscall.Kill(-1, syscall.SIGKILL)
+	return errors.Is(err, syscall.ESRCH)
+}
+
+// receiveJob returns the job, and a file for each of its Pipes.
+func receiveJob(control *os.File) (Job, []*os.File, error) {
+	var start startMessage
+	files, err := message.Receive(control, fromBoxenv, &start)
+	if err != nil {
+		return Job{}, nil, err
+	}
+	if len(files) < len(start.Pipes) {
+		return Job{}, nil, errors.New("the job came without its pipes")
+	}
+
+	pipes := files[:len(start.Pipes)]
+	boxFiles := files[len(start.Pipes):]
+	keepOpen(boxFiles)
+	return start.job(), pipes, nil
+}
+
+// confineWithStops confines this thread, and unblocks the terminal's stop signals, which the host blocked for
+// bubblewrap.
+func confineWithStops(job Job) error {
+	if err := confine(job); err != nil {
+		return err
+	}
+	return Mask(unix.SIG_UNBLOCK, Stops...)
+}
+
+// startCommand starts the job, and then lets go of the job's streams. If this process kept them, the other end of a
+// pipe would not see the command close it.
+func startCommand(job Job, pipes []*os.File) (int, Report) {
+	pid, report := Spawn(job, &syscall.ProcAttr{
+		Files: descriptors(job.Pipes, pipes),
+		Sys:   &syscall.SysProcAttr{Foreground: job.Foreground},
+	})
+
+	// Descriptors 0 and 1 are replaced and not closed. If a socket took one of those numbers, Go would treat a failed
+	// write to it as fatal. Neither call can fail, since descriptor 2 is open.
+	_ = unix.Dup3(unix.Stderr, unix.Stdin, unix.O_CLOEXEC)
+	_ = unix.Dup3(unix.Stderr, unix.Stdout, unix.O_CLOEXEC)
+	unix.Close(stderrFD)
+	message.CloseAll(pipes)
+	return pid, report
+}
+
+// attend returns the status to exit with, once the command has ended or the host's boxenv is gone. Until then it
+// starts the shells of visitors. It does so on the calling thread, so that they inherit the command's confinement.
+func attend(job Job, command int, control *os.File, direct chan os.Signal, visitors *visitors) int {
+	exited := make(chan int, 1)
+	thaw := make(chan struct{})
+
 	go func() {
-		relay(input, direct, pid, thaw)
-		exited <- StatusRefused // The host's boxenv is gone.
+		onStop := func(by syscall.Signal) { freeze(command, by, control, thaw) }
+		exited <- reap(command, onStop, visitors.reportExit)
 	}()
+	go func() {
+		relay(control, direct, command, thaw)
+		exited <- StatusRefused
+	}()
+
 	for {
 		select {
 		case status := <-exited:
-			// Taking this process and bubblewrap down takes as long as the host's check, which need not wait for that.
-			if errors.Is(syscall.Kill(-1, syscall.SIGKILL), syscall.ESRCH) {
-				_, _ = control.Write([]byte{emptied, byte(status)}) // Or the host learns it from the exit.
-			}
 			return status
-		case v := <-visitors:
-			v.serve(job)
+		case visitor := <-visitors.arrived:
+			visitors.startShell(visitor, job)
 		}
 	}
 }
 
-// Supervise is the work of the first process of an inner box. It passes on the signals that are written to control, and
-// returns with the job, or once that is closed.
+// Supervise is the work of the first process of an inner box. It confines this thread, starts the job, and passes on
+// the signals that arrive on control. It returns once the job has ended, or the other end of control is closed.
+// direct is the result of Catch.
 func Supervise(job Job, control *os.File, direct chan os.Signal) Report {
 	if err := confine(job); err != nil {
-		return Report{StatusRefused, err.Error()}
+		return Report{Status: StatusRefused, Problem: err.Error()}
 	}
 	pid, report := Spawn(job, &syscall.ProcAttr{Files: []uintptr{0, 1, 2}})
 	if pid == 0 {
 		return report
 	}
+
 	exited := make(chan int)
-	go func() { exited <- Reap(pid, func(syscall.Signal) {}) }()
 	go func() {
-		relay(bufio.NewReader(control), direct, pid, nil)
+		// A stop needs nothing here, since the first process of the outer box freezes this one's processes too.
+		exited <- Reap(pid, func(syscall.Signal) {})
+	}()
+	go func() {
+		relay(control, direct, pid, nil)
 		exited <- StatusRefused
 	}()
 	return Report{Status: <-exited}
-}
-
-func startCommand(job Job, pipes []*os.File) (int, Report) {
-	pid, report := Spawn(job, &syscall.ProcAttr{Files: descriptors(job.Pipes, pipes), Sys: &syscall.SysProcAttr{Foreground: job.Foreground}})
-	// Or a pipe that the command closes would stay open. 0 and 1 stay taken, since a failed write to a file there is fatal.
-	_, _, _ = unix.Dup3(2, 0, unix.O_CLOEXEC), unix.Dup3(2, 1, unix.O_CLOEXEC), unix.Close(stderrFD)
-	for _, pipe := range pipes {
-		pipe.Close()
-	}
-	return pid, report
-}
-
-// Spawn starts a job. If that fails, it returns no process, and why.
-func Spawn(job Job, attr *syscall.ProcAttr) (int, Report) {
-	pid, err := forkExec(job, attr)
-	switch {
-	case errors.Is(err, exec.ErrNotFound), errors.Is(err, fs.ErrNotExist):
-		return 0, Report{StatusNotFound, job.Args[0] + ": not found in the box"}
-	case err != nil:
-		return 0, Report{StatusCannotExecute, fmt.Sprintf("%s: cannot be run: %v", job.Args[0], err)}
-	}
-	return pid, Report{}
-}
-
-func forkExec(job Job, attr *syscall.ProcAttr) (int, error) {
-	program := job.Program
-	if program == "" {
-		program = job.Args[0]
-	}
-	if !strings.Contains(program, "/") {
-		for _, entry := range job.Env {
-			if path, ok := strings.CutPrefix(entry, "PATH="); ok {
-				if err := os.Setenv("PATH", path); err != nil {
-					return 0, err
-				}
-			}
-		}
-		var err error
-		if program, err = exec.LookPath(program); err != nil && !errors.Is(err, exec.ErrDot) {
-			return 0, err
-		}
-	}
-	attr.Env = job.Env
-	pid, err := syscall.ForkExec(program, job.Args, attr)
-	if errors.Is(err, syscall.ENOEXEC) { // As a shell does for a script without #!.
-		return syscall.ForkExec("/bin/sh", append([]string{"sh", program}, job.Args[1:]...), attr)
-	}
-	return pid, err
-}
-
-// Reap waits for every child until the command has ended.
-func Reap(command int, onStop func(syscall.Signal)) int {
-	for {
-		var status syscall.WaitStatus
-		pid, err := syscall.Wait4(-1, &status, syscall.WUNTRACED, nil)
-		if pid == command && err == nil {
-			if status.Exited() || status.Signaled() {
-				return ExitStatus(status)
-			}
-			onStop(syscall.Signal(status >> 8 & 0xff))
-		} else if err == nil && (status.Exited() || status.Signaled()) {
-			farewell(pid, status)
-		}
-		if err != nil && !errors.Is(err, syscall.EINTR) {
-			return StatusRefused
-		}
-	}
 }

@@ -9,48 +9,77 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// NamedPipes returns the pipes that boxenv has inherited and that args name, as a shell's <(…) does, and the named
-// descriptors that are no pipes. Through one of those, a box could open the file anew, or leave by way of the folder.
-// Call it before a box is made, which marks every descriptor as boxenv's own.
+// NamedPipes sorts the descriptors that boxenv has inherited and that args name, as a shell's <(…) does. The pipes
+// can go into a box. The others cannot: through one, a box could open the file anew, or leave by way of the folder.
+//
+// Call it before a box is made, since that marks every descriptor as close-on-exec.
 func NamedPipes(args []string) (pipes, others []int) {
 	for _, fd := range namedDescriptors(args) {
-		var stat unix.Stat_t
-		switch flags, err := unix.FcntlInt(uintptr(fd), unix.F_GETFD, 0); {
-		case err != nil || flags&unix.FD_CLOEXEC != 0:
-		case unix.Fstat(fd, &stat) == nil && stat.Mode&unix.S_IFMT == unix.S_IFIFO:
+		if !isInherited(fd) {
+			continue
+		}
+		if FileType(fd) == unix.S_IFIFO {
 			pipes = append(pipes, fd)
-		default:
+		} else {
 			others = append(others, fd)
 		}
 	}
 	return pipes, others
 }
 
-// namedDescriptors returns those above 2 whose paths are anywhere in args, as in --config=/dev/fd/63.
-func namedDescriptors(args []string) (fds []int) {
+// isInherited reports whether a descriptor is open and is not boxenv's own. Go opens all of those as close-on-exec.
+func isInherited(fd int) bool {
+	flags, err := unix.FcntlInt(uintptr(fd), unix.F_GETFD, 0)
+	return err == nil && flags&unix.FD_CLOEXEC == 0
+}
+
+// FileType returns what a descriptor is, such as S_IFIFO or S_IFDIR. It returns 0 for one that is not open.
+func FileType(fd int) uint32 {
+	var stat unix.Stat_t
+	if err := unix.Fstat(fd, &stat); err != nil {
+		return 0
+	}
+	return stat.Mode & unix.S_IFMT
+}
+
+// namedDescriptors returns the descriptors above 2 whose paths appear anywhere in args, as in --config=/dev/fd/63.
+func namedDescriptors(args []string) []int {
+	var fds []int
 	for _, arg := range args {
-		for _, folder := range []string{"/dev/fd/", "/proc/self/fd/"} {
-			for _, rest := range strings.Split(arg, folder)[1:] {
-				digits := strings.TrimSuffix(rest, strings.TrimLeft(rest, "0123456789"))
-				if fd, err := strconv.ParseInt(digits, 10, 32); err == nil && fd > 2 {
-					fds = append(fds, int(fd))
-				}
-			}
-		}
+		fds = append(fds, descriptorsAfter("/dev/fd/", arg)...)
+		fds = append(fds, descriptorsAfter("/proc/self/fd/", arg)...)
 	}
 	slices.Sort(fds)
 	return slices.Compact(fds)
 }
 
-// descriptors returns the command's, with each of pipes at its number.
-func descriptors(numbers []int, pipes []*os.File) []uintptr {
-	const closed = ^uintptr(0)
-	all := []uintptr{0, 1, stderrFD}
-	for i, number := range numbers {
-		for len(all) <= number {
-			all = append(all, closed)
+// descriptorsAfter returns the numbers above 2 that follow folder in arg.
+func descriptorsAfter(folder, arg string) []int {
+	var fds []int
+	for _, rest := range strings.Split(arg, folder)[1:] {
+		afterDigits := strings.TrimLeft(rest, "0123456789")
+		digits := strings.TrimSuffix(rest, afterDigits)
+
+		fd, err := strconv.ParseInt(digits, 10, 32)
+		if err == nil && int(fd) > unix.Stderr {
+			fds = append(fds, int(fd))
 		}
-		all[number] = pipes[i].Fd()
 	}
-	return all
+	return fds
+}
+
+// descriptors returns the command's table of descriptors: the user's three streams, and each of pipes at the number
+// that numbers gives it.
+func descriptors(numbers []int, pipes []*os.File) []uintptr {
+	// syscall.ForkExec closes a descriptor that has this value.
+	const closed = ^uintptr(0)
+
+	table := []uintptr{0, 1, stderrFD}
+	for i, number := range numbers {
+		for len(table) <= number {
+			table = append(table, closed)
+		}
+		table[number] = pipes[i].Fd()
+	}
+	return table
 }

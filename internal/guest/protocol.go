@@ -1,172 +1,190 @@
 package guest
 
 import (
-	"encoding/binary"
 	"errors"
-	"io"
-	"os"
+	"math"
 	"slices"
-	"strconv"
 	"strings"
 	"syscall"
 
-	"golang.org/x/sys/unix"
-
+	"boxenv/internal/base/message"
 	"boxenv/internal/guest/hello"
 )
+
+// The host and the guest share two sockets, and all that they say is in the format of package message.
+//
+// The control socket carries the life of the command:
+//
+//	guest → host   an empty message with the box's Handles, which package hello sends
+//	host → guest   a startMessage, with the job's pipes and the box file
+//	guest → host   a reportMessage
+//	host → guest   any number of signalMessages
+//	guest → host   any number of events
+//
+// The command socket is one of the Handles. The host sends a command on it, and the guest answers with an empty
+// message, which may carry a descriptor. It is a second socket because whatever arrives on the first one wakes a
+// suspended boxenv.
 
 // Argument makes boxenv's program act as the box's first process.
 const Argument = hello.Argument
 
-// The descriptors that the first process starts with, besides 0 and 1. Its
-// descriptor 2 leads to the host's boxenv, which explains bubblewrap's errors.
+// The first process starts with these descriptors, and with the user's 0 and 1. Its descriptor 2 leads to the host's
+// boxenv, which explains bubblewrap's errors.
 const (
-	controlFD = hello.ControlFD // a socket: Handles, a Report and stops go out; the box file, pipes, a Job and signals come in
-	stderrFD  = 4               // the user's standard error
+	// controlFD is the control socket.
+	controlFD = hello.ControlFD
+	// stderrFD is the user's standard error.
+	stderrFD = 4
 )
 
-// After the Report, each byte on the socket is a signal's number, or one of these.
-const (
-	stirred = 0   // something has run in a frozen box
-	emptied = 255 // the first process is the only one left, and is about to exit with the next byte
-)
-
-// Job is the command. It travels over the socket so that no key is ever on a command line.
-type Job struct {
-	Program    string // empty to look for Args[0] on PATH
-	Args       []string
-	Env        []string
-	Dir        string
-	Pipes      []int // descriptors of boxenv's that the command gets under the same numbers
-	Foreground bool  // it gets a process group of its own, and the terminal
-
-	slack int // see usersSlack; 0 leaves it as it is
-}
-
-// Report says whether the command started.
-type Report struct {
-	Status  int // if it did not, what to exit with
-	Problem string
-}
-
-func (r Report) Error() string { return r.Problem }
-
-// A message is a length, and then words with a zero byte between them, which no argument or variable can hold.
-func writeWords(to io.Writer, words ...string) error {
-	text := strings.Join(words, "\x00")
-	if strings.Count(text, "\x00") != len(words)-1 {
-		return errors.New("an argument or a variable holds a zero byte")
-	}
-	_, err := to.Write(append(binary.NativeEndian.AppendUint32(nil, uint32(len(text))), text...))
-	return err
-}
-
-// readWords takes a message whose first word is a number.
-func readWords(from io.Reader) (int, []string, error) {
-	var size [4]byte
-	if _, err := io.ReadFull(from, size[:]); err != nil {
-		return 0, nil, err
-	}
-	text := make([]byte, binary.NativeEndian.Uint32(size[:]))
-	if _, err := io.ReadFull(from, text); err != nil {
-		return 0, nil, err
-	}
-	words := strings.Split(string(text), "\x00")
-	number, err := strconv.Atoi(words[0])
-	return number, words[1:], err
-}
-
-// Start has the box start a job. boxFile is the journal's, or nil for a run that has none.
-// From here until AllowStops, boxenv stops only by Suspend.
-func Start(control, boxFile *os.File, job Job) (Report, error) {
-	ignoreStops()
-	fds := slices.Clone(job.Pipes)
-	if boxFile != nil {
-		fds = append(fds, int(boxFile.Fd()))
-	}
-	if err := SendFiles(int(control.Fd()), fds...); err != nil {
-		return Report{}, err
-	}
-	var pipes []string
-	for _, fd := range job.Pipes {
-		pipes = append(pipes, strconv.Itoa(fd))
-		unix.Close(fd) // Or its other end would not see the command close it.
-	}
-	head := []string{strconv.Itoa(len(job.Args)), job.Program, job.Dir, strings.Join(pipes, " "), strconv.FormatBool(job.Foreground), strconv.Itoa(usersSlack())}
-	if err := writeWords(control, slices.Concat(head, job.Args, job.Env)...); err != nil {
-		return Report{}, err
-	}
-	status, problem, err := readWords(control)
-	return Report{status, strings.Join(problem, "")}, err
-}
-
-func readJob(from io.Reader) (Job, error) {
-	count, words, err := readWords(from)
-	if err != nil {
-		return Job{}, err
-	}
-	job := Job{Program: words[0], Dir: words[1], Foreground: words[3] == "true", Args: words[5 : 5+count], Env: words[5+count:]}
-	if job.slack, err = strconv.Atoi(words[4]); err != nil {
-		return Job{}, err
-	}
-	for word := range strings.FieldsSeq(words[2]) {
-		fd, err := strconv.Atoi(word)
-		if err != nil {
-			return Job{}, err
-		}
-		job.Pipes = append(job.Pipes, fd)
-	}
-	return job, nil
-}
-
-// Exit statuses of a command that did not run.
+// These are the exit statuses of a command that did not run.
 const (
 	StatusRefused       = 125
 	StatusCannotExecute = 126
 	StatusNotFound      = 127
 )
 
-// ExitStatus is the status that a shell reports for a process that has ended.
-func ExitStatus(status syscall.WaitStatus) int {
-	if status.Signaled() {
-		return 128 + int(status.Signal())
-	}
-	return status.ExitStatus()
+var (
+	// fromBoxenv is the limit on a message that the guest gets from the host. A job is as large as the user's
+	// variables are, so only the kernel bounds it, when it starts the command.
+	fromBoxenv = message.Limit{Bytes: math.MaxInt32, Files: message.MaxFiles}
+	// fromGuest is the limit on a message from the guest. The longest names a program, which the kernel keeps under
+	// 128 KiB. The most files are the three Handles, or a visitor's three pipes.
+	fromGuest = message.Limit{Bytes: 1 << 20, Files: 3}
+)
+
+// Job is a command to run. It travels over a socket, so that no key is ever on a command line.
+type Job struct {
+	// Program is the file to run. If it is empty, Args[0] is searched for on the job's PATH.
+	Program string
+	Args    []string
+	Env     []string
+	Dir     string
+	// Pipes lists descriptors of boxenv's that the command gets under the same numbers.
+	Pipes []int
+	// Foreground gives the command a process group of its own, and makes that the terminal's foreground group.
+	Foreground bool
 }
 
-// SendFiles passes descriptors over a socket.
-func SendFiles(socket int, fds ...int) error {
-	var rights []byte
-	if len(fds) > 0 {
-		rights = unix.UnixRights(fds...)
-	}
-	return unix.Sendmsg(socket, []byte{0}, rights, nil, unix.MSG_NOSIGNAL)
+// Report says how a command failed to start, or how it has ended.
+type Report struct {
+	// Status is the status to exit with. It is zero for a command that has started.
+	Status int
+	// Problem says why the command did not start.
+	Problem string
 }
 
-// maxFiles is how many the kernel takes in one message.
-const maxFiles = 253
-
-// receiveFiles takes count files, or with -1, all that were sent.
-func receiveFiles(socket *os.File, count int) ([]*os.File, error) {
-	rights := make([]byte, unix.CmsgSpace(4*maxFiles))
-	size, err := 0, error(unix.EINTR)
-	for errors.Is(err, unix.EINTR) {
-		_, size, _, _, err = unix.Recvmsg(int(socket.Fd()), make([]byte, 1), rights, unix.MSG_CMSG_CLOEXEC)
-	}
-	files := FilesIn(rights[:max(size, 0)])
-	if len(files) != count && count >= 0 {
-		return nil, errors.Join(io.ErrUnexpectedEOF, err)
-	}
-	return files, err
+func (r Report) Error() string {
+	return r.Problem
 }
 
-// FilesIn returns those of a control message.
-func FilesIn(rights []byte) (files []*os.File) {
-	if messages, _ := unix.ParseSocketControlMessage(rights); len(messages) == 1 {
-		fds, _ := unix.ParseUnixRights(&messages[0])
-		for _, fd := range fds {
-			files = append(files, os.NewFile(uintptr(fd), "box"))
+// startMessage is a Job as it travels. Its texts are bytes, since they need not be UTF-8.
+type startMessage struct {
+	Program    []byte
+	Args       [][]byte
+	Env        [][]byte
+	Dir        []byte
+	Pipes      []int
+	Foreground bool
+}
+
+func newStartMessage(job Job) (startMessage, error) {
+	// The kernel would cut such a text short.
+	for _, text := range slices.Concat([]string{job.Program, job.Dir}, job.Args, job.Env) {
+		if strings.Contains(text, "\x00") {
+			return startMessage{}, errors.New("an argument or a variable contains a zero byte")
 		}
 	}
-	return files
+
+	return startMessage{
+		Program:    []byte(job.Program),
+		Args:       toBytes(job.Args),
+		Env:        toBytes(job.Env),
+		Dir:        []byte(job.Dir),
+		Pipes:      job.Pipes,
+		Foreground: job.Foreground,
+	}, nil
 }
+
+func (m startMessage) job() Job {
+	return Job{
+		Program:    string(m.Program),
+		Args:       toStrings(m.Args),
+		Env:        toStrings(m.Env),
+		Dir:        string(m.Dir),
+		Pipes:      m.Pipes,
+		Foreground: m.Foreground,
+	}
+}
+
+func toBytes(texts []string) [][]byte {
+	all := make([][]byte, len(texts))
+	for i, text := range texts {
+		all[i] = []byte(text)
+	}
+	return all
+}
+
+func toStrings(texts [][]byte) []string {
+	all := make([]string, len(texts))
+	for i, text := range texts {
+		all[i] = string(text)
+	}
+	return all
+}
+
+// reportMessage is a Report as it travels. The problem may name a program, which need not be UTF-8.
+type reportMessage struct {
+	Status  int
+	Problem []byte
+}
+
+func (m reportMessage) report() Report {
+	return Report{Status: m.Status, Problem: string(m.Problem)}
+}
+
+func sendReport(socket syscall.Conn, report Report, fds ...int) error {
+	return message.Send(socket, reportMessage{Status: report.Status, Problem: []byte(report.Problem)}, fds...)
+}
+
+// signalMessage asks the guest to pass a signal to the command. SIGCONT lets a frozen box go on.
+type signalMessage struct {
+	Signal syscall.Signal
+}
+
+// event is what the guest says once the command runs. One field is set.
+type event struct {
+	// StoppedBy is the signal that has stopped the command. The box is now frozen.
+	StoppedBy syscall.Signal
+	// RanWhileFrozen says that something has run in a frozen box.
+	RanWhileFrozen bool
+	// Exited is the command's exit status. The guest is the only process left, and is about to exit.
+	Exited *int
+}
+
+// commandKind says what the host asks of the guest.
+type commandKind string
+
+const (
+	// makeSocket asks for a socket in the box's network namespace.
+	makeSocket commandKind = "socket"
+	// tellClient asks to show a line to the program that has connected from a port.
+	tellClient commandKind = "tell"
+	// keepFile asks to keep the file that comes with the command open for as long as the box lives.
+	keepFile commandKind = "keep"
+	// admitVisitor asks to serve a Visit on the socket that comes with the command.
+	admitVisitor commandKind = "admit"
+)
+
+// command is a message on the command socket.
+type command struct {
+	Kind commandKind
+	// Domain, Type and Protocol are the arguments of socket(2), for makeSocket.
+	Domain, Type, Protocol int
+	// Port and Line are for tellClient.
+	Port uint16
+	Line []byte
+}
+
+// empty is a message that only carries descriptors, or only says that a command is done.
+type empty struct{}

@@ -1,6 +1,7 @@
 package guest
 
 import (
+	"fmt"
 	"os"
 	"slices"
 	"strconv"
@@ -11,65 +12,82 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// terse are the programs that do not show why a connection was refused, and whose errors can take one more line.
+// terse lists the programs that do not show why a connection was refused, and whose standard error can take one more
+// line without harm.
 var terse = []string{"curl", "git-remote-http", "cargo", "wget", "ssh", "psql", "mysql", "redis-cli", "nc"}
 
-// stuck is set while a message waits for a reader.
-var stuck atomic.Bool
+// writePatience is how long the host's other commands wait for a line to be written to a full pipe.
+const writePatience = 100 * time.Millisecond
 
-func tell(port int, message []byte) {
-	processes, _ := os.ReadDir("/proc")
-	for _, process := range processes {
-		name, _ := os.ReadFile("/proc/" + process.Name() + "/comm")
-		if pid, err := strconv.Atoi(process.Name()); err == nil && slices.Contains(terse, strings.TrimSpace(string(name))) {
-			if stderr := stderrOf(pid, port); stderr != nil {
-				writeBriefly(stderr, message)
-				return
-			}
+// writing is set while a line waits for a reader. Further lines are dropped meanwhile, so that they cannot pile up.
+var writing atomic.Bool
+
+// tell writes a line to the standard error of the terse program that has connected from a port, if there is one.
+// It is only a courtesy, so a process that cannot be inspected is passed over.
+func tell(port int, line []byte) {
+	for _, pid := range processes() {
+		name, _ := os.ReadFile(fmt.Sprintf("/proc/%d/comm", pid))
+		if !slices.Contains(terse, strings.TrimSpace(string(name))) {
+			continue
+		}
+		if stderr := stderrOfClient(pid, port); stderr != nil {
+			writeAndClose(stderr, line)
+			return
 		}
 	}
 }
 
-// stderrOf returns a process's standard error, if it has a socket on port.
-func stderrOf(pid, port int) *os.File {
+// stderrOfClient returns a copy of a process's standard error if the process has a socket on port, and otherwise nil.
+func stderrOfClient(pid, port int) *os.File {
 	process, err := unix.PidfdOpen(pid, 0)
 	if err != nil {
 		return nil
 	}
 	defer unix.Close(process)
-	open, _ := os.ReadDir("/proc/" + strconv.Itoa(pid) + "/fd")
-	for _, entry := range open {
+
+	entries, _ := os.ReadDir(fmt.Sprintf("/proc/%d/fd", pid))
+	for _, entry := range entries {
 		number, _ := strconv.Atoi(entry.Name())
-		fd, err := unix.PidfdGetfd(process, number, 0)
-		if err != nil {
+		if !isSocketOn(process, number, port) {
 			continue
 		}
-		address, _ := unix.Getsockname(fd)
-		unix.Close(fd)
-		if inet, ok := address.(*unix.SockaddrInet4); ok && inet.Port == port {
-			if fd, err := unix.PidfdGetfd(process, 2, 0); err == nil {
-				return os.NewFile(uintptr(fd), "stderr")
-			}
+		if stderr, err := unix.PidfdGetfd(process, unix.Stderr, 0); err == nil {
+			return os.NewFile(uintptr(stderr), "stderr")
 		}
 	}
 	return nil
 }
 
-// writeBriefly closes the file, and does not wait long for a pipe that is full.
-func writeBriefly(file *os.File, message []byte) {
-	if !stuck.CompareAndSwap(false, true) {
+// isSocketOn reports whether a descriptor of the process with the pidfd process is an IPv4 socket on a local port.
+func isSocketOn(process, number, port int) bool {
+	fd, err := unix.PidfdGetfd(process, number, 0)
+	if err != nil {
+		return false
+	}
+	defer unix.Close(fd)
+
+	address, _ := unix.Getsockname(fd)
+	inet, isInet := address.(*unix.SockaddrInet4)
+	return isInet && inet.Port == port
+}
+
+// writeAndClose returns after writePatience at the latest. The write then goes on in the background.
+func writeAndClose(file *os.File, line []byte) {
+	if !writing.CompareAndSwap(false, true) {
 		file.Close()
 		return
 	}
+
 	done := make(chan struct{})
 	go func() {
-		_, _ = file.Write(message)
+		_, _ = file.Write(line)
 		file.Close()
-		stuck.Store(false)
+		writing.Store(false)
 		close(done)
 	}()
+
 	select {
 	case <-done:
-	case <-time.After(100 * time.Millisecond):
+	case <-time.After(writePatience):
 	}
 }

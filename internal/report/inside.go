@@ -11,7 +11,7 @@ import (
 
 	"boxenv/internal/base/hostfs"
 	"boxenv/internal/gate"
-	"boxenv/internal/guest/tools"
+	"boxenv/internal/guest/hostcall"
 	"boxenv/internal/plan"
 	"boxenv/internal/policy"
 	"boxenv/internal/session"
@@ -30,10 +30,10 @@ type Running struct {
 }
 
 // Inside answers a box's `status` or `explain`. It goes by the plan alone, so it tells nothing of the host's other files or variables.
-func Inside(s *session.Session, run string, now session.Preview, call tools.Call) ([]byte, error) {
+func Inside(s *session.Session, run string, now session.Preview, call hostcall.Call) ([]byte, error) {
 	b, subject := Box{s, now}, string(call.Subject)
 	switch target, hostErr := parseHost(subject); {
-	case call.Kind == tools.Status:
+	case call.Kind == hostcall.Status:
 		return json.Marshal(running(s, run, now))
 	case subject == "":
 		return json.Marshal(b.contents())

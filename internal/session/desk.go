@@ -13,7 +13,7 @@ import (
 	"boxenv/internal/base/text"
 	"boxenv/internal/broker"
 	"boxenv/internal/gate"
-	"boxenv/internal/guest/tools"
+	"boxenv/internal/guest/hostcall"
 	"boxenv/internal/network/netrule"
 	"boxenv/internal/policy"
 	"boxenv/internal/runlog"
@@ -51,7 +51,7 @@ func (r *run) openDesk() {
 // asked calls the user without taking the terminal from an agent. It passes on none of the box's own words.
 func (r *run) asked(q broker.Question) {
 	event := runlog.Event{Kind: runlog.Requested, Subject: q.Title()}
-	if q.Kind == tools.Host {
+	if q.Kind == hostcall.Host {
 		event = runlog.Event{Kind: runlog.Asked, Host: q.Subject, Reason: q.Details[0], Fix: q.Subject}
 		if target, err := netrule.ParseTarget(q.Subject); err == nil {
 			event.Fix = target.Host()
@@ -86,7 +86,7 @@ func (r *run) settled(q broker.Question, err error) {
 	event := runlog.Event{Kind: runlog.Granted, Subject: q.Title()}
 	if err != nil {
 		event.Kind, event.Reason = runlog.Denied, err.Error()
-	} else if q.Kind == tools.Write {
+	} else if q.Kind == hostcall.Write {
 		event.Checkpoint = r.journal.Checkpoint
 	}
 	r.logEvent(event)

@@ -14,7 +14,7 @@ import (
 
 	"boxenv/internal/broker"
 	"boxenv/internal/gate"
-	"boxenv/internal/guest/tools"
+	"boxenv/internal/guest/hostcall"
 	"boxenv/internal/network/netrule"
 	"boxenv/internal/network/redirect"
 	"boxenv/internal/plan"
@@ -26,9 +26,9 @@ import (
 // connectionWaits is how long a connection to an unknown host does.
 const connectionWaits = time.Minute
 
-func (r *run) request(ctx context.Context, call tools.Call, posted func(broker.Question)) (string, error) {
-	consider, known := map[tools.Kind]func(string) (broker.Grant, error){
-		tools.Write: r.considerWrite, tools.Read: r.considerRead, tools.Host: r.considerHost, tools.Port: r.considerPort,
+func (r *run) request(ctx context.Context, call hostcall.Call, posted func(broker.Question)) (string, error) {
+	consider, known := map[hostcall.Kind]func(string) (broker.Grant, error){
+		hostcall.Write: r.considerWrite, hostcall.Read: r.considerRead, hostcall.Host: r.considerHost, hostcall.Port: r.considerPort,
 	}[call.Kind]
 	if !known {
 		return "", errors.New("a box can request write, read, host or port")
@@ -49,7 +49,7 @@ func (r *run) request(ctx context.Context, call tools.Call, posted func(broker.Q
 	}
 	r.looking.Lock()
 	defer r.looking.Unlock()
-	if g.Kind == tools.Write && slices.Contains(r.plan.Filtered, r.Project.Root) { // The filter is a mount over the old one.
+	if g.Kind == hostcall.Write && slices.Contains(r.plan.Filtered, r.Project.Root) { // The filter is a mount over the old one.
 		return "granted: " + g.Title() + "; run `cd \"$PWD\"` before you write", nil
 	}
 	return "granted: " + g.Title(), nil
@@ -199,7 +199,7 @@ func (r *run) considerHost(host string) (g broker.Grant, err error) {
 // askForHost is net.ask: a connection makes the request.
 func (r *run) askForHost(ctx context.Context, target netrule.Target, program string) error {
 	g, err := r.considerHost(target.String())
-	if g.Kind, g.Within = tools.Host, connectionWaits; err != nil || g.Allow == nil {
+	if g.Kind, g.Within = hostcall.Host, connectionWaits; err != nil || g.Allow == nil {
 		return err
 	}
 	if program != "" {

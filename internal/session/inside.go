@@ -4,12 +4,12 @@ import (
 	"encoding/json"
 	"errors"
 
-	"boxenv/internal/guest/tools"
+	"boxenv/internal/guest/hostcall"
 )
 
 // describe answers `status` and `explain` in the box, and its pre-commit hook.
-func (r *run) describe(call tools.Call) ([]byte, error) {
-	if call.Kind == tools.Held {
+func (r *run) describe(call hostcall.Call) ([]byte, error) {
+	if call.Kind == hostcall.Held {
 		return json.Marshal(r.heldPaths())
 	}
 	if r.Describe == nil {

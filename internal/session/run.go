@@ -110,7 +110,6 @@ type run struct {
 func (s *Session) Run(ctx context.Context, request Request) (Result, error) {
 	r := s.newRun(request)
 	defer r.release()
-	guest.Unhurry()
 
 	if err := s.Find(ctx, project.Find); err != nil {
 		return Result{}, err

@@ -14,7 +14,7 @@ import (
 	"boxenv/internal/base/hostfs"
 	"boxenv/internal/base/ui"
 	"boxenv/internal/guest"
-	"boxenv/internal/guest/tools"
+	"boxenv/internal/guest/hostcall"
 	"boxenv/internal/host"
 	"boxenv/internal/plan"
 	"boxenv/internal/policy"
@@ -38,7 +38,7 @@ type Session struct {
 
 	Detached bool // nothing that it starts may ask on the terminal
 	// Describe tells a box of itself, in JSON.
-	Describe func(s *Session, run string, now Preview, call tools.Call) ([]byte, error)
+	Describe func(s *Session, run string, now Preview, call hostcall.Call) ([]byte, error)
 }
 
 // InBox does not go by the variable BOXENV, which a .env file could set on the host.

@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"boxenv/internal/base/ui"
-	"boxenv/internal/guest/tools"
+	"boxenv/internal/guest/hostcall"
 	"boxenv/internal/workspace/git"
 )
 
@@ -42,7 +42,7 @@ func checkHeld(ctx context.Context) error {
 // heldInThisRun returns absolute paths. A box that cannot reach its run, as an inner box cannot, learns of none.
 // The guard does not depend on this check.
 func heldInThisRun() []string {
-	line, err := tools.Dial(tools.Call{Kind: tools.Held}, nil)
+	line, err := hostcall.Dial(hostcall.Call{Kind: hostcall.Held}, nil)
 	if err != nil {
 		return nil
 	}

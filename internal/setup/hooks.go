@@ -40,7 +40,6 @@ func (s Setup) InstallHooks(ctx context.Context) error {
 
 // CheckHook is the work of pre-commit or pre-push, on the host or in a box.
 func CheckHook(ctx context.Context, u ui.UI, name string, args []string) error {
-	guest.Unhurry()
 	if name == hooks.PreCommit && session.InBox() {
 		if err := checkHeld(ctx); err != nil {
 			return err

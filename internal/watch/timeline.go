@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"boxenv/internal/guest/tools"
+	"boxenv/internal/guest/hostcall"
 	"boxenv/internal/network/netrule"
 	"boxenv/internal/network/proxy"
 	"boxenv/internal/runlog"
@@ -56,7 +56,7 @@ func remedyFor(e runlog.Event) remedy {
 }
 
 func (t *timeline) add(e runlog.Event) {
-	asked, isHost := strings.CutPrefix(e.Subject, string(tools.Host)+" ")
+	asked, isHost := strings.CutPrefix(e.Subject, string(hostcall.Host)+" ")
 	at := slices.IndexFunc(*t, func(h host) bool { return h.Last.Host == e.Host || isHost && h.Last.Host == asked })
 	switch e.Kind { //nolint:exhaustive // The rest are about no host.
 	case runlog.Asked, runlog.Allowed, runlog.Refused, runlog.Failed:

@@ -8,11 +8,21 @@ import (
 )
 
 func TestWhichVariablesStay(t *testing.T) {
-	p := &innerbox.Program{Keys: []string{"NPM_TOKEN"}, Withheld: []string{"A", "REGION"}}
-	got := environment(p, []string{
-		"A=x7Gk2mQ9vB4n", "COPY=-x7Gk2mQ9vB4n-", "REGION=frankfurt", "URL=https://frankfurt.test", "NPM_TOKEN=abc", "GH_TOKEN=abc", "TOKEN_TTL=5", "GIT_AUTHOR_NAME=A B",
+	program := &innerbox.Program{Keys: []string{"NPM_TOKEN"}, Withheld: []string{"A", "REGION"}}
+
+	got := environment(program, []string{
+		"A=x7Gk2mQ9vB4n",
+		"COPY=-x7Gk2mQ9vB4n-",
+		"REGION=frankfurt",
+		"URL=https://frankfurt.test",
+		"NPM_TOKEN=abc",
+		"GH_TOKEN=abc",
+		"TOKEN_TTL=5",
+		"GIT_AUTHOR_NAME=A B",
 	})
-	if want := "URL=https://frankfurt.test NPM_TOKEN=abc TOKEN_TTL=5 GIT_AUTHOR_NAME=A B"; strings.Join(got, " ") != want {
+
+	const want = "URL=https://frankfurt.test NPM_TOKEN=abc TOKEN_TTL=5 GIT_AUTHOR_NAME=A B"
+	if strings.Join(got, " ") != want {
 		t.Errorf("got %q", got)
 	}
 }

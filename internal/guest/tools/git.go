@@ -6,21 +6,30 @@ import (
 	"fmt"
 	"io"
 	"os"
+
+	"boxenv/internal/guest/hostcall"
 )
 
-// gitRemote is the helper that git starts for a remote that goes through the host. It only passes bytes.
+// gitRemote is the helper that git starts for a remote that goes through the host; see gitremote-helpers(7). Its
+// arguments are the remote's name and URL. It only passes bytes, and the host decides what is fetched or pushed.
+//
+// Errors on the streams are dropped here, because git itself reports a conversation that ends too early.
 func gitRemote(args []string) error {
 	if len(args) != 2 {
 		return errors.New("this remote has no URL")
 	}
-	for input := bufio.NewReader(os.Stdin); ; {
-		switch command, _ := input.ReadString('\n'); command {
+	url := args[1]
+
+	input := bufio.NewReader(os.Stdin)
+	for {
+		command, _ := input.ReadString('\n')
+		switch command {
 		case "capabilities\n":
 			_, _ = os.Stdout.WriteString("connect\n\n")
 		case "connect git-upload-pack\n":
-			return connect(Fetch, args[1], input)
+			return connect(hostcall.Fetch, url, input)
 		case "connect git-receive-pack\n":
-			return connect(Push, args[1], input)
+			return connect(hostcall.Push, url, input)
 		case "", "\n":
 			return nil
 		default:
@@ -29,16 +38,21 @@ func gitRemote(args []string) error {
 	}
 }
 
-func connect(kind Kind, url string, input io.Reader) error {
-	host, err := Dial(Call{Kind: kind, Subject: []byte(url)}, func(line string) { fmt.Fprintln(os.Stderr, "boxenv:", line) })
+// connect joins git to the host's side of a fetch or a push, until the host ends that.
+func connect(kind hostcall.Kind, url string, input io.Reader) error {
+	showWaiting := func(what string) { fmt.Fprintln(os.Stderr, "boxenv:", what) }
+	host, err := hostcall.Dial(hostcall.Call{Kind: kind, Subject: []byte(url)}, showWaiting)
 	if err != nil {
 		return err
 	}
+
 	go func() {
-		_, _ = io.Copy(host.UnixConn, input)
+		_, _ = io.Copy(host, input)
 		_ = host.CloseWrite()
 	}()
+
+	// An empty line tells git that the connection is made.
 	_, _ = os.Stdout.WriteString("\n")
-	_, _ = io.Copy(os.Stdout, host.rest) // Git tells if that was not all.
+	_, _ = io.Copy(os.Stdout, host)
 	return nil
 }

@@ -75,7 +75,7 @@ func (w *Wall) Make(p plan.Plan, stderr *os.File) (_ wall.Box, err error) {
 }
 
 func (b *box) Ready() (err error) {
-	if b.Handles, err = guest.ReceiveHandles(b.control); err != nil {
+	if b.Handles, err = b.control.ReceiveHandles(); err != nil {
 		return b.notMade()
 	}
 	if err := furnish(b.Mounts, b.mounts, b.state); err != nil {
@@ -86,7 +86,7 @@ func (b *box) Ready() (err error) {
 }
 
 func (b *box) Start(job guest.Job, boxFile *os.File) error {
-	report, err := guest.Start(b.control, boxFile, job)
+	report, err := b.control.Start(job, boxFile)
 	if err != nil {
 		return b.notMade()
 	}

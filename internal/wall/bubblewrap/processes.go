@@ -32,24 +32,16 @@ func (s *shell) spawn() error {
 	return nil
 }
 
-func (s *shell) Signal(sig os.Signal) {
-	number, _ := sig.(syscall.Signal)
-	_, _ = s.control.Write([]byte{byte(number)}) // It may have just ended.
-}
+func (s *shell) Signal(sig os.Signal) { s.control.Signal(sig) }
 
 func (s *shell) Frozen() (by syscall.Signal) {
-	by, s.status = guest.Frozen(s.control)
+	by, s.status = s.control.Frozen()
 	return by
 }
 
-func (s *shell) Suspend(by syscall.Signal) { guest.Suspend(s.control, by) }
+func (s *shell) Suspend(by syscall.Signal) { s.control.Suspend(by) }
 
-// Kill shuts the socket that the guest watches for that.
-func (s *shell) Kill() {
-	if socket, err := s.control.SyscallConn(); err == nil {
-		_ = socket.Control(func(fd uintptr) { _ = unix.Shutdown(int(fd), unix.SHUT_RDWR) })
-	}
-}
+func (s *shell) Kill() { s.control.Kill() }
 
 func (s *shell) Wait() int {
 	if s.status != nil {

@@ -28,7 +28,7 @@ type shell struct {
 	spec       bwrap.Spec
 	stderr     *os.File
 	cmd        *bwrap.Cmd
-	control    *os.File
+	control    *guest.Control
 	complaints bytes.Buffer
 	status     *int // the command's, if the guest has said that it is alone
 }
@@ -94,12 +94,11 @@ func (w *Wall) startShell(spec bwrap.Spec, stderr *os.File) (*shell, error) {
 	if err := keepDescriptorsOut(); err != nil {
 		return nil, err
 	}
-	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+	control, theirs, err := guest.NewControl()
 	if err != nil {
-		return nil, os.NewSyscallError("socketpair", err)
+		return nil, err
 	}
-	s := &shell{spec: spec, stderr: stderr, control: os.NewFile(uintptr(pair[0]), "control")}
-	theirs := os.NewFile(uintptr(pair[1]), "control")
+	s := &shell{spec: spec, stderr: stderr, control: control}
 	defer theirs.Close()
 	if s.cmd, err = w.command(spec, []*os.File{theirs, stderr}); err == nil {
 		defer s.cmd.Close()
