@@ -1,9 +1,7 @@
 package notify
 
 import (
-	"bytes"
 	"context"
-	"encoding/binary"
 	"errors"
 	"os"
 	"path/filepath"
@@ -11,9 +9,10 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// How many folders a Tree watches. The user's editor needs watches too, and they all count against one limit.
+// These bound how many folders a Tree watches. The user's editor needs watches too, and the kernel counts all of a
+// user's against one limit.
 const (
-	maxWatches      = 10_000
+	maxWholeWatches = 10_000
 	maxSpareWatches = 2_000
 )
 
@@ -23,26 +22,34 @@ const treeEvents = unix.IN_CREATE | unix.IN_MOVED_TO | unix.IN_CLOSE_WRITE | uni
 // Reach says how closely a folder is watched.
 type Reach int
 
-// The reaches, from none to all.
 const (
-	Skip  Reach = iota
-	Top         // as Spare, and most likely none of the folders in it
-	Spare       // if there is room
-	Whole       // or else the Tree says that it falls short
+	// Skip is for a folder that is neither listed nor watched.
+	Skip Reach = iota
+	// Top is treated like Spare. It tells Area.Reach that the folders in this one are mostly to be skipped.
+	Top
+	// Spare is for a folder that is listed and watched only while there are watches to spare.
+	Spare
+	// Whole is for a folder that has to be watched. If it cannot be, Tree.Short says why.
+	Whole
 )
 
 // Area is what a Tree watches.
 type Area struct {
-	Roots  func() []string
-	Reach  func(dir string, parent Reach) Reach
+	// Roots returns the folders to start from. Their reach is Whole.
+	Roots func() []string
+	// Reach says how closely to watch a folder, given the reach of the folder above it.
+	Reach func(dir string, parent Reach) Reach
+	// Wanted reports whether a change at a path is to be reported.
 	Wanted func(path string) bool
-	Denied func(dir string) // gets a folder that cannot be read, before one more try
+	// Denied is called for a folder that cannot be read. It may restore access, since the tree then tries once more.
+	Denied func(dir string)
 }
 
 // Change is a file or folder that has appeared or been written.
 type Change struct {
-	Path  string
-	Reach Reach // of the folder that holds it
+	Path string
+	// Reach is that of the folder that contains Path.
+	Reach Reach
 }
 
 type folder struct {
@@ -52,48 +59,63 @@ type folder struct {
 
 // Tree reports what is written in some folders, at any depth. It is not safe for concurrent use.
 type Tree struct {
-	// Short is why some folders are not watched. Only Scan finds what changes there.
+	// Short says why some folders that have to be watched are not. Only Scan finds what changes in those.
 	Short error
 
-	area    Area
-	fd      int
-	file    *os.File // nil if there is no inotify instance to be had
+	area Area
+	// inotify is nil if the kernel had no instance to give.
+	inotify *instance
+	// watched maps the number of each watch to its folder.
 	watched map[int32]folder
-	spare   int             // how many of those are not Whole
-	denied  map[string]bool // folders to try again once their mode changes
-	buffer  []byte
+	// spare counts the watched folders whose reach is less than Whole.
+	spare int
+	// denied is the set of the folders that could not be read. Each is tried again once its mode changes.
+	denied map[string]bool
+	buffer []byte
 }
 
-// NewTree returns one that has yet to Scan.
+// NewTree returns a tree that watches nothing until its first Scan.
 func NewTree(area Area) *Tree {
-	t := &Tree{area: area, watched: map[int32]folder{}, denied: map[string]bool{}, buffer: make([]byte, 64<<10)}
-	fd, err := unix.InotifyInit1(unix.IN_CLOEXEC | unix.IN_NONBLOCK)
+	t := &Tree{
+		area:    area,
+		watched: map[int32]folder{},
+		denied:  map[string]bool{},
+		buffer:  make([]byte, eventBufferSize),
+	}
+	inotify, err := newInstance()
 	if err != nil {
 		t.Short = errors.New("the sysctl fs.inotify.max_user_instances is too low")
 		return t
 	}
-	t.fd, t.file = fd, os.NewFile(uintptr(fd), "inotify")
+	t.inotify = inotify
 	return t
 }
 
-// Each calls do at once, and again whenever Changed may have news, until do fails or the tree is closed.
-// It may run beside the other methods.
-func (t *Tree) Each(do func() error) (err error) {
-	raw, closed := t.file.SyscallConn()
-	if closed != nil {
+// Each calls do at once, and again whenever Changed may have news, until do fails or the tree is closed. Without an
+// inotify instance it returns at once. It may run beside the other methods.
+func (t *Tree) Each(do func() error) error {
+	if t.inotify == nil {
 		return nil
 	}
-	_ = raw.Read(func(uintptr) bool { // It fails once the file is closed.
-		err = do()
-		return err != nil
+	raw, err := t.inotify.file.SyscallConn()
+	if err != nil {
+		return err
+	}
+
+	// Read calls the function each time that there is something to read, until it returns true. Its own error only
+	// says that the tree has been closed.
+	var failure error
+	_ = raw.Read(func(uintptr) bool {
+		failure = do()
+		return failure != nil
 	})
-	return err
+	return failure
 }
 
 // Close ends the watches. No other method may be called from then on.
 func (t *Tree) Close() {
-	if t.file != nil {
-		Close(t.file, t.fd)
+	if t.inotify != nil {
+		t.inotify.closeWithoutWaiting()
 	}
 }
 
@@ -101,99 +123,133 @@ func (t *Tree) Close() {
 func (t *Tree) Scan(ctx context.Context) []Change {
 	var roots []folder
 	for _, root := range t.area.Roots() {
-		roots = append(roots, folder{root, Whole})
+		roots = append(roots, folder{path: root, reach: Whole})
 	}
 	return t.walk(ctx, roots)
 }
 
-// Changed returns wanted paths that were written since the last call. It never waits, and there may be more until it
-// returns none. Where events were lost, it scans again.
-func (t *Tree) Changed(ctx context.Context) (changes []Change) {
-	for t.file != nil && len(changes) == 0 && ctx.Err() == nil {
-		size, err := unix.Read(t.fd, t.buffer)
+// Changed returns wanted paths that have been written since the last call. It never waits, and there may be more until
+// it returns none. If events have been lost, it scans again.
+func (t *Tree) Changed(ctx context.Context) []Change {
+	if t.inotify == nil {
+		return nil
+	}
+
+	var changes []Change
+	for len(changes) == 0 && ctx.Err() == nil {
+		size, err := unix.Read(t.inotify.fd, t.buffer)
 		if err != nil {
+			// No event is waiting.
 			break
 		}
-		for data := t.buffer[:size]; len(data) >= unix.SizeofInotifyEvent; {
-			var event unix.InotifyEvent
-			head, _ := binary.Decode(data, binary.NativeEndian, &event) // The kernel writes whole events.
-			name := string(bytes.TrimRight(data[head:head+int(event.Len)], "\x00"))
-			data = data[head+int(event.Len):]
-			changes = append(changes, t.handle(ctx, event, name)...)
+		for _, e := range parseEvents(t.buffer[:size]) {
+			changes = append(changes, t.handle(ctx, e)...)
 		}
 	}
 	return changes
 }
 
-func (t *Tree) handle(ctx context.Context, event unix.InotifyEvent, name string) (changes []Change) {
-	if event.Mask&unix.IN_Q_OVERFLOW != 0 {
+// handle returns the changes that one event stands for, and starts to watch a folder that it announces.
+func (t *Tree) handle(ctx context.Context, e event) []Change {
+	if e.is(unix.IN_Q_OVERFLOW) {
 		return t.Scan(ctx)
 	}
-	if event.Mask&unix.IN_IGNORED != 0 {
-		t.forget(event.Wd)
+	if e.is(unix.IN_IGNORED) {
+		// The kernel has ended the watch, since its folder is gone.
+		t.forget(e.watch)
 		return nil
 	}
-	parent, known := t.watched[event.Wd]
-	if !known || name == "" {
+	parent, known := t.watched[e.watch]
+	if !known || e.name == "" {
 		return nil
 	}
-	path := filepath.Join(parent.path, name)
+
+	var changes []Change
+	path := filepath.Join(parent.path, e.name)
 	if t.area.Wanted(path) {
-		changes = append(changes, Change{path, parent.reach})
+		changes = append(changes, Change{Path: path, Reach: parent.reach})
 	}
-	if event.Mask&unix.IN_ISDIR != 0 && (event.Mask&unix.IN_ATTRIB == 0 || t.denied[path]) {
-		changes = append(changes, t.walk(ctx, []folder{{path, t.area.Reach(path, parent.reach)}})...)
+	if !e.is(unix.IN_ISDIR) {
+		return changes
 	}
-	return changes
+
+	// A folder whose mode or time has changed is watched already, unless it could not be read.
+	if e.is(unix.IN_ATTRIB) && !t.denied[path] {
+		return changes
+	}
+	dir := folder{path: path, reach: t.area.Reach(path, parent.reach)}
+	return append(changes, t.walk(ctx, []folder{dir})...)
 }
 
-// walk takes the highest folders first, and those that matter most before all others.
-func (t *Tree) walk(ctx context.Context, start []folder) (changes []Change) {
-	var whole, spare []folder
-	seen := map[string]bool{}
-	add := func(dir folder) {
-		switch {
-		case dir.reach == Skip || seen[dir.path]:
-		case dir.reach == Whole:
-			whole = append(whole, dir)
-		default:
-			spare = append(spare, dir)
-		}
-		seen[dir.path] = true
-	}
+// walk lists and watches the folders in start and those below them. It returns every path in them that is wanted.
+func (t *Tree) walk(ctx context.Context, start []folder) []Change {
+	queue := folderQueue{seen: map[string]bool{}}
 	for _, dir := range start {
-		add(dir)
+		queue.push(dir)
 	}
-	for len(whole)+len(spare) > 0 && ctx.Err() == nil {
-		var dir folder
-		if len(whole) > 0 {
-			dir, whole = whole[0], whole[1:]
-		} else {
-			dir, spare = spare[0], spare[1:]
-		}
+
+	var changes []Change
+	for !queue.isEmpty() && ctx.Err() == nil {
+		dir := queue.pop()
 		for _, entry := range t.enter(dir) {
 			path := filepath.Join(dir.path, entry.Name())
 			if t.area.Wanted(path) {
-				changes = append(changes, Change{path, dir.reach})
+				changes = append(changes, Change{Path: path, Reach: dir.reach})
 			}
 			if entry.IsDir() {
-				add(folder{path, t.area.Reach(path, dir.reach)})
+				queue.push(folder{path: path, reach: t.area.Reach(path, dir.reach)})
 			}
 		}
 	}
 	return changes
 }
 
-// enter watches a folder and then lists it, so that no file slips in between.
+// folderQueue gives out the folders that have to be watched before the others, and each kind in the order in which
+// they came. So if the watches run out, it is the deepest and least important folders that go without.
+type folderQueue struct {
+	whole, spare []folder
+	seen         map[string]bool
+}
+
+func (q *folderQueue) push(dir folder) {
+	if q.seen[dir.path] {
+		return
+	}
+	q.seen[dir.path] = true
+
+	switch dir.reach {
+	case Whole:
+		q.whole = append(q.whole, dir)
+	case Top, Spare:
+		q.spare = append(q.spare, dir)
+	case Skip:
+	}
+}
+
+func (q *folderQueue) isEmpty() bool { return len(q.whole) == 0 && len(q.spare) == 0 }
+
+func (q *folderQueue) pop() folder {
+	if len(q.whole) > 0 {
+		dir := q.whole[0]
+		q.whole = q.whole[1:]
+		return dir
+	}
+	dir := q.spare[0]
+	q.spare = q.spare[1:]
+	return dir
+}
+
+// enter watches a folder and then lists it. In that order, no file can appear unnoticed between the two.
 func (t *Tree) enter(dir folder) []os.DirEntry {
-	if dir.reach != Whole && (t.spare >= maxSpareWatches || t.Short != nil) {
+	hasNoneToSpare := t.spare >= maxSpareWatches || t.Short != nil
+	if dir.reach != Whole && hasNoneToSpare {
 		return nil
 	}
-	const flags = os.O_RDONLY | unix.O_DIRECTORY | unix.O_NOFOLLOW
-	file, err := os.OpenFile(dir.path, flags, 0)
+
+	file, err := openFolder(dir.path)
 	if errors.Is(err, os.ErrPermission) {
 		t.area.Denied(dir.path)
-		file, err = os.OpenFile(dir.path, flags, 0)
+		file, err = openFolder(dir.path)
 	}
 	if errors.Is(err, os.ErrPermission) {
 		t.denied[dir.path] = true
@@ -203,37 +259,47 @@ func (t *Tree) enter(dir folder) []os.DirEntry {
 	}
 	defer file.Close()
 	delete(t.denied, dir.path)
+
 	if err := t.watch(dir); err != nil && dir.reach == Whole {
 		t.Short = err
 	}
-	entries, _ := file.ReadDir(-1) // A folder that goes meanwhile has none.
+	entries, _ := file.ReadDir(-1) // A folder that is removed meanwhile has no entries.
 	return entries
 }
 
-// watch returns an error only if a limit is in the way.
+func openFolder(path string) (*os.File, error) {
+	return os.OpenFile(path, os.O_RDONLY|unix.O_DIRECTORY|unix.O_NOFOLLOW, 0)
+}
+
+// watch sets a watch on a folder. It returns an error only if a limit is in the way.
 func (t *Tree) watch(dir folder) error {
-	if t.file == nil {
+	if t.inotify == nil {
 		return nil
 	}
-	if dir.reach == Whole && len(t.watched)-t.spare >= maxWatches {
+	if dir.reach == Whole && len(t.watched)-t.spare >= maxWholeWatches {
 		return errors.New("the project has over 10,000 folders")
 	}
-	id, err := unix.InotifyAddWatch(t.fd, dir.path, treeEvents)
+
+	id, err := unix.InotifyAddWatch(t.inotify.fd, dir.path, treeEvents)
 	if errors.Is(err, unix.ENOSPC) || errors.Is(err, unix.ENOMEM) {
 		return errors.New("the sysctl fs.inotify.max_user_watches is too low")
 	}
-	if err == nil {
-		t.forget(int32(id)) // A folder that was moved keeps its number.
-		t.watched[int32(id)] = dir
-		if dir.reach != Whole {
-			t.spare++
-		}
+	if err != nil {
+		return nil //nolint:nilerr // The folder has just changed, which the watch on the folder above reports.
+	}
+
+	// A folder that has been moved keeps the number of its watch.
+	t.forget(int32(id))
+	t.watched[int32(id)] = dir
+	if dir.reach != Whole {
+		t.spare++
 	}
 	return nil
 }
 
 func (t *Tree) forget(id int32) {
-	if dir, known := t.watched[id]; known && dir.reach != Whole {
+	dir, known := t.watched[id]
+	if known && dir.reach != Whole {
 		t.spare--
 	}
 	delete(t.watched, id)

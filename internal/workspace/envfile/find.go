@@ -10,103 +10,150 @@ import (
 	"boxenv/internal/workspace/git/gitfacts"
 )
 
-// MaxFolders bounds how many folders are listed for a launch, and how many a run watches.
-const MaxFolders = 10_000
+// maxFolders bounds how many folders a launch lists in search of env files.
+const maxFolders = 10_000
 
-// Area is where settings files are looked for: all of a work tree but its ignored folders.
+// Area is where env files are searched for: all of a work tree but its ignored folders.
 type Area struct {
-	Tree    hostfs.Tree
-	Root    string
-	Git     gitfacts.Facts
-	Rebuilt []string // patterns for the names of folders such as node_modules, which count as ignored unless git tracks them
+	Tree hostfs.Tree
+	Root string
+	Git  gitfacts.Facts
+	// Rebuilt lists patterns for the names of folders such as node_modules, which a build makes again. Those count as
+	// ignored unless git tracks them.
+	Rebuilt []string
 }
 
-// Find returns the untracked settings files, and some that are tracked. git has named nearly all of them already,
-// so only the root and the folders of which git tracks nothing are listed. whole is false if those were too many.
+// Find returns the untracked env files, and some that are tracked.
+//
+// Git has named nearly all of them already, so Find lists only the root and the folders whose files git has not named.
+// whole is false if those folders were too many.
 func (a Area) Find() (paths []string, whole bool) {
-	var unlisted []string
-	if !a.Git.Complete {
-		unlisted = append(unlisted, a.Root)
-	}
 	for _, entry := range a.Tree.List(a.Root) {
 		if IsNamed(entry.Name()) {
 			paths = append(paths, filepath.Join(a.Root, entry.Name()))
 		}
 	}
+	paths = append(paths, a.namedByGit()...)
+
+	deeper, whole := a.search(a.unlistedByGit())
+	paths = append(paths, deeper...)
+
+	slices.Sort(paths)
+	return slices.Compact(paths), whole
+}
+
+// namedByGit returns the env files that git has reported as ignored or untracked.
+func (a Area) namedByGit() []string {
+	var paths []string
 	for _, facts := range a.Git.All() {
-		for _, path := range facts.Ignored {
-			if IsNamed(path) {
-				paths = append(paths, filepath.Join(facts.Layout.Root, path))
+		for _, name := range facts.Ignored {
+			if IsNamed(name) {
+				paths = append(paths, filepath.Join(facts.Layout.Root, name))
 			}
 		}
 		for _, change := range facts.Changes {
-			if path := filepath.Join(facts.Layout.Root, change.Path); strings.HasSuffix(change.Path, "/") {
-				unlisted = append(unlisted, path)
-			} else if change.Kind == gitfacts.Untracked && IsNamed(path) {
-				paths = append(paths, path)
+			if change.Kind == gitfacts.Untracked && !isFolder(change) && IsNamed(change.Path) {
+				paths = append(paths, filepath.Join(facts.Layout.Root, change.Path))
+			}
+		}
+	}
+	return paths
+}
+
+// unlistedByGit returns the folders whose files git has not named. Those are the folders of which it tracks nothing,
+// and the work trees that it could not inspect in full.
+func (a Area) unlistedByGit() []string {
+	var dirs []string
+	if !a.Git.Complete {
+		dirs = append(dirs, a.Root)
+	}
+	for _, facts := range a.Git.All() {
+		for _, change := range facts.Changes {
+			if isFolder(change) {
+				dirs = append(dirs, filepath.Join(facts.Layout.Root, change.Path))
 			}
 		}
 		for _, nested := range facts.Nested {
 			if !nested.Complete {
-				unlisted = append(unlisted, nested.Layout.Root)
+				dirs = append(dirs, nested.Layout.Root)
 			}
 		}
 	}
-	left := MaxFolders
-	if len(unlisted) > 0 {
-		paths = append(paths, a.walk(unlisted, a.closed(), func(string) bool { left--; return left >= 0 })...)
+	return dirs
+}
+
+func isFolder(change gitfacts.Change) bool { return strings.HasSuffix(change.Path, "/") }
+
+// search returns the env files under dirs. It lists the highest folders first, and stops after maxFolders.
+func (a Area) search(dirs []string) (paths []string, whole bool) {
+	if len(dirs) == 0 {
+		return nil, true
 	}
-	slices.Sort(paths)
-	return slices.Compact(paths), left >= 0
+
+	ignored := a.ignoredPaths()
+	listed := 0
+	for len(dirs) > 0 {
+		dir := dirs[0]
+		dirs = dirs[1:]
+		if a.excludes(dir, ignored) {
+			continue
+		}
+		if listed == maxFolders {
+			return paths, false
+		}
+		listed++
+
+		for _, entry := range a.Tree.List(dir) {
+			if entry.IsDir() {
+				dirs = append(dirs, filepath.Join(dir, entry.Name()))
+			} else if IsNamed(entry.Name()) {
+				paths = append(paths, filepath.Join(dir, entry.Name()))
+			}
+		}
+	}
+	return paths, true
 }
 
 // Tracked reports whether git tracks the file at a path, and whether the file is known to be as git has it.
 func (a Area) Tracked(path string) (tracked, unchanged bool) {
 	for _, facts := range a.Git.All() {
-		if name, inside := strings.CutPrefix(path, facts.Layout.Root+"/"); inside && facts.Tracks(name) {
+		name, inside := strings.CutPrefix(path, facts.Layout.Root+"/")
+		if inside && facts.Tracks(name) {
 			return true, facts.Complete && !facts.Differs(name)
 		}
 	}
 	return false, false
 }
 
-// closed returns a test for the folders to stay out of.
-func (a Area) closed() func(dir string) bool {
+// ignoredPaths returns the set of the files and folders that git ignores, without the roots of work trees.
+func (a Area) ignoredPaths() map[string]bool {
 	ignored := map[string]bool{}
 	for _, facts := range a.Git.All() {
-		for _, path := range facts.Ignored {
-			ignored[filepath.Join(facts.Layout.Root, path)] = true
+		for _, name := range facts.Ignored {
+			ignored[filepath.Join(facts.Layout.Root, name)] = true
 		}
 	}
-	for _, facts := range a.Git.All() { // A worktree may lie in an ignored folder.
+	// A linked worktree is often kept in a folder that the project ignores, but its env files still count.
+	for _, facts := range a.Git.All() {
 		delete(ignored, facts.Layout.Root)
 	}
-	return func(dir string) bool {
-		name := filepath.Base(dir)
-		if ignored[dir] || name == ".git" || dir == a.Git.Layout.Common {
-			return true
-		}
-		if dir == a.Root || !text.Matches(a.Rebuilt, name) {
-			return false
-		}
-		tracked, _ := a.Tracked(dir)
-		return !tracked
-	}
+	return ignored
 }
 
-// walk returns the settings files under dirs. It takes the highest folders first, and lists each if enter lets it.
-func (a Area) walk(dirs []string, closed, enter func(dir string) bool) (paths []string) {
-	for ; len(dirs) > 0; dirs = dirs[1:] {
-		if closed(dirs[0]) || !enter(dirs[0]) {
-			continue
-		}
-		for _, entry := range a.Tree.List(dirs[0]) {
-			if entry.IsDir() {
-				dirs = append(dirs, filepath.Join(dirs[0], entry.Name()))
-			} else if IsNamed(entry.Name()) {
-				paths = append(paths, filepath.Join(dirs[0], entry.Name()))
-			}
-		}
+// excludes reports whether a folder is left out of the area, given what ignoredPaths has returned.
+func (a Area) excludes(dir string, ignored map[string]bool) bool {
+	if ignored[dir] || a.isGitFolder(dir) {
+		return true
 	}
-	return paths
+	if dir == a.Root || !a.isRebuilt(dir) {
+		return false
+	}
+	tracked, _ := a.Tracked(dir)
+	return !tracked
 }
+
+func (a Area) isGitFolder(dir string) bool {
+	return filepath.Base(dir) == ".git" || dir == a.Git.Layout.Common
+}
+
+func (a Area) isRebuilt(dir string) bool { return text.Matches(a.Rebuilt, filepath.Base(dir)) }

@@ -1,11 +1,9 @@
 package envfile
 
 import (
-	"path/filepath"
 	"slices"
 
 	"boxenv/internal/base/notify"
-	"boxenv/internal/base/text"
 )
 
 // Roots returns the work tree and those that are nested in it, which may lie in ignored folders.
@@ -19,18 +17,20 @@ func (a Area) Roots() []string {
 	return roots
 }
 
-// Reach returns a function that says how closely to watch a folder. The area itself is watched whole, and the ignored
-// folders beside it as far as that is cheap.
+// Reach returns a function that says how closely to watch a folder during a run. The area itself is watched whole. Its
+// ignored folders are watched while there are watches to spare, and those that a build makes again only at the top.
 func (a Area) Reach() func(dir string, parent notify.Reach) notify.Reach {
-	closed, roots := a.closed(), a.Roots()
+	ignored := a.ignoredPaths()
+	roots := a.Roots()
 	return func(dir string, parent notify.Reach) notify.Reach {
-		name := filepath.Base(dir)
 		switch {
-		case slices.Contains(roots, dir), parent == notify.Whole && !closed(dir):
+		case slices.Contains(roots, dir):
 			return notify.Whole
-		case parent == notify.Top, name == ".git", dir == a.Git.Layout.Common:
+		case parent == notify.Whole && !a.excludes(dir, ignored):
+			return notify.Whole
+		case parent == notify.Top, a.isGitFolder(dir):
 			return notify.Skip
-		case text.Matches(a.Rebuilt, name):
+		case a.isRebuilt(dir):
 			return notify.Top
 		}
 		return notify.Spare

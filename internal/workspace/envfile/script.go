@@ -10,89 +10,119 @@ import (
 	"boxenv/internal/base/plain"
 )
 
-// ofScript keeps the commands in which all that is spelled out is plain. No box runs direnv, so only names are reported.
-func ofScript(source string, keys []string) (v View) {
+// viewOfScript shows those commands of a bash script in which all literal text is plain. It does not list the lines of
+// the other commands as nameless: no box runs direnv, so a box misses only the variables.
+func viewOfScript(source string, keys []string) View {
 	if source == "" {
-		return v
+		return View{}
 	}
 	file, err := syntax.NewParser().Parse(strings.NewReader(source), "")
-	if err != nil { // It would quote the file.
+	if err != nil {
+		// The parser's own message would quote the file.
 		return View{Problem: "it cannot be read as a bash script", Secret: true}
 	}
+
+	var view View
 	var shown bytes.Buffer
 	for _, statement := range file.Stmts {
-		harmless := true
-		syntax.Walk(statement, func(node syntax.Node) bool {
-			name, value := spelled(node)
-			if !plain.Is(name, value) || slices.Contains(keys, name) {
-				if harmless = false; plain.IsName(name) {
-					v.Withheld = append(v.Withheld, name)
-				}
-			}
-			return true
-		})
-		if harmless && syntax.NewPrinter().Print(&shown, statement) == nil {
-			shown.WriteByte('\n')
-		} else {
-			v.Secret = true
+		withheld, isPlain := inspectStatement(statement, keys)
+		view.Withheld = append(view.Withheld, withheld...)
+		if !isPlain {
+			view.Secret = true
+			continue
 		}
+		if err := syntax.NewPrinter().Print(&shown, statement); err != nil {
+			view.Secret = true
+			continue
+		}
+		shown.WriteByte('\n')
 	}
-	v.Data = shown.Bytes()
-	return v
+	view.Data = shown.Bytes()
+	return view
 }
 
-// spelled returns the text of an assignment, a command or a word.
-func spelled(node syntax.Node) (name, value string) {
-	var words []*syntax.Word
+// inspectStatement reports whether all the text in a statement is plain, and names the variables whose values are not.
+func inspectStatement(statement *syntax.Stmt, keys []string) (withheld []string, isPlain bool) {
+	isPlain = true
+	syntax.Walk(statement, func(node syntax.Node) bool {
+		name, words := wordsOf(node)
+		if plain.Is(name, joinLiterals(words)) && !slices.Contains(keys, name) {
+			return true
+		}
+		isPlain = false
+		if plain.IsName(name) {
+			withheld = append(withheld, name)
+		}
+		return true
+	})
+	return withheld, isPlain
+}
+
+// wordsOf returns the words that are judged together in an assignment, a default such as ${NAME:-word}, a command or a
+// lone word. name is the variable that they are a value for, if there is one. A word may be nil.
+func wordsOf(node syntax.Node) (name string, words []*syntax.Word) {
 	switch node := node.(type) {
 	case *syntax.Assign:
-		if words = append(words, node.Value); node.Name != nil {
+		if node.Name != nil {
 			name = node.Name.Value
 		}
+		words = append(words, node.Value)
 		if node.Array != nil {
 			for _, element := range node.Array.Elems {
 				words = append(words, element.Value)
 			}
 		}
+		return name, words
 	case *syntax.ParamExp:
 		if node.Exp != nil && node.Param != nil {
-			name, words = node.Param.Value, append(words, node.Exp.Word)
+			return node.Param.Value, []*syntax.Word{node.Exp.Word}
 		}
 	case *syntax.CallExpr:
-		words = node.Args
+		return "", node.Args
 	case *syntax.Word:
-		words = append(words, node)
+		return "", []*syntax.Word{node}
 	}
-	for _, word := range words {
-		if word != nil {
-			value += literal(word.Parts) + " "
-		}
-	}
-	return name, value
+	return "", nil
 }
 
-// literal puts something harmless in the place of what only running the script would give.
-func literal(parts []syntax.WordPart) (word string) {
+func joinLiterals(words []*syntax.Word) string {
+	var joined strings.Builder
+	for _, word := range words {
+		if word != nil {
+			joined.WriteString(literal(word.Parts) + " ")
+		}
+	}
+	return joined.String()
+}
+
+// literal returns the text of a word. Where only running the script would give the text, it puts a plain stand-in, so
+// that the rest of the word can still be judged by its shape.
+func literal(parts []syntax.WordPart) string {
+	var word strings.Builder
 	for _, part := range parts {
 		switch part := part.(type) {
 		case *syntax.Lit:
-			word += part.Value
+			word.WriteString(part.Value)
 		case *syntax.SglQuoted:
-			word += part.Value
+			word.WriteString(part.Value)
 		case *syntax.DblQuoted:
-			word += literal(part.Parts)
+			word.WriteString(literal(part.Parts))
 		case *syntax.ParamExp:
-			switch {
-			case part.Exp != nil && part.Exp.Word != nil:
-				word += literal(part.Exp.Word.Parts)
-			case part.Param != nil && slices.Contains([]string{"HOME", "PWD", "PATH"}, part.Param.Value):
-				word += "/1"
-			default:
-				word += "1"
-			}
+			word.WriteString(standInFor(part))
 		default:
-			word += "x"
+			word.WriteString("x")
 		}
 	}
-	return word
+	return word.String()
+}
+
+// standInFor returns the text to judge in the place of a variable: its default, an absolute path, or a number.
+func standInFor(variable *syntax.ParamExp) string {
+	if variable.Exp != nil && variable.Exp.Word != nil {
+		return literal(variable.Exp.Word.Parts)
+	}
+	if variable.Param != nil && slices.Contains([]string{"HOME", "PWD", "PATH"}, variable.Param.Value) {
+		return "/1"
+	}
+	return "1"
 }

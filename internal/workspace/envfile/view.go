@@ -1,11 +1,9 @@
-// Package envfile finds a project's untracked settings files, .env and its kin, and works out what a box may see of each.
 package envfile
 
 import (
 	"bytes"
 	"errors"
 	"io/fs"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -16,83 +14,104 @@ import (
 	"boxenv/internal/base/text"
 )
 
-// View is what a box sees of a file. Nothing in it is a secret.
+// View is what a box sees of an env file. Nothing in it is a secret.
 type View struct {
-	Data     []byte   // the plain statements, without comments
-	Withheld []string // the names of the others
-	Nameless []int    // the lines of those that have no name to show
-	Problem  string   // why none of the file is shown
-	Secret   bool     // what is left out could be a secret
+	// Data is the file's plain statements, without its comments.
+	Data []byte
+	// Withheld lists the names of the other statements.
+	Withheld []string
+	// Nameless lists the line numbers of the withheld statements that have no name which is safe to show.
+	Nameless []int
+	// Problem says why none of the file is shown. It is empty if the file could be read.
+	Problem string
+	// Secret is set if what is left out could be a secret.
+	Secret bool
 }
 
-// Read returns the view of the file at a canonical path. A value that has one of keys as its name is always withheld.
+// Read returns the view of the file at a canonical path. A value whose name is among keys is always withheld.
 func Read(tree hostfs.Tree, path string, isScript bool, keys []string) View {
-	data, err := tree.Read(path, text.MaxFile)
-	source := ""
-	if err == nil {
-		source, err = text.Read(bytes.NewReader(data))
-	}
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		err = pathErr.Err
-	}
+	source, err := readText(tree, path)
 	if err != nil {
-		return View{Problem: strings.Replace(err.Error(), path, "it", 1), Secret: true}
+		return View{Problem: describeProblem(err, path), Secret: true}
 	}
-	view := ofDotenv
+
+	var view View
 	if isScript {
-		view = ofScript
-		if own, err := envrcfile.WithoutBlock(source); err == nil {
-			source = own
-		}
+		source = withoutOwnBlock(source)
+		view = viewOfScript(source, keys)
+	} else {
+		view = viewOfDotenv(source, keys)
 	}
-	v := view(source, keys)
-	v.Secret = v.Secret || len(v.Withheld)+len(v.Nameless) > 0 || hasRiskyComment(source)
-	return v
+
+	withholds := len(view.Withheld) > 0 || len(view.Nameless) > 0
+	if withholds || hasRiskyComment(source) {
+		view.Secret = true
+	}
+	return view
 }
 
-func ofDotenv(source string, keys []string) (v View) {
-	for _, s := range dotenv.Scan(source) {
+func readText(tree hostfs.Tree, path string) (string, error) {
+	data, err := tree.Read(path, text.MaxFile)
+	if err != nil {
+		return "", err
+	}
+	return text.Read(bytes.NewReader(data))
+}
+
+// describeProblem words an error for a sentence that has named the file already.
+func describeProblem(err error, path string) string {
+	message := err.Error()
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		message = pathErr.Err.Error()
+	}
+	return strings.Replace(message, path, "it", 1)
+}
+
+// withoutOwnBlock takes the lines that `boxenv init` has added out of a script. If their markers are damaged, it
+// leaves them in, and they are judged like the user's own.
+func withoutOwnBlock(source string) string {
+	own, err := envrcfile.WithoutBlock(source)
+	if err != nil {
+		return source
+	}
+	return own
+}
+
+func viewOfDotenv(source string, keys []string) View {
+	var view View
+	for _, statement := range dotenv.Scan(source) {
 		switch {
-		case s.Plain && !slices.Contains(keys, s.Name):
-			if s.Export {
-				v.Data = append(v.Data, "export "...)
+		case statement.Plain && !slices.Contains(keys, statement.Name):
+			if statement.Export {
+				view.Data = append(view.Data, "export "...)
 			}
-			v.Data = append(v.Data, s.Name+"="+s.Value+"\n"...)
-		case plain.IsName(s.Name):
-			v.Withheld = append(v.Withheld, s.Name)
+			view.Data = append(view.Data, statement.Name+"="+statement.Value+"\n"...)
+		case plain.IsName(statement.Name):
+			view.Withheld = append(view.Withheld, statement.Name)
 		default:
-			v.Nameless = append(v.Nameless, s.Line)
+			// What stands in the place of the name could be part of a secret, such as a line of base64.
+			view.Nameless = append(view.Nameless, statement.Line)
 		}
 	}
-	return v
+	return view
 }
 
-// hasRiskyComment finds an old key that is commented out, or pasted into a note.
+// minKeyLength is the length from which a word in a comment could be a key.
+const minKeyLength = 16
+
+// hasRiskyComment reports whether a comment may contain a key: an old one that is commented out, or one that was pasted
+// into a note.
 func hasRiskyComment(source string) bool {
+	unquote := strings.NewReplacer(`"`, "", "'", "", "`", "")
 	for line := range strings.Lines(source) {
 		_, comment, _ := strings.Cut(line, "#")
-		for word := range strings.FieldsSeq(strings.NewReplacer(`"`, "", "'", "", "`", "").Replace(comment)) {
+		for word := range strings.FieldsSeq(unquote.Replace(comment)) {
 			word = strings.Trim(word, "#()<>.,:;=")
-			if (len(word) >= 16 || strings.Contains(word, "=")) && !plain.Is("", word) {
+			couldBeKey := len(word) >= minKeyLength || strings.Contains(word, "=")
+			if couldBeKey && !plain.Is("", word) {
 				return true
 			}
 		}
 	}
 	return false
 }
-
-// IsNamed reports whether a file's name makes it a settings file.
-func IsNamed(path string) bool {
-	name := filepath.Base(path)
-	rest, ok := strings.CutPrefix(name, ".env")
-	rest = strings.TrimPrefix(rest, "rc")
-	return ok && (rest == "" || rest == "~" || rest[0] == '.') && !IsTemplate(name)
-}
-
-// IsTemplate reports a file such as .env.example, which a box must be able to write and commit.
-func IsTemplate(name string) bool {
-	return slices.Contains([]string{".example", ".sample", ".template", ".dist"}, filepath.Ext(name))
-}
-
-// IsScript reports whether a settings file is one for bash.
-func IsScript(path string) bool { return strings.HasPrefix(filepath.Base(path), ".envrc") }

@@ -59,7 +59,10 @@ func TestScriptViews(t *testing.T) {
 	check(t, true, []viewCase{
 		{block, "", ""},
 		{"export A=dev PORT=3001 # note\nlayout python3\n" + block, "export A=dev PORT=3001\nlayout python3\n", ""},
-		{"export URL=\"http://localhost:$PORT\" DIR=$PWD/data", "export URL=\"http://localhost:$PORT\" DIR=$PWD/data\n", ""},
+		{
+			"export URL=\"http://localhost:$PORT\" DIR=$PWD/data",
+			"export URL=\"http://localhost:$PORT\" DIR=$PWD/data\n", "",
+		},
 		{"export A=1 TOKEN=orange; dotenv", "dotenv\n", "TOKEN"},
 		{"if true; then\n export PASS=${PASS:-orange}\nfi\nA=1", "A=1\n", "PASS PASS"},
 		{"export PASS=$(echo orange)\nKEYS=(orange)\nSTORED=orange", "", "PASS KEYS STORED"},
@@ -98,7 +101,8 @@ func FuzzView(f *testing.F) {
 	f.Add("export A=\"${B:-1}\" # c\nK=`a\nb`\n", true)
 	f.Fuzz(func(t *testing.T, start string, isScript bool) {
 		const secret = "Zq9xK2mP7vL4nB8w"
-		if v := view(start+"\nTOKEN="+secret+"\n", isScript); strings.Contains(fmt.Sprintf("%s %v", v.Data, v), secret) {
+		v := view(start+"\nTOKEN="+secret+"\n", isScript)
+		if strings.Contains(fmt.Sprintf("%s %v", v.Data, v), secret) {
 			t.Errorf("it shows %q and names %q", v.Data, v.Withheld)
 		}
 	})
