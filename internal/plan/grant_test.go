@@ -7,7 +7,7 @@ import (
 
 	"boxenv/internal/policy"
 	"boxenv/internal/workspace/git/gitconfig"
-	"boxenv/internal/workspace/gitfs"
+	"boxenv/internal/workspace/gitfs/gitrules"
 )
 
 func mustBuild(t *testing.T, s Inputs, r Run) Plan {
@@ -21,7 +21,7 @@ func mustBuild(t *testing.T, s Inputs, r Run) Plan {
 
 func TestALockedPlan(t *testing.T) {
 	s, writable := machine(t)
-	s.Policy.Write, writable.Filter = rule("~/data"), &gitfs.Rules{Served: []string{app + "/.git"}}
+	s.Policy.Write, writable.Filter = rule("~/data"), &gitrules.Rules{Served: []string{app + "/.git"}}
 	run := writable
 	run.Writable, run.Locked = false, true
 	locked := mustBuild(t, s, run)

@@ -14,7 +14,7 @@ import (
 	"boxenv/internal/registry"
 	"boxenv/internal/workspace/git/gitconfig"
 	"boxenv/internal/workspace/git/gitfacts"
-	"boxenv/internal/workspace/gitfs"
+	"boxenv/internal/workspace/gitfs/gitrules"
 )
 
 // Paths that exist only in a box.
@@ -53,7 +53,7 @@ type Run struct {
 	Routes      []gitconfig.Route
 	Git         gitfacts.Facts
 	Controls    gitfacts.Controls
-	Filter      *gitfs.Rules        // nil if git's controls are only read-only and watched
+	Filter      *gitrules.Rules     // nil if git's controls are only read-only and watched
 	DirenvFiles []string            // what direnv and boxenv load from the project
 	Envs        []string            // folders in those that stay writable
 	Keys        []string            // names only
@@ -71,7 +71,7 @@ type Run struct {
 type Guarded struct {
 	Layout            gitdir.Layout
 	Controls          gitfacts.Controls
-	Filter            *gitfs.Rules
+	Filter            *gitrules.Rules
 	DirenvFiles, Envs []string
 }
 

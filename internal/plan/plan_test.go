@@ -14,7 +14,7 @@ import (
 	"boxenv/internal/project/gitdir"
 	"boxenv/internal/workspace/git/gitfacts"
 	"boxenv/internal/workspace/git/gitindex"
-	"boxenv/internal/workspace/gitfs"
+	"boxenv/internal/workspace/gitfs/gitrules"
 )
 
 const (
@@ -91,7 +91,7 @@ func TestAccess(t *testing.T) {
 			func(s *Inputs, _ *Run) { s.Policy.Read, s.Policy.Show = rule("~/.ssh/key"), rule(".env") },
 			map[Access]string{Readable: "~/.ssh/key", Writable: "~/app/.env"}, "~/app",
 		},
-		"git's filter": {func(_ *Inputs, r *Run) { r.Filter = &gitfs.Rules{Served: r.Controls.Dirs} }, map[Access]string{
+		"git's filter": {func(_ *Inputs, r *Run) { r.Filter = &gitrules.Rules{Served: r.Controls.Dirs} }, map[Access]string{
 			Writable: "~/app/.git/config",
 		}, "~/app"},
 		"files.git": {func(s *Inputs, _ *Run) { s.Policy.GitReadOnly = true }, map[Access]string{

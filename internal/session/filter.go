@@ -12,6 +12,7 @@ import (
 	"boxenv/internal/wall"
 	"boxenv/internal/workspace/git/gitconfig"
 	"boxenv/internal/workspace/gitfs"
+	"boxenv/internal/workspace/gitfs/gitrules"
 )
 
 // Weakness is a way in which git's filter falls short for a run: it is missing or slow, or a setting leads past it.
@@ -87,8 +88,8 @@ func (r *run) weakerIn(t *tree) (all []Weakness) {
 	return all
 }
 
-func (r *run) filterRules(t *tree) *gitfs.Rules {
-	rules := gitfs.NewRules(r.Host.Tree, t.facts, t.scope.Controls)
+func (r *run) filterRules(t *tree) *gitrules.Rules {
+	rules := gitrules.New(r.Host.Tree, t.facts, t.scope.Controls)
 	return &rules
 }
 
@@ -105,7 +106,7 @@ func (r *run) filterFor(p plan.Plan) wall.Filter {
 			continue
 		}
 		rules := *t.filter
-		rules.Private, rules.Cover = t.scope.Private, r.filteredCover
+		rules.Private, rules.ViewOfHidden = t.scope.Private, r.filteredCover
 		rules.Known = gitconfig.KnownIn(r.Project.State())
 		for _, mount := range p.InFilter {
 			if mount.Access() == plan.Hidden {

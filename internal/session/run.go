@@ -260,7 +260,7 @@ func (r *run) trustMounts(p plan.Plan) {
 		t.scope = t.scope.WithMounts(readOnly)
 		t.scope.Reopened = reopened
 		if t.filter != nil {
-			t.scope.Filtered = t.filter.Covered()
+			t.scope.Filtered = t.filter.FilteredControls()
 		}
 	}
 }
@@ -269,7 +269,7 @@ func (r *run) trustMounts(p plan.Plan) {
 func (r *run) purpose() plan.Run {
 	purpose := plan.Run{
 		Command: r.Command, ShowProgram: r.ShowProgram, Writable: r.decision.Access == gate.Write,
-		Git: r.facts, Controls: r.scope.Controls, Filter: r.filter, DirenvFiles: r.scope.Shell(), Envs: r.scope.Envs,
+		Git: r.facts, Controls: r.scope.Controls, Filter: r.filter, DirenvFiles: r.scope.DirenvFiles(), Envs: r.scope.Envs,
 		Keys: slices.Sorted(maps.Keys(r.keys)), Sealed: sealedHosts(r.keys), KeyEquals: r.holds,
 	}
 	purpose.Temp, purpose.Servers, purpose.EnvSources = r.temp, r.servers(), r.settings()
@@ -279,7 +279,7 @@ func (r *run) purpose() plan.Run {
 	}
 	for _, t := range r.folders {
 		purpose.Folders = append(purpose.Folders, plan.Guarded{
-			Layout: t.folder.Layout(), Controls: t.scope.Controls, Filter: t.filter, DirenvFiles: t.scope.Shell(), Envs: t.scope.Envs,
+			Layout: t.folder.Layout(), Controls: t.scope.Controls, Filter: t.filter, DirenvFiles: t.scope.DirenvFiles(), Envs: t.scope.Envs,
 		})
 	}
 	return purpose

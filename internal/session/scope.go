@@ -95,7 +95,7 @@ func (s *Session) scopeOf(ctx context.Context, p project.Project, facts gitfacts
 	if scope.Allowed != "" {
 		var names []string
 		borrowed = inProject(borrowed)
-		for _, path := range scope.Shell() {
+		for _, path := range scope.DirenvFiles() {
 			if !slices.Contains(borrowed, path) {
 				names = append(names, p.Relative(path))
 			}

@@ -10,7 +10,7 @@ import (
 	"boxenv/internal/workspace/git/gitconfig"
 	"boxenv/internal/workspace/git/gitfacts"
 	"boxenv/internal/workspace/git/gitinspect"
-	"boxenv/internal/workspace/gitfs"
+	"boxenv/internal/workspace/gitfs/gitrules"
 	"boxenv/internal/workspace/guard"
 	"boxenv/internal/workspace/journal"
 )
@@ -26,8 +26,8 @@ type tree struct {
 	facts   gitfacts.Facts
 	forGate gitfacts.Facts // facts, unless it is handled as a plain folder for all its repository
 	scope   guard.Scope
-	filter  *gitfs.Rules   // nil unless git's controls are filtered
-	journal *journal.Entry // nil unless the run can write it
+	filter  *gitrules.Rules // nil unless git's controls are filtered
+	journal *journal.Entry  // nil unless the run can write it
 }
 
 // trees returns the project's first.

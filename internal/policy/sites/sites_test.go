@@ -21,3 +21,20 @@ func TestSitesAreChecked(t *testing.T) {
 		}
 	}
 }
+
+func TestWhichFilesAreAtSites(t *testing.T) {
+	finder := Sites{Names: []string{"*.conf"}}.Finder()
+	for file, want := range map[string]bool{
+		".vscode/tasks.json":       true,
+		"deep/down/.envrc":         true,
+		".github/hooks/start.json": true,
+		".github/workflows/ci.yml": false,
+		".github":                  false,
+		"tool.conf":                true,
+		"src/main.go":              false,
+	} {
+		if _, got := finder.ReadingAt(file); got != want {
+			t.Errorf("%s: got %v", file, got)
+		}
+	}
+}

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"boxenv/internal/base/hostfs"
+	"boxenv/internal/workspace/gitfs/gitrules"
 )
 
 // Aside is the canonical path of the folder that has what one box wrote and the host did not get.
@@ -45,7 +46,7 @@ func (a Aside) Leftovers() (found []Leftover) {
 	_ = filepath.WalkDir(top, func(place string, entry fs.DirEntry, err error) error {
 		path := strings.TrimPrefix(place, top)
 		switch {
-		case err != nil || path == "" || !entry.IsDir() && strings.HasSuffix(path, ".lock") && isGitsLock(path):
+		case err != nil || path == "" || !entry.IsDir() && strings.HasSuffix(path, ".lock") && gitrules.IsGitsLock(path):
 		case !entry.IsDir():
 			found = append(found, Leftover{path, place})
 		case !hostfs.Tree{}.Exists(path):
@@ -57,14 +58,6 @@ func (a Aside) Leftovers() (found []Leftover) {
 		return nil
 	})
 	return found
-}
-
-// isGitsLock tells a lock that the box's git has left from a file that only has such a name.
-func isGitsLock(path string) bool {
-	name := strings.TrimSuffix(filepath.Base(path), ".lock")
-	_, hasPattern := patterns[name]
-	return hasPattern || namedClasses[name].checked() || strings.HasSuffix(name, "todo") ||
-		strings.HasPrefix(name, "next-index-") || strings.HasPrefix(name, "index.stash.")
 }
 
 func holdsAFile(dir string) bool {

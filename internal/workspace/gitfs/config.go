@@ -9,17 +9,10 @@ import (
 
 	"boxenv/internal/base/hostfs"
 	"boxenv/internal/workspace/git/gitconfig"
-	"boxenv/internal/workspace/git/gitfacts"
 	"boxenv/internal/workspace/git/gitjudge"
 )
 
 // This file passes a config to the host setting by setting, and shows the box the version that it wrote.
-
-// Launch is what a repository had when the box was launched.
-type Launch struct {
-	Config gitconfig.Config // all that was in effect, the user's own files included
-	Refs   gitfacts.Refs
-}
 
 // waiting is the part of a config that only the box has.
 type waiting struct {
@@ -31,11 +24,11 @@ type waiting struct {
 // rewrite describes the change from was, the host's text, to now. It also returns was as the box has seen it.
 func (f *Filter) rewrite(ctx context.Context, path string, was, now []byte) (gitjudge.Rewrite, []byte, error) {
 	dir := filepath.Dir(path)
-	launch := f.launchOf(dir)
+	launch := f.LaunchOf(dir)
 	r := gitjudge.Rewrite{
-		Project: f.Project.Root, Private: f.Private, Dir: dir, Root: f.rootOf(dir),
+		Project: f.Project.Root, Private: f.Private, Dir: dir, Root: f.RootOf(dir),
 		PerWorktree: filepath.Base(path) == "config.worktree", HasIndex: hostfs.Tree{}.Exists(filepath.Join(dir, "index")),
-		IsSubmodule: f.isSubmodule(dir), Sparse: f.Sparse(),
+		IsSubmodule: f.IsSubmodule(dir), Sparse: f.Sparse(),
 		Launch: launch.Config, LaunchRefs: launch.Refs, Approved: f.Known.Has,
 	}
 	if !slices.Contains(f.Repositories, dir) {
@@ -49,15 +42,6 @@ func (f *Filter) rewrite(ctx context.Context, path string, was, now []byte) (git
 	r.IsGone = f.git.GoneFrom(ctx, dir, r.Was)
 	r.Now, err = f.git.ParseConfig(ctx, now)
 	return r, was, err
-}
-
-// launchOf gives a repository that was not checked out at the launch only the settings of the user's own files.
-func (r Rules) launchOf(dir string) Launch {
-	if launch, ok := r.Launches[dir]; ok {
-		return launch
-	}
-	all := slices.Clone(r.Launches[r.Project.Common].Config)
-	return Launch{Config: slices.DeleteFunc(all, func(s gitconfig.Setting) bool { return s.Local })}
 }
 
 func (f *Filter) judgeConfig(path string, was, now []byte) verdict {

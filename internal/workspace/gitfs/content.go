@@ -5,14 +5,13 @@ import (
 	"context"
 	"crypto/sha256"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"boxenv/hooks"
-	"boxenv/internal/base/hostfs"
 	"boxenv/internal/workspace/git"
 	"boxenv/internal/workspace/git/gitindex"
+	"boxenv/internal/workspace/gitfs/gitrules"
 )
 
 // verdict is what the host gets of a file that a box has written. With the zero value, it gets nothing.
@@ -37,50 +36,7 @@ func (f *Filter) judge(path string, kind class, was, now []byte) verdict {
 		}
 		return verdict{passes: was != nil && bytes.Equal(was, now) || f.isKnown(path, was, now), content: now}
 	}
-	return verdict{passes: f.accepts(path, kind, was, now), content: now}
-}
-
-// accepts judges the files for which git need not be asked.
-func (r Rules) accepts(path string, kind class, was, now []byte) bool {
-	switch kind { //nolint:exhaustive // Nothing else passes.
-	case simple:
-		return regexp.MustCompile(`\A(` + patterns[filepath.Base(path)] + `)\z`).Match(now)
-	case shared:
-		return gitindex.IsSharedIndex(filepath.Base(path), now)
-	case todo:
-		return addsNoCommand(was, now)
-	case pointer:
-		target, ok := strings.CutPrefix(strings.TrimSuffix(string(now), "\n"), "gitdir: ")
-		dir := leadsTo(path, now)
-		return ok && target == filepath.Clean(target) && !strings.ContainsAny(target, "\r\n\x00") && r.repository(dir) != "" &&
-			r.isSubmodule(dir) && hostfs.WithinAny(dir, r.Served) && r.classify(dir+"/config") == config
-	}
-	return false
-}
-
-// leadsTo returns the folder that a .git file names.
-func leadsTo(path string, content []byte) string {
-	target := strings.TrimPrefix(strings.TrimSuffix(string(content), "\n"), "gitdir: ")
-	if filepath.IsAbs(target) {
-		return target
-	}
-	return filepath.Join(filepath.Dir(path), target)
-}
-
-// addsNoCommand reports whether each line of a todo list is a comment, a step that runs nothing, or was there.
-func addsNoCommand(was, now []byte) bool {
-	step := regexp.MustCompile(`\A[ \t]*([^a-z \t]|\z|(p|pick|r|reword|e|edit|s|squash|f|fixup|d|drop|l|label|t|reset|m|merge|` +
-		`u|update-ref|b|break|noop|revert)\b)`)
-	known := map[string]bool{}
-	for line := range strings.Lines(string(was)) {
-		known[line] = true
-	}
-	for line := range strings.Lines(string(now)) {
-		if !known[line] && !step.MatchString(line) {
-			return false
-		}
-	}
-	return true
+	return verdict{passes: f.Accepts(path, kind, was, now), content: now}
 }
 
 // isKnown reports a program that the host has had at this path during the run, or that the guard trusts.
@@ -88,7 +44,7 @@ func (f *Filter) isKnown(path string, was, now []byte) bool {
 	if f.had[version{path, sha256.Sum256(now)}] {
 		return true
 	}
-	if f.repository(path) != "" {
+	if f.RepositoryOf(path) != "" {
 		return len(was) == 0 && len(now) > 0 && git.IsLFSHook(now)
 	}
 	return f.Trusts(context.Background(), strings.TrimPrefix(path, f.Project.Root+"/"), now)
@@ -130,7 +86,7 @@ func (f *Filter) format(dir string) (gitindex.IndexFormat, error) {
 	if format, ok := f.Formats[dir]; ok {
 		return format, nil
 	}
-	if isWorktree(dir) {
+	if gitrules.IsWorktree(dir) {
 		return f.format(filepath.Dir(filepath.Dir(dir)))
 	}
 	text, _, _ := read(filepath.Join(dir, "config"), config) // Git takes an absent one for an empty one.

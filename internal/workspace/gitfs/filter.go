@@ -19,12 +19,13 @@ import (
 	"boxenv/internal/project/gitdir"
 	"boxenv/internal/workspace/git"
 	"boxenv/internal/workspace/git/gitindex"
+	"boxenv/internal/workspace/gitfs/gitrules"
 )
 
 // Filter is one box's view of the served folders: the host's files, under those that it has written aside.
 // Its methods take the host's paths, and need mu unless the path is direct.
 type Filter struct {
-	Rules
+	gitrules.Rules
 
 	git   git.Program
 	aside Aside
@@ -43,7 +44,7 @@ type Filter struct {
 }
 
 // New returns a filter that keeps in aside what must not reach the host.
-func New(rules Rules, program git.Program, aside Aside, marks Marks) *Filter {
+func New(rules gitrules.Rules, program git.Program, aside Aside, marks Marks) *Filter {
 	return &Filter{
 		Rules: rules, git: program, aside: aside, marks: marks, locks: map[string]*hostLock{}, writers: map[string]int{},
 		waiting: map[string]*waiting{}, marked: map[string]bool{}, views: map[string]hostfs.Stamp{}, had: map[version]bool{},
@@ -79,11 +80,11 @@ func (f *Filter) locate(path string, kind class) (string, unix.Stat_t, error) {
 		}
 		return f.blank(path)
 	}
-	if kind.direct() || kind == fixed || err == nil && isDir(stat) {
+	if kind.IsDirect() || kind == fixed || err == nil && isDir(stat) {
 		return path, stat, err
 	}
 	f.follow(path)
-	if own, err := lstat(f.aside.of(path)); err == nil && (!isDir(own) || !kind.takesFolders()) {
+	if own, err := lstat(f.aside.of(path)); err == nil && (!isDir(own) || !kind.TakesFolders()) {
 		return f.aside.of(path), own, nil
 	}
 	if err == nil && (kind == index && f.hideMarks(path) || kind == config && f.hideRemoteMarks(path)) {
@@ -98,8 +99,8 @@ func (f *Filter) blank(path string) (string, unix.Stat_t, error) {
 	place := f.aside.view(path)
 	if now := hostfs.StampOf(path); now != f.views[path] {
 		var shown []byte
-		if f.Cover != nil {
-			shown = f.Cover(path)
+		if f.ViewOfHidden != nil {
+			shown = f.ViewOfHidden(path)
 		}
 		if f.aside.put(place, bytes.NewReader(shown), unix.Stat_t{Mode: 0o444}) == nil { // The next call reports it.
 			f.views[path] = now
@@ -147,7 +148,7 @@ func (f *Filter) own(path string, kind class) error {
 
 // publish gives the host what it may have of a file that lies aside. It reports whether that is all of it.
 func (f *Filter) publish(path string, kind class) (whole bool, _ error) {
-	if !kind.checked() {
+	if !kind.IsChecked() {
 		return false, nil
 	}
 	now, stat, err := readInto(map[class][]byte{index: f.buffer}[kind], f.aside.of(path), kind)
@@ -181,8 +182,8 @@ func (f *Filter) publish(path string, kind class) (whole bool, _ error) {
 		return false, held.drop()
 	case kind == pointer:
 		// Git writes it before it makes the repository, and the guard stops a run for one that leads nowhere.
-		dir := leadsTo(path, now)
-		if f.classify(dir) == folder {
+		dir := gitrules.PointerTarget(path, now)
+		if f.Classify(dir) == folder {
 			_ = f.makeFolder(dir, folder, 0o777) // Mostly it is there.
 		}
 		if err := f.markAgain(filepath.Join(dir, "index")); err != nil {
@@ -206,7 +207,7 @@ func (f *Filter) publish(path string, kind class) (whole bool, _ error) {
 
 // markAgain is for the index of a submodule that is checked out anew, whose own submodules a box could then write.
 func (f *Filter) markAgain(path string) error {
-	if _, err := lstat(path); err != nil || f.rootOf(filepath.Dir(path)) != "" {
+	if _, err := lstat(path); err != nil || f.RootOf(filepath.Dir(path)) != "" {
 		return nil //nolint:nilerr // It has none yet.
 	}
 	if err := f.own(path, index); err != nil {
@@ -239,12 +240,12 @@ func (f *Filter) plainIndex(path string, why error) ([]byte, error) {
 		return nil, why
 	}
 	dir := filepath.Dir(path)
-	return makePlain(f.git, gitdir.Layout{Root: cmp.Or(f.rootOf(dir), "/"), Dir: dir}, f.aside.of(path), string(f.aside))
+	return makePlain(f.git, gitdir.Layout{Root: cmp.Or(f.RootOf(dir), "/"), Dir: dir}, f.aside.of(path), string(f.aside))
 }
 
 // openToWrite returns a descriptor of the host's file if path is direct, and else of one that lies aside.
 func (f *Filter) openToWrite(path string, kind class, flags int, mode uint32) (int, error) {
-	if kind.direct() {
+	if kind.IsDirect() {
 		return openAsOwner(path, flags, mode)
 	}
 	if kind == lock && f.locks[path] == nil {
@@ -273,7 +274,7 @@ func (f *Filter) change(path string, kind class, do func(name string, stat unix.
 		return err
 	case kind == fixed || kind == hidden:
 		return unix.EROFS
-	case !kind.direct() && !isDir(stat):
+	case !kind.IsDirect() && !isDir(stat):
 		if place, err = f.aside.of(path), f.own(path, kind); err != nil {
 			return err
 		}
@@ -304,7 +305,7 @@ func (f *Filter) mayRemove(path string, kind class) error {
 	case kind == free:
 		return nil
 	// The git that holds such a lock would put the box's empty one in the place of HEAD or the config.
-	case f.mustStay(path), kind == lock && f.locks[path] == nil && filepath.Base(path) != "index.lock":
+	case f.MustStay(path), kind == lock && f.locks[path] == nil && filepath.Base(path) != "index.lock":
 		return unix.EPERM
 	case kind == config:
 		if err != nil || !f.mayRemoveConfig(path, was) {
@@ -323,7 +324,7 @@ func (f *Filter) remove(path string, kind class) error {
 			return err
 		}
 	}
-	if kind.direct() {
+	if kind.IsDirect() {
 		return unlink(path, 0)
 	}
 	delete(f.waiting, path)
@@ -343,7 +344,7 @@ func (f *Filter) makeFolder(path string, kind class, mode uint32) error {
 	if kind != free {
 		mode |= 0o700
 	}
-	if !kind.takesFolders() {
+	if !kind.TakesFolders() {
 		if err := f.own(path, kind); err != nil {
 			return err
 		}
@@ -362,7 +363,7 @@ func (f *Filter) removeFolder(path string, kind class) error {
 			err = unlink(path, unix.AT_REMOVEDIR)
 		}
 	}
-	if err != nil || kind.direct() {
+	if err != nil || kind.IsDirect() {
 		return err
 	}
 	aside := Aside(hostfs.Tree{}.Canonical(string(f.aside)))
@@ -385,7 +386,7 @@ func (f *Filter) list(path string) (map[string]os.FileMode, error) {
 			return nil, err
 		}
 		for _, entry := range found {
-			if place == path || !entry.IsDir() || !f.classify(filepath.Join(path, entry.Name())).takesFolders() {
+			if place == path || !entry.IsDir() || !f.Classify(filepath.Join(path, entry.Name())).TakesFolders() {
 				entries[entry.Name()] = entry.Type()
 			}
 		}
@@ -413,7 +414,7 @@ func (f *Filter) symlink(target, path string, kind class) error {
 // rename moves a file of the host's only between direct paths. Otherwise its content moves, so that no descriptor
 // that a box holds ever leads to a control.
 func (f *Filter) rename(from, to string, flags uint) error {
-	source, target := f.classify(from), f.classify(to)
+	source, target := f.Classify(from), f.Classify(to)
 	_, stat, err := f.locate(from, source)
 	switch {
 	case err != nil:
@@ -442,13 +443,13 @@ func (f *Filter) rename(from, to string, flags uint) error {
 	if err := f.aside.makeParents(f.aside.of(to)); err != nil {
 		return err
 	}
-	if target.direct() {
+	if target.IsDirect() {
 		err = f.copyToHost(from, to)
 	} else if err = between(f.aside.of(from), f.aside.of(to), unix.Renameat); err == nil {
 		delete(f.writers, to)
 		err = f.finish(to, target)
 	}
-	if source.direct() {
+	if source.IsDirect() {
 		_ = unlink(f.aside.of(from), 0) // It has moved already, unless the target is direct too.
 	}
 	if err == nil && (source != lock || f.locks[from] != nil) {

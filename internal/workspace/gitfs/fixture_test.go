@@ -19,6 +19,7 @@ import (
 	"boxenv/internal/workspace/git"
 	"boxenv/internal/workspace/git/gitconfig"
 	"boxenv/internal/workspace/git/gitinspect"
+	"boxenv/internal/workspace/gitfs/gitrules"
 )
 
 // hostRepo is a repository as the host has it. Names start at its git folder.
@@ -131,7 +132,7 @@ func (h *hostRepo) launch() *boxView {
 	must(h.t, err)
 	facts := gitinspect.Inspect(h.t.Context(), h.program.Repo(layout), gitinspect.Offline, gitinspect.Doubts{})
 	must(h.t, facts.Err)
-	rules := NewRules(hostfs.Tree{}, facts, facts.Controls(h.home))
+	rules := gitrules.New(hostfs.Tree{}, facts, facts.Controls(h.home))
 	rules.Known = gitconfig.KnownIn(h.state)
 	rules.Trusts = func(context.Context, string, []byte) bool { return false }
 	filter := New(rules, h.program, h.aside(), h.marks())

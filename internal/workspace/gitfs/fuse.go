@@ -31,8 +31,8 @@ type node struct {
 // with calls do for the node's path, or for that of its child name.
 func (n *node) with(name string, do func(path string, kind class) error) syscall.Errno {
 	path := filepath.Join(n.top, n.Path(n.Root()), name)
-	kind := n.filter.classify(path)
-	if kind.direct() {
+	kind := n.filter.Classify(path)
+	if kind.IsDirect() {
 		return errno(do(path, kind))
 	}
 	return n.filter.alone(func() error { return do(path, kind) })
@@ -135,7 +135,7 @@ func (n *node) Symlink(ctx context.Context, target, name string, out *fuse.Entry
 func (n *node) Link(ctx context.Context, target fs.InodeEmbedder, name string, out *fuse.EntryOut) (*fs.Inode, syscall.Errno) {
 	from := filepath.Join(n.top, target.EmbeddedInode().Path(n.Root()))
 	return n.entry(ctx, name, out, func(path string, kind class) error {
-		if !kind.direct() || n.filter.classify(from) != kind || kind == inert && target.EmbeddedInode().Mode() != unix.S_IFREG {
+		if !kind.IsDirect() || n.filter.Classify(from) != kind || kind == inert && target.EmbeddedInode().Mode() != unix.S_IFREG {
 			return unix.EPERM
 		}
 		return between(from, path, func(fromDir int, from string, toDir int, to string) error {

@@ -83,7 +83,7 @@ func (n *node) Open(ctx context.Context, flags uint32) (file fs.FileHandle, answ
 
 func (n *node) openToRead(path string, kind class) (*handle, uint32, error) {
 	place := path
-	if !kind.direct() {
+	if !kind.IsDirect() {
 		var err error
 		if place, _, err = n.filter.locate(path, kind); err != nil {
 			return nil, 0, err
@@ -108,7 +108,7 @@ func (n *node) openToRead(path string, kind class) (*handle, uint32, error) {
 
 func (n *node) openToWrite(path string, kind class, flags int, mode uint32) (*handle, uint32, error) {
 	fd, err := n.filter.openToWrite(path, kind, flags&passedFlags, mode)
-	if err != nil || !kind.checked() {
+	if err != nil || !kind.IsChecked() {
 		return &handle{fd: fd}, fuse.FOPEN_NOFLUSH, err
 	}
 	n.filter.writers[path]++
@@ -161,7 +161,7 @@ func (h *handle) Flush(context.Context) syscall.Errno {
 	}
 	return h.filter.alone(func() (err error) {
 		if h.written.Swap(false) && h.isAtPath() {
-			h.whole, err = h.filter.publish(h.path, h.filter.classify(h.path))
+			h.whole, err = h.filter.publish(h.path, h.filter.Classify(h.path))
 		}
 		return err
 	})

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"boxenv/internal/workspace/gitfs/gitrules"
+
 	"golang.org/x/sys/unix"
 )
 
@@ -15,8 +17,8 @@ import (
 const remembered = 100 * time.Millisecond
 
 // onlyOpened reports a file of which git learns nothing but by opening it.
-func (r Rules) onlyOpened(path string) bool {
-	name, ok := strings.CutPrefix(path, r.repository(path)+"/")
+func (r *Filter) onlyOpened(path string) bool {
+	name, ok := strings.CutPrefix(path, r.RepositoryOf(path)+"/")
 	return ok && !strings.HasSuffix(name, ".lock") &&
 		(name == "HEAD" || name == "config" || name == "info/exclude" || strings.HasPrefix(name, "refs/") || isObject(name))
 }
@@ -29,10 +31,10 @@ func isObject(name string) bool {
 
 // mayComeLate reports a name that git looks for again and again, and that a box may go without for a moment after the
 // host has made it: a cache, a hook, or one that git never makes.
-func (r Rules) mayComeLate(path string) bool {
-	repository := r.repository(path)
+func (r *Filter) mayComeLate(path string) bool {
+	repository := r.RepositoryOf(path)
 	name := strings.TrimPrefix(path, repository+"/")
-	return name == "commondir" && !isWorktree(repository) || strings.HasPrefix(name, "hooks/") || slices.Contains([]string{
+	return name == "commondir" && !gitrules.IsWorktree(repository) || strings.HasPrefix(name, "hooks/") || slices.Contains([]string{
 		"refs/HEAD", "refs/tags/HEAD", "refs/heads/HEAD", "refs/remotes/HEAD", "info/grafts", "info/attributes", "rr-cache",
 		"objects/info/alternates", "objects/info/commit-graph", "objects/info/commit-graphs", "objects/pack/multi-pack-index",
 	}, name)

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"boxenv/internal/base/hostfs"
+	"boxenv/internal/policy/sites"
 )
 
 var (
@@ -109,7 +110,7 @@ func TestWhatRunsAnew(t *testing.T) {
 		{".vscode", nothing, Copy{Mode: fs.ModeDir, Opaque: opaque.Opaque}, true},
 		{".husky/pre-commit", file("x"), Copy{Mode: 0o755, Data: []byte("x")}, true},
 	} {
-		if got := runsAnew((Sites{}).ReadingOf(test.path), test.was, test.now); got != test.want {
+		if got := runsAnew((sites.Sites{}).ReadingOf(test.path), test.was, test.now); got != test.want {
 			t.Errorf("%s, from %q to %q: got %v", test.path, test.was.Data, test.now.Data, got)
 		}
 	}

@@ -1,6 +1,10 @@
 package guard
 
-import "testing"
+import (
+	"testing"
+
+	"boxenv/internal/policy/sites"
+)
 
 func TestRulingsOnSites(t *testing.T) {
 	good, evil := file(`{"tasks":["good"]}`), file(`{"tasks":["evil"]}`)
@@ -21,7 +25,7 @@ func TestRulingsOnSites(t *testing.T) {
 		"the user's edit":             {siteChange{launch: good, was: good, now: other, hostOnly: true}, passIt},
 		"the user's checkout of held": {siteChange{launch: good, was: good, now: evil, hostOnly: true, verdict: unreviewed}, holdIt},
 	} {
-		test.change.reading = Sites{}.ReadingOf(".vscode/tasks.json")
+		test.change.reading = sites.Sites{}.ReadingOf(".vscode/tasks.json")
 		if got := test.change.rule(); got != test.want {
 			t.Errorf("%s: got %v, want %v", name, got, test.want)
 		}
@@ -41,7 +45,7 @@ func TestWhichNamesAreAtSites(t *testing.T) {
 		".claude/worktrees/a/main.go":       {true, false},
 		".claude/worktrees/a/.vscode/x.txt": {true, true},
 	} {
-		reading, atSite := Sites{}.Finder().ReadingAt(name)
+		reading, atSite := sites.Sites{}.Finder().ReadingAt(name)
 		if runs := atSite && runsAnew(reading, nothing, file("x")); atSite != test.atSite || runs != test.runs {
 			t.Errorf("%s: at a site is %v, and runs is %v", name, atSite, runs)
 		}

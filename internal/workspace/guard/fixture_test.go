@@ -176,7 +176,7 @@ func (f *fixture) paths() []string {
 
 // launch begins a run whose box can write every file.
 func (f *fixture) launch(scope guard.Scope) *guard.Guard {
-	g := guard.New(guard.Survey(scope, f.paths()), f.program, f.quarantine, f.memory)
+	g := guard.New(guard.NewBaseline(scope, f.paths()), f.program, f.quarantine, f.memory)
 	g.Unmounted = func() bool { return true }
 	g.Withdrawn = f.state + "/withdrawn"
 	return g
@@ -191,8 +191,8 @@ func (f *fixture) finish(g *guard.Guard) []string {
 	return changed
 }
 
-func (f *fixture) keeper() guard.Keeper {
-	return guard.Keeper{Scope: f.scope(), Quarantine: f.quarantine, Memory: f.memory}
+func (f *fixture) keeper() guard.BetweenRuns {
+	return guard.BetweenRuns{Scope: f.scope(), Quarantine: f.quarantine, Memory: f.memory}
 }
 
 // block puts a file in the place of a folder, so that not even root can write there.

@@ -47,7 +47,7 @@ type Scope struct {
 	Filtered []string                // what only the host can change, or a box through git's filter
 	Mounted  map[string]hostfs.Inode // what the box has read-only; see WithMounts
 	Reopened []string                // the folders in those that it can write all the same
-	Listing  *Listing                // if set, it stands in for the paths that Survey and Sweep are given
+	Listing  *Listing                // if set, it stands in for the paths that NewBaseline and Sweep are given
 }
 
 // Allows reports whether guard.allow covers a path. It never covers git's controls.
@@ -71,7 +71,7 @@ func (s Scope) WithMounts(paths []string) Scope {
 }
 
 // Shell returns the shell's files that are to be read-only.
-func (s Scope) Shell() []string {
+func (s Scope) DirenvFiles() []string {
 	all := slices.Concat(s.Approved, slices.DeleteFunc(slices.Clone(s.Loaded), s.Allows))
 	return slices.DeleteFunc(all, func(file string) bool { return slices.Contains(s.Switched, file) })
 }
@@ -119,8 +119,8 @@ func New(b *Baseline, program git.Program, quarantine Quarantine, memory Memory)
 	}
 }
 
-// Survey takes the baseline. paths lists the work tree, relative to its root, as far as it is not inside an ignored folder.
-func Survey(scope Scope, paths []string) *Baseline {
+// NewBaseline takes the baseline. paths lists the work tree, relative to its root, as far as it is not inside an ignored folder.
+func NewBaseline(scope Scope, paths []string) *Baseline {
 	b := &Baseline{Scope: scope, Start: time.Now(), WorkTrees: slices.Clip(scope.Controls.WorkTrees)}
 	for _, dir := range scope.Controls.Dirs {
 		b.addRepository(dir, true)
@@ -150,7 +150,7 @@ func Survey(scope Scope, paths []string) *Baseline {
 	for _, file := range scope.Switched {
 		b.add(file, switched, true)
 	}
-	for _, file := range scope.Shell() {
+	for _, file := range scope.DirenvFiles() {
 		b.add(file, loaded, true)
 	}
 	b.Sites = b.sitesIn(paths)
@@ -172,12 +172,12 @@ func (b *Baseline) Inherit(earlier *Baseline) {
 	})
 }
 
-// Covers reports whether path is, or lies in, one of git's controls or the shell's files.
-func (b *Baseline) Covers(path string) bool {
+// Guards reports whether path is, or lies in, one of git's controls or the shell's files.
+func (b *Baseline) Guards(path string) bool {
 	return hostfs.WithinAny(path, b.Filtered) || b.isEntry(path)
 }
 
-// isEntry is Covers for what git's filter has no part in.
+// isEntry is Guards for what git's filter has no part in.
 func (b *Baseline) isEntry(path string) bool {
 	return slices.ContainsFunc(b.Entries, func(e *Entry) bool { return e.Class != folder && hostfs.Within(path, e.Path) })
 }

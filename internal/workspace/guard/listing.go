@@ -99,7 +99,7 @@ func readSome(dir string, enough int) (entries []fs.DirEntry) {
 	return entries
 }
 
-// trustListed takes the work trees of a listing as the launch found them, as Survey does with those that git has named.
+// trustListed takes the work trees of a listing as the launch found them, as NewBaseline does with those that git has named.
 func (b *Baseline) trustListed() {
 	roots, bare := b.Listing.Repositories(b.Root)
 	var dirs []string

@@ -4,13 +4,14 @@ import (
 	"io/fs"
 	"testing"
 
+	"boxenv/internal/policy/sites"
 	"boxenv/internal/workspace/git"
 )
 
 func TestWhatTheMemoryRecognises(t *testing.T) {
 	const hooked = `{"version":"1","lint-staged":{"*":"x"}}`
 	at := func(name string, content Copy) version {
-		return version{name: name, content: content, reading: Sites{}.ReadingOf(name)}
+		return version{name: name, content: content, reading: sites.Sites{}.ReadingOf(name)}
 	}
 	memory := Memory{Dir: t.TempDir()}
 	for _, err := range []error{

@@ -11,29 +11,29 @@ import (
 	"boxenv/internal/base/store"
 )
 
-// Keeper is the guard's work in a work tree while no run is open there: it holds what has come back, and puts back
+// BetweenRuns is the guard's work in a work tree while no run is open there: it holds what has come back, and puts back
 // what the user accepts.
-type Keeper struct {
+type BetweenRuns struct {
 	Scope      Scope // only Root, Layout, Extra and Allow matter
 	Quarantine Quarantine
 	Memory     Memory
 }
 
 // versionAt returns content as a version of the file at path.
-func (k Keeper) versionAt(path string, content Copy) version {
+func (k BetweenRuns) versionAt(path string, content Copy) version {
 	name := workTreesIn(k.Scope.Root, k.Scope.Layout).name(path)
 	reading, _ := k.Scope.Extra.Finder().ReadingAt(name)
 	return version{name: name, content: content, reading: reading}
 }
 
 // isWorkTreeFile reports an item that a checkout could bring back.
-func (k Keeper) isWorkTreeFile(item Item) bool {
+func (k BetweenRuns) isWorkTreeFile(item Item) bool {
 	name, inside := strings.CutPrefix(item.Path, k.Scope.Root+"/")
 	return inside && !item.Stops && !strings.Contains("/"+name+"/", "/.git/")
 }
 
 // Accept puts an item back, and remembers its content as reviewed.
-func (k Keeper) Accept(item Item) error {
+func (k BetweenRuns) Accept(item Item) error {
 	if k.isWorkTreeFile(item) {
 		if err := k.Memory.accept(k.versionAt(item.Path, read(k.Quarantine.Content(item)))); err != nil {
 			return err
@@ -43,7 +43,7 @@ func (k Keeper) Accept(item Item) error {
 }
 
 // HasWork reports, at next to no cost, whether HoldReturned could find anything.
-func (k Keeper) HasWork() bool {
+func (k BetweenRuns) HasWork() bool {
 	if _, err := os.Lstat(k.Memory.Dir); err == nil {
 		return true
 	}
@@ -51,7 +51,7 @@ func (k Keeper) HasWork() bool {
 }
 
 // HoldReturned holds each unreviewed version that is in the work tree, as after the user's own checkout.
-func (k Keeper) HoldReturned() error {
+func (k BetweenRuns) HoldReturned() error {
 	errs := []error{k.recallOldItems()}
 	var held []string
 	trees, readingOf := workTreesIn(k.Scope.Root, k.Scope.Layout), k.Scope.Extra.Finder().ReadingAt
@@ -82,7 +82,7 @@ func (k Keeper) HoldReturned() error {
 
 // recallOldItems fills a new memory from what a boxenv without one has held. It leaves out a version that the user
 // has put back, or that is in the work tree by now.
-func (k Keeper) recallOldItems() error {
+func (k BetweenRuns) recallOldItems() error {
 	done := filepath.Join(k.Memory.Dir, "recalled")
 	if (hostfs.Tree{}).Exists(done) {
 		return nil

@@ -22,7 +22,7 @@ func wouldRun(t *testing.T, name, content string) bool {
 	for dir := name; dir != "."; dir = filepath.Dir(dir) {
 		paths = append(paths, dir)
 	}
-	b := Survey(Scope{Root: root, Trees: []string{root}}, paths)
+	b := NewBaseline(Scope{Root: root, Trees: []string{root}}, paths)
 	for _, site := range b.Sites {
 		if strings.HasPrefix(path, site) {
 			return runsAnew(b.readingAt(site, path), nothing, file(content))

@@ -14,11 +14,12 @@ import (
 	"boxenv/internal/workspace/git/gitconfig"
 	"boxenv/internal/workspace/git/gitjudge"
 	"boxenv/internal/workspace/gitfs"
+	"boxenv/internal/workspace/gitfs/gitrules"
 	"boxenv/internal/workspace/guard"
 )
 
 // Filter returns git's filter for this run. What it keeps aside lies with the entry, and so survives kill -9.
-func (r *Entry) Filter(rules gitfs.Rules) *gitfs.Filter {
+func (r *Entry) Filter(rules gitrules.Rules) *gitfs.Filter {
 	rules.Trusts = r.guard.History.TrustsProgram
 	r.filter = gitfs.New(rules, r.program(), r.aside(), r.marks())
 	r.guard.AddsNoLink = r.filter.AddsNoLink

@@ -105,7 +105,7 @@ func Begin(ctx context.Context, start Start) (r *Entry, err error) {
 func BeginAfter(c *checkpoint.Checkpoint, start Start) (*Entry, error) {
 	r := &Entry{checkpoint: c, record: record{
 		Project: start.Project, Git: start.Git.Path, Tracking: map[string]gitfacts.Refs{},
-		Run: c.Run, Checkpoint: c.ID, Baseline: guard.Survey(start.Scope, append(c.Paths(), c.IgnoredNamed(envrcName)...)),
+		Run: c.Run, Checkpoint: c.ID, Baseline: guard.NewBaseline(start.Scope, append(c.Paths(), c.IgnoredNamed(envrcName)...)),
 	}}
 	r.noteStart(start.Facts)
 	r.inheritTips(others(start.Project.Dirs))
@@ -188,7 +188,7 @@ func (r *Entry) Distrust() error {
 }
 
 // Covers reports whether the guard watches path while the run lasts.
-func (r *Entry) Guards(path string) bool { return r.Baseline.Covers(path) }
+func (r *Entry) Guards(path string) bool { return r.Baseline.Guards(path) }
 
 // locked keeps two processes from acting on one change.
 func (r *Entry) locked(do func() error) error {

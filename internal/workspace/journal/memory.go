@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"boxenv/internal/base/hostfs"
+	"boxenv/internal/policy/sites"
 	"boxenv/internal/project"
 	"boxenv/internal/workspace/guard"
 )
@@ -19,14 +20,14 @@ func memoryOf(p project.Project) guard.Memory {
 	return guard.Memory{Dir: filepath.Join(p.State(), "guard-memory", "folders", own.ID())}
 }
 
-func keeperOf(p project.Project, scope guard.Scope) guard.Keeper {
+func keeperOf(p project.Project, scope guard.Scope) guard.BetweenRuns {
 	scope.Root, scope.Layout = p.Root, p.Git
-	return guard.Keeper{Scope: scope, Quarantine: Quarantine(p), Memory: memoryOf(p)}
+	return guard.BetweenRuns{Scope: scope, Quarantine: Quarantine(p), Memory: memoryOf(p)}
 }
 
 // Accept puts a held item back in the folder that it came from. The guard does not hold that content there again.
-func Accept(p project.Project, sites guard.Sites, item guard.Item) error {
-	keeper := keeperOf(p, guard.Scope{Extra: sites})
+func Accept(p project.Project, extra sites.Sites, item guard.Item) error {
+	keeper := keeperOf(p, guard.Scope{Extra: extra})
 	return (&Entry{record: record{Project: p}}).locked(func() error { return keeper.Accept(item) })
 }
 

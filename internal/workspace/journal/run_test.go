@@ -10,6 +10,7 @@ import (
 	"syscall"
 	"testing"
 
+	"boxenv/internal/policy/sites"
 	"boxenv/internal/workspace/guard"
 	"boxenv/internal/workspace/journal"
 )
@@ -114,7 +115,7 @@ func TestASettingIsHeldWhileTheRunGoesOn(t *testing.T) {
 	f.wantFile(name, absent)
 	f.wantHeld(books.Held(), name)
 
-	must(t, journal.Accept(f.project, guard.Sites{}, books.Held()[0]))
+	must(t, journal.Accept(f.project, sites.Sites{}, books.Held()[0]))
 	f.wantHeld(f.finish(books[0]).Held)
 	f.wantFile(name, boxTasks)
 }

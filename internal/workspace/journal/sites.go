@@ -208,7 +208,7 @@ func Unstored(start Start) *Entry {
 	slices.Sort(paths)
 	r := &Entry{record: record{
 		Project: start.Project, Git: start.Git.Path,
-		Baseline: guard.Survey(start.Scope, slices.Compact(paths)),
+		Baseline: guard.NewBaseline(start.Scope, slices.Compact(paths)),
 	}}
 	r.Baseline.ExaminedAt = r.Baseline.Start
 	r.arm()

@@ -1,4 +1,4 @@
-package gitfs
+package gitrules
 
 import (
 	"io/fs"
@@ -14,36 +14,46 @@ import (
 )
 
 var example = Rules{
-	Project: gitdir.Layout{Root: "/p", Dir: "/p/.git", Common: "/p/.git"}, Served: []string{"/p/.git", "/p/lib", "/p/tools"},
+	Project:      gitdir.Layout{Root: "/p", Dir: "/p/.git", Common: "/p/.git"},
+	Served:       []string{"/p/.git", "/p/lib", "/p/tools"},
 	Repositories: []string{"/p/.git", "/p/.git/worktrees/w", "/p/.git/modules/old/hooks"},
-	Empty:        []string{"/p/lib"}, Programs: []string{"/p/tools/git/hooks", "/p/.git/info/exclude"},
-	Fixed: []string{"/p/.git/worktrees/far"}, Hidden: []string{"/p/tools/private/key"},
+	Empty:        []string{"/p/lib"},
+	Programs:     []string{"/p/tools/git/hooks", "/p/.git/info/exclude"},
+	Fixed:        []string{"/p/.git/worktrees/far"},
+	Hidden:       []string{"/p/tools/private/key"},
 }
 
 func TestClasses(t *testing.T) {
-	for want, paths := range map[class]string{
-		inert: `.git/objects/ab/cd .git/refs/heads/config .git/refs/heads/a.lock .git/refs/remotes/o/HEAD .git/logs/HEAD .git/FETCH_HEAD
-			.git/packed-refs.lock .git/hooks/x.sample .git/rebase-apply/0001 .git/modules/a/b/refs/heads/hooks/x .git/worktrees/new/gitdir
-			.git/reftable/tables.list .git/lfs/objects/a .git/modules/old/hooks/objects/ab`,
-		unknown: `.git/commondir .git/CONFIG .git/Hooks/x .git/remotes/origin .git/branches/origin .git/objects/info/alternates
-			.git/objects/x/HEAD .git/modules/a/objects/x/head .git/modules/a/logs/refs/x/HEAD .git/modules/a/logs/config
-			.git/modules/a/refs/remotes/o/refs .git/modules/a/refs/remotes/o/commondir .git/worktrees/w/objects .git/worktrees/w/config
+	for want, paths := range map[Class]string{
+		Inert: `.git/objects/ab/cd .git/refs/heads/config .git/refs/heads/a.lock .git/refs/remotes/o/HEAD
+			.git/logs/HEAD .git/FETCH_HEAD .git/packed-refs.lock .git/hooks/x.sample .git/rebase-apply/0001
+			.git/modules/a/b/refs/heads/hooks/x .git/worktrees/new/gitdir .git/reftable/tables.list .git/lfs/objects/a
+			.git/modules/old/hooks/objects/ab`,
+		Unknown: `.git/commondir .git/CONFIG .git/Hooks/x .git/remotes/origin .git/branches/origin
+			.git/objects/info/alternates .git/objects/x/HEAD .git/modules/a/objects/x/head
+			.git/modules/a/logs/refs/x/HEAD .git/modules/a/logs/config .git/modules/a/refs/remotes/o/refs
+			.git/modules/a/refs/remotes/o/commondir .git/worktrees/w/objects .git/worktrees/w/config
 			.git/rebase-merge/other .git/objects.lock lib/.git/config lib/.GIT`,
-		folder:  `.git .git/objects .git/refs .git/modules/a .git/modules/a/b .git/modules/HEAD .git/worktrees/new .git/info lib tools/git tools/private`,
-		lock:    `.git/HEAD.lock .git/config.lock .git/index.lock .git/modules/a/config.lock .git/rebase-merge/git-rebase-todo.lock`,
-		simple:  `.git/HEAD .git/worktrees/new/commondir .git/modules/a/b/HEAD .git/rebase-merge/strategy .git/sequencer/opts`,
-		config:  `.git/config .git/worktrees/w/config.worktree .git/modules/a/modules/b/config .git/modules/old/hooks/config`,
-		index:   `.git/index .git/worktrees/new/index .git/modules/a/worktrees/b/index`,
-		shared:  `.git/sharedindex.0123`,
-		todo:    `.git/rebase-merge/git-rebase-todo .git/sequencer/todo`,
-		pointer: `lib/.git`,
-		program: `.git/hooks/pre-commit .git/modules/a/hooks/x .git/worktrees/w/gitdir .git/info/exclude tools/git/hooks/x`,
-		free:    `lib/a lib/inner/.git/config tools/build.sh`,
-		fixed:   `.git/worktrees/far/HEAD`,
-		hidden:  `tools/private/key`,
+		Folder: `.git .git/objects .git/refs .git/modules/a .git/modules/a/b .git/modules/HEAD .git/worktrees/new
+			.git/info lib tools/git tools/private`,
+		Lock: `.git/HEAD.lock .git/config.lock .git/index.lock .git/modules/a/config.lock
+			.git/rebase-merge/git-rebase-todo.lock`,
+		Simple: `.git/HEAD .git/worktrees/new/commondir .git/modules/a/b/HEAD .git/rebase-merge/strategy
+			.git/sequencer/opts`,
+		Config: `.git/config .git/worktrees/w/config.worktree .git/modules/a/modules/b/config
+			.git/modules/old/hooks/config`,
+		Index:       `.git/index .git/worktrees/new/index .git/modules/a/worktrees/b/index`,
+		SharedIndex: `.git/sharedindex.0123`,
+		Todo:        `.git/rebase-merge/git-rebase-todo .git/sequencer/todo`,
+		Pointer:     `lib/.git`,
+		Program: `.git/hooks/pre-commit .git/modules/a/hooks/x .git/worktrees/w/gitdir .git/info/exclude
+			tools/git/hooks/x`,
+		Free:   `lib/a lib/inner/.git/config tools/build.sh`,
+		Fixed:  `.git/worktrees/far/HEAD`,
+		Hidden: `tools/private/key`,
 	} {
 		for _, path := range strings.Fields(paths) {
-			if got := example.classify("/p/" + path); got != want {
+			if got := example.Classify("/p/" + path); got != want {
 				t.Errorf("%s is of class %d, not %d", path, got, want)
 			}
 		}
@@ -83,7 +93,8 @@ func TestContents(t *testing.T) {
 		if c.was != "" {
 			was = []byte(c.was)
 		}
-		if path := "/p/" + c.path; example.accepts(path, example.classify(path), was, []byte(c.now)) != c.want {
+		path := "/p/" + c.path
+		if example.Accepts(path, example.Classify(path), was, []byte(c.now)) != c.want {
 			t.Errorf("%s from %q to %q: want %v", c.path, c.was, c.now, c.want)
 		}
 	}
@@ -94,8 +105,9 @@ func TestWhatIsServed(t *testing.T) {
 		return &fstest.MapFile{Mode: fs.ModeSymlink, Data: []byte(target)}
 	}
 	tree := hostfs.Tree{FS: fstest.MapFS{
-		"p/.git/config": {}, "p/.git/hooks/a": link("../../scripts/a"), "p/scripts/a": {}, "p/.husky/_/h": {}, "p/check.sh": {},
-		"p/lib": {Mode: fs.ModeDir}, "p/tools/x": {}, "p/linked": link("tools"), "elsewhere/a": {},
+		"p/.git/config": {}, "p/.git/hooks/a": link("../../scripts/a"), "p/scripts/a": {}, "p/.husky/_/h": {},
+		"p/check.sh": {}, "p/lib": {Mode: fs.ModeDir}, "p/tools/x": {}, "p/linked": link("tools"),
+		"elsewhere/a": {},
 	}}
 	for _, c := range []struct{ hooks, link, served, fixed, wide string }{
 		{hooks: "/p/.git/hooks", served: "/p/scripts"},
@@ -113,8 +125,11 @@ func TestWhatIsServed(t *testing.T) {
 		if c.link != "" {
 			facts.Index = gitindex.Index{{Mode: "160000", Path: c.link}}
 		}
-		r := NewRules(tree, facts, gitfacts.Controls{Dirs: []string{"/p/.git"}, Configs: []string{"/p/.git/config"}, Hooks: []string{c.hooks}})
-		if c.served = "/p/.git " + c.served; c.wide != "" {
+		r := New(tree, facts, gitfacts.Controls{
+			Dirs: []string{"/p/.git"}, Configs: []string{"/p/.git/config"}, Hooks: []string{c.hooks},
+		})
+		c.served = "/p/.git " + c.served
+		if c.wide != "" {
 			c.served = "/p"
 		}
 		if !slices.Equal(r.Served, strings.Fields(c.served)) || !slices.Equal(r.Fixed, strings.Fields(c.fixed)) ||
@@ -130,7 +145,7 @@ func TestWhichRepositoriesAreSubmodules(t *testing.T) {
 		"": false, "/modules": false, "/worktrees/modules": false, "/worktrees/a": false, "/objects/modules/a": false,
 		"/modules/a/b": true, "/worktrees/a/modules/b": true,
 	} {
-		if r.isSubmodule(r.Project.Common+dir) != want {
+		if r.IsSubmodule(r.Project.Common+dir) != want {
 			t.Errorf("%s: want %v", dir, want)
 		}
 	}
