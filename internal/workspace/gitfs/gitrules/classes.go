@@ -99,14 +99,13 @@ func (r Rules) Classify(path string) Class {
 // inNewGitEntry reports whether a path of the work tree is, or lies in, a .git that the host's `git status` would
 // enter. Case is ignored, as it is by some file systems.
 func (r Rules) inNewGitEntry(path string) bool {
-	before, _, found := strings.Cut(strings.ToLower(path)+"/", "/.git/")
-	if !found {
+	parts := strings.Split(path, "/")
+	at := slices.IndexFunc(parts, func(part string) bool { return strings.ToLower(part) == ".git" })
+	if at < 0 {
 		return false
 	}
-	if r.Sparse() {
-		return true
-	}
-	return len(before) <= len(path) && slices.Contains(r.Empty, path[:len(before)])
+	folder := strings.Join(parts[:at], "/")
+	return r.Sparse() || slices.Contains(r.Empty, folder)
 }
 
 // isAboveProtected reports whether dir is, or contains, a path that has a rule of its own.

@@ -150,3 +150,15 @@ func TestWhichRepositoriesAreSubmodules(t *testing.T) {
 		}
 	}
 }
+
+// The letter İ, and a byte that is not UTF-8, each have another length in lower case.
+func TestNoRepositoryCanBeMadeInAnEmptySubmoduleWhateverItsPath(t *testing.T) {
+	for _, submodule := range []string{"/home/İpek/p/lib", "/p/caf\xe9", "/p/Lib"} {
+		r := Rules{Empty: []string{submodule}}
+		for name, want := range map[string]Class{"/.git": Pointer, "/.git/config": Unknown, "/.GIT": Unknown} {
+			if got := r.Classify(submodule + name); got != want {
+				t.Errorf("%q is of class %d, not %d", submodule+name, got, want)
+			}
+		}
+	}
+}
