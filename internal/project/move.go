@@ -21,8 +21,8 @@ import (
 // moveVersion is the format of a stored Move.
 const moveVersion = 1
 
-// Move describes a renamed work tree, and what has moved with it. It is stored while package setup carries it out,
-// so its fields keep their names.
+// Move describes a renamed work tree, and what has moved with it. It is stored while package setup/move carries it
+// out, so its fields keep their names.
 type Move struct {
 	// From is the root that the work tree had.
 	From string

@@ -1,4 +1,13 @@
-package setup
+// Package move brings all that is kept for a project to its new path after a rename.
+//
+// A project's ID is a hash of its path, so a rename changes it. An ID that stayed the same would need a table from
+// paths to IDs, and if that were lost, a new project at the old path would get the moved one's keys. Nor would it
+// spare the work here: one run after the rename makes state at the new path, so a move has to be a merge.
+//
+// The old state folder is merged into the new one as a whole, and nothing there is replaced. Another package takes
+// part only if its records contain absolute paths, or if two of them have to be joined into one. Each step removes
+// only what has arrived, and can be taken again, so a move that is cut short loses nothing.
+package move
 
 import (
 	"context"
@@ -20,28 +29,23 @@ import (
 	"boxenv/internal/project/gitdir"
 	"boxenv/internal/runlog"
 	"boxenv/internal/session"
+	"boxenv/internal/setup/enrol"
 	"boxenv/internal/workspace/checkpoint"
 	"boxenv/internal/workspace/draft"
 	"boxenv/internal/workspace/journal"
 )
 
-// A move is a merge, because the project often has state at its new path already: one run after the rename makes it.
-// The old state folder is merged into the new one as a whole, and nothing there is replaced. A package takes part
-// only if its records contain absolute paths, or if two of them have to be joined into one.
-//
-// Each step removes only what has arrived, and can be taken again. So a move that is cut short loses nothing.
-
 // mover carries out one move.
 type mover struct {
-	Setup
+	*session.Session
 
 	move project.Move
 	// old is the project as it was.
 	old project.Project
 }
 
-// Move brings all that is kept for the project from the path that it had. It asks first, unless yes is set.
-func (s Setup) Move(ctx context.Context, from string, yes bool) error {
+// Run brings all that is kept for the project from the path that it had. It asks first, unless yes is set.
+func Run(ctx context.Context, s *session.Session, from string, yes bool) error {
 	if err := s.Locate(project.ToMove); err != nil {
 		return err
 	}
@@ -51,11 +55,11 @@ func (s Setup) Move(ctx context.Context, from string, yes bool) error {
 	}
 	s.Policy = userPolicy
 
-	move, err := s.planMove(from)
+	move, err := planMove(s, from)
 	if err != nil {
 		return err
 	}
-	m := mover{Setup: s, move: move, old: move.OldProject(s.Project.Dirs)}
+	m := mover{Session: s, move: move, old: move.OldProject(s.Project.Dirs)}
 	if err := m.check(); err != nil {
 		return err
 	}
@@ -74,7 +78,7 @@ func (s Setup) Move(ctx context.Context, from string, yes bool) error {
 
 // planMove tries the old path as it was typed, and then with the folders above it resolved. It never follows the
 // last name, since the user may have left a link there that leads to the new path.
-func (s Setup) planMove(typed string) (project.Move, error) {
+func planMove(s *session.Session, typed string) (project.Move, error) {
 	from, err := filepath.Abs(typed)
 	if err != nil {
 		return project.Move{}, err
@@ -321,17 +325,16 @@ func (m mover) renewDirenvApproval(ctx context.Context) error {
 	if !envrc.HasBlock(m.Project.Root) {
 		return nil
 	}
-	file, err := m.readEnvrc(ctx, m.Project.Root)
+	file, err := enrol.ReadEnvrc(ctx, m.Session, m.Project.Root)
 	if err != nil {
 		return err
 	}
-	if file.allowed {
+	if file.Allowed {
 		return nil
 	}
 
-	onlyBlock, _ := envrc.Add("") // Adding the block to an empty file cannot fail.
-	if file.content == onlyBlock {
-		return file.direnv.Allow(ctx, m.Project.Root)
+	if file.IsOnlyBlock() {
+		return file.Allow(ctx)
 	}
 	m.Say("direnv does not trust .envrc at its new path, so it does NOT box your agents yet")
 	m.Hint("read it, then run `direnv allow`")

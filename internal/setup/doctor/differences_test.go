@@ -1,4 +1,4 @@
-package setup
+package doctor
 
 import (
 	"fmt"
@@ -13,7 +13,11 @@ import (
 )
 
 func oneProgram(command, installed string, host, box reply) sides {
-	return sides{host: replies{command: host}, box: replies{command: box}, installed: func(string) string { return installed }}
+	return sides{
+		host:      replies{command: host},
+		box:       replies{command: box},
+		installed: func(string) string { return installed },
+	}
 }
 
 func (c comparison) String() string {
@@ -37,14 +41,18 @@ func TestVersions(t *testing.T) {
 		{path, works, reply{path, true, "\x1b[2Jv20.3.0"}, "[] [] [node is 22.1.0 on the host, but 20.3.0 in the box]"},
 		{path, works, reply{}, "[] [] [node is not in the box; the host has /opt/node]"},
 		{path, works, reply{path: path}, "[] [] [node fails in the box]"},
-		{path, works, reply{"/usr/bin/node", true, "v22.1.0"}, "[] [] [node is /opt/node on the host, but /usr/bin/node in the box]"},
+		{
+			path, works, reply{"/usr/bin/node", true, "v22.1.0"},
+			"[] [] [node is /opt/node on the host, but /usr/bin/node in the box]",
+		},
 		{path, reply{path: path}, reply{path: path}, "[] [] []"},
 		{path, reply{path: path}, works, "[] [node 22.1.0] []"},
-		// The shell's lies where a box could write, so the host has run the next one on PATH.
+		// The node that the shell finds lies where a box could write, so the host has run the next on PATH.
 		{path, reply{"/usr/bin/node", true, "v18.0.0"}, works, "[] [node 22.1.0] []"},
 		{path, reply{}, reply{path: path}, "[] [] [node fails in the box]"},
 	} {
-		if got := oneProgram(command, c.installed, c.host, c.box).versions([]string{command}).String(); got != c.want {
+		got := oneProgram(command, c.installed, c.host, c.box).versions([]string{command}).String()
+		if got != c.want {
 			t.Errorf("%v and %v: got %s, want %s", c.host, c.box, got, c.want)
 		}
 	}
@@ -56,11 +64,18 @@ func TestRegistriesDifferWithoutShowingASecret(t *testing.T) {
 		{"https://me:s3cret@a.test/x,https://b.test/,direct", "https://a.test/x,https://b.test,direct", ""},
 		{"'https://me:s3/c,r@et@a.test/'", "https://me:boxenv_sealed_1@a.test", ""},
 		{"https://me:s3cret@a.test/x", "https://b.test", "go uses a.test on the host, but b.test in the box"},
-		{"https://a.test/s3cret/x", "https://a.test/x", "go uses a.test on the host, but another path there in the box"},
+		{
+			"https://a.test/s3cret/x", "https://a.test/x",
+			"go uses a.test on the host, but another path there in the box",
+		},
 		{"https://a.test", "", "go uses a.test on the host, but its default in the box"},
-		{"https://s3cretQx7Zp2Kd9Lm4Vb8.a.test", "", "go uses a host whose name could be a secret on the host, but its default in the box"},
+		{
+			"https://s3cretQx7Zp2Kd9Lm4Vb8.a.test", "",
+			"go uses a host whose name could be a secret on the host, but its default in the box",
+		},
 	} {
-		got := oneProgram(command, path, reply{path, true, c.host}, reply{path, true, c.box}).registries([]string{command}).String()
+		both := oneProgram(command, path, reply{path, true, c.host}, reply{path, true, c.box})
+		got := both.registries([]string{command}, nil).String()
 		if got != "[] [] ["+c.want+"]" {
 			t.Errorf("%s and %s: got %s", c.host, c.box, got)
 		}
@@ -75,15 +90,24 @@ func TestGitSettings(t *testing.T) {
 		}
 		return c
 	}
-	s := sides{box: replies{"here": {path: "/bin/here"}}, installed: func(program string) string { return "/bin/" + program }}
+	s := sides{
+		box:       replies{"here": {path: "/bin/here"}},
+		installed: func(program string) string { return "/bin/" + program },
+	}
 	for _, c := range []struct{ host, box, want string }{
 		{"user.name=Old user.name=Me includeif.x.path=y", "user.name=Me", "[Me] [] []"},
 		{"user.name=Me", "user.name=Me user.name=Bot", `[] [] [user.name is "Me" on the host, but "Bot" in the box]`},
 		{"filter.a.clean=here filter.a.smudge=here", "filter.a.clean=here filter.a.smudge=here", "[filter.a] [] []"},
-		{"filter.a.clean=gone filter.a.required=true", "filter.a.clean=gone filter.a.required=true", "[] [] [filter.a runs gone, which is not in the box]"},
+		{
+			"filter.a.clean=gone filter.a.required=true", "filter.a.clean=gone filter.a.required=true",
+			"[] [] [filter.a runs gone, which is not in the box]",
+		},
 		{"filter.a.clean=here", "filter.a.clean=s3cret", "[] [] [filter.a.clean has another value in the box]"},
 		{"filter.said.clean=s3cret", "", "[] [] []"},
-		{"url.https://s3cret@a.test.insteadof=b alias.x=!y", "", "[] [] [a box does not get alias.x, url.insteadof]"},
+		{
+			"url.https://s3cret@a.test.insteadof=b alias.x=!y", "",
+			"[] [] [a box does not get alias.x, url.insteadof]",
+		},
 	} {
 		if got := s.gitSettings(config(c.host), config(c.box), []string{"filter.said"}).String(); got != c.want {
 			t.Errorf("%s and %s: got %s, want %s", c.host, c.box, got, c.want)
