@@ -14,148 +14,227 @@ import (
 	"boxenv/internal/workspace/git/gitstate"
 )
 
-// Change is one path that differs. A side on which it is absent is the zero Node.
-type Change struct {
-	Path     string
-	Old, New Node
-}
-
-// IsFolder reports a change that holds no file's content.
-func (c Change) IsFolder() bool { return c.Old.Hash == "" && c.New.Hash == "" }
-
-// RepoChange is one repository that differs. New is zero if git cannot read it.
-type RepoChange struct {
-	gitstate.Difference
-
-	Old, New gitstate.State
-	Other    bool              // it is not the project's own
-	Commits  []gitfacts.Commit // that only New has, once WithCommits has found them
-}
-
-// Move is something that a checkpoint has left out, and that has since been renamed.
-type Move struct{ Was, Now string }
-
-// Changes is how a work tree differs from an earlier checkpoint.
+// Changes is how a work tree differs from an earlier checkpoint. A draft's summary stores it, by the names of its
+// fields and of theirs.
 type Changes struct {
-	Files []Change // parents first
+	// Files lists the changed files, links and folders, parents first.
+	Files []Change
 	Moves []Move
 	Repos []RepoChange
 }
 
+// Change is one path that differs. A side on which there is nothing at the path is the zero Node.
+type Change struct {
+	Path string
+	Old  Node
+	New  Node
+}
+
+// IsFolder reports a change that has no file or link on either side.
+func (c Change) IsFolder() bool { return !c.Old.HasContent() && !c.New.HasContent() }
+
+// Move is the renaming of something that a checkpoint has left out. An undo can only rename it back.
+type Move struct {
+	Was string
+	Now string
+}
+
+// RepoChange is one repository that differs.
+type RepoChange struct {
+	gitstate.Difference
+
+	Old gitstate.State
+
+	// New is zero if git can no longer read the repository.
+	New gitstate.State
+
+	// Other is set for a repository that is not the project's own, but a nested one or a second folder's.
+	Other bool
+
+	// Commits lists the commits that only New has. WithCommits fills it in.
+	Commits []gitfacts.Commit
+}
+
 // Empty reports that nothing differs.
-func (c Changes) Empty() bool { return len(c.Files)+len(c.Moves)+len(c.Repos) == 0 }
+func (c Changes) Empty() bool { return len(c.Files) == 0 && len(c.Moves) == 0 && len(c.Repos) == 0 }
 
 // Since compares c with the earlier checkpoint from which it was made.
 func (c *Checkpoint) Since(base *Checkpoint) Changes {
-	changes := Changes{Moves: slices.Clone(c.Moves)}
-	was, now := base.byPath(), c.byPath()
+	return Changes{Files: c.filesSince(base), Moves: slices.Clone(c.Moves), Repos: c.reposSince(base)}
+}
+
+func (c *Checkpoint) filesSince(base *Checkpoint) []Change {
+	was := base.nodesByPath()
+	now := c.nodesByPath()
+
+	var changes []Change
 	for path, node := range was {
 		if !node.Same(now[path]) {
-			changes.Files = append(changes.Files, Change{path, node, now[path]})
+			changes = append(changes, Change{Path: path, Old: node, New: now[path]})
 		}
 	}
 	for path, node := range now {
-		if _, ok := was[path]; !ok {
-			changes.Files = append(changes.Files, Change{Path: path, New: node})
+		if _, existed := was[path]; !existed {
+			changes = append(changes, Change{Path: path, New: node})
 		}
 	}
-	slices.SortFunc(changes.Files, func(a, b Change) int { return byTreeOrder(a.Path, b.Path) })
-	for i, repo := range base.Repos {
-		current := c.Repo(repo.Layout.Root)
-		difference := current.Since(repo.State)
-		if difference.Rest = difference.Rest || current.lostLFS; !difference.Empty() {
-			changes.Repos = append(changes.Repos, RepoChange{Difference: difference, Old: repo.State, New: current.State, Other: i > 0})
+
+	sortChanges(changes)
+	return changes
+}
+
+func (c *Checkpoint) reposSince(base *Checkpoint) []RepoChange {
+	var changes []RepoChange
+	for i, was := range base.Repos {
+		now := c.Repo(was.Layout.Root)
+
+		difference := now.Since(was.State)
+		if now.lostLFS {
+			difference.Rest = true
 		}
+		if difference.Empty() {
+			continue
+		}
+		changes = append(changes, RepoChange{Difference: difference, Old: was.State, New: now.State, Other: i > 0})
 	}
 	return changes
 }
 
-// Under keeps the files at or under paths, which are relative to the root, and no repository. With no paths it keeps all.
+// Under keeps the files at or under paths, which are relative to the root, and no repository. With no paths it keeps
+// everything.
 func (c Changes) Under(paths []string) Changes {
 	if len(paths) == 0 {
 		return c
 	}
-	set := setOf(paths)
-	return Changes{
-		Files: slices.DeleteFunc(slices.Clone(c.Files), func(change Change) bool { return !set.holds(change.Path) }),
-		Moves: slices.DeleteFunc(slices.Clone(c.Moves), func(move Move) bool { return !set.holds(move.Was) && !set.holds(move.Now) }),
+	wanted := setOf(paths)
+
+	var kept Changes
+	for _, change := range c.Files {
+		if wanted.hasAtOrAbove(change.Path) {
+			kept.Files = append(kept.Files, change)
+		}
 	}
+	for _, move := range c.Moves {
+		if wanted.hasAtOrAbove(move.Was) || wanted.hasAtOrAbove(move.Now) {
+			kept.Moves = append(kept.Moves, move)
+		}
+	}
+	return kept
 }
 
-// WithCommits fills in each repository's new commits. repo opens the one that has them.
-func (c Changes) WithCommits(ctx context.Context, repo func(gitdir.Layout) git.Repo) Changes {
+// WithCommits fills in each repository's new commits. open returns the repository that has them, which for a draft is
+// not the host's.
+func (c Changes) WithCommits(ctx context.Context, open func(gitdir.Layout) git.Repo) Changes {
 	c.Repos = slices.Clone(c.Repos)
 	for i, change := range c.Repos {
-		tips := []string{change.New.Commit()}
-		for _, ref := range change.Refs {
-			tips = append(tips, change.New.Refs[ref])
-		}
-		tips = slices.DeleteFunc(tips, func(tip string) bool { return tip == "" || strings.HasPrefix(tip, "ref: ") })
-		c.Repos[i].Commits, _ = repo(change.Old.Layout).Missing(ctx, tips, change.Old.Tips()) // The files say what matters.
+		// The commits are only for showing, and the changed files still say what matters if git cannot list them.
+		c.Repos[i].Commits, _ = open(change.Old.Layout).Missing(ctx, change.newTips(), change.Old.Tips())
 	}
 	return c
 }
 
-// Fingerprint writes the same for two plans' changes only if they change the very same things, from the same content.
-// It leaves out what moves by itself: stamps, and the refs that a fetch updates.
+// newTips returns the commits at which HEAD and the changed refs now are.
+func (c RepoChange) newTips() []string {
+	values := []string{c.New.Commit()}
+	for _, ref := range c.Refs {
+		values = append(values, c.New.Refs[ref])
+	}
+
+	var tips []string
+	for _, value := range values {
+		isSymbolic := strings.HasPrefix(value, gitfacts.Symbolic)
+		if value != "" && !isSymbolic {
+			tips = append(tips, value)
+		}
+	}
+	return tips
+}
+
+// Fingerprint writes the same text for two plans' changes only if they change the very same things, from the same
+// content. It leaves out what moves by itself: stamps, and the refs that a fetch updates.
 func (c Changes) Fingerprint(to io.Writer) {
 	fmt.Fprintf(to, "%q\n", c.Moves)
+
 	for _, file := range c.Files {
-		fmt.Fprintf(to, "%q %q %v %q %q %v %q\n", file.Path, file.Old.Path, file.Old.Mode, file.Old.Hash, file.New.Path, file.New.Mode, file.New.Hash)
+		fmt.Fprintf(to, "%q", file.Path)
+		fmt.Fprintf(to, " %q %v %q", file.Old.Path, file.Old.Mode, file.Old.Hash)
+		fmt.Fprintf(to, " %q %v %q\n", file.New.Path, file.New.Mode, file.New.Hash)
 	}
+
 	for _, repo := range c.Repos {
-		for _, side := range []gitstate.State{repo.Old, repo.New} {
-			refs := maps.Clone(side.Refs)
-			maps.DeleteFunc(refs, func(name, _ string) bool { return !side.Movable(name) })
-			fmt.Fprintf(to, "%q %q %q %q %v %v\n", side.Layout.Root, side.Head, refs, side.Stash, side.Index, side.Files)
-			for _, name := range repo.Settings {
-				fmt.Fprintf(to, "%q %q\n", name.Key, side.Values(name))
-			}
-		}
+		repo.fingerprintSide(to, repo.Old)
+		repo.fingerprintSide(to, repo.New)
 	}
 }
 
-// Reversed swaps the sides.
-func (c Changes) Reversed() (reversed Changes) {
+func (c RepoChange) fingerprintSide(to io.Writer, side gitstate.State) {
+	refs := gitfacts.Refs{}
+	for name, value := range side.Refs {
+		if side.Movable(name) {
+			refs[name] = value
+		}
+	}
+	fmt.Fprintf(to, "%q %q %q %q %v %v\n", side.Layout.Root, side.Head, refs, side.Stash, side.Index, side.Files)
+
+	for _, name := range c.Settings {
+		fmt.Fprintf(to, "%q %q\n", name.Key, side.Values(name))
+	}
+}
+
+// Reversed swaps the old and the new side of each change. It drops the commits, which belong to the new side.
+func (c Changes) Reversed() Changes {
+	var reversed Changes
 	for _, change := range c.Files {
-		reversed.Files = append(reversed.Files, Change{change.Path, change.New, change.Old})
+		reversed.Files = append(reversed.Files, Change{Path: change.Path, Old: change.New, New: change.Old})
 	}
 	for _, move := range c.Moves {
-		reversed.Moves = append(reversed.Moves, Move{move.Now, move.Was})
+		reversed.Moves = append(reversed.Moves, Move{Was: move.Now, Now: move.Was})
 	}
 	for _, repo := range c.Repos {
-		reversed.Repos = append(reversed.Repos, RepoChange{Difference: repo.Difference, Old: repo.New, New: repo.Old, Other: repo.Other})
+		swapped := RepoChange{Difference: repo.Difference, Old: repo.New, New: repo.Old, Other: repo.Other}
+		reversed.Repos = append(reversed.Repos, swapped)
 	}
 	return reversed
 }
 
-// And adds, for showing them together, the changes in a second folder whose paths start with prefix.
+// And returns c with the changes in another folder added, for showing them together. Their paths get a prefix.
 func (c Changes) And(prefix string, other Changes) Changes {
-	all := Changes{slices.Clip(c.Files), slices.Clip(c.Moves), slices.Clip(c.Repos)}
+	// Clip makes append copy, so that c's own lists stay as they are.
+	all := Changes{Files: slices.Clip(c.Files), Moves: slices.Clip(c.Moves), Repos: slices.Clip(c.Repos)}
+
 	for _, change := range other.Files {
-		all.Files = append(all.Files, Change{prefix + change.Path, change.Old, change.New})
+		change.Path = prefix + change.Path
+		all.Files = append(all.Files, change)
 	}
 	for _, move := range other.Moves {
-		all.Moves = append(all.Moves, Move{prefix + move.Was, prefix + move.Now})
+		all.Moves = append(all.Moves, Move{Was: prefix + move.Was, Now: prefix + move.Now})
 	}
 	for _, repo := range other.Repos {
-		repo.Other = repo.Other || prefix != ""
+		if prefix != "" {
+			repo.Other = true
+		}
 		all.Repos = append(all.Repos, repo)
 	}
 	return all
 }
 
-// with returns c as it would be with the old side of each change.
-func (c *Checkpoint) with(changes Changes) *Checkpoint {
-	result, nodes := *c, c.byPath()
-	for _, change := range changes.Files {
-		if nodes[change.Path] = change.Old; change.Old.Path == "" {
-			delete(nodes, change.Path)
-		}
-	}
+// withOldSides returns a copy of c that has the old side of each change. For a plan's changes, that is the tree as it
+// will be once the plan is carried out.
+func (c *Checkpoint) withOldSides(changes Changes) *Checkpoint {
+	result := *c
+
 	if len(changes.Files) > 0 {
+		nodes := c.nodesByPath()
+		for _, change := range changes.Files {
+			if change.Old.Exists() {
+				nodes[change.Path] = change.Old
+			} else {
+				delete(nodes, change.Path)
+			}
+		}
 		result.nodes = slices.SortedFunc(maps.Values(nodes), func(a, b Node) int { return byTreeOrder(a.Path, b.Path) })
 	}
+
 	result.Repos = slices.Clone(c.Repos)
 	for _, change := range changes.Repos {
 		for i, repo := range result.Repos {

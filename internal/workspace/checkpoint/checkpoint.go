@@ -1,149 +1,200 @@
-// Package checkpoint saves, outside the project, everything in it that the remote lacks, and puts it back.
+// Package checkpoint saves everything in a work tree that its remote lacks, outside the project, and puts it back.
+//
+// A Store keeps the checkpoints of one work tree. Store.Take makes one before a run, and Store.Record adds what the
+// run changed. A Job is an undo, a redo or the apply of a draft: it plans a list of changes, saves all that the list
+// would overwrite, and then carries out that list and no more.
+//
+// A box can write the work tree and its repository, even during a scan. So no link is followed out of the tree, and
+// after a run git is trusted only about which paths are ignored.
 package checkpoint
 
 import (
 	"io/fs"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"boxenv/internal/base/hostfs"
-	"boxenv/internal/workspace/git/gitconfig"
 	"boxenv/internal/workspace/git/gitfacts"
 	"boxenv/internal/workspace/git/gitstate"
 )
 
-const formatVersion = 1
-
 // Kind says what a checkpoint was taken before.
 type Kind string
 
-// The kinds of checkpoint.
+// These kinds make up the history that the user sees.
 const (
 	BeforeRun   Kind = "run"
 	BeforeUndo  Kind = "undo"
 	BeforeRedo  Kind = "redo"
 	BeforeApply Kind = "apply"
-	duringUndo  Kind = "step"  // part of the way through a job that was cut short
-	DraftBase   Kind = "draft" // kept for as long as its draft
-	spare       Kind = "spare" // its run changed nothing; it only makes the next one quick
 )
 
-// Node is a file, link or folder of the work tree.
-type Node struct {
-	Path  string // relative to the root
-	Mode  fs.FileMode
-	Hash  string // as git hashes a blob; empty for a folder
-	Stamp uint64 // changes whenever the file does
-	InGit bool   // git holds the content, so the checkpoint does not
-	LFS   bool   // Hash is that of the pointer from which Git LFS makes the file
-	// Ignored files may hold secrets, so their content is never shown.
-	Ignored bool
-}
+const (
+	// DraftBase is the checkpoint from which a draft began. It is kept for as long as the draft is.
+	DraftBase Kind = "draft"
 
-// Repo is one repository of the work tree.
-type Repo struct {
-	gitstate.State
+	// beforeResuming is taken when a job that was cut short is run again. It saves the half-changed tree.
+	beforeResuming Kind = "step"
 
-	Needs  gitfacts.Hashes // the objects that Packs were made for
-	Packs  []string        // blobs: git's packs, and the objects of Git LFS
-	Packed bool            // they hold all of Needs
+	// retired is a checkpoint whose run changed nothing, or whose draft is gone. It only makes the next one quick.
+	retired Kind = "spare"
+)
 
-	LFS       string // the folder of those objects
-	LFSListed bool   // Packs has all that were in it
-	lostLFS   bool   // some that an earlier checkpoint holds have been removed or overwritten
-}
-
-// Checkpoint is a work tree at one moment.
+// Checkpoint is a work tree at one moment. The exported fields are stored by name as its head, so renaming one loses
+// data. The lists that grow with the tree are stored apart, in blobs, and only Store.Load reads them.
 type Checkpoint struct {
-	ID                        string // sorts by time
-	Kind                      Kind
-	Label                     string
-	Time                      time.Time
-	Run                       string   // the ID in the log of what it was taken before; that has the same in each folder
-	Folders                   []string // the second folders, each with a store of its own
-	Include, Exclude, Rebuilt []string // its Coverage
-	Plain                     bool
-	Wide                      bool // it has a budget for ignored folders, and all of each mode; the first release's has neither
-	Left                      []Left
-	Moves                     []Move // since the checkpoint from which it was made
-	Repos                     []Repo
-	Format                    string   // the hash of its blobs
-	Body                      string   // the blob that holds its body
-	Indexes                   string   // the blob that holds the index of each of Repos
-	Saved                     []string // every blob that it needs
-	Added                     int64    // how many bytes of those were new
+	// ID names the checkpoint in its store. IDs sort by time.
+	ID    string
+	Kind  Kind
+	Label string
+	Time  time.Time
 
-	// These tell of what followed it.
-	After           *Checkpoint // the work tree at its end, if that differed
-	Shared          []string    // who else may have made those changes
-	Target          string      // the checkpoint that an undo or a redo restored, or from which the applied draft began
-	Only            []string    // the paths to which that was limited
-	Merged          bool        // it took back, or brought, only one side's changes
-	Unfinished      bool        // it was cut short
-	Undoes, Revives []string    // see History
+	// Run is the ID that the log gives to what followed the checkpoint. It is the same in each second folder.
+	Run string
 
-	RootStamp  uint64
-	StampsSure bool   // no file had changed so lately that its stamp could miss another change
-	Proof      string // git's, if the tree was clean; see git.Memo
+	// Folders lists the second folders of that run. Each has a store of its own.
+	Folders []string
 
-	Config      gitconfig.Config // the memo's
-	ConfigProof string
+	// Include, Exclude, Rebuilt and Plain are the Coverage with which the checkpoint was taken.
+	Include []string
+	Exclude []string
+	Rebuilt []string
+	Plain   bool
 
-	repeats   bool     // an earlier checkpoint holds all that it does
-	ignored   []string // as git listed them
-	nodes     []Node   // parents first
+	// Wide is false in the first stored format. Only format.go uses it.
+	Wide bool
+
+	// Left describes the folders and large files that the checkpoint leaves out.
+	Left []LeftOut
+
+	// Moves lists what an earlier checkpoint left out and has been renamed since. It is set only in a checkpoint that
+	// was made for comparing with an earlier one.
+	Moves []Move
+
+	// Repos lists the work tree's repositories, the outermost first.
+	Repos []Repo
+
+	// Format is git's name for the hash function that names the blobs. It is empty for SHA-1.
+	Format string
+
+	// Body names the blob that lists the nodes, and Indexes the one with the index of each of Repos.
+	Body    string
+	Indexes string
+
+	// Saved names every blob that the checkpoint needs.
+	Saved []string
+
+	// Added is how many bytes of those blobs were new to the store.
+	Added int64
+
+	// RootStamp is the sum of the stamp of the work tree's top folder.
+	RootStamp uint64
+
+	// StampsSure is set if no file had changed so lately that another change could leave it with the same stamp.
+	StampsSure bool
+
+	// The remaining exported fields describe the run or job that followed the checkpoint.
+
+	// After is the work tree at the end of that run or job. It is nil if nothing had changed.
+	After *Checkpoint
+
+	// Shared lists the reasons to think that somebody else made some of those changes.
+	Shared []string
+
+	// Target is the checkpoint that an undo or a redo restored, or from which the applied draft began.
+	Target string
+
+	// Only lists the paths to which the job was limited.
+	Only []string
+
+	// Merged is set if the job took back, or brought, only one side's changes and kept all other work.
+	Merged bool
+
+	// Unfinished is set until the job has ended, and so marks one that was cut short.
+	Unfinished bool
+
+	// Undoes and Revives list the checkpoints whose work the job took back and brought back. See History.Marks.
+	Undoes  []string
+	Revives []string
+
+	detail detail
+
+	// nodes lists what the checkpoint covers, parents first.
+	nodes []Node
+
+	// uncovered lists the ignored paths that it does not cover.
 	uncovered []string
 }
 
-// body is the bulk of a checkpoint. Launches that find the same tree share it.
-type body struct {
-	Nodes     nodeList
-	Uncovered []string
-	Ignored   []string
+// Node is a file, link or folder of the work tree. The zero Node stands for a path at which there is nothing.
+type Node struct {
+	// Path is relative to the work tree's root.
+	Path string
+	Mode fs.FileMode
+
+	// Hash names the content as git names a blob. It is empty for a folder.
+	Hash string
+
+	// Stamp is the sum of the file's hostfs.Stamp, which changes whenever the file does.
+	Stamp uint64
+
+	// InGit is set if git has the content, so that the checkpoint needs no copy.
+	InGit bool
+
+	// LFS is set if Hash is that of the pointer from which Git LFS makes the file.
+	LFS bool
+
+	// Ignored is set if git ignores the file. It may contain secrets, so its content is never shown.
+	Ignored bool
 }
 
-// Uncovered returns the ignored paths that the checkpoint does not hold, and that restoring leaves alone.
-func (c *Checkpoint) Uncovered() []string { return c.uncovered }
+// Exists reports whether there is anything at the node's path.
+func (n Node) Exists() bool { return n.Path != "" }
 
-// Paths lists the nodes and what is uncovered, as far as they are not inside ignored data that the user has not named.
-func (c *Checkpoint) Paths() []string {
-	paths, inData := make([]string, 0, len(c.uncovered)+len(c.nodes)), pathSet{}
-	for _, node := range c.nodes {
-		named := !node.Ignored || c.Plain || hostfs.WithinAny(node.Path, c.Include)
-		if !named && node.Mode.IsDir() {
-			inData[node.Path] = true
-		}
-		if named || !inData[filepath.Dir(node.Path)] {
-			paths = append(paths, node.Path)
-		}
-	}
-	return append(paths, slices.DeleteFunc(slices.Clone(c.uncovered), func(path string) bool { return inData[filepath.Dir(path)] })...)
+// HasContent reports whether the node is a file or a link.
+func (n Node) HasContent() bool { return n.Hash != "" }
+
+// Same reports whether two nodes have the same kind, mode and content.
+func (n Node) Same(other Node) bool {
+	return n.Mode == other.Mode && n.Hash == other.Hash && n.Exists() == other.Exists()
 }
 
-func (c *Checkpoint) coverage() Coverage { return Coverage{c.Include, c.Exclude, c.Rebuilt, c.Plain} }
+// unreadPrefix starts the made-up hash of a file whose content was not read.
+const unreadPrefix = "unread-"
 
-// head returns a copy without the bulk.
-func (c *Checkpoint) head() *Checkpoint {
-	head := *c
-	head.Repos = slices.Clone(c.Repos)
-	for i := range head.Repos {
-		head.Repos[i].Index = nil
-	}
-	return &head
+// unreadHash makes up a hash from a file's stamp, so that it still differs whenever the file does.
+func unreadHash(stamp uint64) string { return unreadPrefix + strconv.FormatUint(stamp, 16) }
+
+// isUnread reports a file that was too large to read, or could not be read. A copy of it is made only if a job is
+// about to overwrite it.
+func (n Node) isUnread() bool { return strings.HasPrefix(n.Hash, unreadPrefix) }
+
+// Repo is one repository of the work tree. Its exported fields are stored by name.
+type Repo struct {
+	gitstate.State
+
+	// Needs lists the objects that no remote is known to have. Packs were made for them.
+	Needs gitfacts.Hashes
+
+	// Packs names the blobs that contain git's packs and the objects of Git LFS.
+	Packs []string
+
+	// Packed is set if Packs contains all of Needs.
+	Packed bool
+
+	// LFS is the folder in which Git LFS keeps its objects.
+	LFS string
+
+	// LFSListed is set if Packs has every object that was in that folder.
+	LFSListed bool
+
+	// lostLFS is set if objects that the earlier checkpoint has were since removed or overwritten.
+	lostLFS bool
 }
 
-func (c *Checkpoint) byPath() map[string]Node {
-	nodes := make(map[string]Node, len(c.nodes))
-	for _, node := range c.nodes {
-		nodes[node.Path] = node
-	}
-	return nodes
-}
-
-// Repo returns the repository whose work tree is root, or the zero value.
+// Repo returns the repository whose work tree is root, or the zero value if there is none.
 func (c *Checkpoint) Repo(root string) Repo {
 	for _, repo := range c.Repos {
 		if repo.Layout.Root == root {
@@ -153,25 +204,67 @@ func (c *Checkpoint) Repo(root string) Repo {
 	return Repo{}
 }
 
-// owner returns the innermost repository that holds a path.
-func (c *Checkpoint) owner(root, path string) Repo {
+// hasRepo reports whether git could read a repository at root when the checkpoint was taken.
+func (c *Checkpoint) hasRepo(root string) bool { return c.Repo(root).Layout.Dir != "" }
+
+// ownerOf returns the innermost repository that contains a path, which is relative to root.
+func (c *Checkpoint) ownerOf(root, path string) Repo {
+	absolute := filepath.Join(root, path)
+
 	var owner Repo
 	for _, repo := range c.Repos {
-		if hostfs.Within(filepath.Join(root, path), repo.Layout.Root) && len(repo.Layout.Root) > len(owner.Layout.Root) {
+		if hostfs.Within(absolute, repo.Layout.Root) && len(repo.Layout.Root) > len(owner.Layout.Root) {
 			owner = repo
 		}
 	}
 	return owner
 }
 
-// Same reports whether two nodes have the same kind, mode and content.
-func (n Node) Same(other Node) bool {
-	return n.Mode == other.Mode && n.Hash == other.Hash && (n.Path == "") == (other.Path == "")
+// Uncovered returns the ignored paths that the checkpoint does not cover. Restoring it leaves them alone.
+func (c *Checkpoint) Uncovered() []string { return c.uncovered }
+
+// Paths lists the paths of the work tree, covered or not. It leaves out what is inside an ignored folder, unless the
+// user has included that folder by name.
+func (c *Checkpoint) Paths() []string {
+	paths := make([]string, 0, len(c.nodes)+len(c.uncovered))
+	dataFolders := map[string]bool{}
+
+	for _, node := range c.nodes {
+		isData := node.Ignored && !c.Plain && !hostfs.WithinAny(node.Path, c.Include)
+		if isData && node.Mode.IsDir() {
+			dataFolders[node.Path] = true
+		}
+		if isData && dataFolders[filepath.Dir(node.Path)] {
+			continue
+		}
+		paths = append(paths, node.Path)
+	}
+
+	for _, path := range c.uncovered {
+		if !dataFolders[filepath.Dir(path)] {
+			paths = append(paths, path)
+		}
+	}
+	return paths
 }
 
-const unsavedPrefix = "unread-"
+// IgnoredNamed returns the covered paths, below the top folder, that git ignores and that end in a name.
+func (c *Checkpoint) IgnoredNamed(name string) []string {
+	suffix := "/" + name
 
-func unsavedHash(stamp uint64) string { return unsavedPrefix + strconv.FormatUint(stamp, 16) }
+	var paths []string
+	for _, node := range c.nodes {
+		if node.Ignored && strings.HasSuffix(node.Path, suffix) {
+			paths = append(paths, node.Path)
+		}
+	}
+	return paths
+}
 
-// Unsaved reports a file that was too large to read, or could not be. A copy is made only if a job overwrites it.
-func (n Node) Unsaved() bool { return strings.HasPrefix(n.Hash, unsavedPrefix) }
+func (c *Checkpoint) nodesByPath() map[string]Node {
+	nodes := make(map[string]Node, len(c.nodes))
+	for _, node := range c.nodes {
+		nodes[node.Path] = node
+	}
+	return nodes
+}

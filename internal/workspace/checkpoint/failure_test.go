@@ -7,18 +7,21 @@ import (
 	"syscall"
 	"testing"
 
+	"boxenv/internal/base/testkit"
 	"boxenv/internal/workspace/checkpoint"
 )
 
 func TestAFullDiskLeavesNoHalfCheckpoint(t *testing.T) {
-	if ranInChild(t) {
+	if testkit.RanInChild(t) {
 		return
 	}
 	// The large file is committed, since a plain copy could be a reflink that takes no room.
 	f := newFixture(t)
 	f.sh(`seq 90000 >large; git add large; git commit -qm large`)
-	var err error
-	onFullDisk(t, func() { _, err = f.tryTake() })
+	err := testkit.OnFullDisk(t, room, func() error {
+		_, err := f.tryTake()
+		return err
+	})
 	if !errors.Is(err, syscall.EFBIG) {
 		t.Errorf("got %v, want the disk's error", err)
 	}
@@ -34,7 +37,7 @@ func TestAFullDiskLeavesNoHalfCheckpoint(t *testing.T) {
 }
 
 func TestAnUndoThatFillsTheDiskCanBeFinishedAndTakenBack(t *testing.T) {
-	if ranInChild(t) {
+	if testkit.RanInChild(t) {
 		return
 	}
 	f := newFixture(t)
@@ -46,8 +49,10 @@ func TestAnUndoThatFillsTheDiskCanBeFinishedAndTakenBack(t *testing.T) {
 
 	plan := f.plan(checkpoint.Job{Wanted: start})
 	f.save(plan)
-	var err error
-	onFullDisk(t, func() { _, _, err = plan.Carry(t.Context()) })
+	err := testkit.OnFullDisk(t, room, func() error {
+		_, _, err := plan.Carry(t.Context())
+		return err
+	})
 	if !errors.Is(err, syscall.EFBIG) {
 		t.Errorf("got %v, want the disk's error", err)
 	}
@@ -71,8 +76,8 @@ func TestAnUndoThatCannotSaveChangesNothing(t *testing.T) {
 	start := f.take()
 	f.sh(`echo only-copy >readme`)
 	plan := f.plan(checkpoint.Job{Wanted: start})
-	must(t, os.RemoveAll(f.store.Dir))
-	must(t, os.WriteFile(f.store.Dir, nil, 0o600))
+	testkit.Must(t, os.RemoveAll(f.store.Dir))
+	testkit.Must(t, os.WriteFile(f.store.Dir, nil, 0o600))
 	if _, err := plan.Save(checkpoint.Checkpoint{Kind: checkpoint.BeforeUndo}); !errors.Is(err, syscall.ENOTDIR) {
 		t.Errorf("saving to a store that is a file gives %v", err)
 	}
@@ -80,7 +85,7 @@ func TestAnUndoThatCannotSaveChangesNothing(t *testing.T) {
 }
 
 func TestUndoSparesAFileThatChangedAfterItWasSaved(t *testing.T) {
-	files := map[string]string{"held by git": "readme", "held by the checkpoint": "notes", "to be deleted": "new"}
+	files := map[string]string{"kept by git": "readme", "kept by the checkpoint": "notes", "to be deleted": "new"}
 	for name, file := range files {
 		t.Run(name, func(t *testing.T) {
 			f := newFixture(t)
@@ -90,8 +95,8 @@ func TestUndoSparesAFileThatChangedAfterItWasSaved(t *testing.T) {
 			plan := f.plan(checkpoint.Job{Wanted: start})
 			f.save(plan)
 			f.sh(`echo just-typed >` + file)
-			if _, _, err := plan.Carry(t.Context()); !errors.Is(err, checkpoint.ErrMoved) {
-				t.Errorf("got %v, want ErrMoved", err)
+			if _, _, err := plan.Carry(t.Context()); !errors.Is(err, checkpoint.ErrJustChanged) {
+				t.Errorf("got %v, want ErrJustChanged", err)
 			}
 			f.want(`cat `+file, "just-typed")
 		})
@@ -102,7 +107,7 @@ func TestADamagedCopyIsNamedAndNotWritten(t *testing.T) {
 	f := newFixture(t)
 	f.sh(`echo precious >notes`)
 	start := f.take()
-	must(t, os.WriteFile(f.storedCopy("precious"), []byte("PRECIOUS\n"), 0o600))
+	testkit.Must(t, os.WriteFile(f.storedCopy("precious"), []byte("PRECIOUS\n"), 0o600))
 	f.sh(`echo agent | tee notes readme`)
 	plan := f.plan(checkpoint.Job{Wanted: start})
 	if !slices.Equal(plan.Lacking, []string{"notes"}) {
@@ -116,7 +121,7 @@ func TestATruncatedCopyDoesNotSpoilTheNextCheckpoint(t *testing.T) {
 	f := newFixture(t)
 	f.sh(`echo precious >notes`)
 	f.take()
-	must(t, os.Truncate(f.storedCopy("precious"), 3))
+	testkit.Must(t, os.Truncate(f.storedCopy("precious"), 3))
 	next := f.take()
 	f.sh(`rm notes`)
 	f.restore(next)

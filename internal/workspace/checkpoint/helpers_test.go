@@ -2,13 +2,10 @@ package checkpoint_test
 
 import (
 	"os"
-	"os/exec"
-	"path/filepath"
-	"strings"
-	"syscall"
 	"testing"
 	"time"
 
+	"boxenv/internal/base/testkit"
 	"boxenv/internal/project"
 	"boxenv/internal/project/gitdir"
 	"boxenv/internal/workspace/checkpoint"
@@ -17,13 +14,6 @@ import (
 	"boxenv/internal/workspace/git/gitinspect"
 	"boxenv/internal/workspace/git/gitmerge"
 )
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 // fixture is a git repository with one commit, and its checkpoints.
 type fixture struct {
@@ -35,63 +25,33 @@ type fixture struct {
 
 func newFixture(t *testing.T) *fixture {
 	t.Helper()
-	top, err := filepath.EvalSymlinks(t.TempDir())
-	must(t, err)
-	useHome(t, top+"/home")
-	path, err := exec.LookPath("git")
-	must(t, err)
+	top := testkit.TempDir(t)
+	testkit.UseHome(t, top+"/home")
 	dirs, err := project.UserDirs()
-	must(t, err)
+	testkit.Must(t, err)
 
 	f := &fixture{t: t, store: checkpoint.Store{Root: top + "/project"}}
-	must(t, os.Mkdir(f.store.Root, 0o755))
+	testkit.Must(t, os.Mkdir(f.store.Root, 0o755))
 	f.sh(`git init -q -b main --template=
 		git config user.name Tester; git config user.email tester@example.com; git config maintenance.auto false
 		mkdir src; seq 9 >src/lines; echo committed >readme; printf '.env\ncache/\n' >.gitignore
 		git add .; git commit -qm first`)
 	f.project, err = project.At(dirs, f.store.Root)
-	must(t, err)
-	f.store = checkpoint.Of(f.project, git.Program{Path: path})
+	testkit.Must(t, err)
+	f.store = checkpoint.Of(f.project, git.Program{Path: testkit.GitPath(t)})
 	return f
 }
 
-// useHome keeps the settings of the user and of the system away from the test.
-func useHome(t *testing.T, home string) {
-	t.Helper()
-	must(t, os.Mkdir(home, 0o700))
-	for _, variable := range os.Environ() {
-		if name, _, _ := strings.Cut(variable, "="); strings.HasPrefix(name, "GIT_") {
-			t.Setenv(name, "") // This makes the test put it back.
-			must(t, os.Unsetenv(name))
-		}
-	}
-	t.Setenv("HOME", home)
-	for _, name := range []string{"XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME", "XDG_CACHE_HOME"} {
-		t.Setenv(name, filepath.Join(home, name))
-	}
-	t.Setenv("GIT_CONFIG_NOSYSTEM", "1")
-	t.Setenv("LC_ALL", "C")
-}
-
-// sh runs a script in the work tree, and returns what it prints without the last line's end.
+// sh runs a script in the work tree, and returns what it prints.
 func (f *fixture) sh(script string) string {
 	f.t.Helper()
-	var stderr strings.Builder
-	cmd := exec.CommandContext(f.t.Context(), "sh", "-ec", script)
-	cmd.Dir, cmd.Stderr = f.store.Root, &stderr
-	out, err := cmd.Output()
-	if err != nil {
-		f.t.Fatalf("%s: %v: %s", script, err, &stderr)
-	}
-	return strings.TrimSuffix(string(out), "\n")
+	return testkit.Sh(f.t, f.store.Root, script)
 }
 
-// want checks what a script prints.
+// want checks what a script prints in the work tree.
 func (f *fixture) want(script, want string) {
 	f.t.Helper()
-	if got := f.sh(script); got != want {
-		f.t.Errorf("%s\nprints:\n%s\nwant:\n%s", script, got, want)
-	}
+	testkit.WantOutput(f.t, f.store.Root, script, want)
 }
 
 // These scripts print all that a user has in the work tree, and in the repository too.
@@ -119,14 +79,14 @@ func (f *fixture) take() *checkpoint.Checkpoint {
 	f.t.Helper()
 	settle()
 	taken, err := f.tryTake()
-	must(f.t, err)
+	testkit.Must(f.t, err)
 	return f.load(taken.ID)
 }
 
 func (f *fixture) load(id string) *checkpoint.Checkpoint {
 	f.t.Helper()
 	c, err := f.store.Load(id)
-	must(f.t, err)
+	testkit.Must(f.t, err)
 	return c
 }
 
@@ -142,12 +102,13 @@ func (f *fixture) history() checkpoint.History {
 // plan mends the repository and plans a job, as an undo does.
 func (f *fixture) plan(job checkpoint.Job) *checkpoint.Plan {
 	f.t.Helper()
-	job.Store, job.Inspect = f.store, f.facts
+	job.Store = f.store
+	job.Inspect = f.facts
 	job.Purpose = gitmerge.Purpose{TakeBack: true, Message: "Take back"}
 	_, err := job.Mend(f.t.Context())
-	must(f.t, err)
+	testkit.Must(f.t, err)
 	plan, err := job.Plan(f.t.Context(), false)
-	must(f.t, err)
+	testkit.Must(f.t, err)
 	f.t.Cleanup(plan.Close)
 	return plan
 }
@@ -156,7 +117,7 @@ func (f *fixture) plan(job checkpoint.Job) *checkpoint.Plan {
 func (f *fixture) save(plan *checkpoint.Plan) *checkpoint.Checkpoint {
 	f.t.Helper()
 	before, err := plan.Save(checkpoint.Checkpoint{Kind: checkpoint.BeforeUndo})
-	must(f.t, err)
+	testkit.Must(f.t, err)
 	return before
 }
 
@@ -171,7 +132,7 @@ func (f *fixture) carry(plan *checkpoint.Plan) *checkpoint.Checkpoint {
 	if err != nil || len(lost) > 0 {
 		f.t.Fatalf("the job lost the refs %q, with the error %v", lost, err)
 	}
-	must(f.t, f.store.Finish(before.ID, []string{plan.Wanted.ID}, nil))
+	testkit.Must(f.t, f.store.Finish(before.ID, []string{plan.Wanted.ID}, nil))
 	return f.load(before.ID)
 }
 
@@ -186,29 +147,5 @@ func (f *fixture) storedCopy(line string) string {
 	return f.sh("grep -rlx '" + line + "' '" + f.store.Dir + "'")
 }
 
-// ranInChild runs the calling test in a process of its own and returns true. In that process it returns false.
-func ranInChild(t *testing.T) bool {
-	t.Helper()
-	const variable = "BOXENV_TEST_CHILD"
-	if os.Getenv(variable) == t.Name() {
-		return false
-	}
-	cmd := exec.CommandContext(t.Context(), "/proc/self/exe", "-test.v", "-test.run=^"+t.Name()+"$")
-	cmd.Env = append(os.Environ(), variable+"="+t.Name())
-	out, err := cmd.CombinedOutput()
-	if err != nil || !strings.Contains(string(out), "--- PASS: "+t.Name()) {
-		t.Errorf("the child process did not pass: %v\n%s", err, out)
-	}
-	return true
-}
-
-// onFullDisk calls do while no file can grow past 64 KiB. Unlike a permission, that limit stops root too.
-// It holds for the whole process, so the test has to use ranInChild.
-func onFullDisk(t *testing.T, do func()) {
-	t.Helper()
-	var usual syscall.Rlimit
-	must(t, syscall.Getrlimit(syscall.RLIMIT_FSIZE, &usual))
-	must(t, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &syscall.Rlimit{Cur: 64 << 10, Max: usual.Max}))
-	do()
-	must(t, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &usual))
-}
+// room is the size of the largest file on a full disk.
+const room = 64 << 10

@@ -1,20 +1,15 @@
 package checkpoint
 
-import (
-	"context"
-	"slices"
+import "slices"
 
-	"boxenv/internal/workspace/git/gitfacts"
-)
-
-// History is a work tree's checkpoints, newest first and without their bodies. Each stands for what followed it:
-// a run, an apply, an undo or a redo.
+// History is a work tree's checkpoints, newest first and without their bodies. Each stands for what followed it: a run,
+// an apply, an undo or a redo. Runs and applies are called work.
 type History []*Checkpoint
 
 // IsWork reports the checkpoint of a run or an apply.
 func (c *Checkpoint) IsWork() bool { return c.Kind == BeforeRun || c.Kind == BeforeApply }
 
-// Undone returns the IDs of what is taken back at present.
+// Undone returns the IDs of the work, and of the undos, that are taken back at present.
 func (h History) Undone() map[string]bool {
 	undone := map[string]bool{}
 	for _, c := range slices.Backward(h) {
@@ -30,13 +25,15 @@ func (h History) Undone() map[string]bool {
 
 // Find returns the newest checkpoint that passes a test, or nil.
 func (h History) Find(test func(*Checkpoint) bool) *Checkpoint {
-	if at := slices.IndexFunc(h, test); at >= 0 {
-		return h[at]
+	for _, c := range h {
+		if test(c) {
+			return c
+		}
 	}
 	return nil
 }
 
-// ToUndo returns the last run or apply that is not taken back, or nil.
+// ToUndo returns the last work that is not taken back, or nil.
 func (h History) ToUndo() *Checkpoint {
 	undone := h.Undone()
 	return h.Find(func(c *Checkpoint) bool { return c.IsWork() && !undone[c.ID] })
@@ -50,23 +47,31 @@ func (h History) ToRedo() *Checkpoint {
 
 // WorkFrom returns the run that began with the checkpoint id, or the last apply of the draft that did, or nil.
 func (h History) WorkFrom(id string) *Checkpoint {
-	return h.Find(func(c *Checkpoint) bool { return c.IsWork() && id != "" && (c.ID == id || c.Target == id) })
+	if id == "" {
+		return nil
+	}
+	return h.Find(func(c *Checkpoint) bool { return c.IsWork() && (c.ID == id || c.Target == id) })
 }
 
 // UndoOf returns the undo by which work is taken back at present, or nil.
 func (h History) UndoOf(work *Checkpoint) *Checkpoint {
 	undone := h.Undone()
+	if !undone[work.ID] {
+		return nil
+	}
 	return h.Find(func(c *Checkpoint) bool {
-		return c.Kind == BeforeUndo && !undone[c.ID] && undone[work.ID] && slices.Contains(c.Undoes, work.ID)
+		return c.Kind == BeforeUndo && !undone[c.ID] && slices.Contains(c.Undoes, work.ID)
 	})
 }
 
-// Last returns the newest that is not a step of another, or an empty one.
+// Last returns the checkpoint before the last run or job, or an empty one. A job that was cut short and run again
+// counts from its first attempt.
 func (h History) Last() *Checkpoint {
-	if last := h.Find(func(c *Checkpoint) bool { return c.Kind != duringUndo }); last != nil {
-		return last
+	last := h.Find(func(c *Checkpoint) bool { return c.Kind != beforeResuming })
+	if last == nil {
+		return &Checkpoint{}
 	}
-	return &Checkpoint{}
+	return last
 }
 
 // From returns target and all that is newer.
@@ -74,49 +79,37 @@ func (h History) From(target *Checkpoint) History {
 	return slices.DeleteFunc(slices.Clone(h), func(c *Checkpoint) bool { return c.ID < target.ID })
 }
 
-// Marks returns what a change takes back, and what it brings back. It restores target, or if alone is set, takes back
-// only what followed that one.
+// Marks returns the IDs of what a job takes back and of what it brings back, for Store.Finish to record. The job
+// restores target. With alone, it instead takes back only the work or the undo that followed target.
 func (h History) Marks(target *Checkpoint, alone bool) (undoes, revives []string) {
-	if target.Kind == BeforeUndo || alone {
+	if alone || target.Kind == BeforeUndo {
 		undoes = []string{target.ID}
 	}
-	now, then := h.Undone(), h[len(h.From(target)):].Undone()
+
+	older := h[len(h.From(target)):]
+	undoneAtTarget := older.Undone()
+	undoneNow := h.Undone()
+
 	for _, c := range h {
-		wanted := then[c.ID] || c.ID >= target.ID
-		if alone {
-			wanted = now[c.ID] && !slices.Contains(target.Undoes, c.ID)
+		if !c.IsWork() {
+			continue
 		}
-		if c.IsWork() && wanted && !now[c.ID] {
+
+		var undoneAfterJob bool
+		if alone {
+			// All stays as it is, except that what target itself took back returns.
+			undoneAfterJob = undoneNow[c.ID] && !slices.Contains(target.Undoes, c.ID)
+		} else {
+			// All is as it was at target, when the later work had not been done.
+			undoneAfterJob = undoneAtTarget[c.ID] || c.ID >= target.ID
+		}
+
+		if undoneAfterJob && !undoneNow[c.ID] {
 			undoes = append(undoes, c.ID)
-		} else if c.IsWork() && !wanted && now[c.ID] && c != target {
+		}
+		if !undoneAfterJob && undoneNow[c.ID] && c != target {
 			revives = append(revives, c.ID)
 		}
 	}
 	return undoes, revives
-}
-
-// Record stores the work tree as the end of what followed before, and returns it. It trusts git only about what is ignored.
-// It does not wait for the disk, since the tree itself still has it all.
-func (s Store) Record(ctx context.Context, facts gitfacts.Facts, before *Checkpoint, shared []string) (*Checkpoint, error) {
-	blobs := &blobs{store: s, format: before.Format}
-	after, err := s.rescan(ctx, facts, before, s.scannerSince(facts, before, blobs))
-	if err != nil || after.Since(before).Empty() {
-		return after, err
-	}
-	if err := s.saveBody(after, blobs); err != nil {
-		return nil, err
-	}
-	head, err := s.loadHead(before.ID)
-	if err != nil {
-		return nil, err
-	}
-	before.Added += blobs.bytes
-	head.After, head.Shared, head.Added = after.head(), shared, before.Added
-	return after, s.saveHead(head)
-}
-
-// LoadAfter returns the whole of c.After.
-func (s Store) LoadAfter(c *Checkpoint) (*Checkpoint, error) {
-	after := c.After.head()
-	return after, s.loadBody(after)
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"boxenv/internal/base/hostfs"
+	"boxenv/internal/base/testkit"
 	"boxenv/internal/project"
 	"boxenv/internal/workspace/checkpoint"
 )
@@ -18,12 +19,12 @@ func TestPruningKeepsAllThatTheRemainingCheckpointsNeed(t *testing.T) {
 	old := f.take()
 	atDraft := f.sh(showAll)
 	base, err := f.store.Take(t.Context(), f.facts(), f.coverage, checkpoint.Checkpoint{Kind: checkpoint.DraftBase})
-	must(t, err)
+	testkit.Must(t, err)
 	f.sh(`echo second >readme; git commit -qam second`)
 	atNewest := f.sh(showAll)
 	newest := f.take()
 
-	must(t, f.store.Prune(time.Now().AddDate(1, 0, 0), nil))
+	testkit.Must(t, f.store.Prune(time.Now().AddDate(1, 0, 0), nil))
 	if _, err := f.store.Load(old.ID); !errors.Is(err, fs.ErrNotExist) {
 		t.Errorf("a checkpoint that is a year old gives %v", err)
 	}
@@ -41,14 +42,14 @@ func TestCheckpointsFollowARenamedProject(t *testing.T) {
 	start := f.take()
 
 	from, to := f.project.Root, f.project.Root+"-renamed"
-	must(t, os.Rename(from, to))
+	testkit.Must(t, os.Rename(from, to))
 	renamed, err := project.At(f.project.Dirs, to)
-	must(t, err)
+	testkit.Must(t, err)
 	move := project.Move{
 		From: from, Identity: f.project.Identity(), Roots: []string{from}, Renames: hostfs.Renames{from: to},
 	}
 	for range 2 { // A move that was cut short is run again.
-		must(t, checkpoint.Follow(renamed, move))
+		testkit.Must(t, checkpoint.Follow(renamed, move))
 	}
 
 	f.store = checkpoint.Of(renamed, f.store.Git)

@@ -13,68 +13,51 @@ import (
 	"boxenv/internal/workspace/git/gitstate"
 )
 
-// Layer is a folder that holds another version of the work tree, or only the files that differ.
+// Layer is a draft's version of the work tree: a folder with either a whole copy, or only the files that differ.
 type Layer struct {
-	Dir     string
-	Removed []string          // what it takes away from the base, "." for everything
-	Stamps  map[string]uint64 // of the files that it started with as copies of the base's
-	// Wrote tells its own work, at or under a path in Dir, from such copies.
+	Dir string
+
+	// Removed lists the paths of the base that the layer hides, with all that is under them. A whole copy has ".".
+	Removed []string
+
+	// Stamps has the stamp of each file that the layer began with as a copy of the base's. See Checkpoint.Stamps.
+	Stamps map[string]uint64
+
+	// Wrote reports whether the draft has changed anything at or under a path in Dir, as opposed to having copied it.
 	Wrote func(path string) bool
 }
 
-// Stamps returns the stamps of the copies, in dir, of c's files.
+// Stamps is called when the work tree at source has just been copied to dir. It returns the stamp of each copy whose
+// original is still as c has it. While a copy keeps that stamp, it need not be read.
 func (c *Checkpoint) Stamps(source, dir string) map[string]uint64 {
 	stamps := map[string]uint64{}
 	for _, node := range c.nodes {
-		if hostfs.StampOf(filepath.Join(source, node.Path)).Sum() == node.Stamp {
+		original := hostfs.StampOf(filepath.Join(source, node.Path))
+		if original.Sum() == node.Stamp {
 			stamps[node.Path] = hostfs.StampOf(filepath.Join(dir, node.Path)).Sum()
 		}
 	}
 	return stamps
 }
 
-// Merge returns base with a layer on top, and stores the layer's files. facts
-// describe the merged tree. The result lasts only while the store is locked.
+// Merge returns base with a layer on top, and stores the layer's files. facts describe the merged tree, so it is the
+// layer's own rules and index that say what is ignored. No head is saved for the result, so its blobs are safe from
+// pruning only while the store stays locked.
 func (s Store) Merge(ctx context.Context, facts gitfacts.Facts, base *Checkpoint, layer Layer) (*Checkpoint, error) {
-	sc := s.scannerSince(facts, base, &blobs{store: s, format: base.Format})
-	copies := slices.Clone(base.nodes)
-	for i := range copies {
-		copies[i].Stamp = layer.Stamps[copies[i].Path]
-	}
-	// What is ignored is for the layer's own rules and index to say.
-	sc.top = hostfs.Tree{}.Canonical(layer.Dir)
-	sc.known, sc.unlock, sc.leftOut = stillKnown(layer.Dir, copies, time.Now()), true, nil
-	c := &Checkpoint{Format: base.Format}
-	if err := sc.run(c); err != nil {
+	c, err := s.scanLayer(facts, base, layer)
+	if err != nil {
 		return nil, err
 	}
-	removed, leftOut := setOf(layer.Removed), setOf(base.uncovered)
-	c.nodes, sc.nodes = nil, slices.DeleteFunc(sc.nodes, func(n Node) bool {
-		return leftOut.holds(n.Path) && !layer.Wrote(filepath.Join(layer.Dir, n.Path))
-	})
-	merged := map[string]Node{}
-	for _, node := range base.nodes {
-		if !removed.holds(node.Path) {
-			merged[node.Path] = node
+	c.nodes = stackNodes(base, layer, c.nodes)
+
+	for _, repoFacts := range facts.All() {
+		if !base.hasRepo(repoFacts.Layout.Root) {
+			continue // The history of a repository that the draft has made is not applied.
 		}
-	}
-	for _, node := range sc.nodes {
-		merged[node.Path] = node
-	}
-	for _, path := range slices.SortedFunc(maps.Keys(merged), byTreeOrder) {
-		if parent := filepath.Dir(path); parent != "." && !merged[parent].Mode.IsDir() {
-			delete(merged, path) // A file has taken its folder's place.
-			continue
-		}
-		c.nodes = append(c.nodes, merged[path])
-	}
-	for _, f := range facts.All() {
-		if base.Repo(f.Layout.Root).Layout.Dir == "" {
-			continue
-		}
-		state, err := gitstate.Of(ctx, f)
-		if !f.Complete {
-			err = f.Err
+
+		state, err := gitstate.Of(ctx, repoFacts)
+		if !repoFacts.Complete {
+			err = repoFacts.Err // That is the cause of whatever State has met.
 		}
 		if err != nil {
 			return nil, err
@@ -84,17 +67,87 @@ func (s Store) Merge(ctx context.Context, facts gitfacts.Facts, base *Checkpoint
 	return c, nil
 }
 
-// DropRepositories takes out of a merged tree whatever lies in a .git that differs from base, and names each of those.
-func (c *Checkpoint) DropRepositories(base *Checkpoint) (dropped []string) {
-	changed := c.Since(base).Files
-	changed = slices.DeleteFunc(changed, func(change Change) bool {
-		parts := strings.Split(change.Path, "/")
-		at := slices.IndexFunc(parts, func(part string) bool { return strings.EqualFold(part, ".git") })
-		if at >= 0 && change.New.Path != "" {
-			dropped = append(dropped, strings.Join(parts[:at+1], "/"))
+// scanLayer returns the files that are in the layer's own folder.
+func (s Store) scanLayer(facts gitfacts.Facts, base *Checkpoint, layer Layer) (*Checkpoint, error) {
+	copies := slices.Clone(base.nodes)
+	for i := range copies {
+		copies[i].Stamp = layer.Stamps[copies[i].Path]
+	}
+
+	sc := s.newRescanner(facts, base, &blobs{store: s, format: base.Format})
+	sc.top = hostfs.Tree{}.Canonical(layer.Dir)
+	sc.earlier = checkEarlier(layer.Dir, copies, time.Now())
+	sc.restoresAccess = true
+	sc.leftOutOfBase = nil // The draft may have made something of its own at such a path.
+
+	c := &Checkpoint{Format: base.Format}
+	if err := sc.scanInto(c); err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+// stackNodes lays the nodes of a layer over those of base, and returns the result in tree order.
+func stackNodes(base *Checkpoint, layer Layer, layerNodes []Node) []Node {
+	stacked := map[string]Node{}
+
+	removed := setOf(layer.Removed)
+	for _, node := range base.nodes {
+		if !removed.hasAtOrAbove(node.Path) {
+			stacked[node.Path] = node
 		}
-		return at < 0
-	})
-	c.nodes = c.with(Changes{Files: changed}).nodes
-	return slices.Compact(dropped)
+	}
+
+	// A whole copy also has what the base left out. That counts only where the draft has written it.
+	leftOut := setOf(base.uncovered)
+	for _, node := range layerNodes {
+		if leftOut.hasAtOrAbove(node.Path) && !layer.Wrote(filepath.Join(layer.Dir, node.Path)) {
+			continue
+		}
+		stacked[node.Path] = node
+	}
+
+	var nodes []Node
+	for _, path := range slices.SortedFunc(maps.Keys(stacked), byTreeOrder) {
+		parent := filepath.Dir(path)
+		if parent != "." && !stacked[parent].Mode.IsDir() {
+			delete(stacked, path) // A file has taken its folder's place. Deleting it drops its children in turn.
+			continue
+		}
+		nodes = append(nodes, stacked[path])
+	}
+	return nodes
+}
+
+// DropRepositories takes back, in a merged tree, each change since base that lies in a .git. Such files could make the
+// host's git run something. It returns the path of each .git in which the layer had added or changed anything.
+func (c *Checkpoint) DropRepositories(base *Checkpoint) []string {
+	var takenBack Changes
+	var gitDirs []string
+
+	for _, change := range c.filesSince(base) {
+		gitDir, isInGitDir := enclosingGitDir(change.Path)
+		if !isInGitDir {
+			continue
+		}
+		takenBack.Files = append(takenBack.Files, change)
+		if change.New.Exists() {
+			gitDirs = append(gitDirs, gitDir)
+		}
+	}
+
+	c.nodes = c.withOldSides(takenBack).nodes
+	return slices.Compact(gitDirs)
+}
+
+// enclosingGitDir returns path up to its first part that is named .git. Case does not count, since some file systems
+// ignore it.
+func enclosingGitDir(path string) (string, bool) {
+	parts := strings.Split(path, "/")
+	for i, part := range parts {
+		if strings.EqualFold(part, ".git") {
+			return strings.Join(parts[:i+1], "/"), true
+		}
+	}
+	return "", false
 }

@@ -2,8 +2,6 @@ package checkpoint
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
@@ -12,7 +10,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -23,165 +20,254 @@ import (
 	"boxenv/internal/workspace/git/gitfacts"
 )
 
-// Nothing in a repository says which Git LFS objects the remote has: a push with
-// --no-verify sends only the pointers. So a checkpoint holds them all, each as one blob.
+// Nothing in a repository says which objects of Git LFS the remote has: a push with --no-verify sends only the
+// pointers. So a checkpoint saves them all, each as one blob. An object's ID, or oid, is the SHA-256 of its content.
 
-// lfsPrefix and an object's name make the name of its blob.
+// lfsPrefix and an object's oid make the name of its blob.
 const lfsPrefix = "lfs-"
 
-func isLFS(blob string) bool { return strings.HasPrefix(blob, lfsPrefix) }
+func isLFSBlob(name string) bool { return strings.HasPrefix(name, lfsPrefix) }
 
-func (r Repo) gitPacks() []string { return slices.DeleteFunc(slices.Clone(r.Packs), isLFS) }
+func (s Store) lfsBlobPath(oid string) string { return s.blobPath(lfsPrefix + oid) }
 
-// lfsObjects returns the names of the objects that r holds, sorted.
-func (r Repo) lfsObjects() (oids []string) {
+// gitPacks returns those of r's blobs that are packs of git's.
+func (r Repo) gitPacks() []string { return slices.DeleteFunc(slices.Clone(r.Packs), isLFSBlob) }
+
+func (r Repo) hasLFSObjects() bool { return slices.ContainsFunc(r.Packs, isLFSBlob) }
+
+// lfsObjects returns the oids of the objects that r has saved, sorted.
+func (r Repo) lfsObjects() []string {
+	var oids []string
 	for _, blob := range r.Packs {
-		if oid, ok := strings.CutPrefix(blob, lfsPrefix); ok {
+		if oid, isObject := strings.CutPrefix(blob, lfsPrefix); isObject {
 			oids = append(oids, oid)
 		}
 	}
 	return oids
 }
 
-// lfsTop returns the folder through which a box reaches r's objects, or "" if they are stored elsewhere.
-func (s Store) lfsTop(r Repo) string {
-	for _, top := range []string{s.Root, r.Layout.Common} {
-		if hostfs.Within(r.LFS, top) {
+// hasSameLFS reports whether c has saved LFS objects, and the very ones that other has.
+func (c *Checkpoint) hasSameLFS(other *Checkpoint) bool {
+	if !slices.ContainsFunc(c.Repos, Repo.hasLFSObjects) {
+		return false
+	}
+	return slices.EqualFunc(c.Repos, other.Repos, func(a, b Repo) bool {
+		return slices.Equal(a.lfsObjects(), b.lfsObjects())
+	})
+}
+
+// lfsTop returns the writable folder through which a box reaches a repository's objects. It returns "" if they are
+// stored out of a box's reach.
+func (s Store) lfsTop(repo Repo) string {
+	for _, top := range []string{s.Root, repo.Layout.Common} {
+		if hostfs.Within(repo.LFS, top) {
 			return top
 		}
 	}
 	return ""
 }
 
-// saveLFS adds to repo every object that a box could destroy.
-func (b *blobs) saveLFS(ctx context.Context, f gitfacts.Facts, repo *Repo) error {
-	repo.LFS, repo.LFSListed = hostfs.Tree{}.Canonical(f.LFSObjects()), true
+// saveLFS saves every object that a box could destroy, and adds their blobs to repo.
+func (b *blobs) saveLFS(ctx context.Context, facts gitfacts.Facts, repo *Repo) error {
+	repo.LFS = hostfs.Tree{}.Canonical(facts.LFSObjects())
+	repo.LFSListed = true
 	if b.store.lfsTop(*repo) == "" {
 		return nil
 	}
-	var oids, lacking []string
-	var size uint64
-	err := filepath.WalkDir(repo.LFS, func(path string, entry fs.DirEntry, err error) error {
-		if errors.Is(err, fs.ErrNotExist) {
-			return nil
-		}
-		if err != nil || !entry.Type().IsRegular() || !gitfacts.IsLFSObject(entry.Name()) || path != gitfacts.LFSPath(repo.LFS, entry.Name()) {
-			return err
-		}
-		if oids = append(oids, entry.Name()); !b.hasLFS(entry.Name(), path) {
-			lacking, size = append(lacking, path), size+hostfs.StampOf(path).Size
-		}
-		return nil
-	})
-	skipped := map[string]bool{}
-	for _, path := range lacking {
-		if err == nil {
-			err = ctx.Err()
-		}
-		if err != nil {
-			break
-		}
-		if err = b.copyLFS(path, &size); errors.Is(err, errNotItsName) || errors.Is(err, fs.ErrNotExist) {
-			skipped[filepath.Base(path)], err = true, nil
-		}
-	}
+
+	saved, err := b.saveLFSFolder(ctx, repo.LFS)
 	if err != nil {
 		return fmt.Errorf("cannot save the content of Git LFS, which the remote may lack: %w", err)
 	}
-	for _, oid := range oids {
-		if !skipped[oid] {
-			repo.Packs = append(repo.Packs, lfsPrefix+oid)
-		}
+	for _, oid := range saved {
+		repo.Packs = append(repo.Packs, lfsPrefix+oid)
 	}
 	return nil
 }
 
-// hasLFS reports whether the store holds the object at path, if need be by sharing the copy of another work tree's store.
-func (b *blobs) hasLFS(oid, path string) bool {
-	blob := b.store.blobPath(lfsPrefix + oid)
-	// A power cut can leave a blob short. If it is the object that is damaged, copying finds that out.
-	whole := func(blob string) bool {
-		stamp := hostfs.StampOf(blob)
-		return stamp != hostfs.Stamp{} && (stamp.Size == hostfs.StampOf(path).Size || hasHash(blob, oid))
+// saveLFSFolder gives the store the objects in dir, and returns their oids, sorted. It leaves out an object that is
+// damaged, or is deleted meanwhile.
+func (b *blobs) saveLFSFolder(ctx context.Context, dir string) ([]string, error) {
+	oids, err := listLFS(dir)
+	if err != nil {
+		return nil, err
 	}
-	if whole(blob) {
+
+	var toCopy []string
+	var bytesLeft uint64
+	for _, oid := range oids {
+		path := gitfacts.LFSPath(dir, oid)
+		if b.store.hasLFS(oid, path) {
+			continue
+		}
+		b.unsynced = true
+		if b.store.linkLFSFromOtherTree(oid, path) {
+			continue
+		}
+		toCopy = append(toCopy, path)
+		bytesLeft += hostfs.StampOf(path).Size
+	}
+
+	unsaved := map[string]bool{}
+	for _, path := range toCopy {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
+
+		size := hostfs.StampOf(path).Size
+		err := b.store.copyLFS(path, bytesLeft)
+		bytesLeft -= min(size, bytesLeft)
+		if errors.Is(err, errNotItsName) || errors.Is(err, fs.ErrNotExist) {
+			unsaved[filepath.Base(path)] = true
+			continue
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return slices.DeleteFunc(oids, func(oid string) bool { return unsaved[oid] }), nil
+}
+
+// listLFS returns, sorted, the oids of the regular files in dir that lie where Git LFS would put such an object.
+func listLFS(dir string) ([]string, error) {
+	var oids []string
+	err := filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+		if errors.Is(err, fs.ErrNotExist) {
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+
+		name := entry.Name()
+		if entry.Type().IsRegular() && gitfacts.IsLFSObject(name) && path == gitfacts.LFSPath(dir, name) {
+			oids = append(oids, name)
+		}
+		return nil
+	})
+	return oids, err
+}
+
+// hasLFS reports whether the store has a whole copy of the object at path.
+func (s Store) hasLFS(oid, path string) bool {
+	blob := hostfs.StampOf(s.lfsBlobPath(oid))
+	if !exists(blob) {
+		return false
+	}
+	if blob.Size == hostfs.StampOf(path).Size {
 		return true
 	}
-	b.added = true
-	stores := filepath.Dir(b.store.Dir)
-	return slices.ContainsFunc(hostfs.Tree{}.List(stores), func(entry fs.DirEntry) bool {
-		other := Store{Dir: filepath.Join(stores, entry.Name())}.blobPath(lfsPrefix + oid)
-		return whole(other) && os.MkdirAll(filepath.Dir(blob), 0o700) == nil && os.Link(other, blob) == nil
-	})
+
+	// Either a power cut has left the blob short, or the object is the one that is damaged.
+	return hasSHA256(s.lfsBlobPath(oid), oid)
+}
+
+// linkLFSFromOtherTree shares the copy of an object that the store of another work tree of the project has. It reports
+// whether it could.
+func (s Store) linkLFSFromOtherTree(oid, path string) bool {
+	stores := filepath.Dir(s.Dir)
+	for _, entry := range (hostfs.Tree{}).List(stores) {
+		other := Store{Dir: filepath.Join(stores, entry.Name())}
+		if !other.hasLFS(oid, path) {
+			continue
+		}
+		if err := os.MkdirAll(s.blobDir(), 0o700); err != nil {
+			continue
+		}
+		if err := os.Link(other.lfsBlobPath(oid), s.lfsBlobPath(oid)); err == nil {
+			return true
+		}
+	}
+	return false
 }
 
 var errNotItsName = errors.New("its content is not what its name says")
 
-// copyLFS makes a reflink or a copy. A hard link would not do, since a box can write the object in place.
-// It takes the object's size off left, the bytes that are yet to be saved.
-func (b *blobs) copyLFS(path string, left *uint64) error {
-	source, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+// copyLFS stores the object at path as a reflink or a copy. A hard link would not do, since a box can write the object
+// in place. bytesLeft is the size of this object and of all that are still to be copied after it.
+func (s Store) copyLFS(path string, bytesLeft uint64) error {
+	source, err := os.OpenFile(path, os.O_RDONLY|unix.O_NONBLOCK, 0)
 	if err != nil {
 		return err
 	}
 	defer source.Close()
+
 	oid := filepath.Base(path)
-	return store.Place(b.store.blobPath(""), func(file *os.File) (string, error) {
-		size := hostfs.StampOf(path).Size
-		if unix.IoctlFileClone(int(file.Fd()), int(source.Fd())) != nil {
-			var disk unix.Statfs_t
-			if unix.Fstatfs(int(file.Fd()), &disk) == nil && *left > disk.Bavail*uint64(disk.Bsize)/2 {
-				return "", fmt.Errorf("a copy needs %s, over half of the room left in %s; `git lfs prune --verify-remote` drops old versions",
-					text.Size(int64(*left)), b.store.Dir)
+	size := int64(hostfs.StampOf(path).Size)
+
+	return store.Place(s.blobDir(), func(file *os.File) (string, error) {
+		if !reflink(file, source) {
+			if err := s.checkRoom(file, bytesLeft); err != nil {
+				return "", err
 			}
-			if _, err := io.Copy(file, io.LimitReader(source, int64(size))); err != nil {
+			if _, err := io.Copy(file, io.LimitReader(source, size)); err != nil {
 				return "", err
 			}
 		}
-		if *left -= min(size, *left); !hasHash(file.Name(), oid) {
+
+		if !hasSHA256(file.Name(), oid) {
 			return "", errNotItsName
 		}
-		return b.store.blobPath(lfsPrefix + oid), nil
+		return s.lfsBlobPath(oid), nil
 	})
 }
 
-func hasHash(path, oid string) bool {
-	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK|syscall.O_NOFOLLOW, 0)
-	if err != nil {
-		return false
+// checkRoom refuses to take over half of the free space on the file system of a file in the store.
+func (s Store) checkRoom(file *os.File, needed uint64) error {
+	var disk unix.Statfs_t
+	if err := unix.Fstatfs(int(file.Fd()), &disk); err != nil {
+		return nil //nolint:nilerr // If there is no room, the copy itself fails.
 	}
-	defer file.Close()
-	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
-		return false
+
+	free := disk.Bavail * uint64(disk.Bsize)
+	if needed <= free/2 {
+		return nil
 	}
-	h := sha256.New()
-	_, err = io.Copy(h, file)
-	return err == nil && hex.EncodeToString(h.Sum(nil)) == oid
+	return fmt.Errorf(
+		"a copy needs %s, over half of the room left in %s; `git lfs prune --verify-remote` drops old versions",
+		text.Size(int64(needed)), s.Dir)
 }
 
-// damagedLFS returns the objects of repo that have been removed or overwritten since a time.
+// damagedLFS returns the objects that repo has saved, and that have been removed or overwritten since a time.
 func (s Store) damagedLFS(repo Repo, since time.Time) []string {
-	return slices.DeleteFunc(repo.lfsObjects(), func(oid string) bool {
-		path := gitfacts.LFSPath(repo.LFS, oid)
-		nearest := hostfs.StampOf(path)
-		if nearest != (hostfs.Stamp{}) && nearest.Size != hostfs.StampOf(s.blobPath(lfsPrefix+oid)).Size {
-			return false
+	var damaged []string
+	for _, oid := range repo.lfsObjects() {
+		if s.isLFSDamaged(gitfacts.LFSPath(repo.LFS, oid), oid, since) {
+			damaged = append(damaged, oid)
 		}
-		for dir := path; nearest == (hostfs.Stamp{}) && dir != "/"; nearest = hostfs.StampOf(dir) {
-			dir = filepath.Dir(dir)
-		}
-		return nearest.Before(since) || hasHash(path, oid)
-	})
+	}
+	return damaged
 }
 
-// RepairLFS gives c's repositories back the Git LFS objects that they have lost, and counts those.
-func (s Store) RepairLFS(c *Checkpoint) (count int, err error) {
+func (s Store) isLFSDamaged(path, oid string, since time.Time) bool {
+	stamp := hostfs.StampOf(path)
+	if exists(stamp) && stamp.Size != hostfs.StampOf(s.lfsBlobPath(oid)).Size {
+		return true
+	}
+
+	// If the object is gone, the nearest folder that is left tells since when.
+	dir := path
+	for !exists(stamp) && dir != "/" {
+		dir = filepath.Dir(dir)
+		stamp = hostfs.StampOf(dir)
+	}
+	if stamp.Before(since) {
+		return false
+	}
+	return !hasSHA256(path, oid)
+}
+
+// RepairLFS gives c's repositories back the objects that they have lost, and returns how many it has put back.
+func (s Store) RepairLFS(c *Checkpoint) (int, error) {
+	count := 0
 	for _, repo := range c.Repos {
+		// The repository of a linked work tree may be gone as a whole, so the writing starts above it.
 		top := s.lfsTop(repo)
-		if top != s.Root { // A linked work tree's repository may be gone as a whole.
+		if top != s.Root {
 			top = filepath.Dir(top)
 		}
-		// An earlier run may have done the damage, so every object is read.
+
+		// An earlier run may have done the damage. With the zero time, every object is read.
 		for _, oid := range s.damagedLFS(repo, time.Time{}) {
 			if err := s.putLFS(repo, top, oid); err != nil {
 				return count, fmt.Errorf("cannot restore the content of Git LFS: %w", err)
@@ -192,15 +278,20 @@ func (s Store) RepairLFS(c *Checkpoint) (count int, err error) {
 	return count, nil
 }
 
-// ImportLFS gives repo the objects in dir that it lacks, as far as they are what their names say.
+// ImportLFS gives repo the objects in dir that it lacks. A box has written dir, so each has to be a file that no link
+// leads to, and what its name says.
 func (s Store) ImportLFS(repo Repo, dir string) error {
-	b := &blobs{store: s}
-	for _, path := range (hostfs.Tree{}).Glob(dir, "*/*/*") {
-		oid, size := filepath.Base(path), hostfs.StampOf(path).Size
-		if !gitfacts.IsLFSObject(oid) || (hostfs.Tree{}).Canonical(path) != path || (hostfs.Tree{}).Exists(gitfacts.LFSPath(repo.LFS, oid)) || !hasHash(path, oid) {
+	var disk hostfs.Tree
+	for _, path := range disk.Glob(dir, "*/*/*") {
+		oid := filepath.Base(path)
+		if !gitfacts.IsLFSObject(oid) || disk.Canonical(path) != path {
 			continue
 		}
-		if err := b.copyLFS(path, &size); err != nil {
+		if disk.Exists(gitfacts.LFSPath(repo.LFS, oid)) || !hasSHA256(path, oid) {
+			continue
+		}
+
+		if err := s.copyLFS(path, hostfs.StampOf(path).Size); err != nil {
 			return err
 		}
 		if err := s.putLFS(repo, s.lfsTop(repo), oid); err != nil {
@@ -210,33 +301,35 @@ func (s Store) ImportLFS(repo Repo, dir string) error {
 	return nil
 }
 
+// putLFS writes an object from the store into a repository. It follows no link out of top.
 func (s Store) putLFS(repo Repo, top, oid string) error {
 	return store.Under(top, gitfacts.LFSPath(repo.LFS, oid), func(root *os.Root, path string) error {
-		return s.put(root, Node{Path: path, Mode: 0o644, Hash: lfsPrefix + oid})
+		return s.putBlob(root, path, 0o644, lfsPrefix+oid)
 	})
 }
 
-// sameLFS reports whether c holds LFS objects, and the very ones that other does.
-func (c *Checkpoint) sameLFS(other *Checkpoint) bool {
-	return slices.ContainsFunc(c.Repos, func(r Repo) bool { return slices.ContainsFunc(r.Packs, isLFS) }) &&
-		slices.EqualFunc(c.Repos, other.Repos, func(a, b Repo) bool { return slices.Equal(a.lfsObjects(), b.lfsObjects()) })
-}
-
-// backedByLFS maps each pointer of nodes whose object outlasts a box to its blob, or to "" if it is stored out of reach.
+// backedByLFS finds the pointers among nodes whose object no box can destroy. It maps the hash of each to the blob that
+// has the object, or to "" if Git LFS keeps the object out of a box's reach.
 func (s Store) backedByLFS(ctx context.Context, repo Repo, nodes []Node) (map[string]string, error) {
 	var hashes []string
 	for _, node := range nodes {
 		hashes = append(hashes, node.Hash)
 	}
 	oids, err := s.Git.Repo(repo.Layout).LFSPointers(ctx, hashes)
-	held := repo.lfsObjects()
+	if err != nil {
+		return nil, err
+	}
+
+	saved := repo.lfsObjects()
+	isOutOfReach := s.lfsTop(repo) == ""
+
 	backed := map[string]string{}
 	for hash, oid := range oids {
-		if _, ok := slices.BinarySearch(held, oid); ok {
+		if _, isSaved := slices.BinarySearch(saved, oid); isSaved {
 			backed[hash] = lfsPrefix + oid
-		} else if s.lfsTop(repo) == "" && (hostfs.Tree{}).Exists(gitfacts.LFSPath(repo.LFS, oid)) {
+		} else if isOutOfReach && (hostfs.Tree{}).Exists(gitfacts.LFSPath(repo.LFS, oid)) {
 			backed[hash] = ""
 		}
 	}
-	return backed, err
+	return backed, nil
 }

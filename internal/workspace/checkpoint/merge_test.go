@@ -2,6 +2,7 @@ package checkpoint
 
 import (
 	"io/fs"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -47,13 +48,12 @@ func TestMergePaths(t *testing.T) {
 		"an apply that was cut short":     {draft: "a:1>/", host: "a:1>", resumed: true, writes: "a:>/"},
 		"an edit since then":              {draft: "a:1>2", host: "a:1>3", resumed: true, conflicts: "a"},
 	} {
-		files, conflicts := mergePaths(changes(test.draft), changes(test.host), strings.Fields(test.uncovered), test.resumed)
-		want := changes(test.writes)
-		same := len(files) == len(want) && strings.Join(conflicts, " ") == test.conflicts
-		for i := 0; same && i < len(files); i++ { // A plan has what is to be as the old side.
-			same = files[i].Old == want[i].New && files[i].New == want[i].Old
-		}
-		if !same {
+		uncovered := strings.Fields(test.uncovered)
+		files, conflicts := mergePaths(changes(test.draft), changes(test.host), uncovered, test.resumed)
+
+		// A plan has what is to be as the old side.
+		want := Changes{Files: changes(test.writes)}.Reversed().Files
+		if !slices.Equal(files, want) || strings.Join(conflicts, " ") != test.conflicts {
 			t.Errorf("%s: writes %+v, with conflicts %q", name, files, conflicts)
 		}
 	}

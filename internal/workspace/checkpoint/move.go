@@ -34,7 +34,7 @@ func storesDir(p project.Project) string { return filepath.Dir(Of(p, git.Program
 // takeOver moves every checkpoint of another store into this one. Only the heads contain absolute paths.
 func (s Store) takeOver(from Store, renames hostfs.Renames) error {
 	// The blobs go first, so that each checkpoint that has arrived is whole.
-	if err := store.Merge(from.blobPath(""), s.blobPath("")); err != nil {
+	if err := store.Merge(from.blobDir(), s.blobDir()); err != nil {
 		return err
 	}
 	for _, id := range from.ids() {

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"testing"
 
+	"boxenv/internal/base/testkit"
 	"boxenv/internal/workspace/checkpoint"
 )
 
@@ -13,10 +14,10 @@ func (f *fixture) recordRun(script string) checkpoint.Job {
 	start := f.take()
 	f.sh(script)
 	_, err := f.store.Record(f.t.Context(), f.facts(), start, nil)
-	must(f.t, err)
+	testkit.Must(f.t, err)
 	start = f.load(start.ID)
 	end, err := f.store.LoadAfter(start)
-	must(f.t, err)
+	testkit.Must(f.t, err)
 	return checkpoint.Job{Wanted: start, Base: end}
 }
 
@@ -60,7 +61,7 @@ func TestAnEditWithTheOldSizeAndTimeIsSeen(t *testing.T) {
 		t.Error("the edited tree counts as untouched")
 	}
 	now, err := f.store.Scan(t.Context(), f.facts(), start)
-	must(t, err)
+	testkit.Must(t, err)
 	var changed []string
 	for _, change := range now.Since(start).Files {
 		changed = append(changed, change.Path)

@@ -1,7 +1,6 @@
 package checkpoint
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -12,18 +11,21 @@ import (
 	"sync"
 	"time"
 
-	"boxenv/internal/base/hostfs"
 	"boxenv/internal/base/store"
 	"boxenv/internal/project"
 	"boxenv/internal/workspace/git"
 	"boxenv/internal/workspace/git/gitindex"
 )
 
-// Store holds the checkpoints of one work tree.
+// Store keeps the checkpoints of one work tree.
 type Store struct {
+	// Root is the work tree.
 	Root string
-	Dir  string
-	Git  git.Program
+
+	// Dir is the store's folder. It has a file with the head of each checkpoint, and a folder of blobs that they share.
+	Dir string
+
+	Git git.Program
 }
 
 // Of returns the store of a project's work tree.
@@ -31,62 +33,105 @@ func Of(p project.Project, program git.Program) Store {
 	return Store{Root: p.Root, Dir: filepath.Join(p.State(), "checkpoints", p.TreeID()), Git: program}
 }
 
-// Locked runs do while no other process changes the store. Every change needs it.
+// Locked runs do while no other process changes the store. Every method that changes it has to be called from there.
 func (s Store) Locked(do func() error) error { return store.Locked(filepath.Join(s.Dir, "lock"), do) }
 
-const suffix = ".checkpoint"
+const headSuffix = ".checkpoint"
 
-func (s Store) path(id string) string { return filepath.Join(s.Dir, id+suffix) }
+func (s Store) path(id string) string { return filepath.Join(s.Dir, id+headSuffix) }
+
+func (s Store) blobDir() string { return filepath.Join(s.Dir, "blobs") }
+
+func (s Store) blobPath(name string) string { return filepath.Join(s.Dir, "blobs", name) }
 
 // ids returns every checkpoint's ID, oldest first.
 func (s Store) ids() []string {
-	entries, _ := os.ReadDir(s.Dir)
+	entries, _ := os.ReadDir(s.Dir) // The folder does not exist before the first checkpoint.
+
 	var ids []string
 	for _, entry := range entries {
-		if id, ok := strings.CutSuffix(entry.Name(), suffix); ok {
+		if id, isHead := strings.CutSuffix(entry.Name(), headSuffix); isHead {
 			ids = append(ids, id)
 		}
 	}
 	return ids
 }
 
-// List returns the history, and the IDs of the checkpoints that cannot be read.
-func (s Store) List() (_ History, damaged []string, _ error) {
-	all, damaged, err := s.all()
-	return slices.DeleteFunc(all, func(c *Checkpoint) bool { return c.Kind == spare || c.Kind == DraftBase }), damaged, err
-}
+// newID returns an ID that sorts after every other, even if the clock has gone back.
+func (s Store) newID(at time.Time) string {
+	const layout = "20060102-150405.000000"
 
-// Forget gives up a damaged checkpoint.
-func (s Store) Forget(id string) error { return store.Remove(s.path(id)) }
-
-func (s Store) all() (all []*Checkpoint, damaged []string, _ error) {
-	for _, id := range slices.Backward(s.ids()) {
-		switch c, err := s.loadHead(id); {
-		case err == nil:
-			all = append(all, c)
-		case errors.Is(err, store.ErrDamaged):
-			damaged = append(damaged, id)
-		case !errors.Is(err, fs.ErrNotExist):
-			return nil, nil, err
+	id := at.UTC().Format(layout)
+	for _, other := range s.ids() {
+		taken, err := time.Parse(layout, other)
+		if err == nil && other >= id {
+			id = taken.Add(time.Microsecond).Format(layout)
 		}
 	}
-	return all, damaged, nil
+	return id
+}
+
+// List returns the history, and the IDs of the checkpoints that are damaged.
+func (s Store) List() (history History, damaged []string, err error) {
+	heads, damaged, err := s.allHeads()
+	if err != nil {
+		return nil, nil, err
+	}
+
+	for _, c := range heads {
+		if c.isListed() {
+			history = append(history, c)
+		}
+	}
+	return history, damaged, nil
+}
+
+// isListed reports whether a checkpoint is part of the history.
+func (c *Checkpoint) isListed() bool { return c.Kind != retired && c.Kind != DraftBase }
+
+// allHeads returns the head of every checkpoint, newest first, and the IDs of those that are damaged.
+func (s Store) allHeads() (heads []*Checkpoint, damaged []string, err error) {
+	for _, id := range slices.Backward(s.ids()) {
+		c, err := s.loadHead(id)
+		switch {
+		case errors.Is(err, store.ErrDamaged):
+			damaged = append(damaged, id)
+		case errors.Is(err, fs.ErrNotExist):
+			// Another process has pruned it since the folder was listed.
+		case err != nil:
+			return nil, nil, err
+		default:
+			heads = append(heads, c)
+		}
+	}
+	return heads, damaged, nil
 }
 
 // Load returns a whole checkpoint.
 func (s Store) Load(id string) (*Checkpoint, error) {
-	c, err := s.loadHead(filepath.Base(id))
+	c, err := s.loadHead(filepath.Base(id)) // Base keeps an ID from leading out of the store.
 	if err != nil {
 		return nil, err
 	}
 	return c, s.loadBody(c)
 }
 
-func (s Store) loadHead(id string) (*Checkpoint, error) {
-	return store.LoadExisting[*Checkpoint](s.path(id), formatVersion)
+// LoadAfter returns the whole of c.After, which must not be nil.
+func (s Store) LoadAfter(c *Checkpoint) (*Checkpoint, error) {
+	after := c.After.head()
+	return after, s.loadBody(after)
 }
 
-// loadBody reads its two halves at once, since each is large in a large tree.
+func (s Store) loadHead(id string) (*Checkpoint, error) {
+	c, err := store.LoadExisting[*Checkpoint](s.path(id), formatVersion)
+	if err != nil {
+		return nil, err
+	}
+	c.upgrade()
+	return c, nil
+}
+
+// loadBody adds the nodes and the indexes to a head. It reads the two in parallel, since each is large in a large tree.
 func (s Store) loadBody(c *Checkpoint) error {
 	var indexes []gitindex.Index
 	var indexesErr error
@@ -94,151 +139,88 @@ func (s Store) loadBody(c *Checkpoint) error {
 	group.Go(func() {
 		indexes, indexesErr = store.LoadExisting[[]gitindex.Index](s.blobPath(c.Indexes), formatVersion)
 	})
-	b, err := store.LoadExisting[body](s.blobPath(c.Body), formatVersion)
+	bulk, bodyErr := store.LoadExisting[body](s.blobPath(c.Body), formatVersion)
 	group.Wait()
+
+	for _, err := range []error{bodyErr, indexesErr} {
+		if errors.Is(err, fs.ErrNotExist) {
+			return fmt.Errorf("a part of checkpoint %s is missing, so %w", c.ID, store.ErrDamaged)
+		}
+		if err != nil {
+			return err
+		}
+	}
+
+	c.nodes = bulk.Nodes
+	c.uncovered = bulk.Uncovered
 	for i := range min(len(c.Repos), len(indexes)) {
 		c.Repos[i].Index = indexes[i]
 	}
-	c.nodes, c.uncovered, c.ignored = b.Nodes, b.Uncovered, b.Ignored
-	if err == nil {
-		err = indexesErr
-	}
-	if errors.Is(err, fs.ErrNotExist) {
-		return fmt.Errorf("a part of checkpoint %s is missing, so %w", c.ID, store.ErrDamaged)
-	}
-	return err
-}
-
-// save writes the blobs first, so that a checkpoint that exists is whole.
-func (s Store) save(c *Checkpoint, blobs *blobs) error {
-	unsaved := blobs.added
-	if err := s.saveBody(c, blobs); err != nil {
-		return err
-	}
-	c.ID, c.Added = s.newID(c.Time), blobs.bytes
-	if err := s.saveHead(c); err != nil || !unsaved {
-		return err
-	}
-	return blobs.sync()
-}
-
-func (s Store) saveBody(c *Checkpoint, blobs *blobs) (err error) {
-	var indexes []gitindex.Index
-	for _, repo := range c.Repos {
-		indexes = append(indexes, repo.Index)
-	}
-	c.Body, err = addPacked(blobs, body{Nodes: c.nodes, Ignored: c.ignored, Uncovered: c.uncovered})
-	if err != nil {
-		return err
-	}
-	c.Indexes, err = addPacked(blobs, indexes)
-	if err != nil {
-		return err
-	}
-	c.Saved = append(c.blobs(), c.Body, c.Indexes)
 	return nil
 }
 
-// blobs lists the content that c holds.
-func (c *Checkpoint) blobs() (names []string) {
-	for _, repo := range c.Repos {
-		names = append(names, repo.Packs...)
+// save stores a new checkpoint and gives it its ID. The head is written last, so that a checkpoint that exists is
+// whole. It waits for the disk only if there is new content: otherwise earlier checkpoints have all of that already.
+func (s Store) save(c *Checkpoint, blobs *blobs) error {
+	hasNewContent := blobs.unsynced
+	if err := saveBody(c, blobs); err != nil {
+		return err
 	}
-	for _, node := range c.nodes {
-		if node.Hash != "" && !node.InGit {
-			names = append(names, node.Hash)
-		}
-	}
-	return names
-}
 
-func addPacked[T any](blobs *blobs, value T) (string, error) {
-	data, err := store.EncodeGob(formatVersion, value)
-	if err != nil {
-		return "", err
+	c.ID = s.newID(c.Time)
+	c.Added = blobs.addedBytes
+	if err := s.saveHead(c); err != nil {
+		return err
 	}
-	return blobs.addBytes(data)
-}
 
-// newID is later than every other, even if the clock has gone back.
-func (s Store) newID(at time.Time) string {
-	const layout = "20060102-150405.000000"
-	id := at.UTC().Format(layout)
-	for _, other := range s.ids() {
-		if taken, err := time.Parse(layout, other); err == nil && other >= id {
-			id = taken.Add(time.Microsecond).Format(layout)
-		}
+	if !hasNewContent {
+		return nil
 	}
-	return id
+	return blobs.sync()
 }
 
 func (s Store) saveHead(c *Checkpoint) error {
 	return store.SaveUnsynced(s.path(c.ID), formatVersion, c.head())
 }
 
-// The pruning rule: a work tree keeps its newest checkpoint, and the others among the last 50 for 30 days,
-// as long as the newer ones have stored less than 8 GiB.
-const (
-	keepCount = 50
-	keepAge   = 30 * 24 * time.Hour
-	keepBytes = 8 << 30
-)
-
-// Retire takes a checkpoint off the list, because its run changed nothing or its draft is gone.
-func (s Store) Retire(id string) error {
-	c, err := s.loadHead(id)
-	if errors.Is(err, os.ErrNotExist) || errors.Is(err, store.ErrDamaged) {
-		return s.Forget(id)
-	}
+// saveBody stores the nodes and the indexes as blobs, and notes in c every blob that it needs.
+func saveBody(c *Checkpoint, blobs *blobs) error {
+	encoded, err := store.EncodeGob(formatVersion, body{Nodes: c.nodes, Uncovered: c.uncovered})
 	if err != nil {
 		return err
 	}
-	c.Kind = spare
-	return s.saveHead(c)
-}
-
-// Tidy is Prune after c was added. If c is a spare, or holds many files, it waits until that is worth the time.
-func (s Store) Tidy(c *Checkpoint, inUse []string) error {
-	if ids := len(s.ids()); (c.Kind == spare || len(c.Saved) > 500) && c.Added < 16<<20 && ids%10 != 0 {
-		return nil
-	}
-	return s.Prune(time.Now(), inUse)
-}
-
-// Prune applies the pruning rule, and frees what no checkpoint needs. Those in inUse stay.
-func (s Store) Prune(now time.Time, inUse []string) error {
-	all, _, err := s.all()
+	c.Body, err = blobs.addBytes(encoded)
 	if err != nil {
 		return err
 	}
-	needed := map[string]bool{}
-	listed, stored := 0, int64(0)
-	for i, c := range all {
-		keep := c.Kind == DraftBase || c.Unfinished || slices.Contains(inUse, c.ID) || i == 0
-		if c.Kind != spare && c.Kind != DraftBase {
-			listed++
-			keep = keep || listed == 1 || listed <= keepCount && now.Sub(c.Time) < keepAge && stored < keepBytes
-			stored += c.Added
-		}
-		if !keep {
-			if err := store.Remove(s.path(c.ID)); err != nil {
-				return err
-			}
-			continue
-		}
-		for _, name := range slices.Concat(c.Saved, cmp.Or(c.After, c).Saved) {
-			needed[name] = true
+
+	var indexes []gitindex.Index
+	for _, repo := range c.Repos {
+		indexes = append(indexes, repo.Index)
+	}
+	encoded, err = store.EncodeGob(formatVersion, indexes)
+	if err != nil {
+		return err
+	}
+	c.Indexes, err = blobs.addBytes(encoded)
+	if err != nil {
+		return err
+	}
+
+	c.Saved = append(c.contentBlobs(), c.Body, c.Indexes)
+	return nil
+}
+
+// contentBlobs names the blobs that have c's packs and files.
+func (c *Checkpoint) contentBlobs() []string {
+	var names []string
+	for _, repo := range c.Repos {
+		names = append(names, repo.Packs...)
+	}
+	for _, node := range c.nodes {
+		if node.HasContent() && !node.InGit {
+			names = append(names, node.Hash)
 		}
 	}
-	var errs []error
-	for _, partial := range (hostfs.Tree{}).Glob(s.Dir, store.TempPrefix+"*") {
-		errs = append(errs, store.Remove(partial))
-	}
-	entries, _ := os.ReadDir(s.blobPath(""))
-	for _, entry := range entries {
-		if !needed[entry.Name()] {
-			errs = append(errs, store.Remove(s.blobPath(entry.Name())))
-		}
-	}
-	return errors.Join(errs...)
+	return names
 }

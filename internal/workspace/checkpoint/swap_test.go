@@ -5,41 +5,38 @@ import (
 	"path/filepath"
 	"testing"
 
+	"boxenv/internal/base/testkit"
 	"boxenv/internal/workspace/git/gitfacts"
 )
 
-// A box can put a link in the place of a file or folder between the scan's look at it and its opening.
+// A box can put a link in the place of a file or folder after the scan has checked it, and before it is opened.
 func TestAScanFollowsNoNewLink(t *testing.T) {
-	must := func(err error) {
-		t.Helper()
-		if err != nil {
-			t.Fatal(err)
-		}
-	}
 	for name, withheld := range map[string]string{"notes": ".env", "docs": "private"} {
 		for _, swapped := range []bool{false, true} {
 			s := Store{Root: t.TempDir(), Dir: t.TempDir()}
-			for _, path := range []string{"notes", ".env", "docs/a", "private/a"} {
-				must(os.MkdirAll(filepath.Dir(filepath.Join(s.Root, path)), 0o755))
-				must(os.WriteFile(filepath.Join(s.Root, path), []byte("content"), 0o644))
-			}
+			testkit.Sh(t, s.Root, `mkdir docs private; echo content | tee notes .env docs/a private/a`)
 			root, err := os.OpenRoot(s.Root)
-			must(err)
+			testkit.Must(t, err)
 			defer root.Close()
+
 			info, err := root.Lstat(name)
-			must(err)
+			testkit.Must(t, err)
 			if swapped {
-				must(root.Rename(name, "was"))
-				must(root.Symlink(withheld, name))
+				testkit.Must(t, root.Rename(name, "was"))
+				testkit.Must(t, root.Symlink(withheld, name))
 			}
-			sc, node := s.newScanner(gitfacts.Facts{}, Coverage{}, &blobs{store: s}), Node{Path: name, Mode: info.Mode()}
-			sc.known = &earlier{}
+
+			sc := s.newScanner(gitfacts.Facts{}, Coverage{}, &blobs{store: s})
+			sc.earlier = &earlierNodes{}
+			node := Node{Path: name, Mode: info.Mode()}
 			if info.IsDir() {
-				err = sc.visitDir(root, name, info, node, inTree)
+				err = sc.visitFolder(root, name, info, node, inTree)
 			} else {
-				err = sc.hash(root, name, info, &node)
+				err = sc.readFile(root, name, info, &node)
 			}
-			if saved, _ := os.ReadDir(s.blobPath("")); (err != nil) != swapped || (len(saved) == 0) != swapped {
+
+			saved, _ := os.ReadDir(s.blobDir())
+			if (err != nil) != swapped || (len(saved) == 0) != swapped {
 				t.Errorf("%s, swapped %t: saved %d files, with the error %v", name, swapped, len(saved), err)
 			}
 		}

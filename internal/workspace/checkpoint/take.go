@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -17,204 +16,235 @@ import (
 	"boxenv/internal/workspace/git/gitstate"
 )
 
-// Take saves the work tree that facts describe. It changes nothing in it. about has the checkpoint's kind, label, run and folders.
-func (s Store) Take(ctx context.Context, facts gitfacts.Facts, coverage Coverage, about Checkpoint) (*Checkpoint, error) {
+// Take saves the work tree that facts describe, and changes nothing in it. about has the new checkpoint's kind, label,
+// run and folders.
+func (s Store) Take(
+	ctx context.Context, facts gitfacts.Facts, coverage Coverage, about Checkpoint,
+) (*Checkpoint, error) {
 	c := &about
-	c.Time, c.Format, c.Wide = time.Now(), facts.Config.Get("extensions.objectformat"), true
-	c.Include, c.Exclude, c.Rebuilt, c.Plain = coverage.Include, coverage.Exclude, coverage.Rebuilt, coverage.Plain
+	c.Time = time.Now()
+	c.Format = facts.Config.Get("extensions.objectformat")
+	c.detail = fullDetail
+	c.setCoverage(coverage)
+
+	if err := checkReadable(facts); err != nil {
+		return nil, err
+	}
+
 	previous, unsynced := s.newest()
 	blobs := &blobs{store: s, format: c.Format}
 	sc := s.newScanner(facts, coverage, blobs)
-	sc.inGit, sc.assumed, sc.trustedUntil = make(map[string]string, len(facts.Index)), map[int]fs.FileInfo{}, facts.At
-	if previous.Format != c.Format || !previous.Wide {
-		previous.nodes = nil
-	}
-	for _, f := range append(facts.All(), facts.Nested...) {
-		if !f.Complete {
-			return nil, fmt.Errorf("git cannot read %s: %w", f.Layout.Root, f.Err)
-		}
-	}
-	for _, f := range facts.All() {
-		unchanged, err := gitinspect.Unchanged(ctx, f)
-		if err != nil {
+	sc.inGit = make(map[string]string, len(facts.Index))
+	sc.gitAskedAt = facts.At
+	sc.assumed = map[int]fs.FileInfo{}
+
+	for _, repoFacts := range facts.All() {
+		if err := s.listUnchanged(ctx, repoFacts, sc.inGit); err != nil {
 			return nil, err
 		}
-		prefix := strings.TrimPrefix(s.relative(f.Layout.Root)+"/", "./")
-		for _, entry := range unchanged {
-			sc.inGit[prefix+entry.Path] = entry.Hash
-		}
-		repo, err := saveRepo(ctx, f, previous.Repo(f.Layout.Root), blobs)
+		repo, err := saveRepo(ctx, repoFacts, previous.Repo(repoFacts.Layout.Root), blobs)
 		if err != nil {
 			return nil, err
 		}
 		c.Repos = append(c.Repos, repo)
 	}
-	if !c.sameLFS(previous) { // Then a file may have lost its object, so each is checked again.
-		previous.nodes = slices.DeleteFunc(previous.nodes, func(n Node) bool { return n.LFS })
+
+	// A file is taken over only if it is older than both the previous checkpoint and git's answer.
+	knownUntil := previous.Time
+	if facts.At.Before(knownUntil) {
+		knownUntil = facts.At
 	}
-	sc.known = stillKnown(s.Root, previous.nodes, slices.MinFunc([]time.Time{previous.Time, facts.At}, time.Time.Compare))
-	sc.choose()
-	if err := sc.run(c); err != nil {
+	sc.earlier = checkEarlier(s.Root, c.reusableNodes(previous), knownUntil)
+
+	sc.spendBudget()
+	if err := sc.scanInto(c); err != nil {
 		return nil, err
 	}
-	c.RootStamp, c.StampsSure = sc.rootStamp, sc.latest.Before(c.Time)
+	c.RootStamp = sc.rootStamp
+	c.StampsSure = sc.latest.Before(c.Time)
+
 	if err := s.saveConverted(ctx, facts, c, sc); err != nil {
 		return nil, err
 	}
-	blobs.added = blobs.added || len(unsynced) > 0 && slices.ContainsFunc(c.blobs(), func(name string) bool { return unsynced[name] })
-	return c, s.save(c, blobs)
+
+	if c.needsAny(unsynced) {
+		blobs.unsynced = true
+	}
+	if err := s.save(c, blobs); err != nil {
+		return nil, err
+	}
+	return c, nil
 }
 
-// newest returns the latest state that is stored, or an empty one, and its blobs that may not have reached the disk.
-// It only saves work, so an error is no matter.
+// checkReadable returns an error unless git could read every repository of a work tree.
+func checkReadable(facts gitfacts.Facts) error {
+	// All leaves out a nested repository whose git folder was not even found.
+	for _, repo := range slices.Concat(facts.All(), facts.Nested) {
+		if !repo.Complete {
+			return fmt.Errorf("git cannot read %s: %w", repo.Layout.Root, repo.Err)
+		}
+	}
+	return nil
+}
+
+// listUnchanged adds to hashes each file of one repository that git calls unchanged, by its path in the work tree.
+func (s Store) listUnchanged(ctx context.Context, facts gitfacts.Facts, hashes map[string]string) error {
+	unchanged, err := gitinspect.Unchanged(ctx, facts)
+	if err != nil {
+		return err
+	}
+
+	prefix := s.prefixOf(facts.Layout.Root)
+	for _, entry := range unchanged {
+		hashes[prefix+entry.Path] = entry.Hash
+	}
+	return nil
+}
+
+// reusableNodes returns the nodes of previous that c may take over if their files are unchanged. It uses up previous.
+func (c *Checkpoint) reusableNodes(previous *Checkpoint) []Node {
+	if previous.Format != c.Format || previous.detail != c.detail {
+		return nil
+	}
+	if c.hasSameLFS(previous) {
+		return previous.nodes
+	}
+
+	// A file of Git LFS may have lost its object, so each of those is checked again.
+	return slices.DeleteFunc(previous.nodes, func(node Node) bool { return node.LFS })
+}
+
+// needsAny reports whether c has content in any of some blobs.
+func (c *Checkpoint) needsAny(blobs map[string]bool) bool {
+	if len(blobs) == 0 {
+		return false
+	}
+	return slices.ContainsFunc(c.contentBlobs(), func(name string) bool { return blobs[name] })
+}
+
+// newest returns the latest state of the tree that is stored, and those of its blobs that may not have reached the
+// disk. That state only saves work, so if it cannot be read, an empty one will do.
 func (s Store) newest() (c *Checkpoint, unsynced map[string]bool) {
 	ids := s.ids()
 	if len(ids) == 0 {
 		return &Checkpoint{}, nil
 	}
 	c, err := s.loadHead(ids[len(ids)-1])
-	if err == nil && c.After != nil {
+	if err != nil {
+		return &Checkpoint{}, nil
+	}
+
+	// Record does not wait for the disk, so the blobs that only it has added may not be there yet.
+	if c.After != nil {
 		unsynced = setOf(c.After.Saved)
 		for _, name := range c.Saved {
 			delete(unsynced, name)
 		}
 		c = c.After
 	}
-	if err != nil || s.loadBody(c) != nil {
+
+	if err := s.loadBody(c); err != nil {
 		return &Checkpoint{}, nil
 	}
 	s.dropDamaged(c)
 	return c, unsynced
 }
 
-const maxChain = 16
+// dropDamaged takes out of c whatever has lost its blob, so that the damage does not pass to the next checkpoint.
+func (s Store) dropDamaged(c *Checkpoint) {
+	c.nodes = slices.DeleteFunc(c.nodes, func(node Node) bool {
+		return node.HasContent() && !node.InGit && !s.hasCopyOf(node)
+	})
 
-// saveRepo saves what the remotes lack, or may lack.
-func saveRepo(ctx context.Context, f gitfacts.Facts, previous Repo, blobs *blobs) (Repo, error) {
-	repo, err := packRepo(ctx, f, previous, blobs)
-	if err != nil {
-		return repo, err
+	for i, repo := range c.Repos {
+		for _, pack := range repo.gitPacks() {
+			if !s.isPackWhole(pack, c.Time) {
+				c.Repos[i] = Repo{}
+				break
+			}
+		}
 	}
+}
+
+// hasCopyOf reports whether the store has a blob for a node, with the size that the file has in the work tree.
+func (s Store) hasCopyOf(node Node) bool {
+	blob := hostfs.StampOf(s.blobPath(node.Hash))
+	return exists(blob) && blob.Size == hostfs.StampOf(s.absolute(node.Path)).Size
+}
+
+// isPackWhole checks a pack that was whole at a time. It reads the pack only if that has changed since.
+func (s Store) isPackWhole(pack string, wholeAt time.Time) bool {
+	path := s.blobPath(pack)
+	stamp := hostfs.StampOf(path)
+	if stamp.Size > 0 && stamp.Before(wholeAt) {
+		return true
+	}
+	return hasSHA256(path, strings.TrimPrefix(pack, packPrefix))
+}
+
+// saveRepo saves what a repository's remotes lack or may lack: git's objects, and those of Git LFS. previous is the
+// same repository in the previous checkpoint.
+func saveRepo(ctx context.Context, facts gitfacts.Facts, previous Repo, blobs *blobs) (Repo, error) {
+	repo, err := packRepo(ctx, facts, previous, blobs)
+	if err != nil {
+		return Repo{}, err
+	}
+
 	// While no ref moves and nothing is staged, no new LFS object is needed.
 	if repo.SameObjects(previous.State) && previous.Packed && previous.LFSListed {
 		previous.State = repo.State
 		return previous, nil
 	}
-	err = blobs.saveLFS(ctx, f, &repo)
-	return repo, err
+
+	if err := blobs.saveLFS(ctx, facts, &repo); err != nil {
+		return Repo{}, err
+	}
+	return repo, nil
 }
 
-// packRepo packs the git objects that the remotes lack. While they have not moved, it adds to the previous packs.
-func packRepo(ctx context.Context, f gitfacts.Facts, previous Repo, blobs *blobs) (Repo, error) {
-	state, err := gitstate.Of(ctx, f)
+// maxPacks is how many packs a repository's checkpoints add to one another before one starts afresh.
+const maxPacks = 16
+
+// packRepo packs the git objects that a repository's remotes lack. While the remotes have not moved, it packs only what
+// the previous checkpoint lacks too. If the packing itself fails, the result still has its Needs.
+func packRepo(ctx context.Context, facts gitfacts.Facts, previous Repo, blobs *blobs) (Repo, error) {
+	state, err := gitstate.Of(ctx, facts)
 	if err != nil {
 		return Repo{}, err
 	}
-	repo := Repo{State: state}
-	previous.Packs = previous.gitPacks()
-	if state.SameObjects(previous.State) && previous.Packed {
-		return Repo{State: state, Needs: previous.Needs, Packs: previous.Packs, Packed: true}, nil
+	repo := Repo{State: state, Packed: true}
+	previousPacks := previous.gitPacks()
+
+	if previous.Packed && state.SameObjects(previous.State) {
+		repo.Needs = previous.Needs
+		repo.Packs = previousPacks
+		return repo, nil
 	}
-	repo.Packed = true
-	if repo.Needs, err = gitstate.Needs(ctx, git.RepoOf(f), state); err != nil || len(repo.Needs) == 0 {
+
+	repo.Needs, err = gitstate.Needs(ctx, git.RepoOf(facts), state)
+	if err != nil {
 		return repo, err
 	}
-	known := state.Held
-	if slices.Equal(previous.Held, state.Held) && len(previous.Packs) < maxChain {
-		repo.Packs, known = previous.Packs, slices.Concat(known, previous.Needs)
+	if len(repo.Needs) == 0 {
+		return repo, nil
+	}
+
+	// State.Held lists the commits that the remotes have.
+	savedElsewhere := state.Held
+	if slices.Equal(previous.Held, state.Held) && len(previousPacks) < maxPacks {
+		repo.Packs = previousPacks
 		if slices.Equal(previous.Needs, repo.Needs) {
 			return repo, nil
 		}
+		savedElsewhere = slices.Concat(state.Held, previous.Needs)
 	}
-	pack, err := blobs.addStream(func(to io.Writer) error { return git.RepoOf(f).Pack(ctx, to, repo.Needs, known) })
-	repo.Packs = append(slices.Clone(repo.Packs), pack)
-	return repo, err
-}
 
-// dropDamaged takes out of c whatever has lost its blob, so that the damage does not pass to the next checkpoint.
-func (s Store) dropDamaged(c *Checkpoint) {
-	c.nodes = slices.DeleteFunc(c.nodes, func(n Node) bool { return !s.isStored(n) })
-	for i, repo := range c.Repos {
-		if slices.ContainsFunc(repo.gitPacks(), func(pack string) bool { return !s.isAsWritten(pack, c.Time) }) {
-			c.Repos[i] = Repo{}
-		}
+	pack, err := blobs.addPack(func(to io.Writer) error {
+		return git.RepoOf(facts).Pack(ctx, to, repo.Needs, savedElsewhere)
+	})
+	if err != nil {
+		return repo, err
 	}
-}
-
-// isStored reports a node that needs no blob, or whose blob has the size of its file.
-func (s Store) isStored(n Node) bool {
-	if n.Hash == "" || n.InGit {
-		return true
-	}
-	blob := hostfs.StampOf(s.blobPath(n.Hash))
-	return blob != hostfs.Stamp{} && blob.Size == hostfs.StampOf(filepath.Join(s.Root, n.Path)).Size
-}
-
-// isAsWritten reports a pack that has not changed since it was made, or else is whole.
-func (s Store) isAsWritten(pack string, by time.Time) bool {
-	stamp := hostfs.StampOf(s.blobPath(pack))
-	return stamp.Size > 0 && stamp.Before(by) || hasHash(s.blobPath(pack), strings.TrimPrefix(pack, "pack-"))
-}
-
-// Scan returns the work tree as it is now, for comparing with base. It stores
-// nothing, and trusts git only about what is ignored: a box may have forged the index.
-func (s Store) Scan(ctx context.Context, facts gitfacts.Facts, base *Checkpoint) (*Checkpoint, error) {
-	return s.rescan(ctx, facts, base, s.scannerSince(facts, base, &blobs{store: s, format: base.Format, dry: true}))
-}
-
-func (s Store) rescan(ctx context.Context, facts gitfacts.Facts, base *Checkpoint, sc *scanner) (*Checkpoint, error) {
-	c := &Checkpoint{
-		Time: time.Now(), Format: base.Format, Wide: base.Wide, Include: base.Include, Exclude: base.Exclude, Rebuilt: base.Rebuilt, Plain: base.Plain,
-	}
-	sc.known, sc.skims, sc.away = stillKnown(s.Root, base.nodes, base.Time), true, map[uint64]Left{}
-	for _, left := range base.Left {
-		if hostfs.StampOf(filepath.Join(s.Root, left.Path)).Inode != left.Stamp.Inode {
-			sc.away[left.Stamp.Inode.Number] = left
-		}
-	}
-	if err := sc.run(c); err != nil {
-		return nil, err
-	}
-	for _, f := range facts.All() {
-		// A repository that git cannot read has nothing to save but its files.
-		state, err := gitstate.Of(ctx, f)
-		if err != nil || !f.Complete {
-			continue
-		}
-		repo, was := Repo{State: state}, base.Repo(f.Layout.Root)
-		if !sc.blobs.dry {
-			if repo, err = packRepo(ctx, f, was, sc.blobs); err != nil {
-				// The same goes for one that has lost objects, but not for a full disk.
-				if git.RepoOf(f).Pack(ctx, io.Discard, repo.Needs, state.Held) == nil && repo.Needs != nil {
-					return nil, err
-				}
-				repo = Repo{State: state}
-			}
-			// No job removes an LFS object, so those of base are enough.
-			packs := slices.DeleteFunc(slices.Clone(repo.Packs), func(pack string) bool { return slices.Contains(was.Packs, pack) })
-			repo.Packs, repo.LFS = slices.Concat(was.Packs, packs), was.LFS
-		}
-		repo.lostLFS = !sc.unlock && len(s.damagedLFS(was, base.Time)) > 0
-		c.Repos = append(c.Repos, repo)
-	}
-	s.matchLFS(ctx, c, base)
-	return c, nil
-}
-
-// scannerSince covers what base does, and the paths of others, of which any may be nil.
-func (s Store) scannerSince(facts gitfacts.Facts, base *Checkpoint, blobs *blobs, others ...*Checkpoint) *scanner {
-	sc := s.newScanner(facts, base.coverage(), blobs)
-	sc.later, sc.leftOut, sc.named = true, setOf(base.uncovered), map[string]bool{}
-	if !base.Wide {
-		sc.modes, sc.narrow = sc.modes&^specialBits, true
-	}
-	for _, repo := range base.Repos {
-		sc.skipped[s.relative(filepath.Join(repo.Layout.Root, ".git"))] = true
-	}
-	for _, other := range others {
-		for i := 0; other != nil && other != base && i < len(other.nodes); i++ {
-			sc.named[other.nodes[i].Path] = true
-		}
-	}
-	return sc
+	repo.Packs = append(repo.Packs, pack)
+	return repo, nil
 }

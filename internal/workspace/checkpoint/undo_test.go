@@ -69,7 +69,7 @@ func TestUndoOfNamedPathsLeavesTheRest(t *testing.T) {
 	f.want(`cat readme; ls src; tail -n1 src/lines; git log -1 --format=%s`, "agent\nlines\n9\nagent")
 }
 
-func TestUndoDeletesNothingThatNoCheckpointHolds(t *testing.T) {
+func TestUndoDeletesNothingThatNoCheckpointCovers(t *testing.T) {
 	f := newFixture(t)
 	f.coverage.Rebuilt = []string{"cache"}
 	f.sh(`mkdir cache; echo old >cache/data`)

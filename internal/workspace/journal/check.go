@@ -137,9 +137,14 @@ func (r *Entry) compare(ctx context.Context, outcome *Outcome) (err error) {
 	if err != nil {
 		return err
 	}
-	traceless := outcome.Changes.Empty() && r.checkpoint.Kind != checkpoint.BeforeApply && !r.foldersChanged() &&
-		checkpoints.Drop(r.checkpoint)
-	if err := os.RemoveAll(r.dir); err != nil || traceless {
+	if outcome.Changes.Empty() && r.checkpoint.Kind != checkpoint.BeforeApply && !r.foldersChanged() {
+		if r.checkpoint.Kind == "" { // It could not be loaded.
+			_ = checkpoints.Retire(r.checkpoint.ID)
+		} else {
+			_ = checkpoints.RetireLoaded(r.checkpoint) // If it stays listed, it only restores what is there.
+		}
+	}
+	if err := os.RemoveAll(r.dir); err != nil {
 		return err
 	}
 	return checkpoints.Tidy(r.checkpoint, InUse(r.Project.Dirs))

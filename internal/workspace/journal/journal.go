@@ -176,7 +176,7 @@ func (r *Entry) arm() {
 }
 
 // TooLarge returns the ignored paths that the checkpoint has no room for.
-func (r *Entry) TooLarge() []checkpoint.Left { return r.checkpoint.TooLarge() }
+func (r *Entry) TooLarge() []checkpoint.LeftOut { return r.checkpoint.TooLarge() }
 
 // BoxFile is the file that the box holds open while it lives. r may be nil.
 func (r *Entry) BoxFile() *os.File { return cmp.Or(r, &Entry{}).boxFile }

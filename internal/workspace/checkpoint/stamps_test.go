@@ -9,7 +9,7 @@ import (
 	"boxenv/internal/base/hostfs"
 )
 
-func TestOnlyAFileThatHasLainStillIsQuiet(t *testing.T) {
+func TestOnlyAFileThatHasLainStillCountsAsUnchanged(t *testing.T) {
 	tree := t.TempDir()
 	write := func(name, content string) (Node, time.Time) {
 		if err := os.WriteFile(filepath.Join(tree, name), []byte(content), 0o600); err != nil {
@@ -24,14 +24,16 @@ func TestOnlyAFileThatHasLainStillIsQuiet(t *testing.T) {
 	nodes := []Node{edited, {Path: "gone/file", Stamp: still.Stamp}, still}
 	for _, test := range []struct {
 		path string
-		read time.Duration // after it was written
+		// read is how long after its writing the file was read.
+		read time.Duration
 		want bool
 	}{
 		{"still", time.Hour, true}, {"still", time.Millisecond, false}, {"still", -time.Hour, false},
 		{"edited", time.Hour, false}, {"gone/file", time.Hour, false}, {"unknown", time.Hour, false},
 	} {
-		if _, _, quiet := stillKnown(tree, nodes, written.Add(test.read)).find(test.path); quiet != test.want {
-			t.Errorf("%+v: quiet is %v", test, quiet)
+		earlier := checkEarlier(tree, nodes, written.Add(test.read))
+		if _, _, unchanged := earlier.find(test.path); unchanged != test.want {
+			t.Errorf("%+v: unchanged is %v", test, unchanged)
 		}
 	}
 }
