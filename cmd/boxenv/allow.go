@@ -25,7 +25,8 @@ func allowCommand() *cobra.Command {
 		}),
 	}
 	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "approve without asking")
-	cmd.Flags().BoolVar(&remotes, "remotes", false, "approve the git remotes added since the project's first run, and not the file")
+	cmd.Flags().BoolVar(&remotes, "remotes", false,
+		"approve the git remotes added since the project's first run, and not the file")
 	return cmd
 }
 
@@ -35,17 +36,19 @@ func allowRemotes(ctx context.Context, s *session.Session, yes bool) error {
 		if len(remotes) == 0 {
 			return nil
 		}
-		user.Print("A box may have added these. The gate will believe them, and boxes can use them with your credentials:")
+		user.Print("A box may have added these. " +
+			"The gate will believe them, and boxes can use them with your credentials:")
 		for _, remote := range remotes {
 			user.Print("  " + remote)
 		}
 		outcome = "approved"
 		return user.Confirm("approve?", yes)
 	})
-	if err == nil {
-		user.Say(outcome)
+	if err != nil {
+		return err
 	}
-	return err
+	user.Say(outcome)
+	return nil
 }
 
 func allow(ctx context.Context, s *session.Session, yes bool) error {
@@ -61,9 +64,11 @@ func allow(ctx context.Context, s *session.Session, yes bool) error {
 		return err
 	}
 	grants, err := config.Grants(base)
-	switch {
-	case err != nil:
+	if err != nil {
 		return err
+	}
+
+	switch {
 	case !config.Exists && config.Approved():
 		user.Say("this project has no " + policy.FileName + ", so there is nothing to approve")
 		return nil
@@ -77,6 +82,7 @@ func allow(ctx context.Context, s *session.Session, yes bool) error {
 	for _, grant := range grants {
 		user.Print("  " + grant)
 	}
+
 	if err := user.Confirm("approve?", yes || config.Approved()); err != nil {
 		return err
 	}

@@ -16,80 +16,92 @@ import (
 	"boxenv/internal/workspace/draft"
 )
 
-// unheard keeps messages out of a line that is being typed.
-type unheard struct{ terminal }
+// silentTerminal keeps messages out of a command line that is being typed.
+type silentTerminal struct{ terminal }
 
-func (unheard) Show(ui.Kind, string) {}
+func (silentTerminal) Show(ui.Kind, string) {}
 
-// completion offers words, each with a description, from a session whose project may be unknown.
-func completion(words func(*session.Session, func(word, about string))) cobra.CompletionFunc {
-	return func(_ *cobra.Command, _ []string, typed string) (all []cobra.Completion, _ cobra.ShellCompDirective) {
-		if s, err := session.New(unheard{}, "."); err == nil {
-			_ = s.Locate(project.Find)
-			words(s, func(word, about string) {
-				if strings.HasPrefix(word, typed) {
-					all = append(all, cobra.CompletionWithDesc(word, text.Printable(about)))
-				}
-			})
+// candidate is a word that the shell may offer, with a description.
+type candidate struct {
+	word  string
+	about string
+}
+
+// completion offers those of list's candidates that start with what has been typed. A failure only means that there
+// is nothing to offer.
+func completion(list func(*session.Session) []candidate) cobra.CompletionFunc {
+	const directive = cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder
+	return func(_ *cobra.Command, _ []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+		s, err := session.New(silentTerminal{}, ".")
+		if err != nil {
+			return nil, directive
 		}
-		return all, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder
+		// Runs and requests are completed outside a project too.
+		_ = s.Locate(project.Find)
+
+		var offers []cobra.Completion
+		for _, c := range list(s) {
+			if strings.HasPrefix(c.word, typed) {
+				offers = append(offers, cobra.CompletionWithDesc(c.word, text.Printable(c.about)))
+			}
+		}
+		return offers, directive
 	}
 }
 
-var (
-	completeRunning = completion(func(s *session.Session, offer func(string, string)) {
-		running := s.Runs().States()
-		for _, id := range slices.Sorted(maps.Keys(running)) {
-			start := runlog.Summarise(runlog.In(running[id]), id).Start
-			offer(id, start.Command+" in "+s.Project.Dirs.FromHome(start.Project))
-		}
-	})
-	completeLogged = completion(func(s *session.Session, offer func(string, string)) {
-		log := runlog.In(s.Project.State())
-		for _, id := range slices.Backward(runlog.Runs(log)) {
-			offer(id, runlog.Summarise(log, id).Start.Command)
-		}
-	})
-	completeRequests = completion(func(s *session.Session, offer func(string, string)) {
-		questions, _ := s.Runs().Questions()
-		for _, q := range questions {
-			offer(q.ID, q.Command+" in "+s.Project.Dirs.FromHome(q.Project))
-		}
-	})
-	completeDrafts = completion(func(s *session.Session, offer func(string, string)) {
-		drafts, _ := draft.List(s.Project)
-		for _, d := range drafts {
-			offer(d.Name, d.Created.Format("Jan 2 15:04"))
-		}
-	})
-)
+// completeRunFlag has the shell complete a command's flag --run.
+func completeRunFlag(cmd *cobra.Command, list func(*session.Session) []candidate) {
+	// This fails only if the command has no such flag, which a test would show.
+	_ = cmd.RegisterFlagCompletionFunc("run", completion(list))
+}
 
-func completeSettings(_ *cobra.Command, args []string, _ string) (names []cobra.Completion, _ cobra.ShellCompDirective) {
+// runningRuns lists the runs of every project that have not ended.
+func runningRuns(s *session.Session) []candidate {
+	var all []candidate
+	states := s.Runs().States()
+	for _, id := range slices.Sorted(maps.Keys(states)) {
+		start := runlog.Summarise(runlog.In(states[id]), id).Start
+		all = append(all, candidate{id, start.Command + " in " + s.Project.Dirs.FromHome(start.Project)})
+	}
+	return all
+}
+
+// loggedRuns lists this project's runs, newest first.
+func loggedRuns(s *session.Session) []candidate {
+	var all []candidate
+	log := runlog.In(s.Project.State())
+	for _, id := range slices.Backward(runlog.Runs(log)) {
+		all = append(all, candidate{id, runlog.Summarise(log, id).Start.Command})
+	}
+	return all
+}
+
+func waitingRequests(s *session.Session) []candidate {
+	var all []candidate
+	questions, _ := s.Runs().Questions()
+	for _, q := range questions {
+		all = append(all, candidate{q.ID, q.Command + " in " + s.Project.Dirs.FromHome(q.Project)})
+	}
+	return all
+}
+
+func draftNames(s *session.Session) []candidate {
+	var all []candidate
+	// Beside an error come the drafts that could be read.
+	drafts, _ := draft.List(s.Project)
+	for _, d := range drafts {
+		all = append(all, candidate{d.Name, d.Created.Format("Jan 2 15:04")})
+	}
+	return all
+}
+
+func completeSettings(_ *cobra.Command, args []string, _ string) ([]cobra.Completion, cobra.ShellCompDirective) {
 	if len(args) > 0 {
 		return nil, cobra.ShellCompDirectiveDefault
 	}
+	var names []cobra.Completion
 	for _, setting := range policy.Settings() {
 		names = append(names, setting.Name)
 	}
 	return names, cobra.ShellCompDirectiveNoFileComp
-}
-
-// completeIDs has each command that takes an ID complete it.
-func completeIDs(root *cobra.Command) {
-	find := func(path string) *cobra.Command {
-		cmd, _, _ := root.Find(strings.Fields(path))
-		return cmd
-	}
-	for path, complete := range map[string]cobra.CompletionFunc{
-		"shell": completeRunning, "net allow": completeRunning, "net deny": completeRunning,
-		"diff": completeLogged, "undo": completeLogged, "log": completeLogged,
-	} {
-		_ = find(path).RegisterFlagCompletionFunc("run", complete) // A test completes each.
-	}
-	for path, complete := range map[string]cobra.CompletionFunc{
-		"stop": completeRunning, "answer": completeRequests,
-		"draft diff": completeDrafts, "draft apply": completeDrafts, "draft discard": completeDrafts,
-	} {
-		find(path).ValidArgsFunction = complete
-	}
 }

@@ -11,7 +11,8 @@ import (
 	"boxenv/internal/setup"
 )
 
-// direnvCommand runs at every cd into a project, so it touches neither git nor the keyring.
+// direnvCommand is what the scripts for direnv call. It runs at every cd into a project, so it touches neither git nor
+// the keyring.
 func direnvCommand() *cobra.Command {
 	var before string
 	cmd := &cobra.Command{

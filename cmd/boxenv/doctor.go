@@ -19,10 +19,11 @@ registries, git's settings, the agents' settings and what is withheld.
 The exit status is 1 if boxes cannot run.`,
 		Args: cobra.NoArgs,
 		RunE: inSession(func(ctx context.Context, s *session.Session, _ []string) error {
-			if healthy, err := setup.Of(s).Doctor(ctx); !healthy {
-				return exitWith(1, err)
+			healthy, err := setup.Of(s).Doctor(ctx)
+			if healthy {
+				return nil
 			}
-			return nil
+			return exitWith(1, err)
 		}),
 	}
 }

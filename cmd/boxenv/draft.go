@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -12,32 +11,6 @@ import (
 )
 
 func draftCommand() *cobra.Command {
-	var yes bool
-	var branch string
-	named := func(use, short string, do func(ctx context.Context, h history.History, name string) error) *cobra.Command {
-		return &cobra.Command{
-			Use: use + " [NAME]", Short: short, Args: cobra.MaximumNArgs(1),
-			RunE: inSession(func(ctx context.Context, s *session.Session, args []string) error {
-				h, err := s.OpenHistory(ctx)
-				if err != nil {
-					return err
-				}
-				return do(ctx, h, strings.Join(args, ""))
-			}),
-		}
-	}
-	apply := named("apply", "Merge a draft's files and commits into the project",
-		func(ctx context.Context, h history.History, name string) error {
-			if branch != "" {
-				return h.Branch(ctx, name, branch)
-			}
-			return h.Apply(ctx, name, yes)
-		})
-	apply.Flags().StringVar(&branch, "branch", "", "only make this new branch of its work, and keep the draft")
-	apply.Flags().BoolVarP(&yes, "yes", "y", false, "delete the draft even if it holds something that is not applied")
-	discard := named("discard", "Delete a draft",
-		func(_ context.Context, h history.History, name string) error { return h.Discard(name, yes) })
-	discard.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask")
 	cmd := &cobra.Command{
 		Use:   "draft",
 		Short: "Manage the runs whose writes were kept aside",
@@ -45,21 +18,72 @@ func draftCommand() *cobra.Command {
 Start one with "boxenv run --draft", and enter it again with --draft=NAME.
 NAME may be left out when there is only one draft.`,
 	}
-	cmd.AddCommand(
-		&cobra.Command{Use: "list", Short: "List the drafts", Args: cobra.NoArgs, RunE: inSession(listDrafts)},
-		named("diff", "Show what a draft has changed",
-			func(ctx context.Context, h history.History, name string) error {
-				return h.DiffDraft(ctx, name, nil, nil)
-			}),
-		apply, discard,
-		&cobra.Command{
-			Use: "exec NAME COMMAND...", Hidden: true, DisableFlagParsing: true, Args: cobra.MinimumNArgs(2),
-			RunE: inSession(func(ctx context.Context, s *session.Session, args []string) error {
-				return exitWith(s.ExecInDraft(ctx, args[0], args[1:]))
-			}),
-		},
-	)
+	list := &cobra.Command{Use: "list", Short: "List the drafts", Args: cobra.NoArgs, RunE: inSession(listDrafts)}
+	cmd.AddCommand(list, diffDraftCommand(), applyDraftCommand(), discardDraftCommand(), execInDraftCommand())
 	return cmd
+}
+
+// draftAction is work on one draft. The name is empty if the user has left it out.
+type draftAction func(ctx context.Context, h history.History, name string) error
+
+func draftSubcommand(verb, short string, do draftAction) *cobra.Command {
+	return &cobra.Command{
+		Use:               verb + " [NAME]",
+		Short:             short,
+		Args:              cobra.MaximumNArgs(1),
+		ValidArgsFunction: completion(draftNames),
+		RunE: inSession(func(ctx context.Context, s *session.Session, args []string) error {
+			h, err := s.OpenHistory(ctx)
+			if err != nil {
+				return err
+			}
+			return do(ctx, h, firstArg(args))
+		}),
+	}
+}
+
+func diffDraftCommand() *cobra.Command {
+	diff := func(ctx context.Context, h history.History, name string) error {
+		return h.DiffDraft(ctx, name, nil, nil)
+	}
+	return draftSubcommand("diff", "Show what a draft has changed", diff)
+}
+
+func applyDraftCommand() *cobra.Command {
+	var yes bool
+	var branch string
+	apply := func(ctx context.Context, h history.History, name string) error {
+		if branch != "" {
+			return h.Branch(ctx, name, branch)
+		}
+		return h.Apply(ctx, name, yes)
+	}
+	cmd := draftSubcommand("apply", "Merge a draft's files and commits into the project", apply)
+	cmd.Flags().StringVar(&branch, "branch", "", "only make this new branch of its work, and keep the draft")
+	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "delete the draft even if it holds something that is not applied")
+	return cmd
+}
+
+func discardDraftCommand() *cobra.Command {
+	var yes bool
+	discard := func(_ context.Context, h history.History, name string) error { return h.Discard(name, yes) }
+	cmd := draftSubcommand("discard", "Delete a draft", discard)
+	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask")
+	return cmd
+}
+
+// execInDraftCommand is how boxenv itself runs git in a draft's box.
+func execInDraftCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:                "exec NAME COMMAND...",
+		Hidden:             true,
+		DisableFlagParsing: true,
+		Args:               cobra.MinimumNArgs(2),
+		RunE: inSession(func(ctx context.Context, s *session.Session, args []string) error {
+			status, err := s.ExecInDraft(ctx, args[0], args[1:])
+			return exitWith(status, err)
+		}),
+	}
 }
 
 func listDrafts(ctx context.Context, s *session.Session, _ []string) error {

@@ -14,9 +14,14 @@ import (
 	"boxenv/internal/session"
 )
 
+type explainOptions struct {
+	asJSON bool
+	// command is the one whose box is meant.
+	command string
+}
+
 func explainCommand() *cobra.Command {
-	var asJSON bool
-	var command string
+	var o explainOptions
 	cmd := &cobra.Command{
 		Use:   "explain [PATH | VARIABLE | HOST]",
 		Short: "Show what a box holds, or whether it has one thing, and why",
@@ -25,50 +30,80 @@ With a path, a variable or a host, say whether a box has it, why, and which line
 of config would change that. The exit status is then 0 for yes and 1 for no.
 In a box, it describes that run.`,
 		Args: cobra.MaximumNArgs(1),
-		RunE: orInBox(func(args []string) error { return explainInBox(strings.Join(args, ""), asJSON) }, func(ctx context.Context, s *session.Session, args []string) error {
-			outlook, err := s.Preview(ctx, command)
-			if err != nil {
-				return err
-			}
-			box := report.Box{Session: s, Preview: outlook}
-			if len(args) > 0 {
-				answer, err := box.Answer(args[0])
-				return exitWith(map[bool]int{false: 1}[answer.Yes], show(answer, err, asJSON, printAnswer))
-			}
-			explanation, err := box.Explanation()
-			return show(explanation, err, asJSON, printExplanation)
-		}),
+		RunE: orInBox(o.inBox, o.onHost),
 	}
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
-	cmd.Flags().StringVar(&command, "for", "sh", "the command whose box is meant, such as claude")
+	cmd.Flags().BoolVar(&o.asJSON, "json", false, "print JSON")
+	cmd.Flags().StringVar(&o.command, "for", "sh", "the command whose box is meant, such as claude")
 	return cmd
 }
 
-func explainInBox(subject string, asJSON bool) error {
-	if subject == "" {
-		explanation, err := askRun[report.Explanation](hostcall.Explain, "")
-		return show(explanation, err, asJSON, printExplanation)
+func (o *explainOptions) onHost(ctx context.Context, s *session.Session, args []string) error {
+	preview, err := s.Preview(ctx, o.command)
+	if err != nil {
+		return err
 	}
-	if tree := (hostfs.Tree{}); tree.Exists(subject) || strings.ContainsAny(subject[:1], ".~") || strings.Contains(subject, "/") && !strings.Contains(subject, "://") {
-		subject = tree.Canonical(typedPath(subject))
+	box := report.Box{Session: s, Preview: preview}
+	if len(args) == 0 {
+		explanation, err := box.Explanation()
+		if err != nil {
+			return err
+		}
+		return show(explanation, o.asJSON, printExplanation)
 	}
-	answer, err := askRun[report.Answer](hostcall.Explain, subject)
-	return exitWith(map[bool]int{false: 1}[answer.Yes], show(answer, err, asJSON, printAnswer))
+
+	answer, err := box.Answer(args[0])
+	if err != nil {
+		return err
+	}
+	return o.showAnswer(answer)
 }
 
-func show[T any](value T, err error, asJSON bool, inWords func(T)) error {
-	if err == nil && asJSON {
-		return printJSON(value)
-	} else if err == nil {
-		inWords(value)
+// inBox has the box's run on the host do the explaining.
+func (o *explainOptions) inBox(args []string) error {
+	subject := firstArg(args)
+	if subject == "" {
+		explanation, err := askRun[report.Explanation](hostcall.Explain, "")
+		if err != nil {
+			return err
+		}
+		return show(explanation, o.asJSON, printExplanation)
 	}
-	return err
+
+	// Only here are the working folder and the box's own links known.
+	if isTypedPath(subject) {
+		subject = hostfs.Tree{}.Canonical(typedPath(subject))
+	}
+	answer, err := askRun[report.Answer](hostcall.Explain, subject)
+	if err != nil {
+		return err
+	}
+	return o.showAnswer(answer)
+}
+
+// isTypedPath tells a path from the name of a variable or a host.
+func isTypedPath(subject string) bool {
+	if (hostfs.Tree{}).Exists(subject) || strings.HasPrefix(subject, ".") || strings.HasPrefix(subject, "~") {
+		return true
+	}
+	return strings.Contains(subject, "/") && !strings.Contains(subject, "://")
+}
+
+func (o *explainOptions) showAnswer(answer report.Answer) error {
+	if err := show(answer, o.asJSON, printAnswer); err != nil {
+		return err
+	}
+	return exitWithAnswer(answer.Yes)
 }
 
 func printAnswer(a report.Answer) {
-	user.Print(map[bool]string{true: "yes", false: "no"}[a.Yes] + ": " + a.Subject + " is " + a.State)
+	verdict := "no"
+	if a.Yes {
+		verdict = "yes"
+	}
+	user.Print(verdict + ": " + a.Subject + " is " + a.State)
 	user.Print("why: " + a.Reason)
-	if user.Print("to change it: " + a.Change); a.Command != "" {
+	user.Print("to change it: " + a.Change)
+	if a.Command != "" {
 		user.Hint("`" + a.Command + "` does that")
 	}
 }
@@ -80,6 +115,7 @@ func printExplanation(e report.Explanation) {
 	if limits := e.Limits.Describe(); len(limits) > 0 {
 		user.Print("limits   " + strings.Join(limits, ", "))
 	}
+
 	printByRule("writable", e.Paths[plan.Writable])
 	printByRule("readable", e.Paths[plan.Readable])
 	printByRule("readable, with writes kept aside", e.Paths[plan.Layered])
@@ -88,23 +124,36 @@ func printExplanation(e report.Explanation) {
 	printByRule("variables", e.Variables)
 	printByRule("reachable", e.Reachable)
 	printByRule("denied", e.Denied)
-	for i, program := range e.Programs {
-		if i == 0 {
-			user.Print("")
-			user.Print("in inner boxes")
+
+	if len(e.Programs) > 0 {
+		printHeading("in inner boxes")
+	}
+	for _, program := range e.Programs {
+		when := ""
+		if len(program.Commands) > 0 {
+			when = ", when it installs"
 		}
-		user.Print("  " + program.Name + map[bool]string{true: ", when it installs"}[len(program.Commands) > 0] + " (" + program.Rule + "):")
+		user.Print("  " + program.Name + when + " (" + program.Rule + "):")
 		user.Print("    " + program.Has)
 	}
-	if len(e.Bwrap) == 0 {
-		return
+
+	if len(e.Bwrap) > 0 {
+		printHeading("bubblewrap is started so, and boxenv adds the other paths; " +
+			"its numbers are descriptors, and variables do not pass through it:")
+		user.Print("  " + shellescape.QuoteCommand(e.Bwrap))
 	}
-	user.Print("")
-	user.Print("bubblewrap is started so, and boxenv adds the other paths; its numbers are descriptors, and variables do not pass through it:")
-	user.Print("  " + shellescape.QuoteCommand(e.Bwrap))
 }
 
+func printHeading(title string) {
+	user.Print("")
+	user.Print(title)
+}
+
+// printByRule lists items under their rules, in the order in which each rule first comes up.
 func printByRule(title string, items []report.Item) {
+	if len(items) == 0 {
+		return
+	}
 	var rules []string
 	names := map[string][]string{}
 	for _, item := range items {
@@ -113,20 +162,27 @@ func printByRule(title string, items []report.Item) {
 		}
 		names[item.Rule] = append(names[item.Rule], shellescape.Quote(item.Name))
 	}
-	if len(rules) > 0 {
-		user.Print("")
-		user.Print(title)
-	}
+
+	printHeading(title)
 	for _, rule := range rules {
 		user.Print("  " + rule + ":")
-		line := "   "
-		for _, name := range names[rule] {
-			if len(line) > 3 && len(line)+len(name) > 100 {
-				user.Print(line)
-				line = "   "
-			}
-			line += " " + name
-		}
-		user.Print(line)
+		printWrapped(names[rule])
 	}
+}
+
+// printWrapped prints words on as few indented lines as they fit.
+func printWrapped(words []string) {
+	const (
+		indent = "   "
+		width  = 100
+	)
+	line := indent
+	for _, word := range words {
+		if line != indent && len(line)+len(word) > width {
+			user.Print(line)
+			line = indent
+		}
+		line += " " + word
+	}
+	user.Print(line)
 }

@@ -25,8 +25,10 @@ of your shell's start-up file, put one of:
   eval "$(boxenv hook bash)"
   eval "$(boxenv hook zsh)"
   boxenv hook fish | source`,
-		Args: cobra.MatchAll(cobra.ExactArgs(1), cobra.OnlyValidArgs), ValidArgs: []string{"bash", "zsh", "fish"},
+		Args:      cobra.MatchAll(cobra.ExactArgs(1), cobra.OnlyValidArgs),
+		ValidArgs: []string{"bash", "zsh", "fish"},
 		RunE: func(cmd *cobra.Command, args []string) error {
+			// A start-up file that a box also reads must not put the host's shims on its PATH.
 			if session.InBox() {
 				return nil
 			}
@@ -39,18 +41,22 @@ of your shell's start-up file, put one of:
 
 func printHook(_ context.Context, s *session.Session, args []string) error {
 	agents, err := setup.Of(s).WriteShims()
-	if err == nil {
-		_, err = io.WriteString(os.Stdout, s.Install().Hook(args[0], agents))
+	if err != nil {
+		return err
 	}
+	_, err = io.WriteString(os.Stdout, s.Install().Hook(args[0], agents))
 	return err
 }
 
+// checkAliases is called by the shell hook at the first prompt, with the shell's aliases and functions as its input.
+// After a failure it still warns of what it can.
 func checkAliases(_ context.Context, s *session.Session, _ []string) error {
-	agents, err := setup.Of(s).WriteShims()
+	agents, shimsErr := setup.Of(s).WriteShims()
 	definitions, readErr := io.ReadAll(io.LimitReader(os.Stdin, text.MaxFile))
 	for _, bypass := range envrc.Bypasses(string(definitions), agents, s.Project.Dirs.Data) {
 		user.Say("your alias or function `" + bypass.Name + "` runs " + bypass.Agent + " by its path, WITHOUT a box")
-		user.Hint("in your shell's start-up file, have it call plain `" + bypass.Agent + "`, and put that folder on PATH")
+		user.Hint("in your shell's start-up file, have it call plain `" + bypass.Agent +
+			"`, and put that folder on PATH")
 	}
-	return errors.Join(err, readErr)
+	return errors.Join(shimsErr, readErr)
 }

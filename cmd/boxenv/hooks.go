@@ -15,41 +15,64 @@ import (
 func hooksCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "hooks", Short: "Manage the git hooks that keep keys out of commits"}
 	cmd.AddCommand(
-		&cobra.Command{Use: "install", Short: "Install the hooks, beside any that are there", Args: cobra.NoArgs, RunE: changeHooks(true)},
-		&cobra.Command{Use: "uninstall", Short: "Remove them again", Args: cobra.NoArgs, RunE: changeHooks(false)},
 		&cobra.Command{
-			Use: "run NAME [ARGUMENT...]", Short: "Do the work of one hook; git calls this",
-			DisableFlagParsing: true, Args: cobra.MinimumNArgs(1), RunE: runHook,
+			Use:   "install",
+			Short: "Install the hooks, beside any that are there",
+			Args:  cobra.NoArgs,
+			RunE:  inSession(installHooks),
+		},
+		&cobra.Command{
+			Use:   "uninstall",
+			Short: "Remove them again",
+			Args:  cobra.NoArgs,
+			RunE:  inSession(uninstallHooks),
+		},
+		&cobra.Command{
+			Use:                "run NAME [ARGUMENT...]",
+			Short:              "Do the work of one hook; git calls this",
+			DisableFlagParsing: true,
+			Args:               cobra.MinimumNArgs(1),
+			RunE:               runHook,
 		},
 	)
 	return cmd
 }
 
-func changeHooks(install bool) func(*cobra.Command, []string) error {
-	return inSession(func(ctx context.Context, s *session.Session, _ []string) error {
-		err := s.Open(ctx)
-		switch {
-		case err != nil:
-		case s.Project.Git.Dir == "":
-			err = errors.New("this project is not a git repository, so it has no hooks")
-		case install:
-			err = setup.Of(s).InstallHooks(ctx)
-		default:
-			if err = s.Hooks().Uninstall(); err == nil {
-				user.Say("removed boxenv's git hooks")
-			}
-		}
+func installHooks(ctx context.Context, s *session.Session, _ []string) error {
+	if err := openRepository(ctx, s); err != nil {
 		return err
-	})
+	}
+	return setup.Of(s).InstallHooks(ctx)
+}
+
+func uninstallHooks(ctx context.Context, s *session.Session, _ []string) error {
+	if err := openRepository(ctx, s); err != nil {
+		return err
+	}
+	if err := s.Hooks().Uninstall(); err != nil {
+		return err
+	}
+	user.Say("removed boxenv's git hooks")
+	return nil
+}
+
+func openRepository(ctx context.Context, s *session.Session) error {
+	if err := s.Open(ctx); err != nil {
+		return err
+	}
+	if s.Project.Git.Dir == "" {
+		return errors.New("this project is not a git repository, so it has no hooks")
+	}
+	return nil
 }
 
 func runHook(cmd *cobra.Command, args []string) error {
-	name, first := args[0], strings.Join(args[1:min(2, len(args))], "")
+	name := args[0]
 	switch name {
 	case hooks.PreCommit, hooks.PrePush:
 		return setup.CheckHook(cmd.Context(), user, name, args[1:])
 	case hooks.PostCheckout:
-		afterCheckout(cmd.Context(), first)
+		afterCheckout(cmd.Context(), firstArg(args[1:]))
 		return nil
 	}
 	return errors.New("the hooks are " + strings.Join(hooks.Names(), ", "))
@@ -59,7 +82,8 @@ func runHook(cmd *cobra.Command, args []string) error {
 func afterCheckout(ctx context.Context, earlierHead string) {
 	s, err := session.New(user, ".")
 	if err != nil || earlierHead == "" {
-		return // In a box, the run's guard does the work.
+		// There is no session in a box, where the run's guard does this work.
+		return
 	}
 	// Git passes only zeros when it has made a work tree.
 	if strings.Trim(earlierHead, "0") == "" {

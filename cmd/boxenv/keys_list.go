@@ -17,25 +17,33 @@ import (
 func listKeysCommand() *cobra.Command {
 	var all bool
 	cmd := &cobra.Command{
-		Use: "list", Short: "Print the keys' names", Args: exactly(0),
+		Use:   "list",
+		Short: "Print the keys' names",
+		Args:  exactly(0),
 		RunE: inSession(func(ctx context.Context, s *session.Session, _ []string) error {
 			if all {
 				return listAllKeys(s)
-			} else if err := s.Find(ctx, project.Find); err != nil {
-				return err
 			}
-			stored, err := s.Vault().Keys()
-			if err == nil && len(stored) == 0 {
-				user.Say("this project has no keys; add one with `boxenv keys set NAME`")
-			}
-			for _, name := range slices.Sorted(maps.Keys(stored)) {
-				user.Print(name)
-			}
-			return err
+			return listProjectKeys(ctx, s)
 		}),
 	}
 	cmd.Flags().BoolVar(&all, "all", false, "every project's keys and the shared ones, with where each is used")
 	return cmd
+}
+
+// listProjectKeys prints the names that can be read, even if others cannot.
+func listProjectKeys(ctx context.Context, s *session.Session) error {
+	if err := s.Find(ctx, project.Find); err != nil {
+		return err
+	}
+	stored, err := s.Vault().Keys()
+	if err == nil && len(stored) == 0 {
+		user.Say("this project has no keys; add one with `boxenv keys set NAME`")
+	}
+	for _, name := range slices.Sorted(maps.Keys(stored)) {
+		user.Print(name)
+	}
+	return err
 }
 
 func listAllKeys(s *session.Session) error {

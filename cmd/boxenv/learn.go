@@ -21,7 +21,8 @@ store, a socket or your whole home.`,
 		Args: cobra.MinimumNArgs(1),
 		RunE: inSession(func(ctx context.Context, s *session.Session, args []string) error {
 			options.Command = args
-			return exitWith(learn.Run(ctx, s, options))
+			status, err := learn.Run(ctx, s, options)
+			return exitWith(status, err)
 		}),
 	})
 	cmd.Flags().Lookup("yes").Usage = "grant what is proposed without asking; only for a command that you trust"

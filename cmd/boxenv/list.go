@@ -5,11 +5,13 @@ import (
 	"fmt"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/spf13/cobra"
 
 	"boxenv/internal/base/text"
 	"boxenv/internal/base/ui"
+	"boxenv/internal/project"
 	"boxenv/internal/report"
 	"boxenv/internal/session"
 )
@@ -26,17 +28,8 @@ held files and drafts. What needs you comes first. It asks no remote.`,
 			list := report.List(ctx, s)
 			if asJSON {
 				return printJSON(list)
-			} else if len(list) == 0 {
-				user.Say("no project is enrolled; run `boxenv init` in one")
 			}
-			width := 0
-			for _, l := range list {
-				width = min(40, max(width, len([]rune(l.Tree.Name(s.Project.Dirs)))))
-			}
-			for _, l := range list {
-				user.Print(fmt.Sprintf("%-*s  %s", width, l.Tree.Name(s.Project.Dirs), gateInWords(l)))
-				printListed(l)
-			}
+			printList(s.Project.Dirs, list)
 			return nil
 		}),
 	}
@@ -44,33 +37,64 @@ held files and drafts. What needs you comes first. It asks no remote.`,
 	return cmd
 }
 
-func gateInWords(l report.Listed) string {
-	note := map[bool]string{false: "; not enrolled"}[l.Enrolled]
-	switch problem, _, _ := strings.Cut(l.Error, "\n"); {
-	case l.Gone:
-		return "gone; if it has moved, run `boxenv move` there, or else `boxenv clean --gone`"
-	case l.Gate == nil:
-		return strings.TrimSuffix("unknown: "+problem, ": ") + note
-	case l.Gate.Clean:
-		return "writable: " + l.Gate.Summary + note
+// maxNameColumn is the width beyond which a long name does not push the other lines' gates to the right.
+const maxNameColumn = 40
+
+func printList(dirs project.Dirs, list []report.Listed) {
+	if len(list) == 0 {
+		user.Say("no project is enrolled; run `boxenv init` in one")
 	}
-	return "closed: " + l.Gate.Summary + note
+	width := 0
+	for _, l := range list {
+		width = max(width, utf8.RuneCountInString(l.Tree.Name(dirs)))
+	}
+	width = min(width, maxNameColumn)
+	for _, l := range list {
+		user.Print(fmt.Sprintf("%-*s  %s", width, l.Tree.Name(dirs), gateInWords(l)))
+		printListed(l)
+	}
 }
 
+func gateInWords(l report.Listed) string {
+	var words string
+	problem, _, _ := strings.Cut(l.Error, "\n")
+	switch {
+	case l.Gone:
+		return "gone; if it has moved, run `boxenv move` there, or else `boxenv clean --gone`"
+	case l.Gate == nil && problem == "":
+		words = "unknown"
+	case l.Gate == nil:
+		words = "unknown: " + problem
+	case l.Gate.Clean:
+		words = "writable: " + l.Gate.Summary
+	default:
+		words = "closed: " + l.Gate.Summary
+	}
+	if !l.Enrolled {
+		words += "; not enrolled"
+	}
+	return words
+}
+
+// printListed prints what is going on in one project, with what needs the user first.
 func printListed(l report.Listed) {
-	row := func(kind, rest string) { user.Print(fmt.Sprintf("  %-9s  %s", kind, rest)) }
 	for _, q := range l.Requests {
-		row("request", fmt.Sprintf("%s asks: %s; see `boxenv answer %s`", q.Command, q.Title(), q.ID))
+		printRow("request", fmt.Sprintf("%s asks: %s; see `boxenv answer %s`", q.Command, q.Title(), q.ID))
 	}
 	if len(l.Held) > 0 {
-		row("held", strings.Join(ui.Few(l.Held), ", ")+"; see `boxenv review`")
+		printRow("held", strings.Join(ui.Few(l.Held), ", ")+"; see `boxenv review`")
 	}
 	if len(l.Drafts) > 0 {
-		row("drafts", strings.Join(ui.Few(l.Drafts), ", ")+"; see `boxenv draft list`")
+		printRow("drafts", strings.Join(ui.Few(l.Drafts), ", ")+"; see `boxenv draft list`")
 	}
 	for _, run := range l.Runs {
-		row(map[bool]string{true: "suspended", false: "running"}[run.Suspended], strings.Join([]string{
-			run.ID + "  " + run.Command, run.How, "network " + run.Network, text.Duration(time.Since(run.Started)),
-		}, " · "))
+		state := "running"
+		if run.Suspended {
+			state = "suspended"
+		}
+		age := text.Duration(time.Since(run.Started))
+		printRow(state, fmt.Sprintf("%s  %s · %s · network %s · %s", run.ID, run.Command, run.How, run.Network, age))
 	}
 }
+
+func printRow(kind, rest string) { user.Print(fmt.Sprintf("  %-9s  %s", kind, rest)) }

@@ -22,9 +22,12 @@ import (
 )
 
 type logOptions struct {
-	follow, asJSON, brief bool
-	count                 uint
-	run                   string
+	follow bool
+	asJSON bool
+	brief  bool
+	// count is how many of the latest runs to show, or 0 for all.
+	count uint
+	run   string
 }
 
 func logCommand() *cobra.Command {
@@ -49,88 +52,138 @@ func logCommand() *cobra.Command {
 	cmd.MarkFlagsMutuallyExclusive("run", "runs")
 	cmd.MarkFlagsMutuallyExclusive("brief", "follow")
 	cmd.MarkFlagsMutuallyExclusive("brief", "json")
+	completeRunFlag(cmd, loggedRuns)
 	return cmd
 }
 
-func (o logOptions) show(state string) (err error) {
-	dir, first, only := runlog.In(state), "", ""
-	switch ids := runlog.Runs(dir); {
-	case o.run != "":
-		only, err = runlog.Match(ids, o.run)
-		if err == nil && only == "" {
-			err = errors.New("there is no run " + o.run)
-		}
-		if err != nil {
-			return ui.WithHint(err, "`boxenv log --brief` shows the runs")
-		}
-	case len(ids) == 0 && !o.follow:
-		user.Say("this project has had no run yet")
-	case o.count > 0 && o.count < uint(len(ids)):
-		first = ids[uint(len(ids))-o.count]
-	}
-	chosen := func() []string {
-		return slices.DeleteFunc(runlog.Runs(dir), func(id string) bool { return id < first || only != "" && id != only })
+// followEvery is how often --follow reads what has been added to the log.
+const followEvery = 200 * time.Millisecond
+
+func (o logOptions) show(state string) error {
+	dir := runlog.In(state)
+	chosen, err := o.choose(runlog.Runs(dir))
+	if err != nil {
+		return err
 	}
 	if !o.asJSON {
 		running := broker.Running(broker.In(state))
-		for _, id := range chosen() {
+		for _, id := range chosen.in(dir) {
 			user.Print("run " + id + "  " + describeRun(runlog.Summarise(dir, id), slices.Contains(running, id)))
 		}
 	}
-	show := o.printer()
-	for offsets := map[string]int64{}; !o.brief; time.Sleep(200 * time.Millisecond) {
-		for _, id := range chosen() {
-			if offsets[id], err = runlog.Read(dir, id, offsets[id], show); err != nil {
+	if o.brief {
+		return nil
+	}
+
+	printer := eventPrinter{asJSON: o.asJSON}
+	offsets := map[string]int64{}
+	for {
+		for _, id := range chosen.in(dir) {
+			offsets[id], err = runlog.Read(dir, id, offsets[id], printer.print)
+			if err != nil {
 				return err
 			}
 		}
 		if !o.follow {
-			break
+			return nil
 		}
+		time.Sleep(followEvery)
 	}
-	return nil
 }
 
-func (o logOptions) printer() func(runlog.Event) {
-	current := ""
-	return func(e runlog.Event) {
-		if o.asJSON {
-			_ = json.NewEncoder(os.Stdout).Encode(e) // As for any output, a closed pipe ends boxenv.
-			return
+// runChoice says which runs to show, including those that start later. The zero value means all.
+type runChoice struct {
+	// first is the ID of the oldest run to show. IDs sort by time.
+	first string
+	// only is the ID of the one run to show.
+	only string
+}
+
+// choose applies the flags to the IDs of the runs so far.
+func (o logOptions) choose(ids []string) (runChoice, error) {
+	const hint = "`boxenv log --brief` shows the runs"
+	switch {
+	case o.run != "":
+		id, err := runlog.Match(ids, o.run)
+		if err != nil {
+			return runChoice{}, ui.WithHint(err, hint)
 		}
-		if e.Run != current {
-			current = e.Run
-			user.Print("")
-			user.Print("run " + e.Run)
+		if id == "" {
+			return runChoice{}, ui.WithHint(errors.New("there is no run "+o.run), hint)
 		}
-		user.Print("  " + e.Time.Local().Format("Jan _2 15:04:05") + "  " + describeEvent(e))
+		return runChoice{only: id}, nil
+	case len(ids) == 0 && !o.follow:
+		user.Say("this project has had no run yet")
+	case o.count > 0 && o.count < uint(len(ids)):
+		return runChoice{first: ids[uint(len(ids))-o.count]}, nil
 	}
+	return runChoice{}, nil
+}
+
+// in returns the IDs of the chosen runs that the log in dir has now.
+func (c runChoice) in(dir string) []string {
+	var ids []string
+	for _, id := range runlog.Runs(dir) {
+		if id >= c.first && (c.only == "" || id == c.only) {
+			ids = append(ids, id)
+		}
+	}
+	return ids
+}
+
+// eventPrinter prints events, with a heading wherever the run changes.
+type eventPrinter struct {
+	asJSON  bool
+	lastRun string
+}
+
+func (p *eventPrinter) print(e runlog.Event) {
+	if p.asJSON {
+		// As with any output, a closed pipe ends boxenv, and another failure has nowhere to be reported.
+		_ = json.NewEncoder(os.Stdout).Encode(e)
+		return
+	}
+	if e.Run != p.lastRun {
+		p.lastRun = e.Run
+		printHeading("run " + e.Run)
+	}
+	user.Print("  " + e.Time.Local().Format("Jan _2 15:04:05") + "  " + describeEvent(e))
 }
 
 func describeRun(s runlog.Summary, running bool) string {
 	parts := []string{s.Start.Time.Local().Format("Jan _2 15:04") + "  " + s.Start.Command, s.Start.How()}
-	note := func(applies bool, part string) {
-		if applies {
-			parts = append(parts, part)
-		}
-	}
-	if s.Exit != nil && s.Exit.Status != nil {
+	switch {
+	case s.Exit != nil && s.Exit.Status != nil:
 		parts = append(parts, text.Duration(s.Exit.Time.Sub(s.Start.Time)), fmt.Sprint("exit ", *s.Exit.Status))
-		note(s.Exit.Changed != "", "changed "+s.Exit.Changed)
-	} else {
-		parts = append(parts, map[bool]string{true: "running", false: "cut short"}[running])
+		if s.Exit.Changed != "" {
+			parts = append(parts, "changed "+s.Exit.Changed)
+		}
+	case running:
+		parts = append(parts, "running")
+	default:
+		parts = append(parts, "cut short")
 	}
-	note(s.Refused > 0, text.Count(s.Refused, "connection")+" refused")
-	note(s.Held > 0, text.Count(s.Held, "file")+" held")
-	note(s.Undone, "taken back")
+
+	if s.Refused > 0 {
+		parts = append(parts, text.Count(s.Refused, "connection")+" refused")
+	}
+	if s.Held > 0 {
+		parts = append(parts, text.Count(s.Held, "file")+" held")
+	}
+	if s.Undone {
+		parts = append(parts, "taken back")
+	}
 	return strings.Join(parts, " · ")
 }
 
 func describeEvent(e runlog.Event) string {
-	subject, details := e.Subject+e.Host+e.Path, []string{e.Reason}
+	// An event has at most one of these.
+	subject := e.Subject + e.Host + e.Path
+	details := []string{e.Reason}
 	switch e.Kind {
 	case runlog.Started:
-		subject, details = e.Command, []string{e.How() + " (" + e.Gate + ")", "network " + e.Network}
+		subject = e.Command
+		details = []string{e.How() + " (" + e.Gate + ")", "network " + e.Network}
 		if len(e.Keys) > 0 {
 			details = append(details, "keys "+strings.Join(e.Keys, ", "))
 		}
@@ -148,9 +201,12 @@ func describeEvent(e runlog.Event) string {
 		if e.Dropped > 0 {
 			details = append(details, text.Count(e.Dropped, "event")+" not logged")
 		}
-	case runlog.Asked, runlog.Allowed, runlog.Refused, runlog.Failed, runlog.Ruled, runlog.Browsed, runlog.Held, runlog.Undone, runlog.Redone,
-		runlog.Requested, runlog.Granted, runlog.Denied, runlog.Fetched, runlog.Pushed, runlog.Visited:
+	case runlog.Asked, runlog.Allowed, runlog.Refused, runlog.Failed, runlog.Ruled, runlog.Browsed, runlog.Held,
+		runlog.Undone, runlog.Redone, runlog.Requested, runlog.Granted, runlog.Denied, runlog.Fetched, runlog.Pushed,
+		runlog.Visited:
+		// The subject and the reason say all that there is.
 	}
+
 	if len(e.Sealed) > 0 {
 		details = append(details, "sealed "+strings.Join(e.Sealed, ", "))
 	}
@@ -160,6 +216,7 @@ func describeEvent(e runlog.Event) string {
 	if e.Kind == runlog.Refused && e.Fix != "" {
 		details = append(details, "`boxenv net allow "+shellescape.Quote(e.Fix)+"` allows it")
 	}
+
 	line := fmt.Sprintf("%-10s %s", e.Kind, subject)
 	for _, detail := range details {
 		if detail != "" {

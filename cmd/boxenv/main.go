@@ -1,60 +1,46 @@
-// Boxenv runs coding agents in a sandbox that holds one project and its keys.
+// Boxenv runs coding agents in a sandbox that contains one project and its keys.
+//
+// This package has a file for each command. A command parses its arguments, calls one package, and prints the answer.
 package main
 
 import (
-	"cmp"
-	"context"
-	"errors"
 	"os"
 	"path/filepath"
-	"runtime/debug"
 
 	"boxenv/internal/base/ui"
-	_ "boxenv/internal/guest/standin" // It takes over if boxenv is started in the place of a program.
 	"boxenv/internal/guest/tools"
-	"boxenv/internal/report"
-	"boxenv/internal/session"
-	"boxenv/internal/session/failure"
 	"boxenv/internal/wall/remote"
 	"boxenv/keys"
 
 	"github.com/spf13/cobra"
+
+	// This package takes over, before main, if boxenv is started in the place of a program in a box.
+	_ "boxenv/internal/guest/standin"
 )
 
 func main() {
-	// A launch allocates a few megabytes, and is over before collecting them would pay.
-	debug.SetGCPercent(400)
-	if tool, ok := tools.ByName[filepath.Base(os.Args[0])]; ok {
-		os.Exit(finish(&cobra.Command{}, tool(os.Args[1:])))
+	// In a box, boxenv also stands in for a few small tools, under their names.
+	calledAs := filepath.Base(os.Args[0])
+	if tool, ok := tools.ByName[calledAs]; ok {
+		err := tool(os.Args[1:])
+		os.Exit(finish(&cobra.Command{}, err))
 	}
 	if remote.IsHost() {
 		os.Exit(remote.Host())
 	}
+
 	keys.OnPrompt = func() { user.Say("waiting for the keyring; answer its prompt, or press Ctrl-C") }
 	args := os.Args[1:]
-	if filepath.Base(os.Args[0]) == wrapName {
+	if calledAs == wrapName {
 		args = append([]string{"wrap", "--"}, args...)
 	}
-	root := rootFor(args)
+	root := rootCommand()
 	root.SetArgs(args)
 	cmd, err := root.ExecuteC()
 	os.Exit(finish(cmd, err))
 }
 
-// rootFor leaves out the other commands if args name one that runs at each launch, commit, cd or prompt.
-func rootFor(args []string) *cobra.Command {
-	frequent := map[string]func() *cobra.Command{
-		"run": runCommand, "wrap": wrapCommand, "hooks": hooksCommand, "direnv": direnvCommand, "prompt": promptCommand,
-	}
-	if len(args) == 0 || frequent[args[0]] == nil {
-		return rootCommand()
-	}
-	root := emptyRoot()
-	root.AddCommand(frequent[args[0]]())
-	return root
-}
-
-func emptyRoot() *cobra.Command {
+func rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "boxenv",
 		Short: "Run coding agents in a sandbox that holds one project and its keys",
@@ -70,79 +56,25 @@ in a box whenever you are in that folder.`,
 		return ui.WithHint(err, "see `"+cmd.CommandPath()+" --help`")
 	})
 	cobra.EnableCommandSorting = false
-	return root
-}
 
-func rootCommand() *cobra.Command {
-	root := emptyRoot()
-	keys := keysCommand()
-	keys.AddCommand(registryKeysCommand())
-	for _, group := range []struct {
-		title    string
-		commands []*cobra.Command
-	}{
-		{"Set up:", []*cobra.Command{initCommand(), deinitCommand(), moveCommand(), configCommand(), keys, allowCommand(), hookCommand(), hooksCommand()}},
-		{"Run:", []*cobra.Command{runCommand(), shellCommand(), stopCommand(), requestCommand(), answerCommand(), netCommand(), wrapCommand(), unboxedCommand()}},
-		{"After a run:", []*cobra.Command{diffCommand(), undoCommand(), reviewCommand(), draftCommand()}},
-		{"Find out:", []*cobra.Command{listCommand(), statusCommand(), watchCommand(), logCommand(), explainCommand(), learnCommand(), doctorCommand()}},
-	} {
-		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
-		for _, cmd := range group.commands {
-			cmd.GroupID = group.title
-		}
-		root.AddCommand(group.commands...)
-	}
+	addGroup(root, "Set up:",
+		initCommand(), deinitCommand(), moveCommand(), configCommand(), keysCommand(), allowCommand(), hookCommand(),
+		hooksCommand())
+	addGroup(root, "Run:",
+		runCommand(), shellCommand(), stopCommand(), requestCommand(), answerCommand(), netCommand(), wrapCommand(),
+		unboxedCommand())
+	addGroup(root, "After a run:", diffCommand(), undoCommand(), reviewCommand(), draftCommand())
+	addGroup(root, "Find out:",
+		listCommand(), statusCommand(), watchCommand(), logCommand(), explainCommand(), learnCommand(), doctorCommand())
 	root.AddCommand(cleanCommand(), promptCommand(), versionCommand(), direnvCommand())
-	completeIDs(root)
 	return root
 }
 
-// action is the work of a command, on the host.
-type action func(ctx context.Context, s *session.Session, args []string) error
-
-func inSession(do action) func(*cobra.Command, []string) error {
-	return func(cmd *cobra.Command, args []string) error {
-		s, err := session.New(user, ".")
-		if err != nil {
-			return err
-		}
-		s.Describe = report.Inside
-		return do(cmd.Context(), s, args)
+// addGroup adds commands that the help lists under one title.
+func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
+	root.AddGroup(&cobra.Group{ID: title, Title: title})
+	for _, cmd := range commands {
+		cmd.GroupID = title
+		root.AddCommand(cmd)
 	}
-}
-
-// orInBox is inSession for a command that has other work in a box.
-func orInBox(inBox func(args []string) error, onHost action) func(*cobra.Command, []string) error {
-	return func(cmd *cobra.Command, args []string) error {
-		if session.InBox() {
-			return inBox(args)
-		}
-		return inSession(onHost)(cmd, args)
-	}
-}
-
-// exitWith passes on the status of a command that ran.
-func exitWith(status int, err error) error { return cmp.Or[error](err, exitError(status)) }
-
-// exitError ends boxenv with a status and no message.
-type exitError int
-
-func (exitError) Error() string { return "exit" }
-
-// runsCommand marks the commands whose exit status belongs to the command that they run.
-const runsCommand = "runs a command"
-
-// finish reports err, and returns the status to exit with.
-func finish(cmd *cobra.Command, err error) int {
-	if err == nil {
-		return 0
-	}
-	if status, ok := errors.AsType[exitError](err); ok {
-		return int(status)
-	}
-	failure.Warn(user, err)
-	if _, ok := cmd.Annotations[runsCommand]; ok {
-		return failure.Status(err)
-	}
-	return 1
 }

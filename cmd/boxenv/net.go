@@ -16,19 +16,27 @@ func netCommand() *cobra.Command {
 *.example.com, an address, a CIDR range, any of these with a :port, or a preset
 such as @npm. A denial ends the connections that it covers.`,
 	}
-	for _, sub := range []struct{ verb, short string }{{"allow", "Let boxes reach a host"}, {"deny", "Keep boxes from a host"}} {
-		var save bool
-		var only string
-		change := &cobra.Command{
-			Use: sub.verb + " HOST...", Short: sub.short, Args: cobra.MinimumNArgs(1),
-			RunE: inSession(func(_ context.Context, s *session.Session, hosts []string) error {
-				return s.ChangeNet(sub.verb == "allow", hosts, save, only)
-			}),
-		}
-		change.Flags().BoolVar(&save, "save", false, "keep it for later runs, in your own settings for this project")
-		change.Flags().StringVar(&only, "run", "", "change only this run; \"boxenv list\" shows the IDs")
-		change.MarkFlagsMutuallyExclusive("save", "run")
-		cmd.AddCommand(change)
+	cmd.AddCommand(
+		changeNetCommand("allow", "Let boxes reach a host"),
+		changeNetCommand("deny", "Keep boxes from a host"),
+	)
+	return cmd
+}
+
+func changeNetCommand(verb, short string) *cobra.Command {
+	var save bool
+	var onlyRun string
+	cmd := &cobra.Command{
+		Use:   verb + " HOST...",
+		Short: short,
+		Args:  cobra.MinimumNArgs(1),
+		RunE: inSession(func(_ context.Context, s *session.Session, hosts []string) error {
+			return s.ChangeNet(verb == "allow", hosts, save, onlyRun)
+		}),
 	}
+	cmd.Flags().BoolVar(&save, "save", false, "keep it for later runs, in your own settings for this project")
+	cmd.Flags().StringVar(&onlyRun, "run", "", `change only this run; "boxenv list" shows the IDs`)
+	cmd.MarkFlagsMutuallyExclusive("save", "run")
+	completeRunFlag(cmd, runningRuns)
 	return cmd
 }

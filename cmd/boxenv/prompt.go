@@ -13,13 +13,21 @@ func promptCommand() *cobra.Command {
 		Short: "Print a word for your shell's prompt: boxed, UNBOXED, in-box or nothing",
 		Args:  cobra.NoArgs,
 		Run: func(*cobra.Command, []string) {
-			if session.InBox() {
-				user.Print("in-box")
-			} else if s, err := session.New(user, "."); err == nil {
-				if word := setup.Of(s).PromptWord(); word != "" {
-					user.Print(word)
-				}
+			if word := promptWord(); word != "" {
+				user.Print(word)
 			}
 		},
 	}
+}
+
+// promptWord reports no failure, which would otherwise be printed at every prompt.
+func promptWord() string {
+	if session.InBox() {
+		return "in-box"
+	}
+	s, err := session.New(user, ".")
+	if err != nil {
+		return ""
+	}
+	return setup.Of(s).PromptWord()
 }

@@ -27,16 +27,22 @@ what it asked for, and 1 if not.`,
 			return errors.New("name what you need: write, read PATH, host HOST or port N")
 		},
 	}
-	for _, sub := range []struct{ use, short string }{
-		{"write", "Ask to write the project, after a checkpoint"}, {"read PATH", "Ask to read a file or folder of the host's"},
-		{"host HOST", "Ask to reach a host"}, {"port N", "Ask to reach a port of the host's loopback"},
+	for _, sub := range []struct {
+		kind  hostcall.Kind
+		use   string
+		args  int
+		short string
+	}{
+		{hostcall.Write, "write", 0, "Ask to write the project, after a checkpoint"},
+		{hostcall.Read, "read PATH", 1, "Ask to read a file or folder of the host's"},
+		{hostcall.Host, "host HOST", 1, "Ask to reach a host"},
+		{hostcall.Port, "port N", 1, "Ask to reach a port of the host's loopback"},
 	} {
-		words := strings.Fields(sub.use)
 		cmd.AddCommand(&cobra.Command{
-			Use: sub.use, Short: sub.short, Args: cobra.ExactArgs(len(words) - 1),
-			RunE: func(_ *cobra.Command, args []string) error {
-				return request(hostcall.Kind(words[0]), strings.Join(args, ""), why)
-			},
+			Use:   sub.use,
+			Short: sub.short,
+			Args:  cobra.ExactArgs(sub.args),
+			RunE:  func(_ *cobra.Command, args []string) error { return request(sub.kind, firstArg(args), why) },
 		})
 	}
 	cmd.PersistentFlags().StringVar(&why, "why", "", "the reason, which the user sees as the box's own words")
@@ -50,27 +56,32 @@ func request(kind hostcall.Kind, subject, why string) error {
 	if kind == hostcall.Read {
 		subject = typedPath(subject)
 	}
-	line, err := hostcall.Dial(hostcall.Call{Kind: kind, Subject: []byte(subject), Why: why}, func(what string) { user.Say(what) })
-	if err == nil {
-		user.Say(line.Text)
+	call := hostcall.Call{Kind: kind, Subject: []byte(subject), Why: why}
+	line, err := hostcall.Dial(call, func(progress string) { user.Say(progress) })
+	if err != nil {
+		return err
 	}
-	return err
+	user.Say(line.Text)
+	return nil
 }
 
-// typedPath makes a path absolute. An agent may quote its ~.
+// typedPath makes a path absolute. It also expands a ~, which an agent may have quoted.
 func typedPath(path string) string {
 	if rest, ok := strings.CutPrefix(path+"/", "~/"); ok {
 		return filepath.Join(os.Getenv("HOME"), rest)
 	}
-	path, _ = filepath.Abs(path) // Then the run says that there is no such path.
+	// If the working folder is gone, the path is empty, and the run answers that there is no such path.
+	path, _ = filepath.Abs(path)
 	return path
 }
 
 // askRun has this box's run describe something.
-func askRun[T any](kind hostcall.Kind, subject string) (answer T, _ error) {
+func askRun[T any](kind hostcall.Kind, subject string) (T, error) {
+	var answer T
 	line, err := hostcall.Dial(hostcall.Call{Kind: kind, Subject: []byte(subject)}, nil)
-	if err == nil {
-		err = json.Unmarshal(line.Data, &answer)
+	if err != nil {
+		return answer, err
 	}
+	err = json.Unmarshal(line.Data, &answer)
 	return answer, err
 }

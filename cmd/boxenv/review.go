@@ -28,7 +28,8 @@ back. A rejected file stays in the quarantine folder; nothing is deleted.`,
 	cmd.Flags().BoolVarP(&request.Yes, "yes", "y", false, "put them back without asking")
 	cmd.Flags().BoolVar(&request.Reject, "reject", false, "leave them in quarantine without asking")
 	cmd.Flags().StringVar(&request.ID, "id", "", "only the held file with this ID")
-	_ = cmd.Flags().MarkHidden("id") // A path may be held more than once, and the page of `watch` means one of them.
+	// A path may be held more than once, and with this flag the page of `watch` names one of those.
+	cmd.Flags().Lookup("id").Hidden = true
 	cmd.MarkFlagsMutuallyExclusive("yes", "reject")
 	return cmd
 }

@@ -23,7 +23,8 @@ running: it then has that run's files, variables, network and limits, and ends w
 	cmd.RunE = inSession(func(ctx context.Context, s *session.Session, _ []string) error {
 		shell := cmp.Or(os.Getenv("SHELL"), "/bin/sh")
 		if cmd.Flags().Changed("run") {
-			return exitWith(s.Runs().Visit(running, shell, s.Host.Dir))
+			status, err := s.Runs().Visit(running, shell, s.Host.Dir)
+			return exitWith(status, err)
 		}
 		return run(ctx, s, options, []string{shell})
 	})
@@ -31,5 +32,6 @@ running: it then has that run's files, variables, network and limits, and ends w
 	for _, other := range []string{"on-dirty", "net", "draft", "read", "write", "port"} {
 		cmd.MarkFlagsMutuallyExclusive("run", other)
 	}
+	completeRunFlag(cmd, runningRuns)
 	return cmd
 }

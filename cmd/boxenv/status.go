@@ -15,57 +15,99 @@ import (
 	"github.com/spf13/cobra"
 )
 
+type statusOptions struct{ asJSON bool }
+
 func statusCommand() *cobra.Command {
-	var asJSON bool
+	var o statusOptions
 	cmd := &cobra.Command{
 		Use:   "status",
 		Short: "Show the gate's verdict, the keys and the network",
-		Long:  "Show the gate's verdict, the keys and the network. The exit status is 0 if a run may write, and 1 if not.\nIn a box, it describes that run.",
-		Args:  cobra.NoArgs,
-		RunE: orInBox(func([]string) error { return statusInBox(asJSON) }, func(ctx context.Context, s *session.Session, _ []string) error {
-			status, refusal := report.Gather(ctx, s)
-			if asJSON {
-				if err := printJSON(status); err != nil {
-					refusal = err
-				}
-			} else if status.Gate.Summary != "" {
-				printStatus(status)
-			}
-			return exitWith(map[bool]int{false: 1}[status.MayWrite], refusal)
-		}),
+		Long: "Show the gate's verdict, the keys and the network. " +
+			"The exit status is 0 if a run may write, and 1 if not.\nIn a box, it describes that run.",
+		Args: cobra.NoArgs,
+		RunE: orInBox(o.inBox, o.onHost),
 	}
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	cmd.Flags().BoolVar(&o.asJSON, "json", false, "print JSON")
 	return cmd
 }
 
-func statusInBox(asJSON bool) error {
-	status, err := askRun[report.Running](hostcall.Status, "")
-	return exitWith(map[bool]int{false: 1}[status.MayWrite], show(status, err, asJSON, func(status report.Running) {
-		user.Print("This is run " + status.Run + ", in a box.")
-		for _, line := range status.Brief {
-			user.Print(line)
-		}
-	}))
+// onHost shows what could be worked out even if a run would be refused, and then the reason for that.
+func (o *statusOptions) onHost(ctx context.Context, s *session.Session, _ []string) error {
+	status, refusal := report.Gather(ctx, s)
+	if err := show(status, o.asJSON, printStatus); err != nil {
+		return err
+	}
+	if refusal != nil {
+		return refusal
+	}
+	return exitWithAnswer(status.MayWrite)
 }
 
+func (o *statusOptions) inBox([]string) error {
+	status, err := askRun[report.Running](hostcall.Status, "")
+	if err != nil {
+		return err
+	}
+	if err := show(status, o.asJSON, printRunning); err != nil {
+		return err
+	}
+	return exitWithAnswer(status.MayWrite)
+}
+
+func printRunning(status report.Running) {
+	user.Print("This is run " + status.Run + ", in a box.")
+	for _, line := range status.Brief {
+		user.Print(line)
+	}
+}
+
+// statusIndent continues a topic, under the text of its first line.
+const statusIndent = "         "
+
 func printStatus(s report.Status) {
-	const indent = "         "
+	// Without the gate's verdict, not even the project could be worked out.
+	if s.Gate.Summary == "" {
+		return
+	}
 	user.Print("project  " + s.Project)
+	printGateStatus(s)
+	printKeyStatus(s)
+	printNetworkStatus(s)
+
+	if _, err := os.Stat(s.Settings); err == nil {
+		user.Print("settings " + s.Settings)
+	}
+	if len(s.Uncovered) > 0 {
+		user.Print("undo     does not cover " + strings.Join(ui.Few(s.Uncovered), ", ") +
+			"; `boxenv config add checkpoint.include PATH` covers one")
+	}
+	if len(s.Held) > 0 {
+		user.Print("held     " + strings.Join(ui.Few(s.Held), ", ") + "; see `boxenv review`")
+	}
+	for _, warning := range s.Warnings {
+		user.Print("warning  " + warning)
+	}
+}
+
+func printGateStatus(s report.Status) {
 	if s.Gate.Clean {
 		user.Print("gate     writable: " + s.Gate.Summary)
 	} else {
 		user.Print("gate     closed (on_dirty is " + string(s.OnDirty) + ")")
 	}
 	for _, reason := range s.Gate.Reasons {
-		user.Print(indent + reason.Summary)
+		user.Print(statusIndent + reason.Summary)
 		for _, item := range ui.Few(reason.Items) {
-			user.Print(indent + "  " + item)
+			user.Print(statusIndent + "  " + item)
 		}
-		user.Print(indent + "hint: " + reason.Hint)
+		user.Print(statusIndent + "hint: " + reason.Hint)
 	}
 	for _, note := range s.Gate.Notes {
-		user.Print(indent + "note: " + note)
+		user.Print(statusIndent + "note: " + note)
 	}
+}
+
+func printKeyStatus(s report.Status) {
 	switch {
 	case s.KeyStore == "":
 		user.Print("keys     none")
@@ -75,25 +117,16 @@ func printStatus(s report.Status) {
 		user.Print("keys     " + strings.Join(s.Keys, ", ") + " (" + string(s.KeyStore) + ")")
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.Sealed)) {
-		user.Print(indent + name + " is sealed for " + strings.Join(s.Sealed[name], ", "))
+		user.Print(statusIndent + name + " is sealed for " + strings.Join(s.Sealed[name], ", "))
 	}
+}
+
+func printNetworkStatus(s report.Status) {
 	user.Print("network  " + string(s.Network))
 	if len(s.Allow) > 0 && s.Network.Filtered() {
-		user.Print(indent + "allow " + strings.Join(s.Allow, ", "))
+		user.Print(statusIndent + "allow " + strings.Join(s.Allow, ", "))
 	}
 	if len(s.Deny) > 0 {
-		user.Print(indent + "deny " + strings.Join(s.Deny, ", "))
-	}
-	if _, err := os.Stat(s.Settings); err == nil {
-		user.Print("settings " + s.Settings)
-	}
-	if len(s.Uncovered) > 0 {
-		user.Print("undo     does not cover " + strings.Join(ui.Few(s.Uncovered), ", ") + "; `boxenv config add checkpoint.include PATH` covers one")
-	}
-	if len(s.Held) > 0 {
-		user.Print("held     " + strings.Join(ui.Few(s.Held), ", ") + "; see `boxenv review`")
-	}
-	for _, warning := range s.Warnings {
-		user.Print("warning  " + warning)
+		user.Print(statusIndent + "deny " + strings.Join(s.Deny, ", "))
 	}
 }

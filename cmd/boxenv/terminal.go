@@ -2,44 +2,76 @@ package main
 
 import (
 	"encoding/json"
-	"errors"
 	"io"
 	"os"
 	"strings"
 	"sync"
 
-	"golang.org/x/sys/unix"
 	"golang.org/x/term"
 
-	"boxenv/internal/base/text"
 	"boxenv/internal/base/ui"
-	"boxenv/internal/wall"
 )
 
-// terminal owns how messages look.
+// These are the descriptors of the standard streams.
+const (
+	stdin = iota
+	stdout
+	stderr
+)
+
+// terminal is the console of the command line. It decides how messages appear.
 type terminal struct{}
 
+// user is what every command prints to and asks.
 var user = ui.UI{Console: terminal{}}
 
-var colours = sync.OnceValue(func() bool { return term.IsTerminal(1) && os.Getenv("NO_COLOR") == "" })
+// These are the terminal's codes for the styles that a patch is shown in.
+const (
+	bold  = "1"
+	red   = "31"
+	green = "32"
+	cyan  = "36"
+)
 
+var wantsColour = sync.OnceValue(func() bool { return term.IsTerminal(stdout) && os.Getenv("NO_COLOR") == "" })
+
+// Show prints a command's answer on standard output, and all else on standard error.
 func (terminal) Show(kind ui.Kind, line string) {
-	to, colour := os.Stdout, ""
-	switch line = ui.Format(kind, line); kind {
+	line = ui.Format(kind, line)
+	out := os.Stdout
+	switch kind {
 	case ui.Message, ui.Hint:
-		to, line = os.Stderr, "boxenv: "+line
+		out = os.Stderr
+		line = "boxenv: " + line
 	case ui.Detail:
-		to = os.Stderr
+		out = os.Stderr
 	case ui.Title:
-		colour = "1"
+		line = styled(line, bold)
 	case ui.Patch:
-		colour = map[byte]string{'+': "32", '-': "31", '@': "36"}[line[0]]
+		line = styledPatch(line)
 	case ui.Answer, ui.Data:
 	}
-	if colour != "" && colours() {
-		line = "\x1b[" + colour + "m" + line + "\x1b[m"
+	// There is nowhere to report that this has failed.
+	_, _ = io.WriteString(out, line+"\n")
+}
+
+func styledPatch(line string) string {
+	switch {
+	case strings.HasPrefix(line, "+"):
+		return styled(line, green)
+	case strings.HasPrefix(line, "-"):
+		return styled(line, red)
+	case strings.HasPrefix(line, "@"):
+		return styled(line, cyan)
 	}
-	_, _ = io.WriteString(to, line+"\n")
+	return line
+}
+
+func styled(line, style string) string {
+	if !wantsColour() {
+		return line
+	}
+	return "\x1b[" + style + "m" + line + "\x1b[m"
 }
 
 func printJSON[T any](value T) error {
@@ -48,80 +80,11 @@ func printJSON[T any](value T) error {
 	return encoder.Encode(value)
 }
 
-func (terminal) Attended() bool { return wall.InForeground(0) && term.IsTerminal(2) }
-
-// Ask waits for one key. Enter picks the first choice.
-func (terminal) Ask(question, choices string) (byte, error) {
-	var choice byte
-	err := inRawMode(func() error {
-		// What was typed before the question is no answer to it, and nothing typed after it may be lost.
-		if err := unix.IoctlSetInt(0, unix.TCFLSH, unix.TCIFLUSH); err != nil {
-			return err
-		}
-		showPrompt("boxenv: " + question)
-		for key := make([]byte, 16); ; {
-			n, err := os.Stdin.Read(key)
-			if err != nil {
-				return err
-			}
-			switch pressed := strings.ToLower(string(key[:n])); {
-			case strings.ContainsAny(pressed, "\x03\x04"), pressed == "\x1b":
-				return ui.ErrInterrupted
-			case pressed[0] == '\r', pressed[0] == '\n':
-				choice = choices[0]
-				return nil
-			case strings.Contains(choices, strings.TrimSpace(pressed)) && len(strings.TrimSpace(pressed)) == 1:
-				choice = strings.TrimSpace(pressed)[0]
-				return nil
-			}
-		}
-	})
-	return choice, err
-}
-
-// hiddenInput shows question and reads without echo, up to an Enter. A pasted text may hold several lines.
-func hiddenInput(question string) (string, error) {
-	var value []byte
-	err := inRawMode(func() error {
-		showPrompt(question)
-		for chunk := make([]byte, 4096); ; {
-			n, err := os.Stdin.Read(chunk)
-			if err != nil {
-				return err
-			}
-			for _, key := range chunk[:n] {
-				switch key {
-				case 0x03, 0x04:
-					return ui.ErrInterrupted
-				case 0x7f, '\b':
-					runes := []rune(string(value))
-					value = []byte(string(runes[:max(0, len(runes)-1)]))
-				case 0x15: // Ctrl-U
-					value = nil
-				default:
-					value = append(value, key)
-				}
-			}
-			// The rest of a paste must not be left for the shell to show and run.
-			if last := chunk[n-1]; last == '\r' || last == '\n' {
-				if more, _ := unix.Poll([]unix.PollFd{{Fd: 0, Events: unix.POLLIN}}, 50); more <= 0 {
-					return nil
-				}
-			}
-		}
-	})
-	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(value)), err
-}
-
-func showPrompt(question string) { _, _ = io.WriteString(os.Stderr, text.Printable(question)+" ") }
-
-func inRawMode(read func() error) error {
-	saved, err := term.MakeRaw(0)
-	if err != nil {
-		return err
+// show prints a command's answer as JSON, or with inWords.
+func show[T any](value T, asJSON bool, inWords func(T)) error {
+	if asJSON {
+		return printJSON(value)
 	}
-	readErr := read()
-	restoreErr := term.Restore(0, saved) // The terminal is restored even if the read has failed.
-	_, _ = io.WriteString(os.Stderr, "\n")
-	return errors.Join(readErr, restoreErr)
+	inWords(value)
+	return nil
 }

@@ -16,6 +16,7 @@ func unboxedCommand() *cobra.Command {
 }
 
 func unboxed(ctx context.Context, s *session.Session, args []string) error {
+	// Finding the project also finishes the checks of a killed run, before an agent without a box reads its files.
 	if err := s.Find(ctx, project.Find); !errors.Is(err, project.ErrNone) {
 		s.Warn(err)
 	}

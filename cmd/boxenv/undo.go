@@ -38,5 +38,6 @@ first, and "boxenv undo --redo" brings it back.`,
 	cmd.Flags().StringVar(&request.Run, "run", "", "take back only this run; \"boxenv log\" shows the IDs")
 	cmd.MarkFlagsMutuallyExclusive("redo", "list", "checkpoint")
 	cmd.MarkFlagsMutuallyExclusive("run", "list", "checkpoint")
+	completeRunFlag(cmd, loggedRuns)
 	return cmd
 }

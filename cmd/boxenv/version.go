@@ -8,16 +8,23 @@ import (
 	"github.com/spf13/cobra"
 )
 
-// version is set by install.sh and `make dist`.
-var version = "development"
+const development = "development"
 
-// commit falls back on what a plain `go build` records.
-func commit() string {
-	if info, ok := debug.ReadBuildInfo(); ok && version == "development" {
-		for _, setting := range info.Settings {
-			if setting.Key == "vcs.revision" {
-				return fmt.Sprintf("%.7s", setting.Value)
-			}
+// version is set by install.sh and `make dist`.
+var version = development
+
+// describeBuild returns the version, or for a plain `go build`, the commit that Go has recorded.
+func describeBuild() string {
+	if version != development {
+		return version
+	}
+	info, ok := debug.ReadBuildInfo()
+	if !ok {
+		return version
+	}
+	for _, setting := range info.Settings {
+		if setting.Key == "vcs.revision" {
+			return fmt.Sprintf("%.7s", setting.Value)
 		}
 	}
 	return version
@@ -29,7 +36,7 @@ func versionCommand() *cobra.Command {
 		Short: "Print boxenv's version",
 		Args:  cobra.NoArgs,
 		Run: func(*cobra.Command, []string) {
-			user.Print("boxenv " + commit() + " (" + runtime.Version() + ", " + runtime.GOARCH + ")")
+			user.Print("boxenv " + describeBuild() + " (" + runtime.Version() + ", " + runtime.GOARCH + ")")
 		},
 	}
 }

@@ -34,11 +34,14 @@ answer, stop and undo them. Its address holds a secret: whoever has it can do al
 }
 
 func serveWatch(s *session.Session, port uint16, openBrowser bool) error {
-	_ = s.Locate(project.Find) // If there is one, the browser is not taken from it.
+	// The page needs no project. If this folder is in one, that is noted, so that no browser is taken from it.
+	_ = s.Locate(project.Find)
+
 	listener, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", port))
 	if err != nil {
 		return ui.WithHint(err, "choose another --port, or leave it out")
 	}
+
 	page := watch.New(s.Project.Dirs, listener.Addr().String())
 	user.Print(page.URL())
 	user.Say("keep that address to yourself; Ctrl-C ends this, and boxes go on without it")
@@ -47,6 +50,12 @@ func serveWatch(s *session.Session, port uint16, openBrowser bool) error {
 			user.Say("open it yourself: " + err.Error())
 		}
 	}
-	server := http.Server{Handler: page, ReadHeaderTimeout: 5 * time.Second, IdleTimeout: time.Minute, MaxHeaderBytes: 32 << 10}
+
+	server := http.Server{
+		Handler:           page,
+		ReadHeaderTimeout: 5 * time.Second,
+		IdleTimeout:       time.Minute,
+		MaxHeaderBytes:    32 << 10,
+	}
 	return server.Serve(listener)
 }

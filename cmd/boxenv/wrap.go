@@ -2,8 +2,8 @@ package main
 
 import (
 	"os"
+	"strings"
 
-	"boxenv/internal/report"
 	"boxenv/internal/session"
 	"boxenv/internal/setup"
 
@@ -13,14 +13,19 @@ import (
 // wrapName is boxenv's second name, for editors that put one program in front of an agent's command.
 const wrapName = "boxenv-wrap"
 
-func passThrough(use, short string, do func(*cobra.Command, []string) error) *cobra.Command {
+// passThrough returns a command that has no flags, since all its arguments belong to the command that it runs.
+func passThrough(use, short string, do runner) *cobra.Command {
 	return &cobra.Command{
-		Use: use + " COMMAND [ARGUMENT...]", Short: short, DisableFlagParsing: true, Annotations: map[string]string{runsCommand: ""},
+		Use:                use + " COMMAND [ARGUMENT...]",
+		Short:              short,
+		DisableFlagParsing: true,
+		Annotations:        map[string]string{runsCommand: ""},
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if len(args) > 0 && args[0] == "--" {
+			if firstArg(args) == "--" {
 				args = args[1:]
 			}
-			if len(args) == 0 || args[0] == "" || args[0][0] == '-' {
+			command := firstArg(args)
+			if command == "" || strings.HasPrefix(command, "-") {
 				return cmd.Help()
 			}
 			return do(cmd, args)
@@ -37,15 +42,17 @@ func wrap(cmd *cobra.Command, args []string) error {
 	if session.InBox() {
 		return setup.Become(args)
 	}
-	s, err := session.New(user, ".")
+	s, err := newSession()
 	if err != nil {
 		return err
 	}
-	if boxed, err := setup.Of(s).Boxes(args[0]); err != nil {
+	boxed, err := setup.Of(s).Boxes(args[0])
+	if err != nil {
 		return err
-	} else if !boxed {
+	}
+	if !boxed {
 		return setup.Become(args)
 	}
-	s.Describe = report.Inside
-	return run(cmd.Context(), s, session.Request{Draft: os.Getenv("BOXENV_DRAFT"), ShowProgram: true}, args)
+	request := session.Request{Draft: os.Getenv("BOXENV_DRAFT"), ShowProgram: true}
+	return run(cmd.Context(), s, request, args)
 }

@@ -125,7 +125,8 @@ func TestNames(t *testing.T) {
 	for name, want := range map[string]bool{
 		"PGSSLMODE": true, "AUTH0_CLIENT_ID": true, "spring.datasource.url": true, "apiBaseUrl": true,
 		"ConnectionStrings__Default": true,
-		"":                           false, "MY KEY": false, "kQ7vZx2LpWn9": false, "JBSWY3DPEHPK3PXP": false, "ab+cd/ef": false,
+
+		"": false, "MY KEY": false, "kQ7vZx2LpWn9": false, "JBSWY3DPEHPK3PXP": false, "ab+cd/ef": false,
 	} {
 		if IsName(name) != want {
 			t.Errorf("%q: want %v", name, want)
