@@ -29,7 +29,11 @@ func (r *run) makeBox(context.Context) (err error) {
 	if err := r.Project.Dirs.Expose(r.plan.Exposed()); err != nil {
 		return fmt.Errorf("cannot note which folders this box can write: %w", err)
 	}
-	if r.net, err = network.New(r.plan.Net, r.splitKeys(), r.logEvent, r.askForHost); err != nil {
+	netConfig := network.Config{Rules: r.plan.Net.Rules, HostPorts: r.plan.Net.HostPorts, Seals: r.splitKeys(), Log: r.logEvent}
+	if r.plan.Net.Ask {
+		netConfig.Ask = r.askForHost
+	}
+	if r.net, err = network.New(netConfig); err != nil {
 		return err
 	}
 	r.atClose(r.net.Close)

@@ -12,17 +12,19 @@ const (
 	span = 1 << 17
 )
 
-// Addresses gives each name an address of its own.
+// Addresses gives each name a made-up address of its own. When a box connects to one, boxenv knows which name it meant.
 type Addresses struct {
 	mu     sync.Mutex
 	names  map[netip.Addr]string
 	byName map[string]netip.Addr
-	given  int
+	// given is how many addresses have been handed out.
+	given int
 }
 
+// nth returns the address that is handed out after n others. The first and the last of the range are never used.
 func nth(n int) netip.Addr {
-	n = n%(span-2) + 1
-	return netip.AddrFrom4([4]byte{198, byte(18 + n>>16), byte(n >> 8), byte(n)})
+	offset := n%(span-2) + 1
+	return netip.AddrFrom4([4]byte{198, byte(18 + offset>>16), byte(offset >> 8), byte(offset)})
 }
 
 func (a *Addresses) addressOf(name string) netip.Addr {
@@ -30,15 +32,21 @@ func (a *Addresses) addressOf(name string) netip.Addr {
 	defer a.mu.Unlock()
 	if addr, known := a.byName[name]; known {
 		return addr
-	} else if a.names == nil {
-		a.names, a.byName = map[netip.Addr]string{}, map[string]netip.Addr{}
-	} else if a.given >= maxNames {
+	}
+	if a.names == nil {
+		a.names = map[netip.Addr]string{}
+		a.byName = map[string]netip.Addr{}
+	}
+	if a.given >= maxNames {
 		oldest := nth(a.given - maxNames)
 		delete(a.byName, a.names[oldest])
 		delete(a.names, oldest)
 	}
+
 	addr := nth(a.given)
-	a.names[addr], a.byName[name], a.given = name, addr, a.given+1
+	a.given++
+	a.names[addr] = name
+	a.byName[name] = addr
 	return addr
 }
 

@@ -16,25 +16,32 @@ import (
 	"boxenv/internal/network/netrule"
 )
 
-// What a box's lookups may cost.
 const (
+	// maxAtOnce is how many queries are worked on at a time.
 	maxAtOnce = 64
-	maxAnswer = 1232 // what every resolver library takes
-	patience  = 10 * time.Second
-	lifetime  = 30 // seconds
+	// maxQuery is the size of the largest query, in bytes.
+	maxQuery = 512
+	// maxAnswer is the size of the largest answer that every resolver library takes.
+	maxAnswer = 1232
+	// lookupTimeout is how long the host's resolver may take.
+	lookupTimeout = 10 * time.Second
+	// ttl is how long a client may keep an answer, in seconds.
+	ttl = 30
 )
 
 // Decision is what the rules say of a name.
 type Decision int
 
-// The decisions.
 const (
+	// Refuse answers that the name does not exist.
 	Refuse Decision = iota
-	Defer           // it gets an address unseen, and a connection to that decides
+	// Defer gives the name an address without asking the host's resolver. A connection to it is then judged.
+	Defer
+	// LookUp gives the name an address if the host's resolver knows it.
 	LookUp
 )
 
-// Resolver is the host's.
+// Resolver is the host's resolver. A *net.Resolver is one.
 type Resolver interface {
 	LookupNetIP(ctx context.Context, network, name string) ([]netip.Addr, error)
 	LookupSRV(ctx context.Context, service, protocol, name string) (string, []*net.SRV, error)
@@ -42,7 +49,8 @@ type Resolver interface {
 	LookupMX(ctx context.Context, name string) ([]*net.MX, error)
 }
 
-// Decide is told whether a refusal would be news, and not just what clients ask along with each lookup.
+// Decide judges a name. A query is notable unless it is one that clients send along with every lookup, whose refusal
+// would be no news to the user.
 type Decide func(name string, notable bool) Decision
 
 // Server answers for one run.
@@ -58,104 +66,113 @@ func New(resolver Resolver) *Server {
 	return &Server{resolver: resolver, slots: make(chan struct{}, maxAtOnce)}
 }
 
-// Serve returns once conn is closed.
+// Serve answers queries until conn is closed.
 func (s *Server) Serve(conn net.PacketConn, deciderFor func(client net.Addr) Decide) {
-	for packet := make([]byte, 512); ; {
-		n, client, err := conn.ReadFrom(packet)
+	packet := make([]byte, maxQuery)
+	for {
+		size, client, err := conn.ReadFrom(packet)
 		if err != nil {
 			return
 		}
-		query := slices.Clone(packet[:n])
+		query := slices.Clone(packet[:size])
 		s.slots <- struct{}{}
 		go func() {
 			defer func() { <-s.slots }()
 			if answer := s.answer(query, deciderFor(client)); answer != nil {
-				_, _ = conn.WriteTo(answer, client) // It asks again.
+				// If the answer is lost, the client asks again.
+				_, _ = conn.WriteTo(answer, client)
 			}
 		}()
 	}
 }
 
-// answer returns nil for what is no query.
+// answer returns the reply to a packet, or nil if that is no query.
 func (s *Server) answer(query []byte, decide Decide) []byte {
 	var parser dnsmessage.Parser
-	head, err := parser.Start(query)
-	question, questionErr := parser.Question()
-	if err != nil || questionErr != nil || head.Response {
+	header, err := parser.Start(query)
+	if err != nil || header.Response {
 		return nil
 	}
-	reply := dnsmessage.Message{Questions: []dnsmessage.Question{question}}
-	reply.Header = dnsmessage.Header{ID: head.ID, Response: true, RecursionDesired: head.RecursionDesired, RecursionAvailable: true}
-	var records []dnsmessage.ResourceBody
-	records, reply.RCode = s.resolve(question, decide)
-	for _, record := range records {
-		about := dnsmessage.ResourceHeader{Name: question.Name, Class: dnsmessage.ClassINET, TTL: lifetime}
+	question, err := parser.Question()
+	if err != nil {
+		return nil
+	}
+
+	found, code := s.resolve(question, decide)
+	reply := dnsmessage.Message{
+		Header: dnsmessage.Header{
+			ID:                 header.ID,
+			Response:           true,
+			RecursionDesired:   header.RecursionDesired,
+			RecursionAvailable: true,
+			RCode:              code,
+		},
+		Questions: []dnsmessage.Question{question},
+	}
+	for _, record := range found {
+		about := dnsmessage.ResourceHeader{Name: question.Name, Class: dnsmessage.ClassINET, TTL: ttl}
 		reply.Answers = append(reply.Answers, dnsmessage.Resource{Header: about, Body: record})
 	}
 	packed, err := reply.Pack()
-	if err != nil || len(packed) > maxAnswer {
-		reply.Answers, reply.RCode = nil, dnsmessage.RCodeServerFailure
-		packed, _ = reply.Pack()
+	if err == nil && len(packed) <= maxAnswer {
+		return packed
+	}
+
+	reply.Answers = nil
+	reply.RCode = dnsmessage.RCodeServerFailure
+	packed, err = reply.Pack()
+	if err != nil {
+		return nil
 	}
 	return packed
 }
 
-func (s *Server) resolve(question dnsmessage.Question, decide Decide) ([]dnsmessage.ResourceBody, dnsmessage.RCode) {
+type records = []dnsmessage.ResourceBody
+
+// servedTypes lists the types of record that can have an answer. A query for any other gets an empty one.
+var servedTypes = []dnsmessage.Type{dnsmessage.TypeA, dnsmessage.TypeSRV, dnsmessage.TypeTXT, dnsmessage.TypeMX}
+
+func (s *Server) resolve(question dnsmessage.Question, decide Decide) (records, dnsmessage.RCode) {
+	// The port is only there because a target needs one.
 	target, err := netrule.ParseTarget(question.Name.String() + ":1")
-	if err != nil || target.Name == "" || question.Class != dnsmessage.ClassINET || strings.HasSuffix(target.Name, ".arpa") {
+	if err != nil || target.Name == "" {
 		return nil, dnsmessage.RCodeNameError
 	}
-	served := slices.Contains([]dnsmessage.Type{dnsmessage.TypeA, dnsmessage.TypeSRV, dnsmessage.TypeTXT, dnsmessage.TypeMX}, question.Type)
-	var records []dnsmessage.ResourceBody
-	switch decision := decide(target.Name, served && !strings.HasPrefix(target.Name, "_grpc")); {
-	case decision == Refuse:
+	name := target.Name
+	if question.Class != dnsmessage.ClassINET || strings.HasSuffix(name, ".arpa") {
 		return nil, dnsmessage.RCodeNameError
-	case decision == LookUp && served:
-		records, err = s.lookUp(target.Name, question.Type)
 	}
-	if failure, ok := errors.AsType[*net.DNSError](err); ok && failure.IsNotFound {
-		return nil, map[bool]dnsmessage.RCode{true: dnsmessage.RCodeNameError}[question.Type == dnsmessage.TypeA]
-	} else if err != nil {
-		return nil, dnsmessage.RCodeServerFailure
+
+	isServed := slices.Contains(servedTypes, question.Type)
+	notable := isServed && !strings.HasPrefix(name, "_grpc")
+	decision := decide(name, notable)
+	if decision == Refuse {
+		return nil, dnsmessage.RCodeNameError
 	}
-	if question.Type == dnsmessage.TypeA { // It also stands for a name that has only IPv6 addresses.
-		records = append(records, &dnsmessage.AResource{A: s.addressOf(target.Name).As4()})
+	var found records
+	if decision == LookUp && isServed {
+		found, err = s.lookUp(name, question.Type)
+		if err != nil {
+			return nil, codeFor(err, question.Type)
+		}
 	}
-	return records, dnsmessage.RCodeSuccess
+
+	// The made-up address also stands for a name that has only IPv6 addresses.
+	if question.Type == dnsmessage.TypeA {
+		found = append(found, &dnsmessage.AResource{A: s.addressOf(name).As4()})
+	}
+	return found, dnsmessage.RCodeSuccess
 }
 
-// lookUp finds out, for an address, only whether there is one.
-func (s *Server) lookUp(name string, kind dnsmessage.Type) (records []dnsmessage.ResourceBody, err error) {
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
-	defer cancel()
-	named := func(host string) dnsmessage.Name {
-		name, _ := dnsmessage.NewName(host) // Packing fails on what is none.
-		return name
+// codeFor returns the code of the reply to a lookup that has failed.
+func codeFor(err error, kind dnsmessage.Type) dnsmessage.RCode {
+	failure, ok := errors.AsType[*net.DNSError](err)
+	switch {
+	case !ok || !failure.IsNotFound:
+		return dnsmessage.RCodeServerFailure
+	case kind == dnsmessage.TypeA:
+		return dnsmessage.RCodeNameError
 	}
-	switch kind { //nolint:exhaustive // The rest are not served.
-	case dnsmessage.TypeSRV:
-		_, found, err := s.resolver.LookupSRV(ctx, "", "", name)
-		for _, one := range found {
-			records = append(records, &dnsmessage.SRVResource{Priority: one.Priority, Weight: one.Weight, Port: one.Port, Target: named(one.Target)})
-		}
-		return records, err
-	case dnsmessage.TypeMX:
-		found, err := s.resolver.LookupMX(ctx, name)
-		for _, one := range found {
-			records = append(records, &dnsmessage.MXResource{Pref: one.Pref, MX: named(one.Host)})
-		}
-		return records, err
-	case dnsmessage.TypeTXT:
-		found, err := s.resolver.LookupTXT(ctx, name)
-		for _, one := range found {
-			record := &dnsmessage.TXTResource{}
-			for piece := range slices.Chunk([]byte(one), 255) {
-				record.TXT = append(record.TXT, string(piece))
-			}
-			records = append(records, record)
-		}
-		return records, err
-	}
-	_, err = s.resolver.LookupNetIP(ctx, "ip", name)
-	return nil, err
+	// The name may well exist, and only lack records of this type.
+	return dnsmessage.RCodeSuccess
 }

@@ -44,7 +44,8 @@ func decide(name string, _ bool) Decision {
 }
 
 func query(name string, kind dnsmessage.Type) []byte {
-	packed, _ := (&dnsmessage.Message{Questions: []dnsmessage.Question{{Name: dnsmessage.MustNewName(name), Type: kind, Class: dnsmessage.ClassINET}}}).Pack()
+	packed, _ := (&dnsmessage.Message{Questions: []dnsmessage.Question{{Name: dnsmessage.MustNewName(name), Type: kind,
+		Class: dnsmessage.ClassINET}}}).Pack()
 	return packed
 }
 
@@ -66,7 +67,8 @@ func TestAnswers(t *testing.T) {
 		{"a b.allowed.test.", dnsmessage.TypeA, dnsmessage.RCodeNameError, 0},
 	} {
 		var got dnsmessage.Message
-		if err := got.Unpack(New(onlyAllowed{t}).answer(query(c.name, c.kind), decide)); err != nil || got.RCode != c.code || len(got.Answers) != c.records {
+		if err := got.Unpack(New(onlyAllowed{t}).answer(query(c.name, c.kind), decide)); err != nil ||
+			got.RCode != c.code || len(got.Answers) != c.records {
 			t.Errorf("%s %v: got %v with %d records, %v", c.name, c.kind, got.RCode, len(got.Answers), err)
 		}
 	}
@@ -77,10 +79,15 @@ func TestAnAddressStandsForOneNameOrNone(t *testing.T) {
 	first := a.addressOf("first.test")
 	for i := range span + maxNames {
 		name := fmt.Sprint(i, ".test")
-		if addr := a.addressOf(name); a.NameAt(addr) != name || a.addressOf(name) != addr || !netip.MustParsePrefix("198.18.0.0/15").Contains(addr) {
+		if addr := a.addressOf(name); a.NameAt(addr) != name || a.addressOf(name) != addr ||
+			!netip.MustParsePrefix("198.18.0.0/15").Contains(addr) {
 			t.Fatalf("%s has %v", name, addr)
 		}
-		if want := map[bool]string{true: "first.test"}[i < maxNames-1]; i < span-3 && a.NameAt(first) != want {
+		want := ""
+		if i < maxNames-1 {
+			want = "first.test"
+		}
+		if i < span-3 && a.NameAt(first) != want {
 			t.Fatalf("after %d more, the first address is %q", i, a.NameAt(first))
 		}
 	}
@@ -93,7 +100,8 @@ func FuzzAnswer(f *testing.F) {
 	f.Add(query("allowed.test.", dnsmessage.TypeTXT))
 	f.Add(query("secret.allowed.test.", dnsmessage.TypeA))
 	f.Fuzz(func(t *testing.T, query []byte) {
-		if answer := New(onlyAllowed{t}).answer(query, decide); answer != nil && (len(answer) > maxAnswer || new(dnsmessage.Message).Unpack(answer) != nil) {
+		if answer := New(onlyAllowed{t}).answer(query, decide); answer != nil &&
+			(len(answer) > maxAnswer || new(dnsmessage.Message).Unpack(answer) != nil) {
 			t.Errorf("the answer is %q", answer)
 		}
 	})

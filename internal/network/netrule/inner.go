@@ -2,70 +2,89 @@ package netrule
 
 import "slices"
 
-// Narrowing is the part of a box's network that a program's inner box has.
+// Narrowing is the part of a box's network that one program's inner box has.
 type Narrowing struct {
 	Program string
-	Setting string // that holds Allow
+	// Setting is the name of the setting that Allow comes from.
+	Setting string
 	Allow   []Rule
-	Keys    []string // the sealed keys that it may use
-	// ReadKeys are those that it may use only to read, with GET and HEAD.
+	// Keys lists the sealed keys that the program may use.
+	Keys []string
+	// ReadKeys lists the sealed keys that it may use only to read, with GET and HEAD.
 	ReadKeys []string
 }
 
-// Inner is the inner boxes around a program, the outermost first. It is empty for the rest of a box.
+// Inner lists the inner boxes around a program, the outermost first. It is empty for the rest of a box.
 type Inner []Narrowing
 
-// Refuses returns why one of them keeps its programs from a target. What they allow, the box's rules must allow too.
+// Refuses returns why one of the inner boxes keeps its programs from a target. What they all allow, the box's own
+// rules must allow too.
 func (in Inner) Refuses(t Target) (Verdict, bool) {
-	for _, n := range in {
-		if _, allowed := find(n.Allow, t); !allowed {
-			return Verdict{Reason: n.Program + " runs in an inner box, which lacks it until `boxenv config add " + n.Setting + " " + t.Host() + "`"}, true
+	for _, box := range in {
+		if _, allowed := find(box.Allow, t); !allowed {
+			command := "boxenv config add " + box.Setting + " " + t.Host()
+			return Verdict{Reason: box.Program + " runs in an inner box, which lacks it until `" + command + "`"}, true
 		}
 	}
 	return Verdict{}, false
 }
 
-// MayUse reports whether a sealed key works from there, and whether only to read.
+// MayUse reports whether a sealed key works from within the inner boxes, and whether it works only to read.
 func (in Inner) MayUse(key string) (may, onlyToRead bool) {
-	for _, n := range in {
-		if slices.Contains(n.Keys, key) {
-			continue
-		} else if !slices.Contains(n.ReadKeys, key) {
+	for _, box := range in {
+		switch {
+		case slices.Contains(box.Keys, key):
+		case slices.Contains(box.ReadKeys, key):
+			onlyToRead = true
+		default:
 			return false, false
 		}
-		onlyToRead = true
 	}
 	return true, onlyToRead
 }
 
-// JudgeName decides on a name that comes without a port: it is as good as its best port.
-func (r Rules) JudgeName(name string, in Inner) Verdict {
-	rules := append([]Rule{{}}, r.Allow...)
-	for _, n := range in {
-		rules = append(rules, n.Allow...)
+// HasLoopback reports whether a port of the box's own loopback answers within the inner boxes.
+func (in Inner) HasLoopback(port uint16) bool {
+	isForPort := func(rule Rule) bool { return rule.LoopbackPort() == port }
+	for _, box := range in {
+		if !slices.ContainsFunc(box.Allow, isForPort) {
+			return false
+		}
 	}
-	var best Verdict
-	for i, rule := range rules {
+	return true
+}
+
+// JudgeName decides on a name that comes without a port, as in a lookup. The name is as good as its best port.
+func (r Rules) JudgeName(name string, in Inner) Verdict {
+	// Port 0 stands for all the ports that no rule mentions.
+	best := r.judgeWithin(in, Target{Name: name})
+	if best.Allowed {
+		return best
+	}
+
+	rules := slices.Clone(r.Allow)
+	for _, box := range in {
+		rules = append(rules, box.Allow...)
+	}
+	for _, rule := range rules {
 		t := Target{Name: name, Port: rule.port}
-		if i > 0 && (rule.port == 0 || !rule.Matches(t)) {
+		if rule.port == 0 || !rule.Matches(t) {
 			continue
 		}
-		verdict, refused := in.Refuses(t)
-		if !refused {
-			verdict = r.Judge(t)
-		}
+		verdict := r.judgeWithin(in, t)
 		if verdict.Allowed {
 			return verdict
-		} else if i == 0 || verdict.Unknown {
+		}
+		if verdict.Unknown {
 			best = verdict
 		}
 	}
 	return best
 }
 
-// HasLoopback reports whether a port of the box's own loopback answers there.
-func (in Inner) HasLoopback(port uint16) bool {
-	return !slices.ContainsFunc(in, func(n Narrowing) bool {
-		return !slices.ContainsFunc(n.Allow, func(r Rule) bool { return r.LoopbackPort() == port })
-	})
+func (r Rules) judgeWithin(in Inner, t Target) Verdict {
+	if verdict, refused := in.Refuses(t); refused {
+		return verdict
+	}
+	return r.Judge(t)
 }

@@ -35,7 +35,8 @@ func TestANameIsAsGoodAsItsBestPort(t *testing.T) {
 		for _, allow := range c.inner {
 			inner = append(inner, Narrowing{Allow: rulesOf(allow)})
 		}
-		if got := (Rules{c.mode, rulesOf(c.allow), rulesOf(c.deny)}).JudgeName("a.test", inner); got.Allowed != c.want || got.Reason == "" {
+		if got := (Rules{c.mode, rulesOf(c.allow), rulesOf(c.deny)}).JudgeName("a.test",
+			inner); got.Allowed != c.want || got.Reason == "" {
 			t.Errorf("%+v: got %+v", c, got)
 		}
 	}

@@ -9,27 +9,37 @@ import (
 // LoopbackNames are the names of a hosts file that have only loopback addresses.
 type LoopbackNames map[string][]netip.Addr
 
-// ParseHosts reads the text of /etc/hosts. It leaves out localhost, which no client sends to a proxy unless it means the proxy's own.
+// byteOrderMark is what some editors put at the start of a hosts file.
+const byteOrderMark = "\ufeff"
+
+// ParseHosts reads the text of /etc/hosts. It leaves out localhost, which a client sends to a proxy only if it means
+// the proxy's own machine.
 func ParseHosts(text string) LoopbackNames {
-	names, others := LoopbackNames{}, []string{"localhost"}
-	for line := range strings.Lines(strings.TrimPrefix(text, "\ufeff")) {
+	names := LoopbackNames{}
+	excluded := []string{"localhost"}
+	for line := range strings.Lines(strings.TrimPrefix(text, byteOrderMark)) {
 		line, _, _ = strings.Cut(line, "#")
 		words := strings.Fields(line)
 		if len(words) < 2 {
 			continue
 		}
 		addr, err := netip.ParseAddr(words[0])
+		if err != nil {
+			continue
+		}
 		for _, word := range words[1:] {
-			switch host, hostErr := parseHost(word); {
-			case err != nil || hostErr != nil || host.Name == "":
-			case addr.IsLoopback():
+			host, err := parseHost(word)
+			if err != nil || host.Name == "" {
+				continue
+			}
+			if addr.IsLoopback() {
 				names[host.Name] = append(names[host.Name], addr.Unmap())
-			default:
-				others = append(others, host.Name)
+			} else {
+				excluded = append(excluded, host.Name)
 			}
 		}
 	}
-	for _, name := range others {
+	for _, name := range excluded {
 		delete(names, name)
 	}
 	return names
@@ -38,11 +48,13 @@ func ParseHosts(text string) LoopbackNames {
 // LoopbackLines returns those lines of a hosts file that are for the loopback.
 func LoopbackLines(text string) string {
 	var kept strings.Builder
-	for line := range strings.Lines(strings.TrimPrefix(text, "\ufeff")) {
-		if words := strings.Fields(line); len(words) > 1 {
-			if addr, err := netip.ParseAddr(words[0]); err == nil && addr.IsLoopback() {
-				kept.WriteString(strings.Join(words, " ") + "\n")
-			}
+	for line := range strings.Lines(strings.TrimPrefix(text, byteOrderMark)) {
+		words := strings.Fields(line)
+		if len(words) < 2 {
+			continue
+		}
+		if addr, err := netip.ParseAddr(words[0]); err == nil && addr.IsLoopback() {
+			kept.WriteString(strings.Join(words, " ") + "\n")
 		}
 	}
 	return kept.String()
@@ -51,17 +63,30 @@ func LoopbackLines(text string) string {
 // StaysInBox reports whether a target, whose name has these loopback addresses, means the box's own loopback.
 // It does unless the rules speak otherwise: they deny it, or let it reach the host's.
 func (r Rules) StaysInBox(t Target, addrs []netip.Addr) bool {
-	if _, denied := find(r.Deny, t); denied || len(addrs) == 0 {
+	if len(addrs) == 0 {
 		return false
 	}
-	return !slices.ContainsFunc(addrs, func(addr netip.Addr) bool {
-		_, denied := find(r.Deny, Target{Addr: addr, Port: t.Port})
-		return denied || r.Judge(t).Allowed && r.JudgeAddress(netip.AddrPortFrom(addr, t.Port), nil).Allowed
-	})
+	if _, denied := find(r.Deny, t); denied {
+		return false
+	}
+	for _, addr := range addrs {
+		if _, denied := find(r.Deny, Target{Addr: addr, Port: t.Port}); denied {
+			return false
+		}
+		reachesHost := r.Judge(t).Allowed && r.JudgeAddress(netip.AddrPortFrom(addr, t.Port), nil).Allowed
+		if reachesHost {
+			return false
+		}
+	}
+	return true
 }
 
-// hostLoopback are the ways to name the loopback on which a port of the host's answers.
-var hostLoopback = []Target{{Name: "localhost"}, {Addr: netip.AddrFrom4([4]byte{127, 0, 0, 1})}, {Addr: netip.IPv6Loopback()}}
+// hostLoopback lists the ways to name the loopback on which a port of the host's answers.
+var hostLoopback = []Target{
+	{Name: "localhost"},
+	{Addr: netip.AddrFrom4([4]byte{127, 0, 0, 1})},
+	{Addr: netip.IPv6Loopback()},
+}
 
 // CoversLoopback reports whether the rule matches a port of the host's loopback.
 func (r Rule) CoversLoopback(port uint16) bool {
@@ -73,7 +98,8 @@ func (r Rule) CoversLoopback(port uint16) bool {
 
 // LoopbackPort returns the port if the rule is for one port of that loopback and nothing else, or 0.
 func (r Rule) LoopbackPort() uint16 {
-	if (r.name != "" || r.block.IsSingleIP()) && r.CoversLoopback(r.port) {
+	isForOneHost := r.name != "" || r.block.IsSingleIP()
+	if isForOneHost && r.CoversLoopback(r.port) {
 		return r.port
 	}
 	return 0

@@ -10,66 +10,87 @@ import (
 
 // Rule is a host, a wildcard or a range of addresses, with one port or all of them.
 type Rule struct {
-	Origin string // who asked for it
+	// Origin says who asked for the rule.
+	Origin string
 
-	name  string // with a dot in front, the names below it
+	// name is the host's name, or "" in a rule for addresses. With a dot in front, it stands for the names below it.
+	name string
+	// block is the range of a rule for addresses.
 	block netip.Prefix
-	port  uint16
+	// port is 0 for all ports.
+	port uint16
 }
 
 // Parse reads example.com, *.example.com, 10.0.0.1, 10.0.0.0/8 or [::1], each with an optional :port.
 func Parse(text, origin string) (Rule, error) {
-	r := Rule{Origin: origin}
-	if strings.Contains(text, "://") || strings.Contains(text, "@") { // It may hold a password, so it is not quoted.
-		return r, errors.New("write a host alone, such as example.com, and not a URL")
+	if strings.Contains(text, "://") || strings.Contains(text, "@") {
+		// A URL may contain a password, so it is not quoted.
+		return Rule{Origin: origin}, errors.New("write a host alone, such as example.com, and not a URL")
 	}
-	if err := r.parse(strings.TrimSpace(text)); err != nil {
-		return r, fmt.Errorf("%q is not a host, a *.wildcard or a CIDR range: %w", text, err)
+	rule, err := parseRule(strings.TrimSpace(text))
+	if err != nil {
+		return Rule{Origin: origin}, fmt.Errorf("%q is not a host, a *.wildcard or a CIDR range: %w", text, err)
 	}
-	return r, nil
+	rule.Origin = origin
+	return rule, nil
 }
 
-func (r *Rule) parse(text string) error {
-	if host, port, err := net.SplitHostPort(text); err == nil {
-		if r.port, err = parsePort(port); err != nil {
-			return err
-		}
-		text = host
-	} else if strings.HasPrefix(text, "[") && strings.HasSuffix(text, "]") {
-		text = text[1 : len(text)-1]
+func parseRule(text string) (Rule, error) {
+	hosts, port, err := cutPort(text)
+	if err != nil {
+		return Rule{}, err
 	}
-	if block, err := netip.ParsePrefix(text); err == nil {
-		if block.Addr().Is4In6() && block.Bits() >= 96 {
-			block = netip.PrefixFrom(block.Addr().Unmap(), block.Bits()-96)
-		}
-		r.block = block.Masked()
-		return nil
+	if block, err := netip.ParsePrefix(hosts); err == nil {
+		return Rule{block: unmapped(block).Masked(), port: port}, nil
 	}
-	text, wild := strings.CutPrefix(text, "*.")
-	t, err := parseHost(text)
+
+	hosts, isWildcard := strings.CutPrefix(hosts, "*.")
+	host, err := parseHost(hosts)
 	switch {
 	case err != nil:
-		return err
-	case wild && t.Name == "":
-		return errName
-	case wild:
-		r.name = "." + t.Name
-	case t.Name != "":
-		r.name = t.Name
-	default:
-		r.block = netip.PrefixFrom(t.Addr, t.Addr.BitLen())
+		return Rule{}, err
+	case isWildcard && host.Name == "":
+		return Rule{}, errName
+	case isWildcard:
+		return Rule{name: "." + host.Name, port: port}, nil
+	case host.Name != "":
+		return Rule{name: host.Name, port: port}, nil
 	}
-	return nil
+	return Rule{block: netip.PrefixFrom(host.Addr, host.Addr.BitLen()), port: port}, nil
 }
 
-// Matches reports whether the rule covers t. It never takes a name for an address.
+// cutPort takes a rule's port off, and the brackets of an IPv6 address. The port is 0 if the rule has none.
+func cutPort(text string) (hosts string, port uint16, err error) {
+	hosts, portText, err := net.SplitHostPort(text)
+	if err == nil {
+		port, err := parsePort(portText)
+		return hosts, port, err
+	}
+	if strings.HasPrefix(text, "[") && strings.HasSuffix(text, "]") {
+		return text[1 : len(text)-1], 0, nil
+	}
+	return text, 0, nil
+}
+
+// unmapped returns a range such as ::ffff:10.0.0.0/104 as the IPv4 range that it stands for.
+func unmapped(block netip.Prefix) netip.Prefix {
+	const mappingBits = 96
+	if !block.Addr().Is4In6() || block.Bits() < mappingBits {
+		return block
+	}
+	return netip.PrefixFrom(block.Addr().Unmap(), block.Bits()-mappingBits)
+}
+
+func (r Rule) isWildcard() bool { return strings.HasPrefix(r.name, ".") }
+
+// Matches reports whether the rule applies to t. It never takes a name for an address.
 func (r Rule) Matches(t Target) bool {
 	switch {
 	case r.port != 0 && r.port != t.Port:
 		return false
 	case r.name == "":
 		return r.block.Contains(t.Addr) || r.block.Contains(translated(t.Addr))
-	case r.name[0] == '.':
+	case r.isWildcard():
 		return strings.HasSuffix(t.Name, r.name)
 	}
 	return t.Name == r.name
@@ -77,14 +98,21 @@ func (r Rule) Matches(t Target) bool {
 
 // Overlaps reports whether some target matches both rules.
 func (r Rule) Overlaps(other Rule) bool {
-	covers := func(a, b Rule) bool { return a.name == b.name || a.name[0] == '.' && strings.HasSuffix(b.name, a.name) }
 	if r.port != 0 && other.port != 0 && r.port != other.port {
 		return false
 	}
 	if r.name == "" || other.name == "" {
 		return r.block.Overlaps(other.block)
 	}
-	return covers(r, other) || covers(other, r)
+	return r.includesName(other.name) || other.includesName(r.name)
+}
+
+// includesName reports whether the rule is for a name, or for all that a wildcard stands for.
+func (r Rule) includesName(name string) bool {
+	if r.isWildcard() {
+		return strings.HasSuffix(name, r.name)
+	}
+	return name == r.name
 }
 
 // Domain returns the name that the rule is for, or "" if it is for addresses. For a wildcard it starts with a dot.
@@ -98,7 +126,7 @@ func (r Rule) OnPort(port uint16) Rule {
 	return r
 }
 
-// String is the one spelling of the rule.
+// String returns the rule in its canonical spelling.
 func (r Rule) String() string {
 	host := r.name
 	switch {
@@ -106,7 +134,7 @@ func (r Rule) String() string {
 		host = r.block.Addr().String()
 	case r.name == "":
 		host = r.block.String()
-	case r.name[0] == '.':
+	case r.isWildcard():
 		host = "*" + r.name
 	}
 	if r.port == 0 {

@@ -1,4 +1,5 @@
-// Package netrule decides where a box may connect. It does no I/O.
+// Package netrule decides where a box may connect. It does no I/O. A mistake here would let a box reach a host
+// that the user has denied, or the user's own network.
 package netrule
 
 import (
@@ -9,14 +10,14 @@ import (
 	"strings"
 )
 
-// Target is where a connection is to go, in one spelling. It has a name or an address.
+// Target is where a connection is to go, in its canonical spelling. It has a name or an address.
 type Target struct {
 	Name string
 	Addr netip.Addr
 	Port uint16
 }
 
-// Errors about a host. They do not quote it, since it may be anything.
+// These errors do not quote the host, since a box may have put anything there.
 var (
 	errName    = errors.New("a host's name is made of ASCII letters, digits, dashes and dots")
 	errNumeric = errors.New("an IPv4 address is written as four decimal numbers")
@@ -30,13 +31,22 @@ func ParseTarget(hostPort string) (Target, error) {
 		return Target{}, errors.New("a target is written as host:port")
 	}
 	t, err := parseHost(host)
-	if err == nil {
-		t.Port, err = parsePort(port)
+	if err != nil {
+		return Target{}, err
 	}
+	t.Port, err = parsePort(port)
 	return t, err
 }
 
+// These limits on a name and on each of its parts are those of DNS.
+const (
+	maxName  = 253
+	maxLabel = 63
+)
+
+// parseHost reads a name or an address.
 func parseHost(host string) (Target, error) {
+	// Lowering the case could turn a letter beyond ASCII into one within it, and a % would name an interface.
 	if strings.ContainsFunc(host, func(r rune) bool { return r > '~' || r == '%' }) {
 		return Target{}, errName
 	}
@@ -44,18 +54,29 @@ func parseHost(host string) (Target, error) {
 	if addr, err := netip.ParseAddr(host); err == nil {
 		return Target{Addr: addr.Unmap()}, nil
 	}
+
+	if len(host) > maxName {
+		return Target{}, errName
+	}
 	labels := strings.Split(host, ".")
 	for _, label := range labels {
-		if label == "" || len(label) > 63 || len(host) > 253 || label[0] == '-' ||
-			strings.Trim(label, "abcdefghijklmnopqrstuvwxyz0123456789-_") != "" {
+		if !isLabel(label) {
 			return Target{}, errName
 		}
 	}
 	// Some resolvers and proxies take 0x7f.1 or 2130706433 for an address.
-	if last := labels[len(labels)-1]; strings.Trim(last, "0123456789") == "" || strings.HasPrefix(last, "0x") {
+	last := labels[len(labels)-1]
+	if strings.Trim(last, "0123456789") == "" || strings.HasPrefix(last, "0x") {
 		return Target{}, errNumeric
 	}
 	return Target{Name: host}, nil
+}
+
+func isLabel(label string) bool {
+	if label == "" || len(label) > maxLabel || label[0] == '-' {
+		return false
+	}
+	return strings.Trim(label, "abcdefghijklmnopqrstuvwxyz0123456789-_") == ""
 }
 
 func parsePort(text string) (uint16, error) {
@@ -66,7 +87,7 @@ func parsePort(text string) (uint16, error) {
 	return uint16(port), nil
 }
 
-// Host is the name or the address.
+// Host returns the name or the address.
 func (t Target) Host() string {
 	if t.Name == "" {
 		return t.Addr.String()

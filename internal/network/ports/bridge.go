@@ -19,78 +19,106 @@ import (
 )
 
 const (
-	pollEvery    = 750 * time.Millisecond
+	// pollEvery is how often the box's servers are listed. The kernel does not announce a new one.
+	pollEvery = 750 * time.Millisecond
+	// maxForwarded is how many of a box's ports can be on the host's loopback.
 	maxForwarded = 64
 )
 
-// Loopbacks are the two addresses of localhost.
+// Loopbacks are the two addresses of localhost, the one for IPv4 first.
 var Loopbacks = []netip.Addr{netip.AddrFrom4([4]byte{127, 0, 0, 1}), netip.IPv6Loopback()}
 
-// Bridge carries one box's ports.
+// Bridge carries one box's ports in both directions. A server of the box's is forwarded to the host's loopback, and
+// a port of the host's that the user has granted is brought in.
 type Bridge struct {
 	box    Namespace
 	log    func(runlog.Event)
 	server relay.Server
+	// own lists the box's other ports on which boxenv listens, and which are not to be forwarded.
+	own    []uint16
 	ctx    context.Context
-	end    context.CancelFunc
+	cancel context.CancelFunc
 
-	mu        sync.Mutex
-	diag      *os.File
-	answer    [32 << 10]byte // fresh memory for each poll would cost page faults
-	own       []uint16       // the box's other ports on which boxenv listens
+	mu sync.Mutex
+	// diag lists the box's sockets. It is nil until it is first needed.
+	diag *os.File
+	// diagBuffer is kept between polls, since fresh memory for each would cost page faults.
+	diagBuffer [32 << 10]byte
+	// broughtIn and forwarded have, for each such port, the function that ends it.
 	broughtIn map[uint16]func()
 	forwarded map[uint16]func()
-	taken     map[uint16]bool
+	// reported has the ports of which the log has been told that they cannot be forwarded.
+	reported map[uint16]bool
 }
 
 // Open starts to put each server of the box on the host's loopback, apart from those on the ports in own.
 func Open(box Namespace, log func(runlog.Event), own ...uint16) *Bridge {
-	b := &Bridge{box: box, log: log, server: relay.NewServer(), own: own}
-	b.broughtIn, b.forwarded, b.taken = map[uint16]func(){}, map[uint16]func(){}, map[uint16]bool{}
-	b.ctx, b.end = context.WithCancel(context.Background())
-	go func() {
-		for ticks := time.Tick(pollEvery); ; {
-			select {
-			case <-b.ctx.Done():
-				return
-			case <-ticks:
-				b.Sync()
-			}
-		}
-	}()
+	b := &Bridge{
+		box:       box,
+		log:       log,
+		server:    relay.NewServer(),
+		own:       own,
+		broughtIn: map[uint16]func(){},
+		forwarded: map[uint16]func(){},
+		reported:  map[uint16]bool{},
+	}
+	b.ctx, b.cancel = context.WithCancel(context.Background())
+	go b.poll()
 	return b
+}
+
+func (b *Bridge) poll() {
+	ticks := time.Tick(pollEvery)
+	for {
+		select {
+		case <-b.ctx.Done():
+			return
+		case <-ticks:
+			b.Sync()
+		}
+	}
 }
 
 // Close ends every listener and connection.
 func (b *Bridge) Close() {
-	b.end()
+	b.cancel()
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.diag.Close()
-	for _, release := range b.forwarded {
-		release()
+	for _, stop := range b.forwarded {
+		stop()
 	}
 }
 
-// serve listens on a port of both loopback addresses, and joins each connection to one from dial.
-func (b *Bridge) serve(port uint16, listen func(netip.AddrPort) (net.Listener, error), handle func(net.Conn)) (release func(), err error) {
+// listenFunc listens on the host or in the box.
+type listenFunc func(netip.AddrPort) (net.Listener, error)
+
+func listenOnHost(address netip.AddrPort) (net.Listener, error) {
+	return net.Listen("tcp", address.String())
+}
+
+// serve listens on a port of both loopback addresses, and has handle take each connection, until stop is called.
+func (b *Bridge) serve(port uint16, listen listenFunc, handle func(net.Conn)) (stop func(), err error) {
 	var listeners []net.Listener
-	release = func() {
+	stop = func() {
 		for _, listener := range listeners {
 			listener.Close()
 		}
 	}
 	for _, addr := range Loopbacks {
 		listener, err := listen(netip.AddrPortFrom(addr, port))
-		if err == nil {
-			listeners = append(listeners, listener)
-			go b.server.Serve(listener, handle)
-		} else if addr.Is4() || errors.Is(err, unix.EADDRINUSE) { // IPv6 may be off.
-			release()
+		if err != nil && addr.Is6() && !errors.Is(err, unix.EADDRINUSE) {
+			// The machine may have IPv6 turned off.
+			continue
+		}
+		if err != nil {
+			stop()
 			return nil, err
 		}
+		listeners = append(listeners, listener)
+		go b.server.Serve(listener, handle)
 	}
-	return release, nil
+	return stop, nil
 }
 
 // BringIn makes a port of the host's loopback answer on the box's.
@@ -100,31 +128,40 @@ func (b *Bridge) BringIn(port uint16) error {
 	if b.broughtIn[port] != nil {
 		return nil
 	}
-	ctx, end := context.WithCancel(b.ctx)
-	release, err := b.serve(port, b.box.Listen, func(client net.Conn) {
-		address := fmt.Sprint("localhost:", port)
-		b.log(runlog.Event{Kind: runlog.Allowed, Host: address, Reason: "allowed by net.host_ports"})
-		var traffic relay.Traffic
-		closed := runlog.Event{Kind: runlog.Closed, Host: address, Reason: "nothing listens there on the host"}
-		for _, addr := range Loopbacks {
-			if server, err := net.Dial("tcp", netip.AddrPortFrom(addr, port).String()); err == nil {
-				relay.Join(ctx, client, server, &traffic)
-				closed.Reason, closed.Sent, closed.Received = "", traffic.Sent.Load(), traffic.Received.Load()
-				break
-			}
-		}
-		b.log(closed)
-	})
+
+	ctx, endConnections := context.WithCancel(b.ctx)
+	stopListening, err := b.serve(port, b.box.Listen, func(client net.Conn) { b.joinHost(ctx, client, port) })
 	if err != nil {
-		end()
+		endConnections()
 		return fmt.Errorf("cannot bring the host's port %d into the box: %w", port, err)
 	}
-	context.AfterFunc(ctx, release)
-	b.broughtIn[port] = func() { release(); end() }
+	context.AfterFunc(ctx, stopListening)
+	b.broughtIn[port] = func() {
+		stopListening()
+		endConnections()
+	}
 	return nil
 }
 
-// BroughtIn returns the ports of BringIn.
+// joinHost connects a client in the box to a port of the host's loopback, and logs that.
+func (b *Bridge) joinHost(ctx context.Context, client net.Conn, port uint16) {
+	host := fmt.Sprint("localhost:", port)
+	b.log(runlog.Event{Kind: runlog.Allowed, Host: host, Reason: "allowed by net.host_ports"})
+	for _, addr := range Loopbacks {
+		server, err := net.Dial("tcp", netip.AddrPortFrom(addr, port).String())
+		if err != nil {
+			continue
+		}
+		var traffic relay.Traffic
+		relay.Join(ctx, client, server, &traffic)
+		b.log(runlog.Event{Kind: runlog.Closed, Host: host, Sent: traffic.Sent.Load(),
+			Received: traffic.Received.Load()})
+		return
+	}
+	b.log(runlog.Event{Kind: runlog.Closed, Host: host, Reason: "nothing listens there on the host"})
+}
+
+// BroughtIn returns the ports that BringIn has been called for, and Withdraw has not.
 func (b *Bridge) BroughtIn() []uint16 {
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -148,59 +185,74 @@ func (b *Bridge) Sync() {
 	if b.ctx.Err() != nil {
 		return
 	}
-	var err error
 	if b.diag == nil {
-		if b.diag, err = b.box(unix.AF_NETLINK, unix.SOCK_DGRAM, unix.NETLINK_SOCK_DIAG); err != nil {
-			return // The box is ending.
+		diag, err := b.box.diagSocket()
+		if err != nil {
+			// The box is ending.
+			return
 		}
+		b.diag = diag
 	}
-	servers, err := listening(b.diag, b.answer[:])
+	servers, err := listServers(b.diag, b.diagBuffer[:])
 	if err != nil {
-		b.refuse(0, "cannot list the box's servers: "+err.Error())
+		b.reportOnce(0, "cannot list the box's servers: "+err.Error())
 		return
 	}
-	for port, release := range b.forwarded {
-		if _, ok := servers[port]; !ok {
-			release()
-			delete(b.forwarded, port)
-			b.log(runlog.Event{Kind: runlog.Released, Port: port})
-		}
-	}
-	maps.DeleteFunc(b.taken, func(port uint16, _ bool) bool { return !servers[port].IsValid() })
+
+	b.dropEnded(servers)
 	for _, port := range slices.Sorted(maps.Keys(servers)) {
-		if b.forwarded[port] == nil && b.broughtIn[port] == nil && !slices.Contains(b.own, port) {
+		isBoxenvs := b.broughtIn[port] != nil || slices.Contains(b.own, port)
+		if !isBoxenvs && b.forwarded[port] == nil {
 			b.forward(netip.AddrPortFrom(servers[port], port))
 		}
 	}
 }
 
-func (b *Bridge) forward(address netip.AddrPort) {
-	port := address.Port()
-	if len(b.forwarded) == maxForwarded {
-		b.refuse(port, fmt.Sprintf("a box may have only %d ports there", maxForwarded))
-		return
-	}
-	listen := func(at netip.AddrPort) (net.Listener, error) { return net.Listen("tcp", at.String()) }
-	release, err := b.serve(port, listen, func(client net.Conn) {
-		if server, err := b.box.dial(address); err == nil {
-			relay.Join(b.ctx, client, server, &relay.Traffic{})
+// dropEnded forgets the ports whose servers are gone.
+func (b *Bridge) dropEnded(servers map[uint16]netip.Addr) {
+	for port, stop := range b.forwarded {
+		if _, lives := servers[port]; !lives {
+			stop()
+			delete(b.forwarded, port)
+			b.log(runlog.Event{Kind: runlog.Released, Port: port})
 		}
-	})
-	switch {
-	case errors.Is(err, unix.EADDRINUSE):
-		b.refuse(port, "it is taken on the host")
-	case err != nil:
-		b.refuse(port, err.Error())
-	default:
-		b.forwarded[port] = release
-		b.log(runlog.Event{Kind: runlog.Forwarded, Port: port})
+	}
+	for port := range b.reported {
+		if _, lives := servers[port]; !lives {
+			delete(b.reported, port)
+		}
 	}
 }
 
-// refuse reports a port once. It is tried again for as long as its server lives.
-func (b *Bridge) refuse(port uint16, reason string) {
-	if !b.taken[port] {
-		b.taken[port] = true
+// forward puts the box's server at an address on the same port of the host's loopback. After a failure, it is tried
+// again at each poll for as long as the server lives.
+func (b *Bridge) forward(address netip.AddrPort) {
+	port := address.Port()
+	if len(b.forwarded) == maxForwarded {
+		b.reportOnce(port, fmt.Sprintf("a box may have only %d ports there", maxForwarded))
+		return
+	}
+	stop, err := b.serve(port, listenOnHost, func(client net.Conn) {
+		if server, err := b.box.startConnecting(address); err == nil {
+			relay.Join(b.ctx, client, server, &relay.Traffic{})
+		}
+	})
+	if errors.Is(err, unix.EADDRINUSE) {
+		b.reportOnce(port, "it is taken on the host")
+		return
+	}
+	if err != nil {
+		b.reportOnce(port, err.Error())
+		return
+	}
+	b.forwarded[port] = stop
+	b.log(runlog.Event{Kind: runlog.Forwarded, Port: port})
+}
+
+// reportOnce logs why a port cannot be forwarded, unless that has been logged already.
+func (b *Bridge) reportOnce(port uint16, reason string) {
+	if !b.reported[port] {
+		b.reported[port] = true
 		b.log(runlog.Event{Kind: runlog.PortTaken, Port: port, Reason: reason})
 	}
 }

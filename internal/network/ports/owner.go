@@ -1,11 +1,9 @@
 package ports
 
 import (
-	"encoding/binary"
 	"fmt"
 	"io"
 	"net"
-	"net/netip"
 	"os"
 	"path/filepath"
 	"slices"
@@ -16,113 +14,153 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// maxLooks bounds the descriptors that one search reads. Past it, a connection has no name.
-const maxLooks = 4096
+const (
+	// maxDescriptors bounds the descriptors that one search reads. Past it, a connection has no program's name.
+	maxDescriptors = 4096
+	// maxRecent is how many owners are remembered.
+	maxRecent = 3
+	// maxCommandLine is how much of a command line is read, and maxProgramName the longest name that is taken from it.
+	maxCommandLine = 512
+	maxProgramName = 32
+)
 
-// Owners names the program in a box that has a socket. A box can forge that name.
+// Owners names the program in a box that has a socket. A box can forge that name, so it is only ever shown.
 type Owners struct {
-	Box  Namespace
-	Proc string // the box's /proc, as the host reaches it
+	Box Namespace
+	// Proc is the box's /proc, as the host reaches it.
+	Proc string
 
-	mu     sync.Mutex
-	diag   *os.File
-	recent []int // the processes that were last found, which come first
+	mu sync.Mutex
+	// diag finds the box's sockets. It is nil until it is first needed.
+	diag *os.File
+	// recent lists the processes that were last found, which are likely to own the next socket too.
+	recent []int
 }
 
-// Close frees what it holds.
+// Close frees the socket through which it asks the kernel.
 func (o *Owners) Close() {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.diag.Close()
 }
 
-// Of returns "" if it finds none.
+// Of returns the name of the program that has connected from client to server, or "" if it finds none.
 func (o *Owners) Of(client, server net.Addr) string {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	inode := o.inode(client, server)
+	if o.diag == nil {
+		diag, err := o.Box.diagSocket()
+		if err != nil {
+			return ""
+		}
+		o.diag = diag
+	}
+	inode := findInode(o.diag, client, server)
 	if inode == 0 {
 		return ""
 	}
-	link, looks := fmt.Sprintf("socket:[%d]", inode), 0
-	has := func(pid int) bool {
-		return looks < maxLooks && anyNumber(fmt.Sprint(o.Proc, "/", pid, "/fd"), func(dir, fd int) bool {
-			looks++
-			var target [32]byte
-			n, _ := unix.Readlinkat(dir, strconv.Itoa(fd), target[:])
-			return string(target[:max(n, 0)]) == link
-		})
-	}
-	owner := 0
-	if at := slices.IndexFunc(o.recent, has); at >= 0 {
-		owner = o.recent[at]
-	} else if anyNumber(o.Proc, func(_, pid int) bool { owner = pid; return pid > 1 && has(pid) }) {
-		o.recent = slices.Insert(o.recent[:min(len(o.recent), 2)], 0, owner)
-	} else {
+	pid, found := o.findProcess(inode)
+	if !found {
 		return ""
 	}
-	file, err := os.Open(fmt.Sprint(o.Proc, "/", owner, "/cmdline"))
+	return o.programOf(pid)
+}
+
+// findProcess returns the process that has a socket open.
+func (o *Owners) findProcess(inode uint32) (pid int, found bool) {
+	search := socketSearch{proc: o.Proc, link: fmt.Sprintf("socket:[%d]", inode)}
+	for _, pid := range o.recent {
+		if search.isOpenIn(pid) {
+			return pid, true
+		}
+	}
+
+	proc, err := os.Open(o.Proc)
 	if err != nil {
-		return ""
+		return 0, false
 	}
-	defer file.Close()
-	command, _ := io.ReadAll(io.LimitReader(file, 512))
-	return programIn(string(command))
+	defer proc.Close()
+	for _, pid := range numbersIn(proc) {
+		// Process 1 is boxenv's own.
+		if pid > 1 && search.isOpenIn(pid) {
+			o.recent = slices.Insert(o.recent, 0, pid)
+			o.recent = o.recent[:min(len(o.recent), maxRecent)]
+			return pid, true
+		}
+	}
+	return 0, false
 }
 
-// programIn takes only the first word of a command line, since any other may be a secret.
-func programIn(command string) string {
-	first, _, _ := strings.Cut(command, "\x00")
-	if !strings.HasPrefix(first, "/") { // A program may have made its whole command line its name.
-		first, _, _ = strings.Cut(first, " ")
-	}
-	name := filepath.Base(first)
-	if len(name) > 32 || first == "" || strings.Trim(strings.ToLower(name), "abcdefghijklmnopqrstuvwxyz0123456789+-._") != "" {
-		return ""
-	}
-	return name
+// socketSearch is one search for the process that has a socket.
+type socketSearch struct {
+	proc string
+	// link is what the socket's descriptor reads as in /proc.
+	link string
+	// descriptorsRead counts towards maxDescriptors.
+	descriptorsRead int
 }
 
-// anyNumber tries the entries of a folder of /proc that are numbers, from the highest down.
-func anyNumber(path string, try func(dir, number int) bool) bool {
-	dir, err := os.Open(path)
+func (s *socketSearch) isOpenIn(pid int) bool {
+	if s.descriptorsRead >= maxDescriptors {
+		return false
+	}
+	dir, err := os.Open(fmt.Sprintf("%s/%d/fd", s.proc, pid))
 	if err != nil {
 		return false
 	}
 	defer dir.Close()
-	names, _ := dir.Readdirnames(maxLooks)
-	for _, name := range slices.Backward(names) {
-		if number, err := strconv.Atoi(name); err == nil && try(int(dir.Fd()), number) {
+	for _, fd := range numbersIn(dir) {
+		s.descriptorsRead++
+		var target [32]byte
+		size, err := unix.Readlinkat(int(dir.Fd()), strconv.Itoa(fd), target[:])
+		if err == nil && string(target[:size]) == s.link {
 			return true
 		}
 	}
 	return false
 }
 
-// inode asks the kernel for the socket between two addresses.
-func (o *Owners) inode(client, server net.Addr) uint32 {
-	request := diagRequest{Family: unix.AF_INET6, Protocol: unix.IPPROTO_TCP}
-	if client.Network() == "udp" { // For UDP, the kernel takes the two ends the other way round.
-		request.Protocol, client, server = unix.IPPROTO_UDP, server, client
-	}
-	for i, end := range []net.Addr{client, server} {
-		address, _ := netip.ParseAddrPort(end.String())
-		binary.BigEndian.PutUint16(request.Socket[2*i:], address.Port())
-		if copy(request.Socket[4+16*i:], address.Addr().AsSlice()); address.Addr().Is4() {
-			request.Family = unix.AF_INET
+// numbersIn returns the numbered entries of a folder of /proc. The highest comes first, since it is likely to be the
+// newest.
+func numbersIn(dir *os.File) []int {
+	// If the process ends meanwhile, the entries that were read are still worth trying.
+	names, _ := dir.Readdirnames(maxDescriptors)
+	var numbers []int
+	for _, name := range slices.Backward(names) {
+		if number, err := strconv.Atoi(name); err == nil {
+			numbers = append(numbers, number)
 		}
 	}
-	binary.NativeEndian.PutUint64(request.Socket[40:], ^uint64(0)) // any cookie
-	request.Header = unix.NlMsghdr{Len: uint32(binary.Size(request)), Type: unix.SOCK_DIAG_BY_FAMILY, Flags: unix.NLM_F_REQUEST}
-	if o.diag == nil {
-		o.diag, _ = o.Box(unix.AF_NETLINK, unix.SOCK_DGRAM, unix.NETLINK_SOCK_DIAG) // Then writing fails.
+	return numbers
+}
+
+func (o *Owners) programOf(pid int) string {
+	file, err := os.Open(fmt.Sprintf("%s/%d/cmdline", o.Proc, pid))
+	if err != nil {
+		return ""
 	}
-	const inodeAt = unix.NLMSG_HDRLEN + 68 // in struct inet_diag_msg
-	var answer [512]byte
-	if binary.Write(o.diag, binary.NativeEndian, request) != nil {
-		return 0
-	} else if n, _ := o.diag.Read(answer[:]); n < inodeAt+4 || binary.NativeEndian.Uint16(answer[4:]) != unix.SOCK_DIAG_BY_FAMILY {
-		return 0
+	defer file.Close()
+	command, err := io.ReadAll(io.LimitReader(file, maxCommandLine))
+	if err != nil {
+		return ""
 	}
-	return binary.NativeEndian.Uint32(answer[inodeAt:])
+	return programIn(string(command))
+}
+
+// programIn takes only the first word of a command line, since any other may be a secret.
+func programIn(command string) string {
+	first, _, _ := strings.Cut(command, "\x00")
+	if !strings.HasPrefix(first, "/") {
+		// A program may have made its whole command line its name.
+		first, _, _ = strings.Cut(first, " ")
+	}
+	if first == "" {
+		return ""
+	}
+	name := filepath.Base(first)
+	isPlain := strings.Trim(strings.ToLower(name), "abcdefghijklmnopqrstuvwxyz0123456789+-._") == ""
+	if len(name) > maxProgramName || !isPlain {
+		return ""
+	}
+	return name
 }

@@ -14,60 +14,87 @@ import (
 	"time"
 )
 
-// authority is one run's CA. Its key exists only here, and it can vouch only for the sealed hosts.
+// certificateLife is how long a certificate is valid, which has to outlast any run.
+const certificateLife = 180 * 24 * time.Hour
+
+// authority is one run's CA. Its key exists only in this process, and it can sign only for the sealed hosts.
 type authority struct {
 	certificate *x509.Certificate
 	key         *ecdsa.PrivateKey
 }
 
 func newAuthority(seals []Seal) (*authority, error) {
+	key, err := newKey()
+	if err != nil {
+		return nil, err
+	}
+	everyAddress := []*net.IPNet{
+		{IP: make(net.IP, net.IPv4len), Mask: make(net.IPMask, net.IPv4len)},
+		{IP: make(net.IP, net.IPv6len), Mask: make(net.IPMask, net.IPv6len)},
+	}
+	template := newTemplate()
+	// Each run's name is different, since some TLS libraries find a CA by its name alone.
+	template.Subject = pkix.Name{CommonName: "boxenv run " + rand.Text()[:8]}
+	template.KeyUsage = x509.KeyUsageCertSign
+	template.IsCA = true
+	template.MaxPathLenZero = true
+	template.PermittedDNSDomains = sealedDomains(seals)
+	template.PermittedDNSDomainsCritical = true
+	template.ExcludedIPRanges = everyAddress
+
+	der, err := x509.CreateCertificate(rand.Reader, template, template, &key.PublicKey, key)
+	if err != nil {
+		return nil, err
+	}
+	certificate, err := x509.ParseCertificate(der)
+	if err != nil {
+		return nil, err
+	}
+	return &authority{certificate: certificate, key: key}, nil
+}
+
+func sealedDomains(seals []Seal) []string {
 	var domains []string
 	for _, seal := range seals {
 		for _, host := range seal.Hosts {
-			if domain := strings.TrimPrefix(host.Domain(), "."); !slices.Contains(domains, domain) {
+			domain := strings.TrimPrefix(host.Domain(), ".")
+			if !slices.Contains(domains, domain) {
 				domains = append(domains, domain)
 			}
 		}
 	}
-	a := &authority{}
-	root, err := a.issue(&x509.Certificate{
-		// Some TLS libraries look a CA up by its name alone.
-		Subject: pkix.Name{CommonName: "boxenv run " + rand.Text()[:8]}, KeyUsage: x509.KeyUsageCertSign,
-		IsCA: true, MaxPathLenZero: true, PermittedDNSDomains: domains, PermittedDNSDomainsCritical: true,
-		ExcludedIPRanges: []*net.IPNet{{IP: make(net.IP, 4), Mask: make(net.IPMask, 4)}, {IP: make(net.IP, 16), Mask: make(net.IPMask, 16)}},
-	})
-	if err != nil {
-		return nil, err
-	}
-	a.certificate, a.key = root.Leaf, root.PrivateKey.(*ecdsa.PrivateKey)
-	return a, nil
+	return domains
 }
 
 // certificateFor makes a certificate for one of the sealed hosts.
 func (a *authority) certificateFor(name string) (*tls.Certificate, error) {
-	return a.issue(&x509.Certificate{
-		Subject: pkix.Name{Organization: []string{"boxenv"}}, DNSNames: []string{name},
-		KeyUsage: x509.KeyUsageDigitalSignature, ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
-	})
+	key, err := newKey()
+	if err != nil {
+		return nil, err
+	}
+	template := newTemplate()
+	template.Subject = pkix.Name{Organization: []string{"boxenv"}}
+	template.DNSNames = []string{name}
+	template.KeyUsage = x509.KeyUsageDigitalSignature
+	template.ExtKeyUsage = []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth}
+
+	der, err := x509.CreateCertificate(rand.Reader, template, a.certificate, &key.PublicKey, a.key)
+	if err != nil {
+		return nil, err
+	}
+	return &tls.Certificate{Certificate: [][]byte{der}, PrivateKey: key}, nil
 }
 
-// issue signs a new key with the authority's, or the first with itself.
-func (a *authority) issue(template *x509.Certificate) (*tls.Certificate, error) {
-	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-	if err != nil {
-		return nil, err
+func newKey() (*ecdsa.PrivateKey, error) { return ecdsa.GenerateKey(elliptic.P256(), rand.Reader) }
+
+// newTemplate starts an hour ago, in case a client's clock is behind.
+func newTemplate() *x509.Certificate {
+	now := time.Now()
+	return &x509.Certificate{
+		NotBefore:             now.Add(-time.Hour),
+		NotAfter:              now.Add(certificateLife),
+		BasicConstraintsValid: true,
 	}
-	template.NotBefore, template.NotAfter, template.BasicConstraintsValid = time.Now().Add(-time.Hour), time.Now().AddDate(0, 0, 180), true
-	parent, signer := a.certificate, a.key
-	if parent == nil {
-		parent, signer = template, key
-	}
-	der, err := x509.CreateCertificate(rand.Reader, template, parent, &key.PublicKey, signer)
-	if err != nil {
-		return nil, err
-	}
-	leaf, err := x509.ParseCertificate(der)
-	return &tls.Certificate{Certificate: [][]byte{der}, PrivateKey: key, Leaf: leaf}, err
 }
 
 // Authority returns, as PEM, the certificate that the box has to trust. It is empty without seals.

@@ -11,26 +11,35 @@ import (
 	"boxenv/internal/runlog"
 )
 
-// This file serves the programs that know of no proxy. They meet the same rules, in the same passage.
+// This file serves the programs that know of no proxy. Their connections become flows like any other.
 
 // ServeDirect takes the connections that the kernel has redirected to a listener, until that is closed.
 func (p *Proxy) ServeDirect(listener net.Listener, inner netrule.Inner) {
-	p.server.Serve(listener, func(conn net.Conn) {
-		to, err := ports.Destination(conn)
-		if err != nil {
-			return
-		}
-		target := netrule.Target{Name: p.names.NameAt(to.Addr()), Port: to.Port()}
-		if target.Name == "" {
-			target.Addr = to.Addr()
-		}
-		client := &buffered{conn, bufio.NewReaderSize(conn, 16), p.identify(inner, conn.RemoteAddr(), net.TCPAddrFromAddrPort(to))}
-		p.tunnel(client, target, func(err error) error {
-			if err != nil {
-				return conn.(*net.TCPConn).SetLinger(0) // A reset is the only refusal that every protocol has.
-			}
+	p.server.Serve(listener, func(conn net.Conn) { p.handleDirect(conn, inner) })
+}
+
+func (p *Proxy) handleDirect(conn net.Conn, inner netrule.Inner) {
+	destination, err := ports.Destination(conn)
+	if err != nil {
+		return
+	}
+	// An address that the name server has handed out stands for its name.
+	target := netrule.Target{Name: p.names.NameAt(destination.Addr()), Port: destination.Port()}
+	if target.Name == "" {
+		target.Addr = destination.Addr()
+	}
+
+	client := &clientConn{
+		Conn:   conn,
+		reader: bufio.NewReaderSize(conn, 16),
+		from:   p.identify(inner, conn.RemoteAddr(), net.TCPAddrFromAddrPort(destination)),
+	}
+	p.tunnel(client, target, func(failure error) error {
+		if failure == nil {
 			return nil
-		})
+		}
+		// This makes closing the connection reset it, which is the only refusal that every protocol has.
+		return conn.(*net.TCPConn).SetLinger(0)
 	})
 }
 
@@ -39,18 +48,38 @@ func (p *Proxy) ServeDNS(conn net.PacketConn, inner netrule.Inner) {
 	p.names.Serve(conn, func(client net.Addr) dns.Decide {
 		return func(name string, notable bool) dns.Decision {
 			verdict := p.Rules().JudgeName(name, inner)
-			upstream, _ := p.config.Upstream(&url.URL{Scheme: "https", Host: name}) // A connection says what is wrong with it.
-			switch {
-			case verdict.Allowed && upstream == nil:
-				return dns.LookUp
-			case verdict.Allowed, verdict.Unknown && p.config.Ask != nil:
-				return dns.Defer
-			case notable:
+			decision := p.decideLookup(name, verdict)
+			if decision == dns.Refuse && notable {
 				from := p.identify(inner, client, conn.LocalAddr())
-				p.config.Log(runlog.Event{Kind: runlog.Refused, Host: name, Reason: verdict.Reason, Fix: verdict.Fix, Program: from.program})
-				p.config.Tell(client, (&Refusal{netrule.Target{Name: name}, verdict}).Error())
+				p.reportRefusedLookup(client, from, name, verdict)
 			}
-			return dns.Refuse
+			return decision
 		}
 	})
+}
+
+// decideLookup lets the host's resolver hear of a name only if the rules allow that name. A lookup could otherwise
+// carry data out.
+func (p *Proxy) decideLookup(name string, verdict netrule.Verdict) dns.Decision {
+	if !verdict.Allowed {
+		if verdict.Unknown && p.config.Ask != nil {
+			return dns.Defer
+		}
+		return dns.Refuse
+	}
+	// If the host's proxy variable is broken, the connection will say so.
+	upstream, _ := p.config.Upstream(&url.URL{Scheme: "https", Host: name})
+	if upstream != nil {
+		// Often only that proxy knows outside names.
+		return dns.Defer
+	}
+	return dns.LookUp
+}
+
+func (p *Proxy) reportRefusedLookup(client net.Addr, from caller, name string, verdict netrule.Verdict) {
+	p.config.Log(runlog.Event{
+		Kind: runlog.Refused, Host: name, Reason: verdict.Reason, Fix: verdict.Fix, Program: from.program,
+	})
+	refusal := &Refusal{Target: netrule.Target{Name: name}, Verdict: verdict}
+	p.config.Tell(client, refusal.Error())
 }

@@ -8,118 +8,119 @@ import (
 	"net"
 	"net/http"
 	"net/http/httputil"
-	"net/url"
-	"slices"
 	"sync/atomic"
 )
 
-type passageKey struct{}
-
-func passageOf(ctx context.Context) *passage {
-	s, _ := ctx.Value(passageKey{}).(*passage)
-	return s
+// forwarder passes one request on, and its response back.
+type forwarder struct {
+	flow   *flow
+	scheme string
+	// sealed is nil unless the flow has sealed keys.
+	sealed *exchange
 }
 
-func (p *Proxy) newTransport() *http.Transport {
-	return &http.Transport{
-		// Many proxies take a plain request, but refuse a tunnel to port 80.
-		Proxy: func(r *http.Request) (*url.URL, error) {
-			if r.URL.Scheme == "http" {
-				return passageOf(r.Context()).upstream, nil
-			}
-			return nil, nil
-		},
-		DialContext: func(ctx context.Context, network, address string) (net.Conn, error) {
-			if s := passageOf(ctx); s.upstream == nil || len(s.seals) > 0 {
-				return s.dial(ctx)
-			}
-			return (&net.Dialer{Timeout: dialTimeout}).DialContext(ctx, network, address)
-		},
-		TLSClientConfig: &tls.Config{RootCAs: p.config.Roots}, TLSHandshakeTimeout: dialTimeout, DisableCompression: true,
-		MaxIdleConns: 64, MaxIdleConnsPerHost: 16, IdleConnTimeout: maxIdle, MaxResponseHeaderBytes: 256 << 10,
+// forward sends a request to the flow's target, whatever host the request names, and follows no redirect.
+func (f *flow) forward(w http.ResponseWriter, r *http.Request, scheme string) {
+	fw := &forwarder{flow: f, scheme: scheme}
+	if len(f.seals) > 0 {
+		fw.sealed = newExchange(sealsForMethod(f.seals, r.Method), f.proxy.config.Seals)
 	}
-}
-
-// forward sends a request to the passage's target, whatever host the request names, and follows no redirect.
-func (s *passage) forward(w http.ResponseWriter, r *http.Request, scheme string) {
-	var sealed *exchange
-	if len(s.seals) > 0 {
-		writes := r.Method != http.MethodGet && r.Method != http.MethodHead
-		usable := slices.DeleteFunc(slices.Clone(s.seals), func(seal Seal) bool { return seal.onlyToRead && writes })
-		sealed = newExchange(usable, s.proxy.config.Seals)
-	}
-	// Or the server would stop reading the request once the response has begun.
+	// Otherwise the server would stop reading the request once the response has begun. Where this fails, it is so
+	// anyway.
 	_ = http.NewResponseController(w).EnableFullDuplex()
+
+	const flushAtOnce = -1
 	reverse := httputil.ReverseProxy{
-		FlushInterval: -1, ErrorLog: quiet,
-		Rewrite: func(pr *httputil.ProxyRequest) {
-			pr.Out.URL.Scheme, pr.Out.URL.Host, pr.Out.URL.RawQuery = scheme, s.target.String(), pr.In.URL.RawQuery
-			if pr.Out.Body != nil {
-				pr.Out.Body = counted{pr.Out.Body, &s.traffic.Sent}
-			}
-			if sealed != nil {
-				sealed.unseal(pr.Out.Header)
-			}
-		},
-		Transport: roundTripper(func(r *http.Request) (response *http.Response, err error) {
-			if sealed != nil {
-				response, err = sealed.roundTrip(s.proxy.transportFor(s.seals, r.ProtoMajor == 2), r)
-			} else {
-				response, err = s.proxy.transport.RoundTrip(r)
-			}
-			if err != nil {
-				return nil, err
-			}
-			if stream, upgraded := response.Body.(io.ReadWriteCloser); upgraded {
-				response.Body = duplex{counted{stream, &s.traffic.Received}, countedWriter{stream, &s.traffic.Sent}}
-			} else {
-				response.Body = counted{response.Body, &s.traffic.Received}
-			}
-			return response, nil
-		}),
-		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) {
-			// Other errors may quote what the server sent.
-			_, isNetwork := errors.AsType[*net.OpError](err)
-			_, isUntrusted := errors.AsType[*tls.CertificateVerificationError](err)
-			if _, isOwn := errors.AsType[*problem](err); !isNetwork && !isUntrusted && !isOwn {
-				err = errors.New("the server gave no valid answer")
-			}
-			s.fail(err)
-			answerRequest(w, err)
-		},
+		Rewrite:       fw.rewrite,
+		Transport:     fw,
+		ErrorHandler:  fw.fail,
+		FlushInterval: flushAtOnce,
+		ErrorLog:      silent,
 	}
-	reverse.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), passageKey{}, s)))
+	ctx := context.WithValue(r.Context(), flowKey{}, f)
+	reverse.ServeHTTP(w, r.WithContext(ctx))
 }
 
-type roundTripper func(*http.Request) (*http.Response, error)
+func (fw *forwarder) rewrite(request *httputil.ProxyRequest) {
+	out := request.Out
+	out.URL.Scheme = fw.scheme
+	out.URL.Host = fw.flow.target.String()
+	// ReverseProxy has dropped the parameters that Go cannot parse.
+	out.URL.RawQuery = request.In.URL.RawQuery
+	if out.Body != nil {
+		out.Body = countingReader{out.Body, &fw.flow.traffic.Sent}
+	}
+	if fw.sealed != nil {
+		fw.sealed.unseal(out.Header)
+	}
+}
 
-func (f roundTripper) RoundTrip(r *http.Request) (*http.Response, error) { return f(r) }
+// RoundTrip sends the request, and counts the bytes of the response.
+func (fw *forwarder) RoundTrip(r *http.Request) (*http.Response, error) {
+	response, err := fw.send(r)
+	if err != nil {
+		return nil, err
+	}
+	traffic := &fw.flow.traffic
+	received := countingReader{response.Body, &traffic.Received}
+	if stream, upgraded := response.Body.(io.ReadWriteCloser); upgraded {
+		response.Body = duplex{received, countingWriter{stream, &traffic.Sent}}
+	} else {
+		response.Body = received
+	}
+	return response, nil
+}
 
-// duplex is the body of a response that has switched protocols.
+func (fw *forwarder) send(r *http.Request) (*http.Response, error) {
+	p := fw.flow.proxy
+	if fw.sealed == nil {
+		return p.transport.RoundTrip(r)
+	}
+	transport := p.transportFor(fw.flow.seals, r.ProtoMajor == 2)
+	return fw.sealed.roundTrip(transport, r)
+}
+
+func (fw *forwarder) fail(w http.ResponseWriter, _ *http.Request, err error) {
+	if !isSafeToShow(err) {
+		err = errors.New("the server gave no valid answer")
+	}
+	fw.flow.fail(err)
+	failRequest(w, err)
+}
+
+// isSafeToShow reports the errors that do not quote what the server has sent, which could contain a sealed key.
+func isSafeToShow(err error) bool {
+	_, isNetwork := errors.AsType[*net.OpError](err)
+	_, isUntrusted := errors.AsType[*tls.CertificateVerificationError](err)
+	_, isOwn := errors.AsType[*statusError](err)
+	return isNetwork || isUntrusted || isOwn
+}
+
+// duplex is the body of a response that has switched protocols, which is written as well as read.
 type duplex struct {
 	io.ReadCloser
 	io.Writer
 }
 
-type counted struct {
+type countingReader struct {
 	io.ReadCloser
 
 	count *atomic.Int64
 }
 
-func (c counted) Read(data []byte) (int, error) {
+func (c countingReader) Read(data []byte) (int, error) {
 	n, err := c.ReadCloser.Read(data)
 	c.count.Add(int64(n))
 	return n, err
 }
 
-type countedWriter struct {
+type countingWriter struct {
 	io.Writer
 
 	count *atomic.Int64
 }
 
-func (c countedWriter) Write(data []byte) (int, error) {
+func (c countingWriter) Write(data []byte) (int, error) {
 	n, err := c.Writer.Write(data)
 	c.count.Add(int64(n))
 	return n, err

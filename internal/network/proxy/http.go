@@ -5,185 +5,169 @@ import (
 	"context"
 	"encoding/base64"
 	"errors"
-	"fmt"
 	"io"
 	"log"
 	"net"
 	"net/http"
 	"strings"
 	"sync"
-	"time"
 
-	"boxenv/internal/base/text"
 	"boxenv/internal/network/netrule"
 	"boxenv/internal/runlog"
 )
 
-var quiet = log.New(io.Discard, "", 0)
+// silent takes what net/http would otherwise print on the user's terminal.
+var silent = log.New(io.Discard, "", 0)
 
-// problem is an answer that the proxy gives by itself.
-type problem struct {
-	status  int
-	message string
-}
-
-func (p *problem) Error() string { return p.message }
-
-var errPassword = &problem{http.StatusProxyAuthRequired, "boxenv: this proxy belongs to one box, and needs its password"}
-
-func describe(err error) (status int, message string) {
-	status, message = http.StatusBadGateway, "boxenv could not connect: "+err.Error()
-	if own, ok := errors.AsType[*problem](err); ok {
-		status, message = own.status, own.message
-	} else if _, ok := errors.AsType[*Refusal](err); ok {
-		status, message = http.StatusForbidden, err.Error()
+var (
+	errPassword = &statusError{
+		http.StatusProxyAuthRequired, "boxenv: this proxy belongs to one box, and needs its password",
 	}
-	return status, text.Printable(message)
-}
-
-// answer writes err as a whole response. The message is also its reason phrase,
-// which is all that most clients show of a failed CONNECT.
-func answer(to io.Writer, err error) error {
-	status, message := describe(err)
-	challenge := ""
-	if status == http.StatusProxyAuthRequired {
-		challenge = "Proxy-Authenticate: Basic realm=\"boxenv\"\r\n"
+	errHeaderTooLarge = &statusError{
+		http.StatusRequestHeaderFieldsTooLarge, "boxenv: the request's header is larger than 32 KiB",
 	}
-	_, err = fmt.Fprintf(to, "HTTP/1.1 %d %s\r\n%sContent-Type: text/plain\r\nContent-Length: %d\r\nConnection: close\r\n\r\n%[2]s\n",
-		status, message, challenge, len(message)+1)
-	return err
-}
-
-func answerRequest(w http.ResponseWriter, err error) {
-	if conn, _, hijackErr := http.NewResponseController(w).Hijack(); hijackErr == nil {
-		_ = answer(conn, err)
-		linger(conn)
-		return
+	errNotConnect = &statusError{http.StatusBadRequest, "boxenv: this is not a CONNECT request"}
+	errNotProxied = &statusError{
+		http.StatusBadRequest, "boxenv: this is a proxy; ask it for an http:// URL, or use CONNECT",
 	}
-	status, message := describe(err) // It is HTTP/2.
-	http.Error(w, message, status)
-}
+)
 
-// linger closes a connection after reading on for a moment. Unread input would turn the answer into a reset.
-func linger(conn net.Conn) {
-	_ = conn.SetDeadline(time.Now().Add(time.Second))
-	_, _ = io.CopyN(io.Discard, conn, 1<<20)
-	conn.Close()
-}
-
+// basicAuth returns the value of a header for the credentials "user:password".
 func basicAuth(credentials string) string {
 	return "Basic " + base64.StdEncoding.EncodeToString([]byte(credentials))
 }
 
-// credentialsIn undoes basicAuth.
+// credentialsIn undoes basicAuth, and reports whether the header has that form.
 func credentialsIn(header string) (string, bool) {
 	scheme, encoded, _ := strings.Cut(header, " ")
 	decoded, err := base64.StdEncoding.DecodeString(strings.TrimSpace(encoded))
 	return string(decoded), err == nil && strings.EqualFold(scheme, "Basic")
 }
 
-// admit checks a request's password, and reads its target.
-func (p *Proxy) admit(r *http.Request, from caller, hostPort string) (netrule.Target, error) {
+// targetOf checks a request's password, and reads its target.
+func (p *Proxy) targetOf(r *http.Request, from caller, hostPort string) (netrule.Target, error) {
 	credentials, _ := credentialsIn(r.Header.Get("Proxy-Authorization"))
-	if _, password, _ := strings.Cut(credentials, ":"); !p.admits(from, password) {
+	_, password, _ := strings.Cut(credentials, ":")
+	if !p.acceptsPassword(from, password) {
 		return netrule.Target{}, errPassword
 	}
 	target, err := netrule.ParseTarget(hostPort)
 	if err != nil {
-		p.logUnreadable(err)
-		return target, &problem{http.StatusForbidden, "boxenv refused this host: " + err.Error()}
+		p.logMalformed(err)
+		return netrule.Target{}, &statusError{http.StatusForbidden, "boxenv refused this host: " + err.Error()}
 	}
 	return target, nil
 }
 
-func (p *Proxy) logUnreadable(err error) {
+func (p *Proxy) logMalformed(err error) {
 	p.config.Log(runlog.Event{Kind: runlog.Refused, Host: "(a malformed host)", Reason: err.Error()})
 }
 
-func isConnect(reader *bufio.Reader) bool {
-	start, _ := reader.Peek(len("CONNECT "))
-	return string(start) == "CONNECT "
-}
-
-func (p *Proxy) serveConnect(client *buffered) {
-	limited := &io.LimitedReader{R: client.reader, N: maxHeader}
-	// It is read a byte at a time from the client's buffer, where what follows has to stay.
-	r, err := http.ReadRequest(bufio.NewReaderSize(byteWise{limited}, 16))
-	var target netrule.Target
-	switch {
-	case err == nil:
-		target, err = p.admit(r, client.from, r.RequestURI)
-	case limited.N == 0:
-		err = &problem{http.StatusRequestHeaderFieldsTooLarge, "boxenv: the request's header is larger than 32 KiB"}
-	default:
-		err = &problem{http.StatusBadRequest, "boxenv: this is not a CONNECT request"}
-	}
+// serveConnect serves a request for a tunnel.
+func (p *Proxy) serveConnect(client *clientConn) {
+	target, err := p.readConnect(client)
 	if err != nil {
-		if answer(client, err) == nil && limited.N == 0 {
-			linger(client)
+		writeErr := writeError(client, err)
+		if writeErr == nil && errors.Is(err, errHeaderTooLarge) {
+			closeGently(client)
 		}
 		return
 	}
-	p.tunnel(client, target, func(err error) error {
-		if err != nil {
-			return answer(client, err)
+	p.tunnel(client, target, func(failure error) error {
+		if failure != nil {
+			return writeError(client, failure)
 		}
-		_, err = io.WriteString(client, "HTTP/1.1 200 Connection established\r\n\r\n")
+		_, err := io.WriteString(client, "HTTP/1.1 200 Connection established\r\n\r\n")
 		return err
 	})
 }
 
-func (p *Proxy) servePlain(w http.ResponseWriter, r *http.Request, from caller) {
-	target, err := netrule.Target{}, error(&problem{http.StatusBadRequest, "boxenv: this is a proxy; ask it for an http:// URL, or use CONNECT"})
-	if r.URL.Scheme == "http" {
-		target, err = p.admit(r, from, HostPort(r.URL))
-	}
-	var s *passage
-	if err == nil {
-		s, err = p.open(r.Context(), from, target, "http")
+func (p *Proxy) readConnect(client *clientConn) (netrule.Target, error) {
+	limited := &io.LimitedReader{R: client.reader, N: maxHeader}
+	request, err := http.ReadRequest(unbuffered(limited))
+	if err != nil && limited.N == 0 {
+		return netrule.Target{}, errHeaderTooLarge
 	}
 	if err != nil {
-		answerRequest(w, err)
+		return netrule.Target{}, errNotConnect
+	}
+	return p.targetOf(request, client.from, request.RequestURI)
+}
+
+// unbuffered returns the kind of reader that net/http wants, but one that takes a byte at a time and so never reads
+// ahead. What follows a CONNECT request or its response belongs to the tunnel.
+func unbuffered(r io.Reader) *bufio.Reader { return bufio.NewReaderSize(oneByteReader{r}, 16) }
+
+type oneByteReader struct{ io.Reader }
+
+func (r oneByteReader) Read(data []byte) (int, error) { return r.Reader.Read(data[:min(1, len(data))]) }
+
+// servePlain serves a request for an http:// URL.
+func (p *Proxy) servePlain(w http.ResponseWriter, r *http.Request, from caller) {
+	if r.URL.Scheme != "http" {
+		failRequest(w, errNotProxied)
 		return
 	}
-	defer s.close()
-	s.forward(w, r.WithContext(s.ctx), "http")
+	target, err := p.targetOf(r, from, HostPort(r.URL))
+	if err != nil {
+		failRequest(w, err)
+		return
+	}
+	f, err := p.open(r.Context(), from, target, "http")
+	if err != nil {
+		failRequest(w, err)
+		return
+	}
+	defer f.close()
+	f.forward(w, r.WithContext(f.ctx), "http")
 }
+
+// maxStreams is how many requests a client may have under way on one HTTP/2 connection.
+const maxStreams = 100
 
 // serveHTTP handles the requests on one connection, and returns when that is closed.
 func serveHTTP(ctx context.Context, conn net.Conn, http2 bool, handler http.HandlerFunc) {
-	_ = conn.SetDeadline(time.Time{})
+	var protocols http.Protocols
+	protocols.SetHTTP1(true)
+	// If the connection has TLS, that has been taken off already, as far as this server can tell.
+	protocols.SetUnencryptedHTTP2(http2)
 	server := http.Server{
-		Handler: handler, ErrorLog: quiet, BaseContext: func(net.Listener) context.Context { return ctx },
-		ReadHeaderTimeout: headerTimeout, IdleTimeout: maxIdle, MaxHeaderBytes: maxHeader, DisableGeneralOptionsHandler: true,
-		Protocols: &http.Protocols{}, HTTP2: &http.HTTP2Config{MaxConcurrentStreams: 100},
+		Handler:                      handler,
+		ErrorLog:                     silent,
+		BaseContext:                  func(net.Listener) context.Context { return ctx },
+		ReadHeaderTimeout:            headerTimeout,
+		IdleTimeout:                  maxIdle,
+		MaxHeaderBytes:               maxHeader,
+		DisableGeneralOptionsHandler: true,
+		Protocols:                    &protocols,
+		HTTP2:                        &http.HTTP2Config{MaxConcurrentStreams: maxStreams},
 	}
-	server.Protocols.SetHTTP1(true)
-	server.Protocols.SetUnencryptedHTTP2(http2) // Its TLS has been taken off.
-	_ = server.Serve(&only{Conn: conn, closed: make(chan struct{})})
+	unlimitWait(conn)
+	// Serve always ends with an error, which here says that the connection is closed.
+	_ = server.Serve(&singleListener{Conn: conn, closed: make(chan struct{})})
 }
 
-// only is a connection, and a listener that accepts just that one.
-type only struct {
+// singleListener is a connection, and also a listener that accepts just that one. An http.Server needs a listener.
+type singleListener struct {
 	net.Conn
 
-	accepted bool
-	closed   chan struct{}
-	once     sync.Once
+	accepted  bool
+	closed    chan struct{}
+	closeOnce sync.Once
 }
 
-func (o *only) Accept() (net.Conn, error) {
-	if o.accepted {
-		<-o.closed
+func (l *singleListener) Accept() (net.Conn, error) {
+	if l.accepted {
+		<-l.closed
 		return nil, net.ErrClosed
 	}
-	o.accepted = true
-	return o, nil
+	l.accepted = true
+	return l, nil
 }
 
-func (o *only) Addr() net.Addr { return o.LocalAddr() }
+func (l *singleListener) Addr() net.Addr { return l.LocalAddr() }
 
-func (o *only) Close() error {
-	o.once.Do(func() { close(o.closed) })
-	return o.Conn.Close()
+func (l *singleListener) Close() error {
+	l.closeOnce.Do(func() { close(l.closed) })
+	return l.Conn.Close()
 }

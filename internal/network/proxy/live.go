@@ -21,20 +21,25 @@ func (p *Proxy) Rules() netrule.Rules {
 	return p.rules
 }
 
-// await judges a target, and lets an unknown one wait for the user's answer. One that has had none does not wait again.
-func (p *Proxy) await(ctx context.Context, target netrule.Target, program string) netrule.Verdict {
+// judgeOrAsk judges a target, and has an unknown one wait for the user's answer. A target for which that has come to
+// nothing does not wait a second time.
+func (p *Proxy) judgeOrAsk(ctx context.Context, target netrule.Target, program string) netrule.Verdict {
 	p.mu.Lock()
 	verdict := p.rules.Judge(target)
-	failure, asked := p.asked[target]
-	waits := verdict.Unknown && p.config.Ask != nil && failure == nil && (asked || len(p.asked) < maxQuestions)
+	failure, wasAsked := p.asked[target]
+	canAsk := p.config.Ask != nil && (wasAsked || len(p.asked) < maxQuestions)
+	waits := verdict.Unknown && canAsk && failure == nil
 	if waits {
 		p.asked[target] = nil
 	}
 	p.mu.Unlock()
+
 	if waits {
 		failure = p.config.Ask(ctx, target, program)
 		p.mu.Lock()
-		if verdict = p.rules.Judge(target); ctx.Err() == nil {
+		verdict = p.rules.Judge(target)
+		// If the client has given up, the user may still answer, so the next one may wait again.
+		if ctx.Err() == nil {
 			p.asked[target] = failure
 		}
 		p.mu.Unlock()
@@ -46,32 +51,34 @@ func (p *Proxy) await(ctx context.Context, target netrule.Target, program string
 }
 
 // Allow adds a rule, and takes back a Deny of the same one. It reports a denial that still stands in its way.
-func (p *Proxy) Allow(rule netrule.Rule) (err error) {
-	p.change(func() {
-		p.rules.Allow = append(slices.Clone(p.rules.Allow), rule)
-		p.rules.Deny = slices.DeleteFunc(slices.Clone(p.rules.Deny), func(r netrule.Rule) bool { return r.Origin == Live && r.String() == rule.String() })
-		if at := slices.IndexFunc(p.rules.Deny, rule.Overlaps); at >= 0 {
-			err = fmt.Errorf("%s is still denied by %s, and a denial wins", p.rules.Deny[at], p.rules.Deny[at].Origin)
-		}
-	})
-	return err
-}
-
-// Deny adds a rule, and ends the connections that it covers.
-func (p *Proxy) Deny(rule netrule.Rule) {
-	p.change(func() {
-		p.rules.Deny = append(slices.Clone(p.rules.Deny), rule)
-		for s := range p.passages {
-			if _, asked := p.asked[s.target]; s.deniedBy(rule) && (len(s.addrs) > 0 || !asked) {
-				s.end()
-			}
-		}
-	})
-	p.transport.CloseIdleConnections()
-}
-
-func (p *Proxy) change(edit func()) {
+func (p *Proxy) Allow(rule netrule.Rule) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	edit()
+	// The lists are replaced and not changed, since Rules has handed them out.
+	p.rules.Allow = append(slices.Clone(p.rules.Allow), rule)
+	p.rules.Deny = slices.DeleteFunc(slices.Clone(p.rules.Deny), func(denial netrule.Rule) bool {
+		return denial.Origin == Live && denial.String() == rule.String()
+	})
+	for _, denial := range p.rules.Deny {
+		if rule.Overlaps(denial) {
+			return fmt.Errorf("%s is still denied by %s, and a denial wins", denial, denial.Origin)
+		}
+	}
+	return nil
+}
+
+// Deny adds a rule, and ends the connections that it matches.
+func (p *Proxy) Deny(rule netrule.Rule) {
+	p.mu.Lock()
+	p.rules.Deny = append(slices.Clone(p.rules.Deny), rule)
+	for f := range p.flows {
+		// A flow that is waiting for the user is left to be judged again, so that its client hears why it is refused.
+		_, wasAsked := p.asked[f.target]
+		isWaiting := wasAsked && len(f.addrs) == 0
+		if f.matches(rule) && !isWaiting {
+			f.cancel()
+		}
+	}
+	p.mu.Unlock()
+	p.transport.CloseIdleConnections()
 }

@@ -10,27 +10,38 @@ import (
 	"strings"
 )
 
-// secrets are the spellings of keys that must not reach the box.
+// secrets lists the spellings of keys that must not reach the box.
 type secrets [][]byte
 
 // add takes a value as it is, escaped for JSON or a URL, and as it appears at any place in base64.
 func (s *secrets) add(value string) {
-	forms := []string{value, strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(value), strings.ReplaceAll(value, "/", `\/`), url.QueryEscape(value)}
-	for shift := range 3 {
-		aligned := value[min(shift, len(value)):]
-		forms = append(forms, base64.StdEncoding.EncodeToString([]byte(aligned[:len(aligned)/3*3])))
+	s.addSpelling(value)
+	s.addSpelling(strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(value))
+	s.addSpelling(strings.ReplaceAll(value, "/", `\/`))
+	s.addSpelling(url.QueryEscape(value))
+
+	// Base64 encodes groups of three bytes. Wherever a value lies in longer data, one of these runs of whole groups is
+	// encoded in the same way as it is alone.
+	const group = 3
+	for skipped := range group {
+		rest := value[min(skipped, len(value)):]
+		wholeGroups := rest[:len(rest)/group*group]
+		s.addSpelling(base64.StdEncoding.EncodeToString([]byte(wholeGroups)))
 	}
-	for _, form := range forms {
-		if form != "" && !slices.ContainsFunc(*s, func(known []byte) bool { return string(known) == form }) {
-			*s = append(*s, []byte(form))
-		}
+}
+
+func (s *secrets) addSpelling(spelling string) {
+	isKnown := slices.ContainsFunc(*s, func(known []byte) bool { return string(known) == spelling })
+	if spelling != "" && !isKnown {
+		*s = append(*s, []byte(spelling))
 	}
 }
 
 // mask overwrites each secret with as many stars, so that lengths stay right.
 func (s secrets) mask(data []byte) {
 	for _, secret := range s {
-		for rest := data; ; {
+		rest := data
+		for {
 			at := bytes.Index(rest, secret)
 			if at < 0 {
 				break
@@ -45,21 +56,19 @@ func (s secrets) mask(data []byte) {
 func (s secrets) undecided(data []byte) int {
 	longest := 0
 	for _, secret := range s {
-		for n := min(len(secret)-1, len(data)); n > longest; n-- {
-			if bytes.HasPrefix(secret, data[len(data)-n:]) {
-				longest = n
+		for length := min(len(secret)-1, len(data)); length > longest; length-- {
+			if bytes.HasPrefix(secret, data[len(data)-length:]) {
+				longest = length
 			}
 		}
 	}
 	return longest
 }
 
+// maskHeader masks the values of a header, and removes a field whose name contains a secret.
 func (s secrets) maskHeader(header http.Header) {
 	for name, values := range header {
-		// A name arrives with its case changed.
-		if slices.ContainsFunc(s, func(secret []byte) bool {
-			return strings.Contains(strings.ToLower(name), strings.ToLower(string(secret)))
-		}) {
+		if s.occurInName(name) {
 			delete(header, name)
 		}
 		for i, value := range values {
@@ -70,49 +79,81 @@ func (s secrets) maskHeader(header http.Header) {
 	}
 }
 
-// masker masks a text that arrives in pieces. It holds back only what could be the start of a secret.
-type masker struct {
-	secrets secrets
-	buffer  []byte
-	passed  int
+// occurInName ignores case, since net/http changes that of a field's name.
+func (s secrets) occurInName(name string) bool {
+	name = strings.ToLower(name)
+	for _, secret := range s {
+		if strings.Contains(name, strings.ToLower(string(secret))) {
+			return true
+		}
+	}
+	return false
 }
 
-// push returns what may be passed on, which is valid until the next push.
-func (m *masker) push(piece []byte, last bool) []byte {
-	m.buffer = append(m.buffer[:copy(m.buffer, m.buffer[m.passed:])], piece...)
+// masker masks a text that arrives in chunks. It keeps back only what could be the start of a secret.
+type masker struct {
+	secrets secrets
+	// buffer has what the last push returned, followed by what it kept back.
+	buffer []byte
+	// passed is the length of that first part.
+	passed int
+}
+
+// push returns what may be passed on now, which is valid until the next push. After the last chunk of a text, that is
+// everything.
+func (m *masker) push(chunk []byte, isLast bool) []byte {
+	keptBack := copy(m.buffer, m.buffer[m.passed:])
+	m.buffer = append(m.buffer[:keptBack], chunk...)
 	m.secrets.mask(m.buffer)
-	if m.passed = len(m.buffer); !last {
+
+	m.passed = len(m.buffer)
+	if !isLast {
 		m.passed -= m.secrets.undecided(m.buffer)
 	}
 	return m.buffer[:m.passed]
 }
 
-// pieces is a reader of what next returns.
-type pieces struct {
-	next  func(scratch []byte) ([]byte, error)
-	ready []byte
-	err   error
+// chunkReader is a reader of the chunks that a function returns, whatever their size.
+type chunkReader struct {
+	// next returns the next chunk, and may use scratch for reading.
+	next func(scratch []byte) ([]byte, error)
+	// atEnd, if set, is called as soon as next has returned an error.
+	atEnd func()
+
+	unread []byte
+	err    error
 }
 
-func (p *pieces) Read(data []byte) (int, error) {
-	for len(p.ready) == 0 && p.err == nil && len(data) > 0 {
-		p.ready, p.err = p.next(data)
+func (r *chunkReader) Read(data []byte) (int, error) {
+	if len(data) == 0 {
+		return 0, nil
 	}
-	n := copy(data, p.ready)
-	if p.ready = p.ready[n:]; len(p.ready) > 0 {
-		return n, nil
+	// A chunk may be empty, if all that has arrived is being kept back.
+	for len(r.unread) == 0 {
+		if r.err != nil {
+			return 0, r.err
+		}
+		r.unread, r.err = r.next(data)
+		if r.err != nil && r.atEnd != nil {
+			r.atEnd()
+		}
 	}
-	return n, p.err
+	count := copy(data, r.unread)
+	r.unread = r.unread[count:]
+	if len(r.unread) > 0 {
+		return count, nil
+	}
+	return count, r.err
 }
 
 // stream masks a body, and calls atEnd before it reports the end.
 func (s secrets) stream(from io.Reader, atEnd func()) io.Reader {
 	m := &masker{secrets: s}
-	return &pieces{next: func(scratch []byte) ([]byte, error) {
-		n, err := from.Read(scratch)
-		if err != nil {
-			atEnd()
-		}
-		return m.push(scratch[:n], err == io.EOF), err //nolint:errorlint // Only a true end releases what is held.
-	}}
+	next := func(scratch []byte) ([]byte, error) {
+		count, err := from.Read(scratch)
+		// Only a true end releases what is kept back. In a body that breaks off, that may be the start of a key.
+		isLast := err == io.EOF //nolint:errorlint // A reader reports its true end by this very value.
+		return m.push(scratch[:count], isLast), err
+	}
+	return &chunkReader{next: next, atEnd: atEnd}
 }

@@ -1,6 +1,8 @@
-// Package proxy is a box's way to the network. On one port it speaks HTTP,
-// CONNECT and SOCKS5, and on another it takes direct connections. It lets through what the rules allow,
-// and puts sealed keys into requests.
+// Package proxy is a box's way to the network. On one port it speaks HTTP, CONNECT and SOCKS5, and on another it takes
+// the direct connections that the kernel has redirected. Each of them becomes a flow (flow.go), which the rules judge.
+//
+// It defends two things: a box reaches only what the rules allow, and never learns the value of a sealed key, which
+// the proxy puts into requests (seal.go) and masks in responses (mask.go). Every byte from a client is hostile.
 package proxy
 
 import (
@@ -8,7 +10,6 @@ import (
 	"context"
 	"crypto/subtle"
 	"crypto/x509"
-	"errors"
 	"net"
 	"net/http"
 	"net/netip"
@@ -22,7 +23,7 @@ import (
 	"boxenv/internal/runlog"
 )
 
-// What one client may cost.
+// These bound what one client may cost.
 const (
 	maxHeader     = 32 << 10
 	maxIdle       = 90 * time.Second
@@ -35,17 +36,22 @@ const User = "boxenv"
 
 // Config describes one run's proxy.
 type Config struct {
-	Rules    netrule.Rules
-	Password string // if set, clients must give it
+	Rules netrule.Rules
+	// Password is what clients must give, unless it is empty.
+	Password string
 	Seals    []Seal
-	Loopback *Loopback // nil if the box shares the host's
+	// Loopback leads back into the box. It is nil if the box shares the host's network.
+	Loopback *Loopback
 
-	// Ask, if set, puts an unknown host to the user, and returns once a rule speaks of it, or with why none does.
+	// Ask, if set, puts an unknown host to the user. It returns nil once a rule speaks of that host, or else the
+	// reason why none does.
 	Ask func(ctx context.Context, target netrule.Target, program string) error
 	// Upstream returns the host's own proxy for a URL, or nil.
 	Upstream func(*url.URL) (*url.URL, error)
-	Resolve  func(ctx context.Context, network, name string) ([]netip.Addr, error)
-	Roots    *x509.CertPool // nil for the system's
+	// Resolve returns a name's addresses, as net.Resolver.LookupNetIP does.
+	Resolve func(ctx context.Context, network, name string) ([]netip.Addr, error)
+	// Roots has the CAs by which servers are verified. It is nil for the system's.
+	Roots *x509.CertPool
 
 	Log func(runlog.Event)
 	// Who, if set, names the program that has a socket between two addresses, or returns "".
@@ -54,129 +60,139 @@ type Config struct {
 	Tell func(client net.Addr, message string)
 }
 
-// Proxy is safe for concurrent use.
+// Proxy serves one box. It is safe for concurrent use.
 type Proxy struct {
-	config    Config
-	authority *authority // nil without seals
-	transport *http.Transport
-	private   sync.Map // further transports, by their protocol and the files of CAs that they trust
+	config Config
+	// authority is nil if there is no sealed key.
+	authority *authority
 	server    relay.Server
 	names     *dns.Server
+	// transport carries the requests that need neither HTTP/2 nor a CA of their own.
+	transport *http.Transport
+	// active counts the flows, for Close to wait on.
+	active sync.WaitGroup
 
-	mu       sync.Mutex
-	rules    netrule.Rules
-	passages map[*passage]bool
-	asked    map[netrule.Target]error
-	closed   bool
-	active   sync.WaitGroup
+	mu    sync.Mutex
+	rules netrule.Rules
+	flows map[*flow]bool
+	// asked has the targets that have been put to the user, each with the reason why that came to nothing, if it did.
+	asked map[netrule.Target]error
+	// otherTransports carry the requests that transport does not.
+	otherTransports map[transportKind]*http.Transport
+	closed          bool
 }
 
 // New returns a proxy that serves nothing yet.
 func New(config Config) (*Proxy, error) {
 	p := &Proxy{
-		config: config, rules: config.Rules, passages: map[*passage]bool{}, asked: map[netrule.Target]error{},
-		server: relay.NewServer(), names: dns.New(net.DefaultResolver),
+		config:          config,
+		server:          relay.NewServer(),
+		names:           dns.New(net.DefaultResolver),
+		rules:           config.Rules,
+		flows:           map[*flow]bool{},
+		asked:           map[netrule.Target]error{},
+		otherTransports: map[transportKind]*http.Transport{},
 	}
 	p.transport = p.newTransport()
-	var err error
 	if len(config.Seals) > 0 {
-		p.authority, err = newAuthority(config.Seals)
+		authority, err := newAuthority(config.Seals)
+		if err != nil {
+			return nil, err
+		}
+		p.authority = authority
 	}
-	return p, err
+	return p, nil
 }
 
-// Serve returns once the listener is closed.
+// Serve serves the clients of a listener, which are within the given inner boxes, until it is closed.
 func (p *Proxy) Serve(listener net.Listener, inner netrule.Inner) {
 	p.server.Serve(listener, func(conn net.Conn) { p.handle(conn, inner) })
-}
-
-// caller is where a connection comes from.
-type caller struct {
-	inner   netrule.Inner
-	program string
-}
-
-func (p *Proxy) identify(inner netrule.Inner, client, server net.Addr) caller {
-	if len(inner) > 0 {
-		return caller{inner, inner[len(inner)-1].Program}
-	} else if p.config.Who == nil {
-		return caller{}
-	}
-	return caller{program: p.config.Who(client, server)}
 }
 
 // Close ends every connection, and waits until each is in the log.
 func (p *Proxy) Close() {
 	p.mu.Lock()
 	p.closed = true
-	for s := range p.passages {
-		s.end()
+	for f := range p.flows {
+		f.cancel()
 	}
 	p.mu.Unlock()
 	p.active.Wait()
+
 	p.transport.CloseIdleConnections()
-	for _, transport := range p.private.Range {
-		transport.(*http.Transport).CloseIdleConnections()
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, transport := range p.otherTransports {
+		transport.CloseIdleConnections()
 	}
 }
 
-func (p *Proxy) handle(conn net.Conn, inner netrule.Inner) {
-	_ = conn.SetDeadline(time.Now().Add(headerTimeout))
-	client := &buffered{conn, bufio.NewReaderSize(conn, 512), p.identify(inner, conn.RemoteAddr(), conn.LocalAddr())}
-	start, err := client.reader.Peek(2)
+// caller is where a connection comes from.
+type caller struct {
+	inner netrule.Inner
+	// program is the name to show, or "".
+	program string
+}
+
+func (p *Proxy) identify(inner netrule.Inner, client, server net.Addr) caller {
 	switch {
-	case err != nil:
-	case start[0] == socksVersion:
-		p.serveSOCKS(client)
-	case string(start) == "CO" && isConnect(client.reader):
-		p.serveConnect(client)
-	default:
-		serveHTTP(context.Background(), client, false, func(w http.ResponseWriter, r *http.Request) { p.servePlain(w, r, client.from) })
+	case len(inner) > 0:
+		return caller{inner: inner, program: inner[len(inner)-1].Program}
+	case p.config.Who != nil:
+		return caller{program: p.config.Who(client, server)}
 	}
+	return caller{}
 }
 
-// admits needs no password from an inner box, whose loopback is its own.
-func (p *Proxy) admits(from caller, password string) bool {
-	return p.config.Password == "" || len(from.inner) > 0 || subtle.ConstantTimeCompare([]byte(password), []byte(p.config.Password)) == 1
-}
-
-// tunnel connects a client to a target, after answer has told it the outcome.
-func (p *Proxy) tunnel(client *buffered, target netrule.Target, answer func(error) error) {
-	_ = client.SetDeadline(time.Time{})
-	s, err := p.open(context.Background(), client.from, target, "https")
-	var server net.Conn
-	if err == nil {
-		defer s.close()
-		if len(s.seals) == 0 {
-			server, err = s.dial(s.ctx)
-		}
-	}
-	if server != nil {
-		defer server.Close()
-	}
-	if _, refused := errors.AsType[*Refusal](err); refused {
-		p.config.Tell(client.RemoteAddr(), err.Error())
-	}
-	if answer(err) != nil || err != nil {
-		return
-	}
-	if server == nil {
-		p.intercept(s, client)
-		return
-	}
-	early, _ := client.reader.Peek(client.reader.Buffered())
-	if _, err := server.Write(early); err == nil {
-		s.traffic.Sent.Add(int64(len(early)))
-		relay.Join(s.ctx, client.Conn, server, &s.traffic)
-	}
-}
-
-// buffered is a connection whose first bytes have been looked at.
-type buffered struct {
+// clientConn is a connection from the box. Its first bytes can be examined before they are read.
+type clientConn struct {
 	net.Conn
 
 	reader *bufio.Reader
 	from   caller
 }
 
-func (b *buffered) Read(data []byte) (int, error) { return b.reader.Read(data) }
+func (c *clientConn) Read(data []byte) (int, error) { return c.reader.Read(data) }
+
+// startsWith reports whether the client's next bytes are these. It waits until it has as many.
+func (c *clientConn) startsWith(prefix string) bool {
+	start, err := c.reader.Peek(len(prefix))
+	return err == nil && string(start) == prefix
+}
+
+// limitWait gives a connection a deadline. That fails only if it is closed, which its next use reports.
+func limitWait(conn net.Conn, limit time.Duration) { _ = conn.SetDeadline(time.Now().Add(limit)) }
+
+// unlimitWait undoes limitWait.
+func unlimitWait(conn net.Conn) { _ = conn.SetDeadline(time.Time{}) }
+
+// handle tells a client's protocol by its first bytes.
+func (p *Proxy) handle(conn net.Conn, inner netrule.Inner) {
+	limitWait(conn, headerTimeout)
+	client := &clientConn{
+		Conn:   conn,
+		reader: bufio.NewReaderSize(conn, 512),
+		from:   p.identify(inner, conn.RemoteAddr(), conn.LocalAddr()),
+	}
+	start, err := client.reader.Peek(2)
+	if err != nil {
+		return
+	}
+	switch {
+	case start[0] == socksVersion:
+		p.serveSOCKS(client)
+	case string(start) == "CO" && client.startsWith("CONNECT "):
+		p.serveConnect(client)
+	default:
+		handler := func(w http.ResponseWriter, r *http.Request) { p.servePlain(w, r, client.from) }
+		serveHTTP(context.Background(), client, false, handler)
+	}
+}
+
+// acceptsPassword needs none from an inner box, whose loopback is its own.
+func (p *Proxy) acceptsPassword(from caller, password string) bool {
+	if p.config.Password == "" || len(from.inner) > 0 {
+		return true
+	}
+	return subtle.ConstantTimeCompare([]byte(password), []byte(p.config.Password)) == 1
+}

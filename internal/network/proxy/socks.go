@@ -13,7 +13,7 @@ import (
 	"boxenv/internal/network/netrule"
 )
 
-// From RFC 1928 and RFC 1929.
+// These numbers are from RFC 1928, which defines SOCKS5, and RFC 1929, which adds passwords.
 const (
 	socksVersion = 5
 
@@ -31,85 +31,149 @@ const (
 	replyNotAllowed  = 2
 	replyUnreachable = 4
 	replyUnsupported = 7
+
+	passwordVersion  = 1
+	passwordAccepted = 0
+	passwordRejected = 1
 )
 
-// socksReader keeps its first error, and reads zeros after it.
-type socksReader struct {
-	from *bufio.Reader
-	err  error
-}
+var (
+	errSOCKSRejected    = errors.New("the client has no valid password")
+	errSOCKSUnsupported = errors.New("the client wants something other than a TCP connection")
+)
 
-func (r *socksReader) take(count byte) []byte {
-	data := make([]byte, count)
-	if r.err == nil {
-		_, r.err = io.ReadFull(r.from, data)
-	}
-	return data
-}
-
-// counted reads a length, and that many bytes.
-func (r *socksReader) counted() []byte { return r.take(r.take(1)[0]) }
-
-func (p *Proxy) serveSOCKS(client *buffered) {
-	r := &socksReader{from: client.reader}
-	if !p.greetSOCKS(r, client) {
+// serveSOCKS serves a client of SOCKS5. One that breaks off is simply dropped, so a failed reply is too.
+func (p *Proxy) serveSOCKS(client *clientConn) {
+	if err := p.greetSOCKS(client); err != nil {
 		return
 	}
-	reply := func(code byte) error {
-		_, err := client.Write([]byte{socksVersion, code, 0, addressIPv4, 0, 0, 0, 0, 0, 0})
-		return err
+	hostPort, err := readSOCKSRequest(client.reader)
+	if errors.Is(err, errSOCKSUnsupported) {
+		_ = replySOCKS(client, replyUnsupported)
+		return
 	}
-	head := r.take(4)
-	var addr netip.Addr
-	var host string
-	switch head[3] {
-	case addressIPv4:
-		addr, _ = netip.AddrFromSlice(r.take(4))
-	case addressIPv6:
-		addr, _ = netip.AddrFromSlice(r.take(16))
-	case addressName:
-		host = string(r.counted())
+	if err != nil {
+		return
 	}
-	if addr.IsValid() {
-		host = addr.String()
+	target, err := netrule.ParseTarget(hostPort)
+	if err != nil {
+		p.logMalformed(err)
+		_ = replySOCKS(client, replyNotAllowed)
+		return
 	}
-	target, err := netrule.ParseTarget(net.JoinHostPort(host, strconv.Itoa(int(binary.BigEndian.Uint16(r.take(2))))))
-	switch {
-	case r.err != nil:
-	case head[0] != socksVersion || head[1] != commandConnect:
-		_ = reply(replyUnsupported)
-	case err != nil:
-		p.logUnreadable(err)
-		_ = reply(replyNotAllowed)
-	default:
-		p.tunnel(client, target, func(err error) error {
-			if _, refused := errors.AsType[*Refusal](err); refused {
-				return reply(replyNotAllowed)
-			} else if err != nil {
-				return reply(replyUnreachable)
-			}
-			return reply(replySucceeded)
-		})
-	}
+
+	p.tunnel(client, target, func(failure error) error {
+		if failure == nil {
+			return replySOCKS(client, replySucceeded)
+		}
+		if _, refused := errors.AsType[*Refusal](failure); refused {
+			return replySOCKS(client, replyNotAllowed)
+		}
+		return replySOCKS(client, replyUnreachable)
+	})
 }
 
-func (p *Proxy) greetSOCKS(r *socksReader, client *buffered) bool {
-	r.take(1)
-	offered, method := r.counted(), byte(methodNoneUsable)
-	if slices.Contains(offered, methodNone) && p.admits(client.from, "") {
+// greetSOCKS agrees on a method of authentication with the client, and carries it out.
+func (p *Proxy) greetSOCKS(client *clientConn) error {
+	// The first byte is the version, by which the client has been recognised.
+	if _, err := client.reader.ReadByte(); err != nil {
+		return err
+	}
+	offered, err := readCounted(client.reader)
+	if err != nil {
+		return err
+	}
+
+	var method byte = methodNoneUsable
+	if slices.Contains(offered, methodNone) && p.acceptsPassword(client.from, "") {
 		method = methodNone
 	} else if slices.Contains(offered, methodPassword) {
 		method = methodPassword
 	}
-	if _, err := client.Write([]byte{socksVersion, method}); err != nil || method != methodPassword {
-		return err == nil && method == methodNone
+	if _, err := client.Write([]byte{socksVersion, method}); err != nil {
+		return err
 	}
-	r.take(1)
-	r.counted()
-	status := byte(1)
-	if p.admits(client.from, string(r.counted())) {
-		status = 0
+	switch method {
+	case methodNone:
+		return nil
+	case methodPassword:
+		return p.checkSOCKSPassword(client)
 	}
-	_, err := client.Write([]byte{1, status})
-	return err == nil && status == 0
+	return errSOCKSRejected
+}
+
+func (p *Proxy) checkSOCKSPassword(client *clientConn) error {
+	// The version and the user's name come first, and do not matter.
+	if _, err := client.reader.ReadByte(); err != nil {
+		return err
+	}
+	if _, err := readCounted(client.reader); err != nil {
+		return err
+	}
+	password, err := readCounted(client.reader)
+	if err != nil {
+		return err
+	}
+
+	if !p.acceptsPassword(client.from, string(password)) {
+		_, _ = client.Write([]byte{passwordVersion, passwordRejected})
+		return errSOCKSRejected
+	}
+	_, err = client.Write([]byte{passwordVersion, passwordAccepted})
+	return err
+}
+
+// readSOCKSRequest returns the host:port to which the client wants a connection.
+func readSOCKSRequest(r *bufio.Reader) (string, error) {
+	var header struct{ Version, Command, _, AddressType byte }
+	if err := binary.Read(r, binary.BigEndian, &header); err != nil {
+		return "", err
+	}
+	host, err := readSOCKSHost(r, header.AddressType)
+	if err != nil {
+		return "", err
+	}
+	var port uint16
+	if err := binary.Read(r, binary.BigEndian, &port); err != nil {
+		return "", err
+	}
+	if header.Version != socksVersion || header.Command != commandConnect {
+		return "", errSOCKSUnsupported
+	}
+	return net.JoinHostPort(host, strconv.Itoa(int(port))), nil
+}
+
+// readSOCKSHost returns "" for an unknown type of address, which is then refused as a malformed host.
+func readSOCKSHost(r *bufio.Reader, addressType byte) (string, error) {
+	switch addressType {
+	case addressIPv4:
+		var addr [4]byte
+		_, err := io.ReadFull(r, addr[:])
+		return netip.AddrFrom4(addr).String(), err
+	case addressIPv6:
+		var addr [16]byte
+		_, err := io.ReadFull(r, addr[:])
+		return netip.AddrFrom16(addr).String(), err
+	case addressName:
+		name, err := readCounted(r)
+		return string(name), err
+	}
+	return "", nil
+}
+
+// readCounted reads a length of one byte, and that many bytes.
+func readCounted(r *bufio.Reader) ([]byte, error) {
+	count, err := r.ReadByte()
+	if err != nil {
+		return nil, err
+	}
+	data := make([]byte, count)
+	_, err = io.ReadFull(r, data)
+	return data, err
+}
+
+// replySOCKS answers a request. The address that a reply has to name is left at zero.
+func replySOCKS(client io.Writer, code byte) error {
+	_, err := client.Write([]byte{socksVersion, code, 0, addressIPv4, 0, 0, 0, 0, 0, 0})
+	return err
 }

@@ -5,40 +5,49 @@ import (
 	"encoding/binary"
 	"errors"
 	"io"
+	"math"
 )
 
-// From RFC 6455.
+// These numbers are from RFC 6455, which defines WebSockets.
 const (
+	// These are the parts of a frame's first byte.
 	finalBit     = 0x80
 	reservedBits = 0x70
 	controlBit   = 0x08
 	opcodeBits   = 0x0f
-	maskedBit    = 0x80
-	maxShort     = 125
-	marks16      = 126
-	marks64      = 127
+
+	// The second byte has this bit and a length. A length above maxShort says how long the real one is, which follows.
+	maskedBit = 0x80
+	maxShort  = 125
+	marks16   = 126
+	marks64   = 127
 )
 
-// maxPiece is the most of one frame that is held. A longer frame goes on as fragments.
+// maxPiece is how much of one frame is in memory at a time. A longer frame is passed on in fragments.
 const maxPiece = 32 << 10
 
-// frames masks the messages that a WebSocket server sends. It knows where
-// each ends, so nothing is held back beyond that, and a secret that is split between fragments is found.
+// frames masks the messages that a WebSocket server sends. It knows where each ends, so no byte is kept back beyond
+// that, and a secret that is split between fragments is found.
 func (s secrets) frames(from io.Reader) io.Reader {
-	return &pieces{next: newFramer(from, s).next}
+	return &chunkReader{next: newFramer(from, s).next}
+}
+
+// framer reads a server's frames, and writes them anew with their secrets masked.
+type framer struct {
+	from   *bufio.Reader
+	masker masker
+	// head is the first byte of the frame that is being read. Its opcode is cleared once a fragment has been passed
+	// on, which makes the rest a continuation.
+	head byte
+	// left is how much of that frame's payload has yet to be read.
+	left uint64
 }
 
 func newFramer(from io.Reader, s secrets) *framer {
 	return &framer{from: bufio.NewReader(from), masker: masker{secrets: s}}
 }
 
-type framer struct {
-	from   *bufio.Reader
-	masker masker
-	head   byte   // of the frame being read; its opcode is cleared once passed on
-	left   uint64 // of its payload
-}
-
+// next returns one whole frame.
 func (f *framer) next([]byte) ([]byte, error) {
 	if f.left == 0 {
 		if err := f.readHead(); err != nil {
@@ -49,11 +58,15 @@ func (f *framer) next([]byte) ([]byte, error) {
 	if _, err := io.ReadFull(f.from, payload); err != nil {
 		return nil, err
 	}
+	f.left -= uint64(len(payload))
+
 	head := f.head
-	if f.left -= uint64(len(payload)); f.left > 0 {
-		head, f.head = head&^finalBit, f.head&^opcodeBits
+	if f.left > 0 {
+		head &^= finalBit
+		f.head &^= opcodeBits
 	}
 	if head&controlBit != 0 {
+		// A control frame is whole, and may come between the fragments of a message.
 		f.masker.secrets.mask(payload)
 	} else {
 		payload = f.masker.push(payload, head&finalBit != 0)
@@ -61,35 +74,47 @@ func (f *framer) next([]byte) ([]byte, error) {
 	return appendFrame(nil, head, payload), nil
 }
 
+// readHead reads all that comes before a frame's payload.
 func (f *framer) readHead() error {
-	var head [8]byte
-	if _, err := io.ReadFull(f.from, head[:2]); err != nil {
+	var start [2]byte
+	if _, err := io.ReadFull(f.from, start[:]); err != nil {
 		return err
 	}
-	f.head, f.left = head[0], uint64(head[1])
-	if head[1]&maskedBit != 0 || f.head&reservedBits != 0 || f.head&controlBit != 0 && f.left > maxShort {
+	f.head = start[0]
+	length := start[1]
+
+	isEncoded := length&maskedBit != 0 || f.head&reservedBits != 0
+	isLongControl := f.head&controlBit != 0 && length > maxShort
+	if isEncoded || isLongControl {
 		return errors.New("the server sent a WebSocket frame that cannot be searched")
 	}
-	var err error
-	switch f.left {
+
+	switch length {
 	case marks16:
-		_, err = io.ReadFull(f.from, head[:2])
-		f.left = uint64(binary.BigEndian.Uint16(head[:]))
+		var longer uint16
+		if err := binary.Read(f.from, binary.BigEndian, &longer); err != nil {
+			return err
+		}
+		f.left = uint64(longer)
 	case marks64:
-		_, err = io.ReadFull(f.from, head[:])
-		f.left = binary.BigEndian.Uint64(head[:])
+		return binary.Read(f.from, binary.BigEndian, &f.left)
+	default:
+		f.left = uint64(length)
 	}
-	return err
+	return nil
 }
 
 func appendFrame(to []byte, head byte, payload []byte) []byte {
-	switch size := len(payload); {
+	size := len(payload)
+	switch {
 	case size <= maxShort:
 		to = append(to, head, byte(size))
-	case size <= 0xffff:
-		to = binary.BigEndian.AppendUint16(append(to, head, marks16), uint16(size))
+	case size <= math.MaxUint16:
+		to = append(to, head, marks16)
+		to = binary.BigEndian.AppendUint16(to, uint16(size))
 	default:
-		to = binary.BigEndian.AppendUint64(append(to, head, marks64), uint64(size))
+		to = append(to, head, marks64)
+		to = binary.BigEndian.AppendUint64(to, uint64(size))
 	}
 	return append(to, payload...)
 }

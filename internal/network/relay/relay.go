@@ -18,6 +18,8 @@ const (
 	MaxConnections = 1024
 	// halfOpen is how long one side may be silent once the other has finished.
 	halfOpen = 2 * time.Minute
+	// acceptPause is how long a server waits after it has failed to accept a connection.
+	acceptPause = 50 * time.Millisecond
 )
 
 // Server limits the connections of any number of listeners.
@@ -28,14 +30,15 @@ func NewServer() Server { return Server{make(chan struct{}, MaxConnections)} }
 
 // Serve handles each connection and then closes it, until the listener is closed.
 func (s Server) Serve(listener net.Listener, handle func(net.Conn)) {
-	unpace(listener)
+	avoidPacing(listener)
 	for {
 		conn, err := listener.Accept()
 		if errors.Is(err, net.ErrClosed) {
 			return
 		}
 		if err != nil {
-			time.Sleep(50 * time.Millisecond) // Out of descriptors, for now.
+			// The process is out of descriptors for the moment.
+			time.Sleep(acceptPause)
 			continue
 		}
 		s.slots <- struct{}{}
@@ -47,57 +50,99 @@ func (s Server) Serve(listener net.Listener, handle func(net.Conn)) {
 	}
 }
 
-// unpace is for a system that uses BBR, whose timers slow a stream by a seventh on the loopback, where all these listeners are.
-func unpace(listener net.Listener) {
-	if tcp, ok := listener.(*net.TCPListener); ok {
-		if socket, err := tcp.SyscallConn(); err == nil {
-			_ = socket.Control(func(fd uintptr) { _ = unix.SetsockoptString(int(fd), unix.IPPROTO_TCP, unix.TCP_CONGESTION, "reno") })
-		}
+// avoidPacing gives a listener's connections the plainest congestion control. On a system that uses BBR, its timers
+// slow a stream by a seventh on the loopback, where all these listeners are. A failure only leaves it so.
+func avoidPacing(listener net.Listener) {
+	tcp, ok := listener.(*net.TCPListener)
+	if !ok {
+		return
 	}
+	socket, err := tcp.SyscallConn()
+	if err != nil {
+		return
+	}
+	_ = socket.Control(func(fd uintptr) {
+		_ = unix.SetsockoptString(int(fd), unix.IPPROTO_TCP, unix.TCP_CONGESTION, "reno")
+	})
 }
 
 // Traffic counts the bytes of one connection, as its client sees them.
-type Traffic struct{ Sent, Received atomic.Int64 }
+type Traffic struct {
+	Sent     atomic.Int64
+	Received atomic.Int64
+}
 
 // Join copies both ways until both sides have finished, one fails, or ctx ends. It closes both.
 func Join(ctx context.Context, client, server net.Conn, traffic *Traffic) {
-	closeBoth := func() { _, _ = client.Close(), server.Close() }
-	defer closeBoth()
-	defer context.AfterFunc(ctx, closeBoth)()
-	var finished atomic.Bool
-	pump := func(to, from net.Conn, count *atomic.Int64) {
-		step := stepper(to, from)
-		var err error
-		for err == nil {
-			var n int
-			n, err = step()
-			if count.Add(int64(n)); finished.Load() {
-				_ = from.SetReadDeadline(time.Now().Add(halfOpen))
-			}
-		}
-		half, ok := to.(interface{ CloseWrite() error })
-		if !errors.Is(err, io.EOF) || !ok || half.CloseWrite() != nil {
-			closeBoth()
-		}
-		finished.Store(true)
-		_ = to.SetReadDeadline(time.Now().Add(halfOpen))
-	}
-	var group sync.WaitGroup
-	group.Go(func() { pump(server, client, &traffic.Sent) })
-	pump(client, server, &traffic.Received)
-	group.Wait()
+	p := &pair{client: client, server: server}
+	defer p.close()
+	stop := context.AfterFunc(ctx, p.close)
+	defer stop()
+
+	var sending sync.WaitGroup
+	sending.Go(func() { p.copy(server, client, &traffic.Sent) })
+	p.copy(client, server, &traffic.Received)
+	sending.Wait()
 }
 
-var buffers = sync.Pool{New: func() any { return new([32 << 10]byte) }}
+// pair is two connections that are joined.
+type pair struct {
+	client net.Conn
+	server net.Conn
+	// halfClosed is set once one direction has finished.
+	halfClosed atomic.Bool
+}
 
-func copyOnce(to io.Writer, from io.Reader) (int, error) {
-	buffer, _ := buffers.Get().(*[32 << 10]byte)
-	defer buffers.Put(buffer)
-	n, err := from.Read(buffer[:])
-	if n > 0 {
-		if _, err := to.Write(buffer[:n]); err != nil {
-			return n, err
+func (p *pair) close() {
+	p.client.Close()
+	p.server.Close()
+}
+
+// copy serves one direction. When that has finished, the other may go on for as long as it is not silent.
+func (p *pair) copy(to, from net.Conn, count *atomic.Int64) {
+	err := p.copyUntilError(to, from, count)
+	if !errors.Is(err, io.EOF) || !closeWrite(to) {
+		p.close()
+	}
+	p.halfClosed.Store(true)
+	limitSilence(to)
+}
+
+func (p *pair) copyUntilError(to, from net.Conn, count *atomic.Int64) error {
+	for {
+		moved, err := moveOnce(to, from)
+		count.Add(int64(moved))
+		if err != nil {
+			return err
+		}
+		if p.halfClosed.Load() {
+			limitSilence(from)
 		}
 	}
-	return n, err
+}
+
+// limitSilence fails only on a closed connection, whose next read ends anyway.
+func limitSilence(conn net.Conn) { _ = conn.SetReadDeadline(time.Now().Add(halfOpen)) }
+
+// closeWrite passes the end of a stream on, and reports whether that was possible with the other direction left open.
+func closeWrite(conn net.Conn) bool {
+	half, ok := conn.(interface{ CloseWrite() error })
+	return ok && half.CloseWrite() == nil
+}
+
+type buffer = [32 << 10]byte
+
+var buffers = sync.Pool{New: func() any { return new(buffer) }}
+
+// copyOnce passes on what one read returns.
+func copyOnce(to io.Writer, from io.Reader) (int, error) {
+	data := buffers.Get().(*buffer)
+	defer buffers.Put(data)
+	count, readErr := from.Read(data[:])
+	if count > 0 {
+		if _, err := to.Write(data[:count]); err != nil {
+			return count, err
+		}
+	}
+	return count, readErr
 }

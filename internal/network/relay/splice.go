@@ -9,21 +9,25 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// io.Copy would splice too, but it holds a pipe of 1 MiB for each direction of an
-// idle connection, and 64 of those use up what Linux lets one user have for all
-// programs. Here a few pipes are shared, and held only while bytes are on their way.
+// Between two TCP connections, bytes are spliced through a pipe and never copied. io.Copy would do that too, but it
+// keeps a pipe of 1 MiB for each direction of an idle connection, and 64 of those use up what Linux lets one user have
+// for all programs. Here a few pipes are shared, and each is taken only while bytes are on their way.
 const (
 	pipeCount = 8
 	pipeSize  = 1 << 20
 )
 
-// pipe is made when it is first needed.
+const spliceFlags = unix.SPLICE_F_MOVE | unix.SPLICE_F_NONBLOCK
+
+// pipe is one of the shared pipes. Its descriptors are made when it is first needed.
 type pipe struct {
-	fds  [2]int
-	open bool
+	readEnd  int
+	writeEnd int
+	isOpen   bool
 }
 
-var pipes = func() chan *pipe {
+// freePipes has the pipes that no connection is using.
+var freePipes = func() chan *pipe {
 	all := make(chan *pipe, pipeCount)
 	for range pipeCount {
 		all <- &pipe{}
@@ -31,83 +35,121 @@ var pipes = func() chan *pipe {
 	return all
 }()
 
-// stepper returns a function that waits for bytes and passes them on.
-func stepper(to, from net.Conn) func() (int, error) {
-	source, target := raw(from), raw(to)
+// moveOnce waits for bytes and passes them on. It copies them if they cannot be spliced, or if no pipe is free.
+func moveOnce(to, from net.Conn) (int, error) {
+	source := rawTCP(from)
+	target := rawTCP(to)
 	if source == nil || target == nil {
-		return func() (int, error) { return copyOnce(to, from) }
-	}
-	peek := make([]byte, 1)
-	return func() (int, error) {
-		err := source.Read(func(fd uintptr) bool {
-			_, _, err := unix.Recvfrom(int(fd), peek, unix.MSG_PEEK)
-			return !errors.Is(err, unix.EAGAIN)
-		})
-		if err != nil {
-			return 0, err
-		}
-		select {
-		case p := <-pipes:
-			defer func() { pipes <- p }()
-			if p.ready() {
-				return p.move(target, source)
-			}
-		default:
-		}
 		return copyOnce(to, from)
 	}
-}
-
-func raw(conn net.Conn) syscall.RawConn {
-	if tcp, ok := conn.(*net.TCPConn); ok {
-		socket, _ := tcp.SyscallConn() // Nil for a closed one, whose Read says so.
-		return socket
+	if err := awaitInput(source); err != nil {
+		return 0, err
 	}
-	return nil
-}
-
-func (p *pipe) ready() bool {
-	if !p.open && unix.Pipe2(p.fds[:], unix.O_CLOEXEC|unix.O_NONBLOCK) == nil {
-		_, _ = unix.FcntlInt(uintptr(p.fds[0]), unix.F_SETPIPE_SZ, pipeSize) // A small one is only slower.
-		p.open = true
+	select {
+	case p := <-freePipes:
+		defer func() { freePipes <- p }()
+		if p.open() {
+			return p.move(target, source)
+		}
+	default:
 	}
-	return p.open
+	return copyOnce(to, from)
 }
 
+// rawTCP returns nil unless conn is an open TCP connection.
+func rawTCP(conn net.Conn) syscall.RawConn {
+	tcp, ok := conn.(*net.TCPConn)
+	if !ok {
+		return nil
+	}
+	socket, err := tcp.SyscallConn()
+	if err != nil {
+		return nil
+	}
+	return socket
+}
+
+// awaitInput returns once a read would not block, and reads nothing.
+func awaitInput(source syscall.RawConn) error {
+	return source.Read(func(fd uintptr) bool {
+		var peeked [1]byte
+		_, _, err := unix.Recvfrom(int(fd), peeked[:], unix.MSG_PEEK)
+		return !errors.Is(err, unix.EAGAIN)
+	})
+}
+
+// open makes the pipe's descriptors if need be, and reports whether it has them.
+func (p *pipe) open() bool {
+	if p.isOpen {
+		return true
+	}
+	var ends [2]int
+	if err := unix.Pipe2(ends[:], unix.O_CLOEXEC|unix.O_NONBLOCK); err != nil {
+		return false
+	}
+	// If the pipe stays small, it is only slower.
+	_, _ = unix.FcntlInt(uintptr(ends[0]), unix.F_SETPIPE_SZ, pipeSize)
+	*p = pipe{readEnd: ends[0], writeEnd: ends[1], isOpen: true}
+	return true
+}
+
+// move passes on what source has ready, and leaves the pipe empty.
 func (p *pipe) move(target, source syscall.RawConn) (int, error) {
-	const flags = unix.SPLICE_F_MOVE | unix.SPLICE_F_NONBLOCK
-	var moved int64
-	var err error
-	waitErr := source.Control(func(fd uintptr) { moved, err = unix.Splice(int(fd), nil, p.fds[1], nil, pipeSize, flags) })
+	filled, err := p.fill(source)
 	if errors.Is(err, unix.EINTR) {
 		return 0, nil
-	}
-	if waitErr != nil {
-		return 0, waitErr
 	}
 	if err != nil {
 		return 0, err
 	}
-	if moved == 0 {
+	if filled == 0 {
 		return 0, io.EOF
 	}
-	left := moved
-	waitErr = target.Write(func(fd uintptr) bool {
-		for left > 0 {
-			var n int64
-			if n, err = unix.Splice(p.fds[0], nil, int(fd), nil, int(left), flags); err == nil {
-				left -= n
-			} else if !errors.Is(err, unix.EINTR) {
-				break
+
+	drained, err := p.drain(target, filled)
+	if drained < filled {
+		// What is still in the pipe must not reach another connection.
+		unix.Close(p.readEnd)
+		unix.Close(p.writeEnd)
+		p.isOpen = false
+	}
+	return drained, err
+}
+
+func (p *pipe) fill(source syscall.RawConn) (int, error) {
+	var filled int64
+	var spliceErr error
+	err := source.Control(func(fd uintptr) {
+		filled, spliceErr = unix.Splice(int(fd), nil, p.writeEnd, nil, pipeSize, spliceFlags)
+	})
+	if err != nil {
+		return 0, err
+	}
+	return int(filled), spliceErr
+}
+
+// drain writes count bytes from the pipe to target, and waits whenever that is full.
+func (p *pipe) drain(target syscall.RawConn, count int) (int, error) {
+	drained := 0
+	var spliceErr error
+	err := target.Write(func(fd uintptr) (done bool) {
+		for drained < count {
+			moved, err := unix.Splice(p.readEnd, nil, int(fd), nil, count-drained, spliceFlags)
+			switch {
+			case errors.Is(err, unix.EINTR):
+			case errors.Is(err, unix.EAGAIN):
+				return false
+			case err != nil:
+				spliceErr = err
+				return true
+			default:
+				drained += int(moved)
 			}
 		}
-		return !errors.Is(err, unix.EAGAIN)
+		return true
 	})
-	if left > 0 { // What is still in it must not reach another connection.
-		_, _, p.open = unix.Close(p.fds[0]), unix.Close(p.fds[1]), false
+	if err != nil {
+		return drained, err
 	}
-	if waitErr != nil {
-		return int(moved - left), waitErr
-	}
-	return int(moved - left), err
+	return drained, spliceErr
 }
