@@ -2,12 +2,15 @@ package journal
 
 import (
 	"errors"
+	"path/filepath"
 	"slices"
 
+	"boxenv/internal/base/hostfs"
 	"boxenv/internal/base/ui"
 	"boxenv/internal/project"
 	"boxenv/internal/workspace/git/gitinspect"
 	"boxenv/internal/workspace/gitfs"
+	"boxenv/internal/workspace/guard"
 )
 
 // CheckClosed returns an error if a writable run of the project is not finished. Such a project cannot be moved,
@@ -34,10 +37,28 @@ func Follow(p project.Project, m project.Move) error {
 
 	// The four are independent, and each protects the project, so one that fails does not keep the others back.
 	heldErr := Quarantine(p).MoveFrom(Quarantine(old), newTop)
-	memoryErr := memoryOf(p).MoveFrom(memoryOf(old))
+	memoryErr := moveMemories(old, p)
 	doubtsErr := moveDoubts(p, m)
 	marksErr := marksOf(p).MoveFrom(marksOf(old), m.Renames)
 	return errors.Join(heldErr, memoryErr, doubtsErr, marksErr)
+}
+
+// moveMemories moves the guard's memory of the project, and that of each of its second folders.
+//
+// It goes by the state folders. memoryOf would take the old project for a second folder if its identity is not its
+// root, as for a linked worktree.
+func moveMemories(old, p project.Project) error {
+	from := filepath.Join(old.State(), "guard-memory")
+	to := filepath.Join(p.State(), "guard-memory")
+
+	// The second folders' memories lie inside the project's, so they have to be joined before that is merged.
+	var errs []error
+	for _, dir := range (hostfs.Tree{}).Glob(from, "folders/*") {
+		memory := guard.Memory{Dir: filepath.Join(to, "folders", filepath.Base(dir))}
+		errs = append(errs, memory.MoveFrom(guard.Memory{Dir: dir}))
+	}
+	errs = append(errs, guard.Memory{Dir: to}.MoveFrom(guard.Memory{Dir: from}))
+	return errors.Join(errs...)
 }
 
 func marksOf(p project.Project) gitfs.Marks {
