@@ -19,9 +19,9 @@ func newHome(t *testing.T, script string) project.Dirs {
 	return project.Dirs{Home: home, Config: home + "/.config", Data: home + "/.data", State: home + "/.state"}
 }
 
-func enrol(t *testing.T, dirs project.Dirs, name string) project.Project {
+func enrolApp(t *testing.T, dirs project.Dirs) project.Project {
 	t.Helper()
-	p, err := project.ToEnrol(dirs, filepath.Join(dirs.Home, name))
+	p, err := project.ToEnrol(dirs, filepath.Join(dirs.Home, "app"))
 	testkit.Must(t, err)
 	testkit.Must(t, p.Enrol(true))
 	return p
@@ -29,7 +29,7 @@ func enrol(t *testing.T, dirs project.Dirs, name string) project.Project {
 
 func TestARepositoryInsideAProjectBelongsToThatProject(t *testing.T) {
 	dirs := newHome(t, "mkdir -p app/.git app/inner/.git")
-	app := enrol(t, dirs, "app")
+	app := enrolApp(t, dirs)
 
 	found, err := project.Find(dirs, app.Root+"/inner")
 	testkit.Must(t, err)
@@ -40,7 +40,7 @@ func TestARepositoryInsideAProjectBelongsToThatProject(t *testing.T) {
 
 func TestAGitFileDoesNotGiveAFolderAnotherProject(t *testing.T) {
 	dirs := newHome(t, "mkdir -p app/.git other; echo gitdir: ../app/.git >other/.git")
-	enrol(t, dirs, "app")
+	enrolApp(t, dirs)
 
 	if found, err := project.Find(dirs, dirs.Home+"/other"); err == nil {
 		t.Errorf("it is taken for %s", found.Identity())
@@ -52,20 +52,20 @@ func TestAGitFileDoesNotGiveAFolderAnotherProject(t *testing.T) {
 
 func TestALostRecordIsNotTakenForNoEnrolment(t *testing.T) {
 	dirs := newHome(t, "mkdir -p app/.git")
-	app := enrol(t, dirs, "app")
+	app := enrolApp(t, dirs)
 	testkit.Must(t, os.Remove(app.State()+"/project.json"))
 
 	if _, err := project.Find(dirs, app.Root); !errors.Is(err, project.ErrRecord) {
 		t.Errorf("got %v", err)
 	}
-	enrol(t, dirs, "app")
+	enrolApp(t, dirs)
 	_, err := project.Find(dirs, app.Root)
 	testkit.Must(t, err)
 }
 
 func TestTreesListsAProjectThatIsGoneAndOneThatIsUnknown(t *testing.T) {
 	dirs := newHome(t, "mkdir -p app/.git")
-	app := enrol(t, dirs, "app")
+	app := enrolApp(t, dirs)
 	testkit.Must(t, os.RemoveAll(app.Root))
 
 	want := []project.Tree{{ID: "keys-only"}, {Root: app.Root, ID: app.ID(), Enrolled: true, Gone: true}}
@@ -76,7 +76,7 @@ func TestTreesListsAProjectThatIsGoneAndOneThatIsUnknown(t *testing.T) {
 
 func TestAMoveWaitsUntilTheOldPathIsNoProject(t *testing.T) {
 	dirs := newHome(t, "mkdir -p app/.git new/.git")
-	app := enrol(t, dirs, "app")
+	app := enrolApp(t, dirs)
 	renamed, err := project.At(dirs, dirs.Home+"/new")
 	testkit.Must(t, err)
 	move, err := renamed.PlanMove(app.Root)

@@ -36,7 +36,7 @@ func (r *run) chooseWall() (err error) {
 		if r.Tracer != nil {
 			return errors.New("learn looks for this machine's paths, so it cannot run " + r.place())
 		}
-		r.Policy, r.Project, r.Draft = r.Policy.ForMachine(), r.Project.Away(), cmp.Or(r.Draft, NewDraft)
+		r.Policy, r.Project, r.Draft = r.Policy.ForMachine(), r.Project.ForMachine(), cmp.Or(r.Draft, NewDraft)
 	}
 	r.wall, err = r.Wall()
 	return err
@@ -142,7 +142,7 @@ func (s *Session) FetchDraft(ctx context.Context, d *draft.Draft) error {
 		return err
 	}
 	s.Say("fetching the work of draft " + d.Name + " from " + ticket.Machine)
-	own.Project, own.Policy.GVisor = s.Project.Away(), false
+	own.Project, own.Policy.GVisor = s.Project.ForMachine(), false
 	own.Policy.Read, own.Policy.Write = nil, nil
 	r := own.newRun(Request{})
 	defer r.release()

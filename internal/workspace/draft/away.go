@@ -31,7 +31,7 @@ type Ticket struct {
 
 // NewTicket returns one for a run on a machine.
 func NewTicket(p project.Project, machine string) (Ticket, error) {
-	path := filepath.Join(filepath.Dir(p.Away().Home()), "key-"+p.TreeID())
+	path := filepath.Join(filepath.Dir(p.ForMachine().Home()), "key-"+p.TreeID())
 	key, err := os.ReadFile(path)
 	if len(key) == 0 {
 		key = []byte(rand.Text()[:12])
@@ -42,7 +42,7 @@ func NewTicket(p project.Project, machine string) (Ticket, error) {
 
 // Encode returns the content of TicketFile.
 func (t Ticket) Encode() []byte {
-	data, _ := store.Encode(formatVersion, t) // Text always encodes.
+	data, _ := store.EncodeJSON(formatVersion, t) // Text always encodes.
 	return data
 }
 
@@ -73,7 +73,7 @@ func loadTicket(path string) (Ticket, error) {
 	if err != nil {
 		return Ticket{}, err
 	}
-	ticket, err := store.Decode[Ticket](formatVersion, data)
+	ticket, err := store.DecodeJSON[Ticket](formatVersion, data)
 	if err != nil {
 		return ticket, fmt.Errorf("cannot read %s: %w", path, err)
 	}

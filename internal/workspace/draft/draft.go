@@ -67,7 +67,7 @@ func (d *Draft) dir() string { return filepath.Join(draftsDir(d.project), d.Name
 func (d *Draft) wholeMark() string { return filepath.Join(d.dir(), "whole") }
 
 func (d *Draft) save() error {
-	if err := store.WritePacked(filepath.Join(d.dir(), "draft"), formatVersion, d.record); err != nil {
+	if err := store.Save(filepath.Join(d.dir(), "draft"), formatVersion, d.record); err != nil {
 		return err
 	}
 	return os.WriteFile(d.wholeMark(), nil, 0o600)
@@ -80,7 +80,7 @@ func Find(p project.Project, name string) (*Draft, error) {
 	}
 	d := &Draft{Name: name, project: p}
 	var err error
-	if d.record, err = store.LoadPacked[record](filepath.Join(d.dir(), "draft"), formatVersion); errors.Is(err, fs.ErrNotExist) {
+	if d.record, err = store.LoadExisting[record](filepath.Join(d.dir(), "draft"), formatVersion); errors.Is(err, fs.ErrNotExist) {
 		err = fmt.Errorf("%s: %w", name, ErrNotFound)
 	}
 	// The mark says that it was whole, so its record was not yet to be written, nor deleted on purpose.
@@ -253,7 +253,7 @@ func (d *Draft) wrote(path string) (wrote bool) {
 		}
 		if wrote = err != nil || d.Overlay; !wrote {
 			info, err := entry.Info()
-			wrote = err != nil || info.ModTime().After(d.Created) || !d.Copied.IsZero() && hostfs.StampIn(info).Changed > d.Copied.UnixNano()
+			wrote = err != nil || info.ModTime().After(d.Created) || !d.Copied.IsZero() && hostfs.StampFromInfo(info).Changed > d.Copied.UnixNano()
 		}
 		if wrote {
 			return fs.SkipAll

@@ -41,14 +41,14 @@ func (w *Work) Summarise(ctx context.Context) Summary {
 		s.Changes.Repos[i].Old, s.Changes.Repos[i].New = gitstate.State{Layout: repo.Old.Layout}, gitstate.State{Layout: repo.New.Layout}
 	}
 	if ctx.Err() == nil {
-		_ = store.SavePacked(w.draft.summaryFile(), formatVersion, s) // Then Inspect reads the draft.
+		_ = store.SaveUnsynced(w.draft.summaryFile(), formatVersion, s) // Then Inspect reads the draft.
 	}
 	return s
 }
 
 // Summary returns the one that the last run has left.
 func (d *Draft) Summary() (Summary, error) {
-	return store.LoadPacked[Summary](d.summaryFile(), formatVersion)
+	return store.LoadExisting[Summary](d.summaryFile(), formatVersion)
 }
 
 // Inspect returns the summary of a draft that need not be locked. Only where a run has left none does it read the

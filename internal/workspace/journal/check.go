@@ -60,7 +60,7 @@ func (r *Entry) fingerprint() string {
 	var all strings.Builder
 	add := func(path string) {
 		if info, err := os.Lstat(path); err == nil {
-			stamp := hostfs.StampIn(info)
+			stamp := hostfs.StampFromInfo(info)
 			if info.IsDir() && !strings.HasSuffix(path, "/") {
 				stamp = hostfs.Stamp{Inode: stamp.Inode} // Only its place matters.
 			}
@@ -185,7 +185,7 @@ func (r *Entry) clearTheWay() (pipes []string, err error) {
 			case walkErr != nil || entry.IsDir() && ignored[path]:
 				return fs.SkipDir
 			case entry.IsDir() && unix.Access(path, unix.R_OK|unix.X_OK) != nil && isNew(path):
-				_ = store.Unlock(tree, path) // No box has made one that is another user's.
+				_ = store.RestoreAccess(tree, path) // No box has made one that is another user's.
 			case r.Project.Layout().WouldWaitOn(path, entry.Type()) && isNew(path):
 				pipes = append(pipes, r.Project.Relative(path))
 				removeErr := store.Under(tree, path, removeIn)

@@ -17,7 +17,7 @@ import (
 func movesFile(p project.Project) string { return filepath.Join(p.State(), "moved-refs") }
 
 func loadMoves(p project.Project) ([]gitinspect.Move, error) {
-	moves, err := store.LoadPacked[[]gitinspect.Move](movesFile(p), formatVersion)
+	moves, err := store.LoadExisting[[]gitinspect.Move](movesFile(p), formatVersion)
 	if isLost(p, err) {
 		return nil, errMovesLost
 	} else if errors.Is(err, fs.ErrNotExist) {
@@ -49,7 +49,7 @@ func editMoves(p project.Project, edit func([]gitinspect.Move) []gitinspect.Move
 			if slices.Equal(edited, moves) {
 				return nil
 			}
-			return store.WritePacked(movesFile(keeper), formatVersion, edited)
+			return store.Save(movesFile(keeper), formatVersion, edited)
 		}))
 	}
 	return errors.Join(errs...)

@@ -163,7 +163,7 @@ func createLocked(path string) (*os.File, error) {
 }
 
 func (r *Entry) save() error {
-	return store.SavePacked(filepath.Join(r.dir, "entry"), formatVersion, r.record)
+	return store.SaveUnsynced(filepath.Join(r.dir, "entry"), formatVersion, r.record)
 }
 
 func (r *Entry) arm() {

@@ -44,6 +44,6 @@ func renewMoves(p project.Project, facts gitfacts.Facts) error {
 		if _, err := loadMoves(p); !errors.Is(err, errMovesLost) {
 			return err
 		}
-		return store.WritePacked(movesFile(p), formatVersion, moves)
+		return store.Save(movesFile(p), formatVersion, moves)
 	})
 }

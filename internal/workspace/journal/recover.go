@@ -30,7 +30,7 @@ func load(dirs project.Dirs) (runs []*Entry, unreadable map[*Entry]error) {
 	for _, found := range (hostfs.Tree{}).List(runsDir(dirs)) {
 		r := &Entry{dir: filepath.Join(runsDir(dirs), found.Name())}
 		var err error
-		if r.record, err = store.LoadPacked[record](filepath.Join(r.dir, "entry"), formatVersion); err == nil {
+		if r.record, err = store.LoadExisting[record](filepath.Join(r.dir, "entry"), formatVersion); err == nil {
 			r.arm()
 			runs = append(runs, r)
 		} else {

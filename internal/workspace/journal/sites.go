@@ -48,7 +48,7 @@ func (r *Entry) Reach(dir string, usual notify.Reach) notify.Reach {
 // A folder that nobody can enter hides nothing that could run, and tests make such folders, so it stays as it is.
 func (r *Entry) Reveal(dir string) {
 	if info, err := os.Lstat(dir); err == nil && info.Mode()&0o100 != 0 && r.IsNew(dir) {
-		_ = store.Unlock(r.Project.Root, dir) // No box has made one that is another user's.
+		_ = store.RestoreAccess(r.Project.Root, dir) // No box has made one that is another user's.
 	}
 }
 
