@@ -8,7 +8,7 @@ import (
 	"boxenv/internal/policy"
 	"boxenv/internal/project"
 	"boxenv/internal/session"
-	"boxenv/internal/setup"
+	"boxenv/internal/setup/wrappers"
 )
 
 func allowCommand() *cobra.Command {
@@ -90,6 +90,6 @@ func allow(ctx context.Context, s *session.Session, yes bool) error {
 		return err
 	}
 	user.Say("approved")
-	_, err = setup.Of(s).RefreshWrappers()
+	_, err = wrappers.Refresh(s)
 	return err
 }

@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"boxenv/internal/session"
-	"boxenv/internal/setup"
+	"boxenv/internal/setup/clean"
 )
 
 func cleanCommand() *cobra.Command {
@@ -20,7 +20,7 @@ and held files of projects whose folder no longer exists. Keys and drafts are
 never removed, and a project with a running box is left alone.`,
 		Args: cobra.NoArgs,
 		RunE: inSession(func(_ context.Context, s *session.Session, _ []string) error {
-			return setup.Of(s).Clean(yes, gone)
+			return clean.Run(s, yes, gone)
 		}),
 	}
 	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask")

@@ -10,7 +10,7 @@ import (
 	"boxenv/internal/base/ui"
 	"boxenv/internal/policy"
 	"boxenv/internal/session"
-	"boxenv/internal/setup"
+	"boxenv/internal/setup/config"
 )
 
 type configOptions struct {
@@ -25,7 +25,7 @@ type configVerb struct {
 	args  cobra.PositionalArgs
 	// edits is set if it changes a file.
 	edits bool
-	do    func(c setup.Config, args []string) error
+	do    func(c config.Files, args []string) error
 }
 
 var configVerbs = []configVerb{
@@ -33,16 +33,16 @@ var configVerbs = []configVerb{
 	{use: "get KEY", short: "Print a setting's values, one on each line", args: cobra.ExactArgs(1), do: getSetting},
 	{
 		use: "set KEY VALUE...", short: "Give a setting a value", args: cobra.MinimumNArgs(2), edits: true,
-		do: func(c setup.Config, args []string) error { return c.Set(args[0], args[1:]) },
+		do: func(c config.Files, args []string) error { return c.Set(args[0], args[1:]) },
 	},
 	{
 		use: "add KEY VALUE...", short: "Add values to a list", args: cobra.MinimumNArgs(2), edits: true,
-		do: func(c setup.Config, args []string) error { return c.Add(args[0], args[1:]) },
+		do: func(c config.Files, args []string) error { return c.Add(args[0], args[1:]) },
 	},
 	{
 		use: "rm KEY [VALUE...]", short: "Remove a setting, or values from a list", args: cobra.MinimumNArgs(1),
 		edits: true,
-		do:    func(c setup.Config, args []string) error { return c.Remove(args[0], args[1:]) },
+		do:    func(c config.Files, args []string) error { return c.Remove(args[0], args[1:]) },
 	},
 }
 
@@ -78,7 +78,7 @@ func (o *configOptions) subcommand(verb configVerb) *cobra.Command {
 			return nil
 		},
 		RunE: inSession(func(ctx context.Context, s *session.Session, args []string) error {
-			c, err := setup.Of(s).Config(ctx, o.scope(), verb.edits)
+			c, err := config.Open(ctx, s, o.scope(), verb.edits)
 			if err != nil {
 				return err
 			}
@@ -100,7 +100,7 @@ func (o *configOptions) scope() policy.Scope {
 }
 
 // listSettings prints the settings that can be read, even if others cannot.
-func listSettings(c setup.Config, _ []string) error {
+func listSettings(c config.Files, _ []string) error {
 	entries, err := c.Entries()
 	if len(entries) == 0 && err == nil {
 		user.Say("that file sets nothing")
@@ -123,7 +123,7 @@ func describeEntry(entry policy.Entry) string {
 	return policy.Line(entry.Setting, entry.Values...)
 }
 
-func getSetting(c setup.Config, args []string) error {
+func getSetting(c config.Files, args []string) error {
 	setting, err := policy.SettingNamed(args[0])
 	if err != nil {
 		return ui.WithHint(err, "`boxenv config list` shows them all")

@@ -4,7 +4,8 @@ import (
 	"context"
 
 	"boxenv/internal/session"
-	"boxenv/internal/setup"
+	"boxenv/internal/setup/clean"
+	"boxenv/internal/setup/enrol"
 
 	"github.com/spf13/cobra"
 )
@@ -21,11 +22,11 @@ func deinitCommand() *cobra.Command {
 		RunE: inSession(func(ctx context.Context, s *session.Session, _ []string) error {
 			switch {
 			case purge:
-				return setup.Of(s).Purge(ctx, all, yes)
+				return clean.Purge(ctx, s, all, yes)
 			case all:
-				return setup.Of(s).DeinitAll(ctx)
+				return enrol.DeinitAll(ctx, s)
 			}
-			return setup.Of(s).Deinit(ctx)
+			return enrol.Deinit(ctx, s)
 		}),
 	}
 	cmd.Flags().BoolVar(&all, "all", false, "every project, from any folder")

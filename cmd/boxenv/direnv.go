@@ -8,7 +8,7 @@ import (
 
 	"boxenv/internal/project"
 	"boxenv/internal/session"
-	"boxenv/internal/setup"
+	"boxenv/internal/setup/wrappers"
 )
 
 // direnvCommand is what the scripts for direnv call. It runs at every cd into a project, so it touches neither git nor
@@ -35,7 +35,7 @@ func printWrappers(ctx context.Context, s *session.Session) error {
 	if err := s.Find(ctx, project.Find); err != nil {
 		return err
 	}
-	dir, err := setup.Of(s).RefreshWrappers()
+	dir, err := wrappers.Refresh(s)
 	if err != nil {
 		return err
 	}

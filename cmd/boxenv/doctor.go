@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"boxenv/internal/session"
-	"boxenv/internal/setup"
+	"boxenv/internal/setup/doctor"
 
 	"github.com/spf13/cobra"
 )
@@ -19,7 +19,7 @@ registries, git's settings, the agents' settings and what is withheld.
 The exit status is 1 if boxes cannot run.`,
 		Args: cobra.NoArgs,
 		RunE: inSession(func(ctx context.Context, s *session.Session, _ []string) error {
-			healthy, err := setup.Of(s).Doctor(ctx)
+			healthy, err := doctor.Run(ctx, s)
 			if healthy {
 				return nil
 			}

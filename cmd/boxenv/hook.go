@@ -11,7 +11,7 @@ import (
 	"boxenv/envrc"
 	"boxenv/internal/base/text"
 	"boxenv/internal/session"
-	"boxenv/internal/setup"
+	"boxenv/internal/setup/wrappers"
 )
 
 func hookCommand() *cobra.Command {
@@ -40,7 +40,7 @@ of your shell's start-up file, put one of:
 }
 
 func printHook(_ context.Context, s *session.Session, args []string) error {
-	agents, err := setup.Of(s).WriteShims()
+	agents, err := wrappers.WriteShims(s)
 	if err != nil {
 		return err
 	}
@@ -51,7 +51,7 @@ func printHook(_ context.Context, s *session.Session, args []string) error {
 // checkAliases is called by the shell hook at the first prompt, with the shell's aliases and functions as its input.
 // After a failure it still warns of what it can.
 func checkAliases(_ context.Context, s *session.Session, _ []string) error {
-	agents, shimsErr := setup.Of(s).WriteShims()
+	agents, shimsErr := wrappers.WriteShims(s)
 	definitions, readErr := io.ReadAll(io.LimitReader(os.Stdin, text.MaxFile))
 	for _, bypass := range envrc.Bypasses(string(definitions), agents, s.Project.Dirs.Data) {
 		user.Say("your alias or function `" + bypass.Name + "` runs " + bypass.Agent + " by its path, WITHOUT a box")

@@ -9,7 +9,8 @@ import (
 
 	"boxenv/hooks"
 	"boxenv/internal/session"
-	"boxenv/internal/setup"
+	"boxenv/internal/setup/enrol"
+	"boxenv/internal/setup/hookcheck"
 )
 
 func hooksCommand() *cobra.Command {
@@ -42,7 +43,7 @@ func installHooks(ctx context.Context, s *session.Session, _ []string) error {
 	if err := openRepository(ctx, s); err != nil {
 		return err
 	}
-	return setup.Of(s).InstallHooks(ctx)
+	return enrol.InstallHooks(ctx, s)
 }
 
 func uninstallHooks(ctx context.Context, s *session.Session, _ []string) error {
@@ -69,8 +70,10 @@ func openRepository(ctx context.Context, s *session.Session) error {
 func runHook(cmd *cobra.Command, args []string) error {
 	name := args[0]
 	switch name {
-	case hooks.PreCommit, hooks.PrePush:
-		return setup.CheckHook(cmd.Context(), user, name, args[1:])
+	case hooks.PreCommit:
+		return hookcheck.PreCommit(cmd.Context(), user)
+	case hooks.PrePush:
+		return hookcheck.PrePush(cmd.Context(), user, args[1:])
 	case hooks.PostCheckout:
 		afterCheckout(cmd.Context(), firstArg(args[1:]))
 		return nil
@@ -87,7 +90,7 @@ func afterCheckout(ctx context.Context, earlierHead string) {
 	}
 	// Git passes only zeros when it has made a work tree.
 	if strings.Trim(earlierHead, "0") == "" {
-		setup.Of(s).EnrolWorktree(ctx)
+		enrol.Worktree(ctx, s)
 		return
 	}
 	s.Warn(s.CheckWorkTree(ctx))

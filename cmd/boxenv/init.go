@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"boxenv/internal/session"
-	"boxenv/internal/setup"
+	"boxenv/internal/setup/enrol"
 
 	"github.com/spf13/cobra"
 )
@@ -20,7 +20,7 @@ init creates is kept out of git. Running init again changes nothing, and
 "boxenv deinit" undoes it.`,
 		Args: cobra.NoArgs,
 		RunE: inSession(func(ctx context.Context, s *session.Session, _ []string) error {
-			return setup.Of(s).Init(ctx, net)
+			return enrol.Init(ctx, s, net)
 		}),
 	}
 	cmd.Flags().StringVar(&net, "net", "", "set this project's network: open, public, allowlist or none")

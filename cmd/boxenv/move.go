@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"boxenv/internal/session"
-	"boxenv/internal/setup"
+	"boxenv/internal/setup/move"
 )
 
 func moveCommand() *cobra.Command {
@@ -24,7 +24,7 @@ sessions, and replaces nothing that is here already. If it is cut short, run it 
 			if from == "" {
 				return errors.New("name the project's old folder with --from DIR")
 			}
-			return setup.Of(s).Move(ctx, from, yes)
+			return move.Run(ctx, s, from, yes)
 		}),
 	}
 	cmd.Flags().StringVar(&from, "from", "", "the root folder that the project had")

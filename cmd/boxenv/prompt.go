@@ -4,7 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"boxenv/internal/session"
-	"boxenv/internal/setup"
+	"boxenv/internal/setup/wrappers"
 )
 
 func promptCommand() *cobra.Command {
@@ -29,5 +29,5 @@ func promptWord() string {
 	if err != nil {
 		return ""
 	}
-	return setup.Of(s).PromptWord()
+	return wrappers.PromptWord(s)
 }

@@ -8,7 +8,7 @@ import (
 
 	"boxenv/internal/project"
 	"boxenv/internal/session"
-	"boxenv/internal/setup"
+	"boxenv/internal/setup/wrappers"
 )
 
 func unboxedCommand() *cobra.Command {
@@ -21,5 +21,5 @@ func unboxed(ctx context.Context, s *session.Session, args []string) error {
 		s.Warn(err)
 	}
 	user.Say("running " + args[0] + " WITHOUT a box, and without this project's keys")
-	return setup.Become(args)
+	return wrappers.Become(args)
 }

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"boxenv/internal/session"
-	"boxenv/internal/setup"
+	"boxenv/internal/setup/wrappers"
 
 	"github.com/spf13/cobra"
 )
@@ -40,18 +40,18 @@ func wrapCommand() *cobra.Command {
 // wrap is what the shims call, from any folder.
 func wrap(cmd *cobra.Command, args []string) error {
 	if session.InBox() {
-		return setup.Become(args)
+		return wrappers.Become(args)
 	}
 	s, err := newSession()
 	if err != nil {
 		return err
 	}
-	boxed, err := setup.Of(s).Boxes(args[0])
+	boxed, err := wrappers.Boxes(s, args[0])
 	if err != nil {
 		return err
 	}
 	if !boxed {
-		return setup.Become(args)
+		return wrappers.Become(args)
 	}
 	request := session.Request{Draft: os.Getenv("BOXENV_DRAFT"), ShowProgram: true}
 	return run(cmd.Context(), s, request, args)

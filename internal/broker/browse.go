@@ -15,30 +15,42 @@ const (
 	pagesEachMinute = 5
 )
 
-// browse opens only what the box could fetch itself, or the browser would be a way around the rules.
+// browse opens a page in the user's browser. It opens only what the box could fetch itself, or the browser would be a
+// way around the network's rules.
 func (r *Run) browse(address string) error {
 	target, err := pageTarget(address)
-	if err == nil && r.Net.Mode != netrule.Open {
-		err = r.Net.Check(target, address[:strings.IndexByte(address, ':')])
-	}
 	if err != nil {
 		return err
+	}
+	if r.Net.Mode != netrule.Open {
+		scheme, _, _ := strings.Cut(address, ":")
+		if err := r.Net.Check(target, scheme); err != nil {
+			return err
+		}
 	}
 	if !r.pages.take(pagesEachMinute) {
 		return errors.New("a box may open only five pages a minute")
 	}
-	r.Net.SyncPorts() // A login's callback must find its port.
+
+	// A login's page leads back to a server that the box has only just started.
+	r.Net.SyncPorts()
 	r.Log(runlog.Event{Kind: runlog.Browsed, Host: target.String()})
 	return r.Browse(address)
 }
 
-// pageTarget refuses a URL of which a browser might read the host differently.
+var errOddURL = errors.New("a box can open only a plain http or https URL")
+
+// pageTarget returns a page's host. It refuses a URL in which a browser might find another host than Go does.
 func pageTarget(address string) (netrule.Target, error) {
+	isWeb := strings.HasPrefix(address, "http://") || strings.HasPrefix(address, "https://")
+	if !isWeb || len(address) > maxURL || strings.ContainsFunc(address, isOddInURL) {
+		return netrule.Target{}, errOddURL
+	}
 	page, err := url.Parse(address)
-	isOdd := func(r rune) bool { return r <= ' ' || r > '~' || strings.ContainsRune("\\\"`<>", r) }
-	if err != nil || len(address) > maxURL || page.User != nil || strings.ContainsFunc(address, isOdd) ||
-		!strings.HasPrefix(address, "http://") && !strings.HasPrefix(address, "https://") {
-		return netrule.Target{}, errors.New("a box can open only a plain http or https URL")
+	if err != nil || page.User != nil {
+		return netrule.Target{}, errOddURL
 	}
 	return netrule.ParseTarget(proxy.HostPort(page))
 }
+
+func isOddInURL(r rune) bool { return r <= ' ' || r > '~' || strings.ContainsRune("\\\"`<>", r) }

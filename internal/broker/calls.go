@@ -44,7 +44,7 @@ func (r *Run) serveCall(ctx context.Context, c caller) {
 	defer cancelClosing()
 
 	if err := r.carryOut(ctx, c); err != nil {
-		c.reply(hostcall.Reply{Problem: r.Desk.Redact(err.Error())})
+		c.reply(hostcall.Reply{Problem: r.Queue.Redact(err.Error())})
 	}
 }
 

@@ -34,7 +34,7 @@ type Git struct {
 	Fetch   bool
 	Push    policy.Push
 	Known   git.Known
-	Desk    *Desk
+	Queue   *Queue
 	Log     func(runlog.Event)
 	// Secrets returns the project's keys as they are now.
 	Secrets func() ([]hooks.Secret, error)
@@ -131,7 +131,7 @@ func (g *Git) serve(ctx context.Context, kind hostcall.Kind, url string, posted 
 			_ = g.Program.Adopt(ctx, route) // If git's config is locked just now, `boxenv allow --remotes` offers it again.
 			return nil
 		}
-		if err := g.Desk.Ask(ctx, Grant{Question: question, Allow: approve}, posted); err != nil {
+		if err := g.Queue.Ask(ctx, Grant{Question: question, Allow: approve}, posted); err != nil {
 			return fmt.Errorf("the host does not use the new remote %s: %w", route.Name, err)
 		}
 	}
@@ -199,7 +199,7 @@ func (g *Git) allow(ctx context.Context, route git.Route, main string, push *git
 	}
 	ctx, withdraw := context.WithCancel(ctx)
 	defer withdraw()
-	return g.Desk.Ask(ctx, grant, func(q Question) {
+	return g.Queue.Ask(ctx, grant, func(q Question) {
 		push.Say(waitingFor(q))
 		go func() {
 			for ctx.Err() == nil && push.Waits() {

@@ -94,7 +94,7 @@ func (r *run) connect(context.Context) error {
 		return fmt.Errorf("cannot note the project's remotes: %w", err)
 	}
 	stop, err := (&broker.Run{
-		Box: r.box, Net: r.net, Desk: r.desk, Git: r.remotes, Log: r.logEvent, Browse: r.Browse, Stop: r.requestStop,
+		Box: r.box, Net: r.net, Queue: r.desk, Git: r.remotes, Log: r.logEvent, Browse: r.Browse, Stop: r.requestStop,
 		Request: r.request, Describe: r.describe, Inners: r.plan.Inners,
 	}).Serve(r.Project.State(), r.log.ID)
 	if err == nil {

@@ -27,14 +27,14 @@ import (
 func Mirrors(state string) string { return filepath.Join(state, "mirrors") }
 
 func (r *run) openDesk() {
-	r.desk = &broker.Desk{
+	r.desk = &broker.Queue{
 		About:  broker.Question{Run: r.log.ID, Project: r.Project.Root, Command: runlog.Command(r.Command)},
 		Redact: r.log.Redact, Asked: r.asked, Settled: r.settled,
 	}
 	launched := keys.Values(r.keys)
 	r.remotes = &broker.Git{
 		Program: r.git, Mirrors: Mirrors(r.Project.State()), Routes: r.plan.Routes, Fetch: r.Policy.Fetches(), Push: r.Policy.Pushes(),
-		Known: gitconfig.KnownIn(r.Project.State()), Desk: r.desk, Log: r.logEvent, Examine: r.examinePush,
+		Known: gitconfig.KnownIn(r.Project.State()), Queue: r.desk, Log: r.logEvent, Examine: r.examinePush,
 		Secrets: func() ([]hooks.Secret, error) {
 			now, err := r.Secrets()
 			return append(hooks.Secrets(launched), now...), err

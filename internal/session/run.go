@@ -100,7 +100,7 @@ type run struct {
 	closers  []func()
 	freed    sync.Once
 
-	desk    *broker.Desk
+	desk    *broker.Queue
 	remotes *broker.Git
 	rung    atomic.Int64 // when the user was last called
 	looking sync.Mutex   // held by the guard, and by whatever changes the box or reads its plan while it runs

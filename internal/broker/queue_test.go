@@ -12,13 +12,13 @@ import (
 	"boxenv/internal/workspace/git"
 )
 
-func newDesk() *Desk {
-	return &Desk{Redact: func(text string) string { return text }, Asked: func(Question) {}, Settled: func(Question, error) {}}
+func newQueue() *Queue {
+	return &Queue{Redact: func(text string) string { return text }, Asked: func(Question) {}, Settled: func(Question, error) {}}
 }
 
 func TestAnUnansweredRequestIsRefused(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		d, start, id := newDesk(), time.Now(), ""
+		d, start, id := newQueue(), time.Now(), ""
 		err := d.Ask(t.Context(), Grant{Allow: func() error { t.Error("it was granted"); return nil }}, func(q Question) { id = q.ID })
 		if !errors.Is(err, ErrNoAnswer) || time.Since(start) != Patience || d.Answer(Answer{ID: id, Allow: true}) == nil {
 			t.Errorf("got %v after %v", err, time.Since(start))
@@ -27,7 +27,7 @@ func TestAnUnansweredRequestIsRefused(t *testing.T) {
 }
 
 func TestARequestOutlastsItsAsker(t *testing.T) {
-	d, grants := newDesk(), 0
+	d, grants := newQueue(), 0
 	gone, cancel := context.WithCancel(t.Context())
 	cancel()
 	for _, g := range []Grant{{Allow: func() error { grants++; return nil }}, {Allow: func() error { return errors.New("a second") }}, {}} {
@@ -43,7 +43,7 @@ func TestARequestOutlastsItsAsker(t *testing.T) {
 
 func TestRequestsAreLimitedInRate(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		d := newDesk()
+		d := newQueue()
 		ask := func(i int) error {
 			return d.Ask(t.Context(), Grant{Question: Question{Subject: fmt.Sprint(i)}}, func(q Question) { _ = d.Answer(Answer{ID: q.ID}) })
 		}
