@@ -7,7 +7,8 @@ import (
 
 // FuzzPage checks that the host that is judged is the one that a browser would read.
 func FuzzPage(f *testing.F) {
-	for _, seed := range []string{"https://Example.com./a?b#c", `http://a.test\@b.test`, "http://a.test#@b.test", "http://[::1]:80", "http:///a.test", "http://%61.test"} {
+	for _, seed := range []string{"https://Example.com./a?b#c", `http://a.test\@b.test`, "http://a.test#@b.test",
+		"http://[::1]:80", "http:///a.test", "http://%61.test"} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, address string) {

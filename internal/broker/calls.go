@@ -67,7 +67,7 @@ func (r *Run) carryOut(ctx context.Context, c caller) error {
 	var reply hostcall.Reply
 	switch call.Kind {
 	case hostcall.Fetch, hostcall.Push:
-		return r.Git.serve(ctx, call.Kind, subject, c.tellWaiting, c.beginStream)
+		return r.Git.serve(ctx, c, call.Kind, subject)
 	case hostcall.Browse:
 		err = r.browse(subject)
 	case hostcall.Status, hostcall.Explain, hostcall.Held:

@@ -2,7 +2,6 @@ package broker
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
 	"fmt"
 	"net"
@@ -144,8 +143,7 @@ func askForShell(conn *net.UnixConn) error {
 		return err
 	}
 	if !reply.Admitted {
-		// A run that does not know this request ignores it, and gives no reason.
-		return errors.New(cmp.Or(reply.Problem, "an older boxenv has started it"))
+		return errors.New(reply.Problem)
 	}
 	// The shell may stay open for any time.
 	return conn.SetDeadline(time.Time{})

@@ -4,15 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"slices"
+	"maps"
 	"strings"
 	"sync"
 	"time"
 
 	"boxenv/hooks"
-	"boxenv/internal/base/text"
-	"boxenv/internal/base/ui"
 	"boxenv/internal/guest/hostcall"
 	"boxenv/internal/policy"
 	"boxenv/internal/runlog"
@@ -20,31 +17,42 @@ import (
 )
 
 const (
+	// maxTransfers is how many fetches and pushes a box may have under way, and transferTime how long each may take.
 	maxTransfers = 4
 	transferTime = time.Hour
-	// useRemote is a question that only the host asks.
+
+	// useRemote is the kind of a question that the host asks by itself, and that a box cannot ask for.
 	useRemote hostcall.Kind = "use the remote"
 )
 
-// Git fetches and pushes for a box, with the user's credentials.
+// Git fetches and pushes for a box, with the user's credentials. The box speaks git's protocol to the host's mirror of
+// a remote, and never to the remote itself.
 type Git struct {
 	Program git.Program
+	// Mirrors is the folder of the project's mirrors.
 	Mirrors string
-	Routes  []git.Route // as they were at the launch
-	Fetch   bool
-	Push    policy.Push
-	Known   git.Known
-	Queue   *Queue
-	Log     func(runlog.Event)
+	// Routes lists the remotes' URLs as they were at the launch.
+	Routes []git.Route
+	// Fetch and Push are the settings git.fetch and git.push.
+	Fetch bool
+	Push  policy.Push
+	// Known has the remotes that the user has approved.
+	Known git.Known
+	Queue *Queue
+	Log   func(runlog.Event)
 	// Secrets returns the project's keys as they are now.
 	Secrets func() ([]hooks.Secret, error)
-	Examine func(context.Context, git.Route, *git.Push) error // the guard's look at what would be pushed
+	// Examine has the guard check what would be pushed.
+	Examine func(context.Context, git.Route, *git.Push) error
 	// Always saves that branches may be pushed unasked.
 	Always func() error
 
+	// underWay counts the transfers, for finish to wait on.
+	underWay sync.WaitGroup
+
 	mu        sync.Mutex
-	busy      int
-	idle      sync.WaitGroup
+	transfers int
+	finished  bool
 	confirmed map[string]bool
 }
 
@@ -52,7 +60,7 @@ type Git struct {
 func (g *Git) Confirmed() map[string]bool {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	return g.confirmed
+	return maps.Clone(g.confirmed)
 }
 
 func (g *Git) confirm(tips ...string) {
@@ -66,72 +74,69 @@ func (g *Git) confirm(tips ...string) {
 	}
 }
 
-func (g *Git) enter() bool {
+// beginTransfer reports whether another transfer may start. If so, endTransfer has to follow.
+func (g *Git) beginTransfer() bool {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if g.busy >= maxTransfers {
+	if g.finished || g.transfers >= maxTransfers {
 		return false
 	}
-	g.busy++
-	g.idle.Add(1)
+	g.transfers++
+	g.underWay.Add(1)
 	return true
 }
 
-func (g *Git) leave() {
+func (g *Git) endTransfer() {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	g.busy--
-	g.idle.Done()
+	g.transfers--
+	g.underWay.Done()
 }
 
-// wait returns once no transfer is under way, and none can start.
-func (g *Git) wait() {
+// finish returns once no transfer is under way, and none can start.
+func (g *Git) finish() {
 	g.mu.Lock()
-	g.busy += maxTransfers
+	g.finished = true
 	g.mu.Unlock()
-	g.idle.Wait()
+	g.underWay.Wait()
 }
 
 // route takes the box's URL only to choose among the host's.
 func (g *Git) route(kind hostcall.Kind, url string) (git.Route, error) {
-	at := slices.IndexFunc(g.Routes, func(r git.Route) bool {
-		return r.URL == url && (kind == hostcall.Push && r.Push || kind == hostcall.Fetch && r.Fetch)
-	})
-	switch {
-	case kind == hostcall.Fetch && !g.Fetch:
-		return git.Route{}, errors.New("the host does not fetch for this box, because of git.fetch; the user can run `boxenv config set git.fetch true`")
-	case kind == hostcall.Push && g.Push == policy.PushNo:
-		return git.Route{}, errors.New("the host does not push for this box, because of git.push; the user can run `boxenv config set git.push ask`")
-	case at < 0:
-		return git.Route{}, errors.New("the host goes only to the URLs that the project's remotes had at the launch")
+	isFetch := kind == hostcall.Fetch
+	if isFetch && !g.Fetch {
+		return git.Route{}, errors.New("the host does not fetch for this box, because of git.fetch; " +
+			"the user can run `boxenv config set git.fetch true`")
 	}
-	return g.Routes[at], nil
+	if !isFetch && g.Push == policy.PushNo {
+		return git.Route{}, errors.New("the host does not push for this box, because of git.push; " +
+			"the user can run `boxenv config set git.push ask`")
+	}
+	for _, route := range g.Routes {
+		fitsKind := (isFetch && route.Fetch) || (!isFetch && route.Push)
+		if fitsKind && route.URL == url {
+			return route, nil
+		}
+	}
+	return git.Route{}, errors.New("the host goes only to the URLs that the project's remotes had at the launch")
 }
 
-// serve returns an error only before it has called begin. From then on, git's own protocol tells the box.
-func (g *Git) serve(ctx context.Context, kind hostcall.Kind, url string, posted func(Question), begin func() io.ReadWriter) error {
+// serve carries out a fetch or a push. It returns an error only before it has begun the stream. From then on, git's own
+// protocol tells the box.
+func (g *Git) serve(ctx context.Context, c caller, kind hostcall.Kind, url string) error {
 	route, err := g.route(kind, url)
 	if err != nil {
 		return err
 	}
-	if !g.enter() {
+	if !g.beginTransfer() {
 		return fmt.Errorf("a box may have only %d fetches and pushes under way", maxTransfers)
 	}
-	defer g.leave()
+	defer g.endTransfer()
 	ctx, cancel := context.WithTimeout(ctx, transferTime)
 	defer cancel()
+
 	if !g.Known.Has(route) {
-		question := Question{Kind: useRemote, Subject: route.String(), Details: []string{
-			"it is newer than the project's first run, so a box may have added it; from now on, boxes could use it with your credentials",
-		}}
-		approve := func() error {
-			if err := g.Known.Add(route); err != nil {
-				return err
-			}
-			_ = g.Program.Adopt(ctx, route) // If git's config is locked just now, `boxenv allow --remotes` offers it again.
-			return nil
-		}
-		if err := g.Queue.Ask(ctx, Grant{Question: question, Allow: approve}, posted); err != nil {
+		if err := g.askToUse(ctx, route, c.tellWaiting); err != nil {
 			return fmt.Errorf("the host does not use the new remote %s: %w", route.Name, err)
 		}
 	}
@@ -140,90 +145,53 @@ func (g *Git) serve(ctx context.Context, kind hostcall.Kind, url string, posted 
 		return fmt.Errorf("the host cannot reach %s, and can ask for no password: %w", route.Name, err)
 	}
 	g.confirm(mirror.Tips()...)
-	event := runlog.Event{Kind: runlog.Fetched, Subject: route.String()}
+
 	if kind == hostcall.Fetch {
-		err = mirror.Upload(ctx, begin())
-	} else {
-		var done []git.Update
-		event.Kind = runlog.Pushed
-		done, err = mirror.Receive(ctx, begin(), func(push *git.Push) error { return g.allow(ctx, route, mirror.Default, push) })
-		for _, u := range done {
-			if event.Subject += fmt.Sprintf(", %s to %.7s", u.Ref, u.New); strings.HasPrefix(u.Ref, "refs/heads/") {
-				g.confirm(u.New)
-			}
-		}
-		if err == nil && len(done) == 0 {
-			return nil
-		}
+		err := mirror.Upload(ctx, c.beginStream())
+		g.logTransfer(runlog.Fetched, route.String(), err)
+		return nil
 	}
-	if err != nil {
-		event.Reason = "failed: " + strings.ReplaceAll(err.Error(), "\n", "; ")
-	}
-	g.Log(event)
+	check := func(push *git.Push) error { return g.allowPush(ctx, route, mirror.Default, push) }
+	done, err := mirror.Receive(ctx, c.beginStream(), check)
+	g.recordPush(route, done, err)
 	return nil
 }
 
-// allow makes the checks of the pre-push hook, on objects that the box can no longer change, and then asks.
-func (g *Git) allow(ctx context.Context, route git.Route, main string, push *git.Push) error {
-	secrets, err := g.Secrets()
-	if err != nil {
-		return fmt.Errorf("the push cannot be checked for the project's keys: %w", err)
-	}
-	var updates strings.Builder
-	for _, u := range push.Updates {
-		fmt.Fprintln(&updates, u.Ref, u.New, u.Ref, u.Old)
-	}
-	check := hooks.Check{Repository: push, InBox: true, Secrets: func() []hooks.Secret { return secrets }}
-	if reasons, err := check.Push(ctx, route.Name, strings.NewReader(updates.String())); err != nil || len(reasons) > 0 {
-		return errors.Join(errors.New(strings.Join(ui.Few(reasons), "\n")), err)
-	}
-	if err := g.Examine(ctx, route, push); err != nil {
-		return err
-	}
-	if unasked(g.Push, main, push.Updates) {
-		return nil
-	}
-	grant := Grant{Question: Question{Kind: hostcall.Push, Subject: "to " + route.String()}}
-	if unasked(policy.PushBranches, main, push.Updates) {
-		grant.Saves, grant.Save = `git.push = "branches"`, g.Always
-	}
-	for _, u := range push.Updates {
-		commits, err := push.Commits(ctx, u)
-		if err != nil {
+// askToUse asks before the user's credentials go to a remote that a box may have added.
+func (g *Git) askToUse(ctx context.Context, route git.Route, posted func(Question)) error {
+	const why = "it is newer than the project's first run, so a box may have added it; " +
+		"from now on, boxes could use it with your credentials"
+	approve := func() error {
+		if err := g.Known.Add(route); err != nil {
 			return err
 		}
-		grant.Details = append(grant.Details, describeUpdate(u, len(commits)))
-		for _, commit := range commits[:min(len(commits), 10/len(push.Updates))] {
-			grant.Details = append(grant.Details, fmt.Sprintf("  %.7s %.100q", commit.Hash, commit.Subject))
+		// If git's config is locked just now, `boxenv allow --remotes` offers the remote again.
+		_ = g.Program.Adopt(ctx, route)
+		return nil
+	}
+	question := Question{Kind: useRemote, Subject: route.String(), Details: []string{why}}
+	return g.Queue.Ask(ctx, Grant{Question: question, Allow: approve}, posted)
+}
+
+// recordPush takes the updates that the remote has accepted, which may be some even if the push has failed.
+func (g *Git) recordPush(route git.Route, done []git.Update, failure error) {
+	if failure == nil && len(done) == 0 {
+		return
+	}
+	subject := route.String()
+	for _, update := range done {
+		subject += fmt.Sprintf(", %s to %.7s", update.Ref, update.New)
+		if strings.HasPrefix(update.Ref, branchPrefix) {
+			g.confirm(update.New)
 		}
 	}
-	ctx, withdraw := context.WithCancel(ctx)
-	defer withdraw()
-	return g.Queue.Ask(ctx, grant, func(q Question) {
-		push.Say(waitingFor(q))
-		go func() {
-			for ctx.Err() == nil && push.Waits() {
-				time.Sleep(500 * time.Millisecond)
-			}
-			withdraw()
-		}()
-	})
+	g.logTransfer(runlog.Pushed, subject, failure)
 }
 
-func describeUpdate(u git.Update, commits int) string {
-	name := "tag " + strings.TrimPrefix(u.Ref, "refs/tags/")
-	if branch, ok := strings.CutPrefix(u.Ref, "refs/heads/"); ok {
-		name = "branch " + branch
+func (g *Git) logTransfer(kind runlog.Kind, subject string, failure error) {
+	event := runlog.Event{Kind: kind, Subject: subject}
+	if failure != nil {
+		event.Reason = "failed: " + strings.ReplaceAll(failure.Error(), "\n", "; ")
 	}
-	if strings.Trim(u.Old, "0") == "" {
-		name = "the new " + name
-	}
-	return name + " gets " + text.Count(commits, "commit")
-}
-
-// unasked reports a push that needs no answer. Where the remote names no default branch, any may be it.
-func unasked(rule policy.Push, main string, updates []git.Update) bool {
-	return rule == policy.PushBranches && main != "" && !slices.ContainsFunc(updates, func(u git.Update) bool {
-		return strings.EqualFold(u.Ref, main) || !strings.HasPrefix(u.Ref, "refs/heads/")
-	})
+	g.Log(event)
 }

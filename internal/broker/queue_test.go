@@ -13,14 +13,17 @@ import (
 )
 
 func newQueue() *Queue {
-	return &Queue{Redact: func(text string) string { return text }, Asked: func(Question) {}, Settled: func(Question, error) {}}
+	return &Queue{Redact: func(text string) string { return text }, Asked: func(Question) {},
+		Settled: func(Question, error) {}}
 }
 
 func TestAnUnansweredRequestIsRefused(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		d, start, id := newQueue(), time.Now(), ""
-		err := d.Ask(t.Context(), Grant{Allow: func() error { t.Error("it was granted"); return nil }}, func(q Question) { id = q.ID })
-		if !errors.Is(err, ErrNoAnswer) || time.Since(start) != Patience || d.Answer(Answer{ID: id, Allow: true}) == nil {
+		err := d.Ask(t.Context(), Grant{Allow: func() error { t.Error("it was granted"); return nil }},
+			func(q Question) { id = q.ID })
+		if !errors.Is(err, ErrNoAnswer) || time.Since(start) != Patience ||
+			d.Answer(Answer{ID: id, Allow: true}) == nil {
 			t.Errorf("got %v after %v", err, time.Since(start))
 		}
 	})
@@ -30,13 +33,15 @@ func TestARequestOutlastsItsAsker(t *testing.T) {
 	d, grants := newQueue(), 0
 	gone, cancel := context.WithCancel(t.Context())
 	cancel()
-	for _, g := range []Grant{{Allow: func() error { grants++; return nil }}, {Allow: func() error { return errors.New("a second") }}, {}} {
+	for _, g := range []Grant{{Allow: func() error { grants++; return nil }},
+		{Allow: func() error { return errors.New("a second") }}, {}} {
 		if err := d.Ask(gone, g, nil); err == nil {
 			t.Error("it was granted unasked")
 		}
 	}
 	waiting := d.Waiting()
-	if len(waiting) != 1 || d.Answer(Answer{ID: waiting[0].ID, Allow: true}) != nil || d.Answer(Answer{ID: waiting[0].ID, Allow: true}) == nil || grants != 1 {
+	if len(waiting) != 1 || d.Answer(Answer{ID: waiting[0].ID, Allow: true}) != nil ||
+		d.Answer(Answer{ID: waiting[0].ID, Allow: true}) == nil || grants != 1 {
 		t.Errorf("%d waited, and %d were granted", len(waiting), grants)
 	}
 }
@@ -45,10 +50,12 @@ func TestRequestsAreLimitedInRate(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		d := newQueue()
 		ask := func(i int) error {
-			return d.Ask(t.Context(), Grant{Question: Question{Subject: fmt.Sprint(i)}}, func(q Question) { _ = d.Answer(Answer{ID: q.ID}) })
+			return d.Ask(t.Context(), Grant{Question: Question{Subject: fmt.Sprint(i)}},
+				func(q Question) { _ = d.Answer(Answer{ID: q.ID}) })
 		}
 		for i := range questionsEachMinute + 1 {
-			if err := ask(i); !errors.Is(err, map[bool]error{true: ErrDenied, false: errTooMany}[i < questionsEachMinute]) {
+			if err := ask(i); !errors.Is(err,
+				map[bool]error{true: ErrDenied, false: errTooMany}[i < questionsEachMinute]) {
 				t.Fatalf("request %d: %v", i, err)
 			}
 		}
