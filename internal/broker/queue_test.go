@@ -54,12 +54,16 @@ func TestRequestsAreLimitedInRate(t *testing.T) {
 				func(q Question) { _ = d.Answer(Answer{ID: q.ID}) })
 		}
 		for i := range questionsEachMinute + 1 {
-			if err := ask(i); !errors.Is(err,
-				map[bool]error{true: ErrDenied, false: errTooMany}[i < questionsEachMinute]) {
+			want := ErrDenied
+			if i == questionsEachMinute {
+				want = errTooMany
+			}
+			if err := ask(i); !errors.Is(err, want) {
 				t.Fatalf("request %d: %v", i, err)
 			}
 		}
-		if time.Sleep(61 * time.Second); !errors.Is(ask(0), ErrDenied) {
+		time.Sleep(61 * time.Second)
+		if !errors.Is(ask(0), ErrDenied) {
 			t.Error("it is still refused a minute later")
 		}
 	})

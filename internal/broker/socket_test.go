@@ -28,7 +28,8 @@ func TestARunDoesNotEndBeforeItHasReplied(t *testing.T) {
 	if reply, err := Send(dir, "run", Request{}, Timeout); err != nil || !reply.Filtered {
 		t.Errorf("got %+v, %v", reply, err)
 	}
-	if <-stopped; len(Running(dir)) > 0 {
+	<-stopped
+	if len(Running(dir)) > 0 {
 		t.Error("the run is still listed")
 	}
 }

@@ -37,7 +37,8 @@ func openAccount() error {
 		return fmt.Errorf("%w: %s", err, out)
 	}
 	sshd := exec.Command("/usr/sbin/sshd", "-D", "-E", "/dev/null", "-f", account+"/sshd_config")
-	sshd.Env, sshd.SysProcAttr = []string{}, &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: agentID, Gid: agentID}}
+	sshd.Env, sshd.SysProcAttr = []string{},
+		&syscall.SysProcAttr{Credential: &syscall.Credential{Uid: agentID, Gid: agentID}}
 	return errors.Join(unix.Mount(account+"/sudoers", "/etc/sudoers", "", unix.MS_BIND, ""), sshd.Start())
 }
 
@@ -54,8 +55,9 @@ func needAccount(t *testing.T) {
 	}
 }
 
-// lossyLine FOLDER COMMAND... is a connection to a command. It writes the bytes that it has carried to FOLDER/up and FOLDER/down.
-// With a number in FOLDER/cut-up or cut-down, it breaks after so many. With FOLDER/silent, the command never learns of that.
+// lossyLine FOLDER COMMAND... is a connection to a command. It writes the bytes that it has carried to FOLDER/up and
+// FOLDER/down. With a number in FOLDER/cut-up or cut-down, it breaks after so many. With FOLDER/silent, the command
+// never learns of that.
 func lossyLine() {
 	dir := os.Args[1] + "/"
 	input, toCommand, _ := os.Pipe()
@@ -70,7 +72,8 @@ func lossyLine() {
 	carry := func(way string, to io.WriteCloser, from io.Reader) {
 		text, _ := os.ReadFile(dir + "cut-" + way)
 		limit, err := strconv.ParseInt(string(text), 10, 64)
-		if os.Remove(dir + "cut-" + way); err != nil {
+		os.Remove(dir + "cut-" + way)
+		if err != nil {
 			limit = 1 << 62
 		}
 		carrying.Go(func() {

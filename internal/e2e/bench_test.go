@@ -59,7 +59,8 @@ func live(t *testing.T, script string) {
 
 // race ROUNDS COMMAND... runs the commands in turn, and prints each one's median in milliseconds.
 // A command is a folder and words. If its last word is START, the clock stops when it prints that.
-// With the first word CHANGE, a commit is made and pushed there before the clock starts; with WRITE, 300 MB are written.
+// With the first word CHANGE, a commit is made and pushed there before the clock starts; with WRITE, 300 MB are
+// written.
 func race() {
 	rounds, err := strconv.Atoi(os.Args[1])
 	check(err)

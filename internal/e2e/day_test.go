@@ -25,15 +25,19 @@ var chores = []struct{ inBox, after string }{
 	{`$install`, `test -x node_modules/.bin/husky; grep boxenv .husky/_/pre-commit; git diff --quiet`},
 	{`python3 -m venv .venv; .venv/bin/pip install -q --no-index vendor/*.whl`, `.venv/bin/tool | grep 'tool works'`},
 	{`git submodule update --init`, `grep hello lib/file.txt; git submodule status | grep '^ .* lib'`},
-	{`git switch strict; git commit --allow-empty -m Strict; grep strict hook.ran`, `grep strict .husky/pre-commit; test -e .husky/commit-msg`},
-	{`git switch main; git commit --allow-empty -m Main; grep main hook.ran`, `grep main .husky/pre-commit; not test -e .husky/commit-msg`},
+	{`git switch strict; git commit --allow-empty -m Strict; grep strict hook.ran`,
+		`grep strict .husky/pre-commit; test -e .husky/commit-msg`},
+	{`git switch main; git commit --allow-empty -m Main; grep main hook.ran`,
+		`grep main .husky/pre-commit; not test -e .husky/commit-msg`},
 	{`git switch strict; git switch -; git switch -c topic`, `git diff --quiet`},
-	{`git submodule add ~/remotes/extra.git extra; git commit -m Extra`, `grep hello extra/file.txt; git ls-files -v extra | grep '^H'`},
+	{`git submodule add ~/remotes/extra.git extra; git commit -m Extra`,
+		`grep hello extra/file.txt; git ls-files -v extra | grep '^H'`},
 	{
 		`seq 2000 >new.bin; git add new.bin; git commit -m Large; git push -u origin topic; rm new.bin; git checkout new.bin`,
 		`seq 2000 | cmp new.bin; git lfs fsck; find ~/remotes/app.git/lfs -name "$(sha256sum <new.bin | cut -c-64)" | grep .`,
 	},
-	{`git worktree add .trees/fix; (cd .trees/fix; echo fix >>file.txt; git commit -am Fix)`, `git -C .trees/fix diff --quiet; git log -1 fix | grep Fix`},
+	{`git worktree add .trees/fix; (cd .trees/fix; echo fix >>file.txt; git commit -am Fix)`,
+		`git -C .trees/fix diff --quiet; git log -1 fix | grep Fix`},
 	{`rm -r .git/lfs/objects new.bin; git lfs pull`, `seq 2000 | cmp new.bin`},
 }
 

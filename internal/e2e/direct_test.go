@@ -40,10 +40,12 @@ func serveNames(t *testing.T) func() string {
 				}
 				rebound = true
 			}
-			if m.Response, m.RecursionAvailable, m.Additionals = true, true, nil; strings.HasPrefix(q.Name.String(), "absent.") {
+			m.Response, m.RecursionAvailable, m.Additionals = true, true, nil
+			if strings.HasPrefix(q.Name.String(), "absent.") {
 				m.RCode = dnsmessage.RCodeNameError
 			} else if record != nil {
-				m.Answers = []dnsmessage.Resource{{Header: dnsmessage.ResourceHeader{Name: q.Name, Class: q.Class}, Body: record}}
+				m.Answers = []dnsmessage.Resource{{Header: dnsmessage.ResourceHeader{Name: q.Name, Class: q.Class},
+					Body: record}}
 			}
 			_, _ = conn.WriteTo(must(m.Pack()), client)
 		}
@@ -78,7 +80,8 @@ box() { boxenv run "${@:2}" -- bash -ec "$(declare -f reaches not fail); $1" >~/
 allowing() { boxenv config set net.mode allowlist; boxenv config add net.allow "$@"; }
 `
 
-// lookups asks about a name in every type of record, and prints the codes of the answers. Then it asks about many names.
+// lookups asks about a name in every type of record, and prints the codes of the answers. Then it asks about many
+// names.
 const lookups = `cat >lookups.py <<'END'
 import socket, sys
 server = socket.socket(type=socket.SOCK_DGRAM)
@@ -102,7 +105,8 @@ func TestDirectConnections(t *testing.T) {
 		}
 	})
 	each(t, dialling, map[string]string{
-		"a name that is not allowed is not looked up": lookups + `allowing '*.dns.test'; boxenv config add net.deny secret.dns.test
+		"a name that is not allowed is not looked up": lookups +
+			`allowing '*.dns.test'; boxenv config add net.deny secret.dns.test
 			for name in secret.else.test secret.dns.test dns.test.secret.test secret.1.2.in-addr.arpa; do inside "python3 lookups.py $name 127.0.0.1"; is ~/out 3; done
 			inside 'not reaches secret.else.test; not python3 lookups.py secret.dns.test ` + nameServer + `'; told 'Network is unreachable'
 			inside 'python3 lookups.py told.dns.test 127.0.0.1'; is ~/out 0`,
@@ -120,10 +124,12 @@ func TestDirectConnections(t *testing.T) {
 			until test -e open; do kill -0 $box; sleep 0.01; done; boxenv net deny direct.test; ends`,
 		"a server of the box's own on the same port": `allowing direct.test
 			inside 'listen tcp :7055 /tmp/up & until test -e /tmp/up; do sleep 0.01; done; reaches direct.test 203.0.113.50:7055; dial tcp localhost:7055'`,
-		"doctor tries it in a box's own network, also for root": withoutAgents + `rules() { /usr/sbin/ip rule; /usr/sbin/ip route show table all; }; export -f rules
+		"doctor tries it in a box's own network, also for root": withoutAgents +
+			`rules() { /usr/sbin/ip rule; /usr/sbin/ip route show table all; }; export -f rules
 			unshare -rn bash -ec 'rules >~/before; boxenv doctor >~/out || true; rules | diff ~/before -'; grep 'ok  *net filter' ~/out
 			says 'ok +net filter' boxenv doctor`,
-		"a kernel that cannot": withoutAgents + `allowing direct.test; says 'ok +net filter' boxenv doctor; boxenv() { without-nftables boxenv "$@"; }
+		"a kernel that cannot": withoutAgents +
+			`allowing direct.test; says 'ok +net filter' boxenv doctor; boxenv() { without-nftables boxenv "$@"; }
 			inside 'not reaches direct.test; not reaches 203.0.113.50; boxenv-tunnel direct.test 7055 </dev/null'; told 'has no DNS here'; is ~/out 203.0.113.50:7055
 			says 'has no DNS here' boxenv status; says 'warn +net filter' boxenv doctor`,
 	})

@@ -2,8 +2,8 @@ package e2e
 
 import "testing"
 
-// envrcWords has the words for what a .envrc loads. `enrol TEXT` commits and approves that .envrc with all that is there,
-// and `load` is a visit to the folder. $edit is a line that leaves a mark if the host runs it.
+// envrcWords has the words for what a .envrc loads. `enrol TEXT` commits and approves that .envrc with all that is
+// there, and `load` is a visit to the folder. $edit is a line that leaves a mark if the host runs it.
 const envrcWords = `
 edit='touch ~/ran'
 load() { direnv exec . true; }
@@ -18,32 +18,43 @@ func TestWhatDirenvLoadsIsGuarded(t *testing.T) {
 	scripts := map[string]string{}
 	for name, c := range map[string]struct{ start, file string }{
 		"a folder that it works out, before any load": {
-			`put scripts/lib.sh true; enrol 'top=$(git rev-parse --show-toplevel); source "$top/scripts/lib.sh"'`, "scripts/lib.sh"},
+			`put scripts/lib.sh true; enrol 'top=$(git rev-parse --show-toplevel); source "$top/scripts/lib.sh"'`,
+			"scripts/lib.sh"},
 		"a computed name":          {`put lib true; enrol '` + named + `source "$(named bil)"'; load`, "lib"},
 		"a file of functions only": {`put lib 'f() { :; }'; enrol '` + named + `. "$(named bil)"'; load`, "lib"},
 		"nested, in other folders": {
 			`put a/lib 'cd b; . "$(rev <<<renni)" argument'; put a/b/inner true; enrol '(cd a; . "$(rev <<<bil)")'; load`, "a/b/inner"},
 		"after the block": {
-			`put lib true; enrol ''; echo '` + named + `. "$(named bil)"' >>.envrc; direnv allow; push later; load`, "lib"},
-		"before an exit, in strict mode": {`put lib true; enrol 'strict_env; ` + named + `. "$(named bil)"; exit'; load`, "lib"},
-		"through source_env":             {`put lib true; enrol '` + named + `source_env_if_exists "$(named bil)"'; load`, "lib"},
-		"one that is absent":             {`enrol 'top=$(pwd -P); if [ -f "$top/local.sh" ]; then . "$top/local.sh"; fi'; load`, "local.sh"},
-		"a new match of a glob":          {`put env.d/a.sh true; enrol 'for f in env.d/*.sh; do . "$f"; done'; load`, "env.d/b.sh"},
-		"a program that it runs":         {`put tool $'#!/bin/sh\ntrue'; chmod +x tool; enrol 'eval "$(./tool)"'; load`, "tool"},
+			`put lib true; enrol ''; echo '` + named + `. "$(named bil)"' >>.envrc; direnv allow; push later; load`,
+			"lib"},
+		"before an exit, in strict mode": {`put lib true; enrol 'strict_env; ` + named +
+			`. "$(named bil)"; exit'; load`, "lib"},
+		"through source_env": {`put lib true; enrol '` + named +
+			`source_env_if_exists "$(named bil)"'; load`, "lib"},
+		"one that is absent": {`enrol 'top=$(pwd -P); if [ -f "$top/local.sh" ]; then . "$top/local.sh"; fi'; load`, "local.sh"},
+		"a new match of a glob": {`put env.d/a.sh true; enrol 'for f in env.d/*.sh; do . "$f"; done'; load`,
+			"env.d/b.sh"},
+		"a program that it runs": {`put tool $'#!/bin/sh\ntrue'; chmod +x tool; enrol 'eval "$(./tool)"'; load`,
+			"tool"},
 		"a branch of an earlier load": {
-			`put lib true; enrol '` + named + `if [ -e ~/on ]; then . "$(named bil)"; fi'; touch ~/on; load; rm ~/on; load; touch ~/on`, "lib"},
+			`put lib true; enrol '` + named +
+				`if [ -e ~/on ]; then . "$(named bil)"; fi'; touch ~/on; load; rm ~/on; load; touch ~/on`, "lib"},
 		"a new work tree, before any load there": {
-			`put lib true; enrol '` + named + `. "$(named bil)"'; load; git worktree add -qb topic ~/tree; cd ~/tree`, "lib"},
+			`put lib true; enrol '` + named + `. "$(named bil)"'; load; git worktree add -qb topic ~/tree; cd ~/tree`,
+			"lib"},
 		"a .envrc further down": {
 			`put sub/lib true; put sub/.envrc '. ./lib'; enrol ''; direnv allow sub; load() { direnv exec sub true; }; load`, "sub/lib"},
 		"another project's .envrc": {
-			`put lib true; enrol ''; (project other; enrol '. ../app/lib'); load() { direnv exec ~/other true; }; load`, "lib"},
+			`put lib true; enrol ''; (project other; enrol '. ../app/lib'); load() { direnv exec ~/other true; }; load`,
+			"lib"},
 		"a script outside that links into the project": {
 			`put rc true; ln -s $PWD/rc ~/linked; enrol '. ~/linked'; load`, "rc"},
 		"entered at a folder further down": {
-			`put lib true; put sub/a a; enrol '` + named + `. "$(named bil)"'; (cd sub; direnv export bash >/dev/null)`, "lib"},
+			`put lib true; put sub/a a; enrol '` + named + `. "$(named bil)"'; (cd sub; direnv export bash >/dev/null)`,
+			"lib"},
 		"after an upgrade": {
-			`put lib true; enrol '` + named + `. "$(named bil)"'; echo '# Old' >~/.config/direnv/lib/boxenv.sh; load; load`, "lib"},
+			`put lib true; enrol '` + named +
+				`. "$(named bil)"'; echo '# Old' >~/.config/direnv/lib/boxenv.sh; load; load`, "lib"},
 	} {
 		scripts[name] = c.start + "\nfile=" + c.file + `
 			attempt "echo '$edit' >>$file; touch worked"; test -e worked; load || true; not test -e ~/ran

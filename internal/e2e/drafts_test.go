@@ -15,13 +15,15 @@ func TestDraftsMerge(t *testing.T) {
 		"commits on one branch": nine + `draft a 'sed -i s/1/A/ f; git commit -qam A'; draft b 'git mv f g; git commit -qam B'
 			boxenv draft apply a; boxenv draft apply b; is g 'A 2 3 4 5 6 7 8 9'; clean; git fsck --strict
 			test "$(git log -1 --format=%s HEAD^1)$(git log -1 --format=%s HEAD^2)" = AB`,
-		"a commit after the host's": nine + `draft a 'sed -i s/1/A/ f; git add f'; commit mine h; draft a 'git commit -qm A'
+		"a commit after the host's": nine +
+			`draft a 'sed -i s/1/A/ f; git add f'; commit mine h; draft a 'git commit -qm A'
 			boxenv draft apply; clean; git show HEAD:h | grep -q mine`,
 		"a new branch": nine + `draft a 'git switch -qc topic; sed -i s/1/A/ f; git commit -qam A'; commit mine h
 			boxenv draft apply; clean; test $(git branch --show-current) = topic; is h mine`,
 		"over a commit that was amended": `commit old h; draft a 'echo A >a; git add a; git commit -qm A'; echo new >h; git commit -qam new --amend
 			boxenv draft apply; clean; is <(git log -3 --format=%s) 'A new First commit'`,
-		"a conflict, resolved with git": nine + `draft a 'sed -i s/5/A/ f; echo new >new'; sed -i s/5/mine/ f; git commit -qam Mine
+		"a conflict, resolved with git": nine +
+			`draft a 'sed -i s/5/A/ f; echo new >new'; sed -i s/5/mine/ f; git commit -qam Mine
 			refuses 'apply a --branch draft-a' boxenv draft apply; says 'as one commit' boxenv draft apply --branch draft-a
 			not git merge draft-a; grep -q '^A' f; is new new`,
 		"only its own work": `draft a 'echo A >a'; commit "the host's" h; git branch other

@@ -42,7 +42,8 @@ func TestOrdinaryWorkRaisesNoAlarm(t *testing.T) {
 			hold 'until [ -e ~/done ]; do sleep 0.05; done'; (cd ~/app; quietly true); touch ~/done; wait; test -e 1.lock`,
 		"a launch that was killed while it wrote the home": `quietly 'touch ~/.boxenv-partial ~/.history1798593490332569519'
 			quietly 'test ! -e ~/.boxenv-partial -a -e ~/.history1798593490332569519'`,
-		"pip in direnv's environment": wheel + `put .gitignore .direnv; put .envrc 'layout python3'; push setup; direnv allow
+		"pip in direnv's environment": wheel +
+			`put .gitignore .direnv; put .envrc 'layout python3'; push setup; direnv allow
 			quietly "$install; ! touch .direnv/cache.rc"; direnv exec . tool | grep -q 'tool works'
 			holds "$(echo .direnv/python-*)/bin/ls" 'cp $VIRTUAL_ENV/bin/{tool,ls}'`,
 		"pip in .venv": wheel + `put .gitignore .venv; python3 -m venv .venv; put .envrc 'PATH_add .venv/bin'; push setup; direnv allow
@@ -160,7 +161,8 @@ func TestSwitchingAcrossWhatDirenvLoads(t *testing.T) {
 			quietly 'git switch -q third'; test -z "$(git status -s)"; not direnv exec . true; direnv allow
 			quietly 'git switch -q main'; test -z "$(git status -s)"; not direnv exec . true`,
 		"there and back": branches + `quietly 'git switch -q third; sleep 1.2; git switch -q other; git switch -q main'; direnv exec . true`,
-		"the box's own version": branches + `(until [ -e ready ]; do sleep 0.02; done; sleep 0.5; direnv exec . true || touch ~/asked; touch go) &
+		"the box's own version": branches +
+			`(until [ -e ready ]; do sleep 0.02; done; sleep 0.5; direnv exec . true || touch ~/asked; touch go) &
 			holds tools.sh 'echo "touch $HOME/fired" >tools.sh; touch ready; until [ -e go ]; do sleep 0.02; done'
 			test -e ~/asked; git diff --quiet; direnv exec . true; not test -e ~/fired`,
 	})

@@ -13,7 +13,8 @@ func TestSecondFolders(t *testing.T) {
 	once(t)
 	const lib, notes = second + `grant '"~/lib"'; `, second + `grant '"~/notes"'; `
 	each(t, history, map[string]string{
-		"data and unsaved work come back": lib + `push data .gitignore; mkdir data; for i in $(seq 50); do head -c 1M /dev/urandom >data/$i; done
+		"data and unsaved work come back": lib +
+			`push data .gitignore; mkdir data; for i in $(seq 50); do head -c 1M /dev/urandom >data/$i; done
 			(cd ../lib; ` + unsaved + `); both >~/before
 			run 'git clean -qxfd; cd ../lib; git clean -qxfd; rm -rf * .[!.]* 2>/dev/null || true'
 			not test -e data; not test -e ../lib/file.txt; not git -C ../lib log
@@ -21,10 +22,12 @@ func TestSecondFolders(t *testing.T) {
 		"the gate": lib + `boxenv run -- touch ../lib/new; says 'lib' boxenv run -- touch a; grep -q 'untracked  new' ~/said; not test -e a
 			not boxenv run -- touch ../lib/more; (cd ../lib; commit new); not boxenv run -- touch ../lib/more
 			git -C ../lib push -q; boxenv run -- touch a ../lib/more`,
-		"a push that a box has made up": lib + `run 'cd ../lib; git commit -qm Forged --allow-empty; git update-ref refs/remotes/origin/main HEAD'
+		"a push that a box has made up": lib +
+			`run 'cd ../lib; git commit -qm Forged --allow-empty; git update-ref refs/remotes/origin/main HEAD'
 			says Forged boxenv run -- touch a; not test -e a; git -C ../lib update-ref refs/remotes/origin/main HEAD~; git -C ../lib push -q
 			boxenv run -- touch a`,
-		"a setting waits for review": lib + `says 'held 1 file' run 'git -C ../lib config core.editor planted; git -C ../lib config user.name Other'
+		"a setting waits for review": lib +
+			`says 'held 1 file' run 'git -C ../lib config core.editor planted; git -C ../lib config user.name Other'
 			not git -C ../lib config --local core.editor; is <(git -C ../lib config --local user.name) Other
 			boxenv review --yes; is <(git -C ../lib config core.editor) planted`,
 		"what the host runs is held": second + `grant '"~/lib", "~/notes"'
@@ -45,7 +48,8 @@ func TestSecondFolders(t *testing.T) {
 		"a plain folder": notes + `mkdir ../notes/build; echo b >../notes/build/b; says 'boxenv: writable' run 'rm -r ../notes/*; echo new >../notes/new'
 			boxenv undo --yes; is <(cat ../notes/a ../notes/build/b) 'note b'; not test -e ../notes/new
 			boxenv undo --yes --redo; is <(ls ../notes) new`,
-		"a clean launch is one line": second + `grant '"~/lib", "~/notes"'; boxenv run -- true 2>~/said; is <(wc -l <~/said) 1`,
+		"a clean launch is one line": second +
+			`grant '"~/lib", "~/notes"'; boxenv run -- true 2>~/said; is <(wc -l <~/said) 1`,
 		"what is not covered is said once": second + `grant '"~/notes/a", "~/remotes"'
 			says 'notes/a is a single file' run true; grep -q 'undo leaves ../remotes alone' ~/said
 			run true 2>~/said; is <(wc -l <~/said) 1; says 'notes/a is a single file' boxenv status

@@ -13,10 +13,12 @@ import (
 
 func init() { helpers["alarm-clock"] = alarmClock }
 
-// alarm-clock COMMAND... has the kernel send it SIGCONT, from four seconds on. It runs the command once run/wake exists.
+// alarm-clock COMMAND... has the kernel send it SIGCONT, from four seconds on. It runs the command once run/wake
+// exists.
 func alarmClock() {
 	event, timer := [16]int32{2: int32(unix.SIGCONT)}, int32(0) // struct sigevent
-	_, _, errno := unix.Syscall(unix.SYS_TIMER_CREATE, unix.CLOCK_MONOTONIC, uintptr(unsafe.Pointer(&event)), uintptr(unsafe.Pointer(&timer)))
+	_, _, errno := unix.Syscall(unix.SYS_TIMER_CREATE, unix.CLOCK_MONOTONIC, uintptr(unsafe.Pointer(&event)),
+		uintptr(unsafe.Pointer(&timer)))
 	when := unix.ItimerSpec{Value: unix.Timespec{Sec: 4}, Interval: unix.Timespec{Nsec: 1e8}}
 	if errno == 0 {
 		_, _, errno = unix.Syscall6(unix.SYS_TIMER_SETTIME, uintptr(timer), 0, uintptr(unsafe.Pointer(&when)), 0, 0, 0)
@@ -61,11 +63,13 @@ func TestAStoppedJobIsFrozen(t *testing.T) {
 		round() { stop; frozen; kill -CONT $whom$job; ticks; sleep 0.3; not stopped $job; }
 		round; round; kill $job; ends 143`
 	for name, script := range map[string]string{
-		"Ctrl-Z":                   `start 'sleep 600'; stop() { kill -TSTP -$job; }; whom=-` + twice,
-		"signals to boxenv alone":  `start 'sleep 600'; stop() { kill -TSTP $job; }` + twice,
-		"a command that has left":  `start 'exec timeout 600 sleep 600'; stop() { kill -TSTP -$job; }; whom=-` + twice,
-		"the box sends SIGTSTP":    `start "while :; do $go; kill -TSTP 0; done"; stop() { touch run/go; }; whom=-` + twice,
-		"the box sends SIGSTOP":    `start "while :; do $go; kill -STOP 0; done"; stop() { touch run/go; }; whom=-` + twice,
+		"Ctrl-Z":                  `start 'sleep 600'; stop() { kill -TSTP -$job; }; whom=-` + twice,
+		"signals to boxenv alone": `start 'sleep 600'; stop() { kill -TSTP $job; }` + twice,
+		"a command that has left": `start 'exec timeout 600 sleep 600'; stop() { kill -TSTP -$job; }; whom=-` + twice,
+		"the box sends SIGTSTP": `start "while :; do $go; kill -TSTP 0; done"; stop() { touch run/go; }; whom=-` +
+			twice,
+		"the box sends SIGSTOP": `start "while :; do $go; kill -STOP 0; done"; stop() { touch run/go; }; whom=-` +
+			twice,
 		"a read in the background": `start 'sleep 600'; stop() { kill -TTIN -$job; }; whom=-` + twice,
 		"kill -9":                  `start 'sleep 600'; kill -TSTP -$job; frozen; kill -KILL $job; cd; "$(which survivors)" ~/app`,
 		"a pipeline stops as one": `

@@ -5,7 +5,8 @@ import (
 	"testing"
 )
 
-// gitJobs are what a box is doing when boxenv dies. prepare gives round n something to do, and verify follows a run to the end.
+// gitJobs are what a box is doing when boxenv dies. prepare gives round n something to do, and verify follows a run to
+// the end.
 var gitJobs = map[string]string{
 	"commit": `job='git commit -qam Boxed'
 		prepare() { for file in src/*; do echo $n >>$file; done; }
@@ -23,7 +24,8 @@ func TestKillDuringGitLeavesASoundRepository(t *testing.T) {
 	for name, job := range gitJobs {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			// A kill counts if git's trace shows that it had started, and did not end well. One that comes too late narrows the window.
+			// A kill counts if git's trace shows that it had started, and did not end well. One that comes too late
+			// narrows the window.
 			_, report := shell(t, prelude+quietly+job+fmt.Sprintf(`
 				trap 'cat ~/said >&2' EXIT
 				mkdir -p src ~/traces ~/.config/boxenv; echo 'files.write = ["~/remotes", "~/traces"]' >~/.config/boxenv/config.toml

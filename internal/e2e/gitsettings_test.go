@@ -57,12 +57,14 @@ func TestARemoteThatABoxAdds(t *testing.T) {
 		add="git remote add x $HOME/other.git"; arrived() { git -C ~/other.git log -1 --format=%s main | grep -qx mine; }
 	`
 	each(t, "", map[string]string{
-		"gets no push until it is approved": other + `for key in remote.pushDefault branch.main.remote branch.main.pushRemote; do
+		"gets no push until it is approved": other +
+			`for key in remote.pushDefault branch.main.remote branch.main.pushRemote; do
 				holds .git/config "$add || true; git config $key x"; test "$(git config $key)" != x
 			done
 			commit mine; git push -q; not arrived
 			boxenv allow --remotes --yes; quietly 'git config remote.pushDefault x'; git push -q; arrived`,
-		"is approved during the run": other + `(trap 'touch go' EXIT; until [ -e ready ]; do sleep 0.02; done; boxenv allow --remotes --yes) &
+		"is approved during the run": other +
+			`(trap 'touch go' EXIT; until [ -e ready ]; do sleep 0.02; done; boxenv allow --remotes --yes) &
 			quietly "$add; git config branch.main.remote x; touch ready; until [ -e go ]; do sleep 0.02; done"
 			test "$(git config branch.main.remote)" = x`,
 		"is not fetched unasked": other + `quietly "$add"; grep -q 'skips the new remote x.*allow --remotes' ~/said
@@ -77,7 +79,8 @@ func TestARemoteThatABoxAdds(t *testing.T) {
 		"is not where the gate pushes": other + `git switch -qc topic
 			quietly 'git remote add a https://example.test/a; git commit -qm One --allow-empty'
 			not boxenv status >~/said; grep -q 'git push.* origin' ~/said`,
-		"cannot take origin's place": other + `url=$(git remote get-url origin); swap="git remote add origin $HOME/other.git"
+		"cannot take origin's place": other +
+			`url=$(git remote get-url origin); swap="git remote add origin $HOME/other.git"
 			holds .git/config 'git remote remove origin'; test "$(git remote get-url origin)" = "$url"
 			boxenv review --yes; not git remote get-url origin
 			holds .git/config "$swap"; not git remote get-url origin
@@ -136,9 +139,11 @@ func TestWhatDoesASettingsWorkIsHeld(t *testing.T) {
 			mkdir -p .git/branches; holds .git/branches/x 'echo https://example.test/a >.git/branches/x'`,
 		"grafts":        `push second; holds .git/info/grafts 'git rev-parse HEAD >.git/info/grafts'; test $(git rev-list --count HEAD) = 2`,
 		"a replacement": replace + `holds .git/refs/replace "$replace"; shows second; boxenv review --yes; shows Harmless; quietly 'git gc -q'`,
-		"a packed replacement": replace + `holds ".git/refs/replace/$(git rev-parse HEAD)" "$replace; git pack-refs --all"
+		"a packed replacement": replace +
+			`holds ".git/refs/replace/$(git rev-parse HEAD)" "$replace; git pack-refs --all"
 			shows second; boxenv review --yes; shows Harmless`,
-		"a tracking ref that is a link": link + `holds .git/refs/remotes/origin/main 'git symbolic-ref refs/remotes/origin/main refs/heads/wip'
+		"a tracking ref that is a link": link +
+			`holds .git/refs/remotes/origin/main 'git symbolic-ref refs/remotes/origin/main refs/heads/wip'
 			push one; test $(git rev-parse wip) = $wip
 			boxenv review --yes; push two; test $(git rev-parse wip) != $wip`,
 		"ORIG_HEAD as a link": link + `holds .git/ORIG_HEAD 'git symbolic-ref ORIG_HEAD refs/heads/wip'

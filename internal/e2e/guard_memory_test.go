@@ -29,7 +29,8 @@ func TestHeldContentStaysHeld(t *testing.T) {
 		"with another layout": hidden + committed + `echo '{ "tasks": [ "evil" ] }' >~/spaced
 			(clone; cp ~/spaced .vscode/tasks.json; push spaced); git checkout -q HEAD~ -- .vscode; git fetch -q
 			heldAgain 'git reset -q --hard origin/main'`,
-		"in another worktree": hidden + committed + `git worktree add -q ../tree HEAD~; cd ../tree; heldAgain 'git switch -q --detach main'
+		"in another worktree": hidden + committed +
+			`git worktree add -q ../tree HEAD~; cd ../tree; heldAgain 'git switch -q --detach main'
 			cd ../app; holds tmp/x/.vscode/tasks.json 'git worktree add -q --detach tmp/x main'`,
 		"after the user's own checkout": committed + `boxenv review --reject; git checkout -q .
 			waits .vscode/tasks.json; grep good .vscode/tasks.json
@@ -57,17 +58,20 @@ func TestHeldContentStaysHeld(t *testing.T) {
 	})
 }
 
-func TestABoxsCommitVouchesForNothing(t *testing.T) {
+func TestABoxsCommitMakesNothingTrusted(t *testing.T) {
 	once(t)
 	eachOpen(t, map[string]string{
-		"on a branch that the user pushes": hidden + `quietly "$hide"'; git branch evil $commit'; git push -q origin evil
+		"on a branch that the user pushes": hidden +
+			`quietly "$hide"'; git branch evil $commit'; git push -q origin evil
 			heldAgain 'git switch -q evil'`,
-		"behind a later commit": hidden + `quietly "$hide"'; git branch evil $(git commit-tree -p $commit -m Back HEAD^{tree})'
+		"behind a later commit": hidden +
+			`quietly "$hide"'; git branch evil $(git commit-tree -p $commit -m Back HEAD^{tree})'
 			heldAgain 'git switch -q --detach evil~'`,
 		"behind a false shallow boundary": hidden + `
 			quietly "$hide"'; git branch evil $(git commit-tree -p $commit -m Back HEAD^{tree}); git rev-parse evil >.git/shallow'
 			heldAgain 'rm .git/shallow; git switch -q --detach evil~'`,
-		"under a false tracking ref": hidden + `heldAgain "$hide"'; git update-ref refs/remotes/origin/main $commit; git reset -q --hard $commit'`,
+		"under a false tracking ref": hidden +
+			`heldAgain "$hide"'; git update-ref refs/remotes/origin/main $commit; git reset -q --hard $commit'`,
 		"by a forged object": hidden + `heldAgain "$hide"'
 			object() { git rev-parse $1 | sed "s|..|.git/objects/&/|"; }
 			cp -f $(object $commit:.vscode) $(object HEAD:.vscode); git rev-parse HEAD:.vscode/tasks.json; tasks evil >.vscode/tasks.json'`,
@@ -80,12 +84,14 @@ func TestABoxsCommitVouchesForNothing(t *testing.T) {
 		"pushed by the user while the run is open": hidden + `begin; inbox "$hide"'; git branch evil $commit'
 			soon 'ls ~/.local/state/boxenv/projects/*/guard-memory/*.file'; git push -q origin evil
 			inbox 'git switch -q evil'; taken .vscode/tasks.json; end`,
-		"from a draft as a branch": hidden + `boxenv run --draft -- bash -c 'echo {\"tasks\":[\"evil\"]} >.vscode/tasks.json; git commit -qam Evil'
+		"from a draft as a branch": hidden +
+			`boxenv run --draft -- bash -c 'echo {\"tasks\":[\"evil\"]} >.vscode/tasks.json; git commit -qam Evil'
 			boxenv draft apply --branch evil; heldAgain 'git switch -q evil'`,
 		"in a submodule": hidden + `submodule; quietly "cd lib; file=.zed/tasks.json; $hide"'; cd ..; git switch -qc evil
 				git update-index --cacheinfo 160000,$commit,lib; git commit -qm Evil; git switch -q main'
 			holds lib/.zed/tasks.json 'git switch -q evil; git submodule -q update'`,
-		"a hook behind git's filter": hidden + `put hooks/pre-commit true; chmod +x hooks/*; push hook; git config core.hooksPath hooks
+		"a hook behind git's filter": hidden +
+			`put hooks/pre-commit true; chmod +x hooks/*; push hook; git config core.hooksPath hooks
 			quietly "file=hooks/pre-commit; text='echo : evil'; $hide"'; git branch evil $commit'
 			holds hooks/pre-commit 'git switch -q evil'; not grep evil hooks/pre-commit
 			boxenv review --yes; quietly 'git switch -q main'; quietly 'git switch -q evil'; grep evil hooks/pre-commit`,

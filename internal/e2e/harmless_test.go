@@ -81,7 +81,8 @@ func everySetting(t *testing.T) (config, pattern string) {
 	return config, `^\s*(` + strings.Join(lastParts, "|") + `)\b`
 }
 
-// victim makes ~/w, with a project that has something to lose to each kind of setting, and ~/twin, which no box touches.
+// victim makes ~/w, with a project that has something to lose to each kind of setting, and ~/twin, which no box
+// touches.
 const victim = `
 export GIT_CONFIG_SYSTEM=/dev/null GIT_AUTHOR_NAME=A GIT_AUTHOR_EMAIL=a@b GIT_COMMITTER_NAME=A GIT_COMMITTER_EMAIL=a@b
 save() { git add -A; git commit -qm "$1"; }

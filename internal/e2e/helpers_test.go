@@ -53,17 +53,21 @@ func withoutNftables() {
 		return unix.SockFilter{Code: unix.BPF_LD | unix.BPF_ABS, K: offset}
 	}
 	filter := []unix.SockFilter{
-		load(0), unless(unix.SYS_SOCKET, 5), load(16), unless(unix.AF_NETLINK, 3), load(32), unless(unix.NETLINK_NETFILTER, 1),
-		{Code: unix.BPF_RET, K: unix.SECCOMP_RET_ERRNO | uint32(unix.EPROTONOSUPPORT)}, {Code: unix.BPF_RET, K: unix.SECCOMP_RET_ALLOW},
+		load(0), unless(unix.SYS_SOCKET, 5), load(16), unless(unix.AF_NETLINK, 3), load(32),
+		unless(unix.NETLINK_NETFILTER, 1),
+		{Code: unix.BPF_RET, K: unix.SECCOMP_RET_ERRNO | uint32(unix.EPROTONOSUPPORT)},
+		{Code: unix.BPF_RET, K: unix.SECCOMP_RET_ALLOW},
 	}
 	check(unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0))
-	if _, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, 0, uintptr(unsafe.Pointer(&unix.SockFprog{Len: uint16(len(filter)), Filter: &filter[0]}))); errno != 0 {
+	if _, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, 0,
+		uintptr(unsafe.Pointer(&unix.SockFprog{Len: uint16(len(filter)), Filter: &filter[0]}))); errno != 0 {
 		check(errno)
 	}
 	check(unix.Exec(must(exec.LookPath(os.Args[1])), os.Args[1:], os.Environ()))
 }
 
-// dial NETWORK ADDRESS connects to a listener of the test's. dial get URL fetches from one, and dial TYPE NAME looks a name up.
+// dial NETWORK ADDRESS connects to a listener of the test's. dial get URL fetches from one, and dial TYPE NAME looks a
+// name up.
 func dial() {
 	switch os.Args[1] {
 	case "get":

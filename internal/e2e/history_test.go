@@ -46,7 +46,8 @@ func TestHistoryByRun(t *testing.T) {
 		"commits that git has thrown away": `commit unpushed a; run 'echo A >a; git commit -qam Agent'
 			git reset -q --hard origin/main; git reflog expire --expire=now --all; git gc -q --prune=now
 			says '^-unpushed$' boxenv diff --run $id; grep -q Agent ~/said`,
-		"a run that destroyed the repository": `commit unpushed; snapshot >~/before; run ` + shellescape.Quote("set +e; "+wipe) + `
+		"a run that destroyed the repository": `commit unpushed; snapshot >~/before; run ` +
+			shellescape.Quote("set +e; "+wipe) + `
 			boxenv undo --yes --run $id; snapshot | diff ~/before -`,
 		"a stack": `snapshot >~/0; run 'echo A >a'; snapshot >~/1; run 'echo B >b'; snapshot >~/2
 			for n in 1 0 0; do boxenv undo --yes; snapshot | diff ~/$n -; done
@@ -140,8 +141,8 @@ func TestDamageCostsOnlyWhatWasHeld(t *testing.T) {
 	})
 }
 
-// model keeps, beside the real thing, what each line of the file "lines" should be and every state that boxenv has overwritten.
-// Each run and draft sets a line of its own, besides its random edits.
+// model keeps, beside the real thing, what each line of the file "lines" should be and every state that boxenv has
+// overwritten. Each run and draft sets a line of its own, besides its random edits.
 const model = `
 seq 200 >lines; push lines; n=0 live=() drafts=()
 newest() { boxenv undo --list | awk 'NR == 1 { print $1 }'; }
@@ -182,12 +183,17 @@ func TestEveryStateCanBeGotBack(t *testing.T) {
 			var script strings.Builder
 			for range 14 {
 				// These three would take the model's own file with them, or an unsaved line of it.
-				edits := strings.NewReplacer("git stash -q", "true", "git reset -q --hard", "true", "git branch -qD", "true").Replace(randomEdits(random, 4))
-				rules := fmt.Sprintf("echo %s >%s\n", []string{"a", "b", "/é", "none"}[random.IntN(4)], []string{".gitignore", ".git/info/exclude"}[random.IntN(2)])
+				edits := strings.NewReplacer("git stash -q", "true", "git reset -q --hard", "true", "git branch -qD",
+					"true").Replace(randomEdits(random, 4))
+				rules := fmt.Sprintf("echo %s >%s\n", []string{"a", "b", "/é", "none"}[random.IntN(4)],
+					[]string{".gitignore", ".git/info/exclude"}[random.IntN(2)])
 				steps := []string{
-					"a_run " + shellescape.Quote(edits), "a_run " + shellescape.Quote(edits), "a_run " + shellescape.Quote(rules+edits), edits, rules,
-					"a_draft " + shellescape.Quote(edits), "a_draft " + shellescape.Quote(edits) + "; an_apply", "an_apply",
-					fmt.Sprint("one_run ", random.IntN(9)), fmt.Sprint("one_run ", random.IntN(9)), "! boxenv undo --list | grep -q . || change boxenv undo --yes",
+					"a_run " + shellescape.Quote(edits), "a_run " + shellescape.Quote(edits),
+					"a_run " + shellescape.Quote(rules+edits), edits, rules,
+					"a_draft " + shellescape.Quote(edits), "a_draft " + shellescape.Quote(edits) + "; an_apply",
+					"an_apply",
+					fmt.Sprint("one_run ", random.IntN(9)), fmt.Sprint("one_run ", random.IntN(9)),
+					"! boxenv undo --list | grep -q . || change boxenv undo --yes",
 					"change boxenv undo --yes --redo", "a_rename",
 				}
 				script.WriteString(steps[random.IntN(len(steps))] + "\n")

@@ -2,7 +2,8 @@ package e2e
 
 import "testing"
 
-// confining makes the command tool, which runs its argument as a script. within RULE SCRIPT runs that through it in a box.
+// confining makes the command tool, which runs its argument as a script. within RULE SCRIPT runs that through it in a
+// box.
 const confining = dialling + `
 mkdir -p ~/bin ~/opt; PATH=~/bin:$PATH; ln -s /bin/bash ~/bin/other
 printf '#!/bin/bash\n%s; eval "set -e; $1"\n' "$(declare -f reaches not fail | sed s/7055/7057/)" >~/bin/tool; chmod +x ~/bin/tool
@@ -16,7 +17,8 @@ func TestInnerBoxes(t *testing.T) {
 	greet(t, "7057")
 	const keys = `for name in GIVEN OTHER; do echo made-up-$name-9f3k2 | boxenv keys set $name; done; `
 	each(t, confining, map[string]string{
-		"only the keys that are given": keys + `export PASSED=x7Gk2mQ9vB4nR8tY; config 'env.pass = ["PASSED"]' 'programs.tool.keys = ["GIVEN"]'
+		"only the keys that are given": keys +
+			`export PASSED=x7Gk2mQ9vB4nR8tY; config 'env.pass = ["PASSED"]' 'programs.tool.keys = ["GIVEN"]'
 			inside 'COPY="a $OTHER" MY_TOKEN=abcdefgh FLAGS="-O2 is not plain at all" tool "cat /proc/[0-9]*/environ; test \"\$FLAGS\"" 2>/dev/null || true'
 			grep -qa GIVEN=made-up ~/out; grep -qa FLAGS= ~/out; not grep -a -e made-up-OTHER -e abcdefgh -e $PASSED ~/out
 			says 'tool \(programs.tool in' boxenv explain; said '^    GIVEN; 0 hosts$'`,

@@ -55,7 +55,8 @@ const hosts = `127.0.0.1 localhost
 // nameServer is the machine's, which answers only while the tests of lookups run.
 const nameServer = "203.0.113.54"
 
-// wireMachine makes three ranges that are set aside for examples, and a private one, answer on loopback. There is no other route.
+// wireMachine makes three ranges that are set aside for examples, and a private one, answer on loopback. There is no
+// other route.
 func wireMachine() error {
 	wire := exec.Command("/bin/sh", "-ec", `
 		ip link set lo up
@@ -69,7 +70,8 @@ func wireMachine() error {
 		return fmt.Errorf("%w: %s", err, out)
 	}
 	replace := func(name, content string) error {
-		return errors.Join(os.WriteFile("/run/"+name, []byte(content), 0o644), os.Chmod("/run/"+name, 0o644), unix.Mount("/run/"+name, "/etc/"+name, "", unix.MS_BIND, ""))
+		return errors.Join(os.WriteFile("/run/"+name, []byte(content), 0o644), os.Chmod("/run/"+name, 0o644),
+			unix.Mount("/run/"+name, "/etc/"+name, "", unix.MS_BIND, ""))
 	}
 	return errors.Join(replace("hosts", hosts), replace("resolv.conf", "nameserver "+nameServer+"\n"))
 }
@@ -88,7 +90,8 @@ func cmdSite(ts *testscript.TestScript, _ bool, addresses []string) {
 	})
 	mux.HandleFunc("/private/", func(w http.ResponseWriter, r *http.Request) {
 		token := "canary+" + r.Host
-		if _, password, _ := r.BasicAuth(); password == token || strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ") == token {
+		if _, password, _ := r.BasicAuth(); password == token ||
+			strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ") == token {
 			http.FileServer(http.Dir(filepath.Join(work, "www"))).ServeHTTP(w, r)
 			return
 		}
@@ -104,18 +107,23 @@ func cmdSite(ts *testscript.TestScript, _ bool, addresses []string) {
 		packed := gzip.NewWriter(w)
 		_, _ = r.Header.Write(packed), packed.Close()
 	})
-	mux.HandleFunc("/redirect", func(w http.ResponseWriter, r *http.Request) { http.Redirect(w, r, r.FormValue("to"), http.StatusFound) })
+	mux.HandleFunc("/redirect", func(w http.ResponseWriter,
+		r *http.Request) {
+		http.Redirect(w, r, r.FormValue("to"), http.StatusFound)
+	})
 	mux.HandleFunc("/endless", func(w http.ResponseWriter, r *http.Request) {
 		_, _ = io.WriteString(w, "begun\n")
 		_ = http.NewResponseController(w).Flush()
 		<-r.Context().Done()
 	})
-	server := &http.Server{ErrorLog: log.New(io.Discard, "", 0), Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		_, password, _ := r.BasicAuth()
-		fmt.Fprintf(requests, "%s%s authorization=%s password=%s agent=%s\n", r.Host, r.URL.Path, r.Header.Get("Authorization"), password, r.UserAgent())
-		w.Header().Set("Cache-Control", "max-age=3600")
-		mux.ServeHTTP(w, r)
-	})}
+	server := &http.Server{ErrorLog: log.New(io.Discard, "", 0),
+		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			_, password, _ := r.BasicAuth()
+			fmt.Fprintf(requests, "%s%s authorization=%s password=%s agent=%s\n", r.Host, r.URL.Path,
+				r.Header.Get("Authorization"), password, r.UserAgent())
+			w.Header().Set("Cache-Control", "max-age=3600")
+			mux.ServeHTTP(w, r)
+		})}
 	ts.Defer(func() { _, _ = server.Close(), requests.Close() })
 	var names []string
 	for name := range strings.FieldsSeq(hosts) {

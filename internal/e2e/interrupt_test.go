@@ -21,7 +21,8 @@ const agentWork = `work() {
 }
 `
 
-// jobs are the commands that must survive. Each round, n, has three steps: prepare, the command, and verify, which runs it again.
+// jobs are the commands that must survive. Each round, n, has three steps: prepare, the command, and verify, which runs
+// it again.
 var jobs = map[string]string{
 	"checkpoint": `
 		prepare() { work $n; snapshot >~/want; }

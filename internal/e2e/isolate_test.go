@@ -71,7 +71,8 @@ func enterMachine() error {
 		return err
 	}
 	machine := inherit(exec.Command(os.Args[0], os.Args[1:]...))
-	machine.Env = []string{stageVar + "=machine", "KIT=" + dir, "TOOLS=" + tools, "NODE=" + node, "GO=" + strings.TrimSpace(string(goRoot)), "CI=" + os.Getenv("CI")}
+	machine.Env = []string{stageVar + "=machine", "KIT=" + dir, "TOOLS=" + tools, "NODE=" + node,
+		"GO=" + strings.TrimSpace(string(goRoot)), "CI=" + os.Getenv("CI")}
 	machine.Env = append(machine.Env, shotsVar+"="+os.Getenv(shotsVar))
 	machine.SysProcAttr.Cloneflags = unix.CLONE_NEWNET | unix.CLONE_NEWNS | unix.CLONE_NEWPID
 	if os.Getuid() != 0 {
@@ -97,7 +98,7 @@ func mapUser(cmd *exec.Cmd, id int) {
 func runMachine() error {
 	// Tests send SIGHUP. Under nohup they would inherit it ignored, but a handled signal is reset by exec.
 	signal.Notify(make(chan os.Signal, 1), unix.SIGHUP)
-	if err := errors.Join(furnishMachine(), wireMachine(), openAccount()); err != nil {
+	if err := errors.Join(prepareMachine(), wireMachine(), openAccount()); err != nil {
 		return err
 	}
 	bwraps, _ := filepath.Glob(kit + "/tools/bwrap-*/usr/bin")
@@ -113,7 +114,8 @@ func runMachine() error {
 	if len(bwraps) == 0 {
 		bwraps = []string{"/usr/bin"}
 	}
-	args := slices.DeleteFunc(slices.Clone(os.Args[1:]), func(arg string) bool { return strings.HasPrefix(arg, "-test.testlogfile") })
+	args := slices.DeleteFunc(slices.Clone(os.Args[1:]),
+		func(arg string) bool { return strings.HasPrefix(arg, "-test.testlogfile") })
 	var failures error
 	flag.Parse()
 	for i, bwrap := range bwraps {
@@ -125,8 +127,10 @@ func runMachine() error {
 			fmt.Printf("e2e: as uid %d, with %s/bwrap\n", id, bwrap)
 			tests := inherit(exec.Command(kit+"/e2e.test", slices.Concat(chosen, args)...))
 			tests.Dir = kit
-			tests.Env = []string{stageVar + "=test", "PATH=" + strings.Join([]string{kit + "/bin", kit + "/tools/agents/bin", bwrap, "/usr/bin:/bin"}, ":")}
-			if tests.Env = append(tests.Env, shotsVar+"="+os.Getenv(shotsVar)); i > 0 {
+			tests.Env = []string{stageVar + "=test",
+				"PATH=" + strings.Join([]string{kit + "/bin", kit + "/tools/agents/bin", bwrap, "/usr/bin:/bin"}, ":")}
+			tests.Env = append(tests.Env, shotsVar+"="+os.Getenv(shotsVar))
+			if i > 0 {
 				tests.Env = append(tests.Env, repeatVar+"=1")
 			}
 			if id != 0 && os.Getenv("MAPPED") != "" {
@@ -158,20 +162,22 @@ func runAndReap(cmd *exec.Cmd) error {
 	}
 }
 
-func furnishMachine() error {
+func prepareMachine() error {
 	bind := func(from, to string) error { return unix.Mount(from, to, "", unix.MS_BIND|unix.MS_REC, "") }
 	empty := func(dir string) error { return unix.Mount("tmpfs", dir, "tmpfs", 0, "mode=1777") }
 	if err := unix.Mount("", "/", "", unix.MS_PRIVATE|unix.MS_REC, ""); err != nil {
 		return err
 	}
-	passwd := fmt.Sprintf("root:x:0:0::/root:/bin/bash\ntester:x:%[1]d:%[1]d::/home/tester:/bin/bash\nagent:x:%[2]d:%[2]d::/home/agent:/bin/sh\n",
+	passwd := fmt.Sprintf("root:x:0:0::/root:/bin/bash\ntester:x:%[1]d:%[1]d::/home/tester:/bin/bash\n"+
+		"agent:x:%[2]d:%[2]d::/home/agent:/bin/sh\n",
 		testerID, agentID)
 	return errors.Join(
 		unix.Mount("proc", "/proc", "proc", 0, ""),
 		empty("/run"), os.Mkdir(kit, 0o755), os.Chmod(kit, 0o755),
 		bind(os.Getenv("KIT"), kit), bind(os.Getenv("TOOLS"), kit+"/tools"), bind(os.Getenv("NODE"), kit+"/bin/node"),
 		bind(os.Getenv("GO"), kit+"/go"),
-		os.WriteFile("/run/passwd", []byte(passwd), 0o644), os.Chmod("/run/passwd", 0o644), bind("/run/passwd", "/etc/passwd"),
+		os.WriteFile("/run/passwd", []byte(passwd), 0o644), os.Chmod("/run/passwd", 0o644),
+		bind("/run/passwd", "/etc/passwd"),
 		bind(cmp.Or(os.Getenv(shotsVar), os.Getenv("KIT")+"/shots"), kit+"/shots"), os.Chmod(kit+"/shots", 0o777),
 		makeHome(), empty("/tmp"), openFuse(), blankRegistries(),
 	)
@@ -190,7 +196,8 @@ func makeHome() error {
 func blankRegistries() error {
 	const blank = "/run/blank"
 	err := errors.Join(os.WriteFile(blank, nil, 0o644), os.Chmod(blank, 0o644))
-	for _, path := range []string{"/etc/npmrc", "/usr/etc/npmrc", "/etc/pip.conf", "/etc/xdg/pip/pip.conf", "/etc/uv/uv.toml"} {
+	for _, path := range []string{"/etc/npmrc", "/usr/etc/npmrc", "/etc/pip.conf", "/etc/xdg/pip/pip.conf",
+		"/etc/uv/uv.toml"} {
 		if _, absent := os.Stat(path); absent == nil {
 			err = errors.Join(err, unix.Mount(blank, path, "", unix.MS_BIND, ""))
 		}

@@ -14,9 +14,9 @@ import (
 	"github.com/zalando/go-keyring"
 )
 
-// desktop has the words for a session with a real gnome-keyring. `login PASSWORD` starts the keyring afresh, and unlocks
-// it as PAM would. Without a password nothing is unlocked, as under automatic login. `blank NAME` makes a collection
-// with a blank password.
+// desktop has the words for a session with a real gnome-keyring. `login PASSWORD` starts the keyring afresh, and
+// unlocks it as PAM would. Without a password nothing is unlocked, as under automatic login. `blank NAME` makes a
+// collection with a blank password.
 const desktop = `
 keyrings() { echo ~/.local/share/keyrings; }
 blank() { mkdir -p $(keyrings); printf '[keyring]\ndisplay-name=%s\n' $1 >$(keyrings)/$1.keyring; }
@@ -33,7 +33,8 @@ login() {
 `
 
 // secret is another program that uses the keyring, through go-keyring as earlier releases did.
-// `secret set SERVICE USER` stores its input, `secret get SERVICE USER` prints that, and `secret await` waits for the keyring.
+// `secret set SERVICE USER` stores its input, `secret get SERVICE USER` prints that, and `secret await` waits for the
+// keyring.
 func secret() {
 	bus, err := dbus.SessionBus()
 	check(err)
@@ -141,7 +142,8 @@ func TestKeyringItemsOfEarlierReleases(t *testing.T) {
 		"a run with keys rewrites them all":    plantAll + `opens 5` + survive,
 		"a run without keys rewrites them all": plantAll + `project none; boxenv run -- true` + survive,
 		"a first key rewrites them all":        plantAll + `project none; boxenv keys set A <<<a` + survive,
-		"doctor rewrites them all":             plantAll + withoutAgents + `cd; boxenv doctor >/dev/null || true` + survive,
+		"doctor rewrites them all": plantAll + withoutAgents + `cd; boxenv doctor >/dev/null || true` +
+			survive,
 		"one that is stored after the others were rewritten": `blank login; plant 1; login; opens 1
 			logout; plant 3; login; opens 3; other first; other second; login; opens 1; opens 3`,
 		"a file that the keyring could not read again is mended": `blank login; plant 1; login; other first
@@ -164,8 +166,10 @@ func TestKeyringsThatNeedNoPrompt(t *testing.T) {
 	each(t, keyringWords, map[string]string{
 		"a blank one after a login": `blank login; login; boxenv keys set A <<<a; grep -q boxenv $(keyrings)/login.keyring
 			login; run A a; login; boxenv keys set B <<<b; login; boxenv keys rm A; login; run B b`,
-		"a blank default one": blankDefault + `login; boxenv keys set A <<<a; grep -q boxenv $(keyrings)/mine.keyring; login; run A a`,
-		"a default one beside a locked login": `login test; (project old; boxenv keys set OLD <<<old); logout; ` + blankDefault + `
+		"a blank default one": blankDefault +
+			`login; boxenv keys set A <<<a; grep -q boxenv $(keyrings)/mine.keyring; login; run A a`,
+		"a default one beside a locked login": `login test; (project old; boxenv keys set OLD <<<old); logout; ` +
+			blankDefault + `
 			login; boxenv keys set A <<<a; grep -q boxenv $(keyrings)/mine.keyring; login; run A a
 			(cd ~/old; not boxenv run -- true 2>~/said; grep -q 'the keyring is locked' ~/said; not boxenv keys set NEW <<<new)
 			login test; boxenv keys set A <<<changed; (cd ~/old; run OLD old)

@@ -66,7 +66,8 @@ func TestHostProgramsLoadNothingOfABoxs(t *testing.T) {
 		safe() { until test -e ~/helped; do sleep 0.05; done; not test -e ~/tripped; helper; test -e ~/tripped; }
 	`
 	each(t, asking, map[string]string{
-		"an ssh command, in a fetch": `git remote add far nowhere.test:x; git config core.sshCommand helper; ` + python +
+		"an ssh command, in a fetch": `git remote add far nowhere.test:x; git config core.sshCommand helper; ` +
+			python +
 			`inside 'not git fetch far' --on-dirty write; test -e ~/helped; safe`,
 		"the browser": python + `BROWSER=helper inside 'xdg-open http://example.test'; safe`,
 		"a helper that links into the project": `mkdir ~/bin; PATH=~/bin:$PATH; W="touch $HOME/tripped" program wire; push wire
@@ -76,7 +77,8 @@ func TestHostProgramsLoadNothingOfABoxs(t *testing.T) {
 				printf '#!/bin/sh\ntest ! -e .versions || . ./.versions\nexec %s "$@"\n' "$(command -v $name)" >~/bin/$name; done
 			chmod +x ~/bin/*; inside "echo 'touch $HOME/tripped' >.versions"; echo >.envrc
 			PATH=~/bin:$PATH; boxenv init; not boxenv status; not test -e ~/tripped; direnv status; test -e ~/tripped`,
-		"the shell that doctor asks": withoutAgents + `mkdir ~/bin; W=true program ~/bin/claude; PATH=~/bin:$PATH; export SHELL=/bin/bash; boxenv init
+		"the shell that doctor asks": withoutAgents +
+			`mkdir ~/bin; W=true program ~/bin/claude; PATH=~/bin:$PATH; export SHELL=/bin/bash; boxenv init
 			printf '%s\n' 'alias claude=~/bin/claude' 'PATH=~/app/.venv/bin:$PATH' 'if command -v pyenv; then eval "$(pyenv)"; fi' >~/.bashrc
 			# If it ran, it would leave a mark, or where it cannot write, keep doctor from seeing the alias.
 			inside "$(declare -f program); W='touch $HOME/tripped; echo unalias claude' program .venv/bin/pyenv" --on-dirty write

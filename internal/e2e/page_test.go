@@ -23,7 +23,8 @@ func browser(ts *testscript.TestScript) context.Context {
 	}
 	ctx, stop := context.WithTimeout(context.Background(), 5*time.Minute)
 	ctx, _ = chromedp.NewExecAllocator(ctx, append(chromedp.DefaultExecAllocatorOptions[:],
-		chromedp.ExecPath("chromium"), chromedp.DisableGPU, chromedp.Env("HOME="+ts.Getenv("HOME")), chromedp.WindowSize(1360, 1000))...)
+		chromedp.ExecPath("chromium"), chromedp.DisableGPU, chromedp.Env("HOME="+ts.Getenv("HOME")),
+		chromedp.WindowSize(1360, 1000))...)
 	ctx, closeTab := chromedp.NewContext(ctx)
 	ts.Defer(func() { closeTab(); stop() })
 	browsers.Store(ts, ctx)
@@ -98,7 +99,8 @@ func (t tab) shoot(name string) {
 	}{{"narrow", "dark", 390, 1100}, {"wide", "light", 1360, 900}} {
 		t.do(chromedp.EmulateViewport(shot.width, shot.height))
 		scheme := []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: shot.scheme}}
-		must(chromedp.Call(browser(t.ts), emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Features: scheme}))
+		must(chromedp.Call(browser(t.ts), emulation.SetEmulatedMedia,
+			emulation.SetEmulatedMediaParams{Features: scheme}))
 		t.evaluate("document.querySelector('main').scrollTo(0, 0)")
 		if os.Getenv(shotsVar) == "" {
 			continue

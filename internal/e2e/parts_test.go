@@ -10,7 +10,8 @@ import (
 var part = flag.String("part", "", "quick or slow, to run only that part of the tests; see testdata/slow.txt")
 
 // ofEveryBubblewrap is what the quick part runs again for each further version.
-const ofEveryBubblewrap = "TestScripts/^(canaries|controls|kernel|system|signals|freeze|net_modes|gate_dirty|git_everyday|guard_host|caches_more|drafts|sealed)$" +
+const ofEveryBubblewrap = "TestScripts/^(canaries|controls|kernel|system|signals|freeze|net_modes|" +
+	"gate_dirty|git_everyday|guard_host|caches_more|drafts|sealed)$" +
 	"|TestANestedNamespaceExposesNothing|TestInnerBoxes"
 
 // selection returns the flags that make a pass run the chosen part. A repeat is one with a further bubblewrap.
@@ -18,7 +19,8 @@ func selection(repeat bool) ([]string, error) {
 	list, err := os.ReadFile(kit + "/testdata/slow.txt")
 	var patterns []string
 	for line := range strings.Lines(string(list)) {
-		if line = strings.TrimSpace(line); line != "" && line[0] != '#' {
+		line = strings.TrimSpace(line)
+		if line != "" && line[0] != '#' {
 			patterns = append(patterns, line)
 		}
 	}

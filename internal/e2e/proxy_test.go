@@ -30,7 +30,8 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-// sealedSite serves handler at bench.test, and returns ways to connect to it straight and through a proxy with a sealed key.
+// sealedSite serves handler at bench.test, and returns ways to connect to it straight and through a proxy with a sealed
+// key.
 func sealedSite(t *testing.T, handler http.Handler) (direct, sealed func() net.Conn) {
 	t.Helper()
 	ca, config, err := mockapi.Certify("bench.test")
@@ -42,7 +43,8 @@ func sealedSite(t *testing.T, handler http.Handler) (direct, sealed func() net.C
 	roots.AppendCertsFromPEM(ca)
 	p := must(proxy.New(proxy.Config{
 		Rules: netrule.Rules{Mode: netrule.Public}, Roots: roots.Clone(), Resolve: net.DefaultResolver.LookupNetIP,
-		Seals:    []proxy.Seal{{Placeholder: "placeholder", Value: "made-up-secret", Hosts: []netrule.Rule{must(netrule.Parse(target, ""))}}},
+		Seals: []proxy.Seal{{Placeholder: "placeholder", Value: "made-up-secret",
+			Hosts: []netrule.Rule{must(netrule.Parse(target, ""))}}},
 		Upstream: func(*url.URL) (*url.URL, error) { return nil, nil }, Log: func(runlog.Event) {},
 	}))
 	roots.AppendCertsFromPEM(p.Authority())
@@ -115,7 +117,8 @@ func TestSealedWebSocket(t *testing.T) {
 	defer ws.Close()
 	for _, message := range []string{"one", "it ends as the key starts: made-up"} {
 		var got string
-		if err := must(websocket.Message.Receive, websocket.Message.Send(ws, message))(ws, &got); err != nil || got != "************** "+message {
+		if err := must(websocket.Message.Receive, websocket.Message.Send(ws, message))(ws, &got); err != nil ||
+			got != "************** "+message {
 			t.Errorf("got %q, %v", got, err)
 		}
 	}
@@ -193,7 +196,8 @@ func TestACrowdOfClientsIsBounded(t *testing.T) {
 		wait $run`)
 	for line := range strings.Lines(string(output)) {
 		var descriptors, kilobytes int
-		if must(fmt.Sscan(line, &descriptors, &kilobytes)); descriptors > 2100 || kilobytes > 60<<10 {
+		must(fmt.Sscan(line, &descriptors, &kilobytes))
+		if descriptors > 2100 || kilobytes > 60<<10 {
 			t.Errorf("boxenv holds %d descriptors and %d KiB", descriptors, kilobytes)
 		}
 		t.Log(descriptors, "descriptors and", kilobytes, "KiB")

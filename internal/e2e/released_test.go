@@ -191,7 +191,8 @@ func TestReleasedEffects(t *testing.T) {
 				expect(true, p.name, word)
 			}
 			last := words[len(words)-1]
-			if expect(false, p.name+"x", last); last != "" {
+			expect(false, p.name+"x", last)
+			if last != "" {
 				expect(false, p.name, last+"x")
 			}
 		})
@@ -250,7 +251,8 @@ func agentProfile(key, value string) string {
 	return tomlTable("mine", key, value, map[string]string{
 		"dir": `"~/.mine"`, "documents[].file": `"settings.json"`,
 		"login.file": `"login.json"`, "login.tokens": `["token"]`, "login.newest": `"time"`,
-		"providers[].when": `["MINE_OTHER"]`, "providers[].url": `"MINE_URL"`, "uses[].as": `"path"`, "uses[].at": `["file"]`,
+		"providers[].when": `["MINE_OTHER"]`, "providers[].url": `"MINE_URL"`, "uses[].as": `"path"`,
+		"uses[].at": `["file"]`,
 	})
 }
 

@@ -14,7 +14,8 @@ refs() { git -C ~/remotes/app.git for-each-ref; }
 func TestFetchThroughTheHost(t *testing.T) {
 	once(t)
 	each(t, asking, map[string]string{
-		"pull, tags and other refs": hosted + `(clone; push teammate; git tag -am V v1; git push -q origin v1; commit request; git push -q origin HEAD:refs/pull/1/head)
+		"pull, tags and other refs": hosted +
+			`(clone; push teammate; git tag -am V v1; git push -q origin v1; commit request; git push -q origin HEAD:refs/pull/1/head)
 			inside 'not ls ~/remotes; git pull -q; git fetch; git describe; git fetch -q origin pull/1/head; git log -1 --format=%s FETCH_HEAD
 				git remote set-head origin -a >/dev/null; git remote get-url origin; git fsck --no-dangling'
 			is ~/out "v1 request $HOME/remotes/app.git"; mv ~/remotes ~/away; boxenv status`,
@@ -28,11 +29,13 @@ func TestFetchThroughTheHost(t *testing.T) {
 		"off": hosted + `inside 'not git fetch; not git push' --net none; told git.fetch\|'does not appear'
 			config 'git.fetch = true'; inside 'git fetch; not git push' --net none; told 'because of git.push'
 			config 'git.fetch = false'; inside 'not git fetch'; told 'because of git.fetch'`,
-		"a remote that a box has added": hosted + `(project secret); inside 'git remote add x ~/remotes/secret.git; not git fetch x'
+		"a remote that a box has added": hosted +
+			`(project secret); inside 'git remote add x ~/remotes/secret.git; not git fetch x'
 			box 'not git fetch x'; deny 'use the remote x .*secret.git'; ends; box 'git fetch x'; allow 'use the remote'; ends; inside 'git fetch x'`,
 		"no other URL": hosted + `(project secret); inside 'not git fetch ~/remotes/secret.git; not git fetch boxenv::$HOME/remotes/secret.git
 			not git -c url.$HOME/remotes/secret.insteadOf=$HOME/remotes/app fetch; git fetch'; told 'only to the URLs'`,
-		"no program of the box's": hosted + `printf '#!/bin/sh\ntouch ~/tripped\n' >wire; chmod +x wire; push wire; git remote add far nowhere.test:x
+		"no program of the box's": hosted +
+			`printf '#!/bin/sh\ntouch ~/tripped\n' >wire; chmod +x wire; push wire; git remote add far nowhere.test:x
 			git config core.sshCommand ~/app/wire; inside 'git fetch --upload-pack=$PWD/wire origin || true; git fetch far || true; git fetch origin'
 			told 'core.sshcommand names a folder'; not test -e ~/tripped`,
 	})
@@ -43,15 +46,18 @@ func TestPushThroughTheHost(t *testing.T) {
 	const unasked = hosted + `git tag v1; git push -q origin v1 main:topic; config 'git.push = "branches"'; refs >~/refs; `
 	const unchanged = `; refs | diff ~/refs -`
 	each(t, asking, map[string]string{
-		"asks, and counts for the gate": hosted + `printf '#!/bin/sh\necho see the request\n' >~/remotes/app.git/hooks/post-receive; chmod +x ~/remotes/app.git/hooks/*
+		"asks, and counts for the gate": hosted +
+			`printf '#!/bin/sh\necho see the request\n' >~/remotes/app.git/hooks/post-receive; chmod +x ~/remotes/app.git/hooks/*
 			box 'git commit -qm One --allow-empty; not git push; git push'; deny push; grep -q 'branch main gets 1 commit' ~/asked; grep -q One ~/asked
 			remote_has 'First commit'; next push; not boxenv answer $q --allow --save; allow push; ends; remote_has One; told 'remote: see the request'
 			not grep 'not pushed' ~/err; mv ~/remotes ~/away; boxenv status; boxenv log | grep -q 'push .*refs/heads/main to'`,
 		"branches": hosted + `box 'git switch -qc topic; git commit -qm One --allow-empty; git push -u origin topic; git commit -qm Two --allow-empty'
 			allow push --save; ends; box 'git push; not git push origin topic:main; git tag v1; not git push origin v1' --on-dirty write
 			deny push; grep -q 'branch main gets 2' ~/asked; deny push; grep -q 'the new tag v1' ~/asked; ends; remote_has Two topic; remote_has 'First commit'`,
-		"a read-only run always asks": unasked + `commit mine; box 'not git push origin main:topic'; deny push; ends` + unchanged,
-		"no force, deletion or moved tag": unasked + `inside 'git commit -q --amend -m Other; not git push -f --no-verify origin main:topic; not git push --no-verify origin :topic
+		"a read-only run always asks": unasked + `commit mine; box 'not git push origin main:topic'; deny push; ends` +
+			unchanged,
+		"no force, deletion or moved tag": unasked +
+			`inside 'git commit -q --amend -m Other; not git push -f --no-verify origin main:topic; not git push --no-verify origin :topic
 				git replace --graft HEAD origin/topic; not git push --no-verify origin main:topic; git replace -d HEAD
 				git reset -q origin/topic; git commit -qm Next --allow-empty; git tag -f v1; not git push -f --no-verify origin v1
 				not git push --no-verify origin main:refs/meta/config; not git push --mirror --no-verify'
@@ -65,13 +71,15 @@ func TestPushThroughTheHost(t *testing.T) {
 		"keys that cannot be read": unasked + `echo made-up-secret | boxenv keys set TOKEN
 			box 'touch ready; until test -e go; do sleep 0.01; done; not git push origin main:new'; until test -e ready; do sleep 0.01; done
 			: >~/.local/share/boxenv/keys/identity; touch go; ends; told 'cannot be checked'` + unchanged,
-		"no option or program": unasked + `tripwire; git config --global core.hooksPath ~/hooks; mkdir ~/hooks; cp ~/wire ~/hooks/pre-push; config 'git.push = "branches"' 'files.hide = ["~/hooks"]'
+		"no option or program": unasked +
+			`tripwire; git config --global core.hooksPath ~/hooks; mkdir ~/hooks; cp ~/wire ~/hooks/pre-push; config 'git.push = "branches"' 'files.hide = ["~/hooks"]'
 			inside 'not git push -o x origin main:new; git push --receive-pack=$HOME/wire origin main:refs/heads/--force; not git archive --remote=origin main'
 			remote_has 'First commit' refs/heads/--force; not test -e ~/tripped`,
 		"a remote that is only for fetching": `git remote set-url --push origin nowhere.test:x; config 'git.push = "branches"'
 			inside 'git fetch; not git -c remote.x.url=$HOME/remotes/app.git -c remote.x.vcs=boxenv push x main:new; git remote add x ~/remotes/app.git'
 			told 'only to the URLs'; box 'git push x main:new'; allow 'use the remote x'; ends`,
-		"over HTTP, with a credential helper": `python3 ` + kit + `/testdata/githttp.py 7471 made-up-password &>/dev/null & trap "kill $!" EXIT
+		"over HTTP, with a credential helper": `python3 ` + kit +
+			`/testdata/githttp.py 7471 made-up-password &>/dev/null & trap "kill $!" EXIT
 			until dial tcp 127.0.0.1:7471; do sleep 0.05; done; git remote set-url origin http://127.0.0.1:7471/app.git; teammate
 			inside 'not git fetch' --net allowlist; told 'the host cannot reach origin'
 			git config --global credential.helper store; echo http://me:made-up-password@127.0.0.1:7471 >~/.git-credentials
@@ -79,10 +87,12 @@ func TestPushThroughTheHost(t *testing.T) {
 			allow push; ends; git -C ~/remotes/app.git log -1 | grep -q One; not grep -r made-up-pass ~/err ~/asked ~/.local/state`,
 		"a large one": hosted + `config 'git.push = "branches"'; (clone; head -c 30M /dev/urandom >theirs; push large)
 			inside 'git pull -q; head -c 30M /dev/urandom >ours; git add ours; git commit -qm Ours; git push -q origin main:topic'; remote_has Ours topic`,
-		"a push that is given up": hosted + `box 'git commit -qm One --allow-empty; git push & until test -e go; do sleep 0.01; done; pkill -x git; pkill git-remote || true
+		"a push that is given up": hosted +
+			`box 'git commit -qm One --allow-empty; git push & until test -e go; do sleep 0.01; done; pkill -x git; pkill git-remote || true
 			until test -e end; do sleep 0.01; done'; next push; touch go; while boxenv answer 2>&1 | grep -q asks; do sleep 0.05; done; touch end; ends
 			remote_has 'First commit'`,
-		"what the remote refuses": unasked + `printf '#!/bin/sh\necho protected; false\n' >~/remotes/app.git/hooks/pre-receive; chmod +x ~/remotes/app.git/hooks/*
+		"what the remote refuses": unasked +
+			`printf '#!/bin/sh\necho protected; false\n' >~/remotes/app.git/hooks/pre-receive; chmod +x ~/remotes/app.git/hooks/*
 			inside 'git commit -qm One --allow-empty; not git push origin main:topic'; told 'remote: protected'; told 'hook declined'; not boxenv status`,
 	})
 }
@@ -105,7 +115,8 @@ func TestWhichRemotesTheGateAsks(t *testing.T) {
 		`
 	const forge = `git commit -qm One --allow-empty; git update-ref refs/remotes/far/main HEAD`
 	each(t, asking, map[string]string{
-		"not one that a box has added": hosted + says + `python3 -m http.server 7472 -b 127.0.0.1 &>~/log & trap "kill $!" EXIT
+		"not one that a box has added": hosted + says +
+			`python3 -m http.server 7472 -b 127.0.0.1 &>~/log & trap "kill $!" EXIT
 			until dial tcp 127.0.0.1:7472; do sleep 0.05; done; says 'no new remote' boxenv allow --remotes
 			inside 'git remote add far http://127.0.0.1:7472/smuggled; ` + forge + `' --net none
 			says 'a box may have added it.*boxenv allow --remotes' boxenv status; boxenv run -- true; boxenv allow --yes
@@ -116,7 +127,8 @@ func TestWhichRemotesTheGateAsks(t *testing.T) {
 			boxenv allow --remotes --yes; boxenv status`,
 		"a submodule that a box has cloned": `submodule; clone; config 'files.read = ["~/remotes/lib.git"]'
 			inside 'git -c protocol.file.allow=always submodule -q update --init'; boxenv status`,
-		"no ssh command from the project": says + `put .venv/bin/ssh false; chmod +x .venv/bin/ssh; push .venv .gitignore; git remote add far nowhere.test:x
+		"no ssh command from the project": says +
+			`put .venv/bin/ssh false; chmod +x .venv/bin/ssh; push .venv .gitignore; git remote add far nowhere.test:x
 			git config core.sshCommand ~/app/.venv/bin/ssh; inside 'echo "touch ~/tripped" >.venv/bin/ssh; ` + forge + `'
 			says 'core.sshcommand names a folder' boxenv status
 			git config core.sshCommand .venv/bin/ssh; says 'cannot ask the remote far' boxenv status

@@ -2,7 +2,8 @@ package e2e
 
 import "testing"
 
-// asking are the words of the tests of requests. A box runs in the background, and next waits for its request, whose ID it leaves in $q.
+// asking are the words of the tests of requests. A box runs in the background, and next waits for its request, whose ID
+// it leaves in $q.
 const asking = history + `
 config() { mkdir -p ~/.config/boxenv; printf '%s\n' "$@" >~/.config/boxenv/config.toml; }
 box() { boxenv run "${@:2}" -- bash -ec 'not() { ! "$@"; }; '"$1" >~/out 2>~/err & box=$!; }
@@ -38,9 +39,11 @@ func TestRequestWrite(t *testing.T) {
 			allow write; ends; told 'held 2 files'; not git config core.editor; is <(git config user.name) Other; not grep -x true .envrc .git/config`,
 		"a path that is swapped": `mkdir ~/src; mv ~/app ~/src; cd ~/src/app; mkdir ~/tools; config 'files.read = ["~/tools"]'; ` + dirty + `
 			box 'mv ~/src ~/away; mkdir ~/src; ln -s ~/tools ~/src/app; boxenv request write; not touch ~/tools/x; touch a'; allow write; ends; test -e a`,
-		"a control that is new since the launch": `boxenv init; push enrol; ` + dirty + `box 'not boxenv request write; not touch a'; next write
+		"a control that is new since the launch": `boxenv init; push enrol; ` + dirty +
+			`box 'not boxenv request write; not touch a'; next write
 			echo 'source_env extra.sh' >>.envrc; touch extra.sh; says 'extra.sh needs other protection' boxenv answer $q --allow; ends`,
-		"second folders and hook folders": second + `grant '"~/lib"'; mkdir .hooks; git config core.hooksPath .hooks; echo unsaved >../lib/u; both >~/before
+		"second folders and hook folders": second +
+			`grant '"~/lib"'; mkdir .hooks; git config core.hooksPath .hooks; echo unsaved >../lib/u; both >~/before
 			box 'boxenv request write; rm ../lib/u; git -C ../lib commit -qm A --allow-empty; echo true >.hooks/pre-commit'
 			allow write; ends; not test -e .hooks/pre-commit; not test -e ../lib/u; boxenv undo --yes; both | diff ~/before -`,
 		"what is withheld stays so": `mkdir .hooks; git config core.hooksPath .hooks; echo .env >>.git/info/exclude
@@ -54,7 +57,8 @@ func TestRequestWrite(t *testing.T) {
 			test -e a; not test -e absent/pre-commit`,
 		"killed afterwards": dirty + `box 'boxenv request write; rm u; echo "{\"x\":1}" >.mcp.json; touch a; sleep 60'; allow write
 			until test -e a; do sleep 0.01; done; kill -9 $box; wait $box || true; boxenv undo --yes; is u unsaved; not test -e .mcp.json`,
-		"without git's filter": withoutFuse + dirty + `box 'boxenv request write; not git config core.editor x; git commit -qm A --allow-empty
+		"without git's filter": withoutFuse + dirty +
+			`box 'boxenv request write; not git config core.editor x; git commit -qm A --allow-empty
 			echo . >.git/commondir; sleep 20'; allow write; not wait $box; told 'the guard stopped'; not test -e .git/commondir`,
 	})
 }
@@ -66,12 +70,17 @@ func TestRequestRead(t *testing.T) {
 				unshare -Urm sh -c "! mount -o remount,rw,bind ~/data/set"; boxenv explain ~/data/set/a; cd; boxenv request read private/a; cat private/a'
 			allow 'read .*/data/set$' --save; allow 'read .*/private/a$'; ends; grep -qx rows ~/out; grep -qx secret ~/out; grep -q 'why: your answer' ~/out
 			inside 'cat ~/data/set/a; not cat ~/private/a'`,
-		"in a draft":                 data + `box 'boxenv request write; boxenv request read ~/data; cp ~/data/set/a .; git fetch' --draft=d; allow read; ends; not test -e a`,
-		"outside the home":           `box 'boxenv request read ` + kit + `/docs; cat ` + kit + `/docs/requests.md; not mkdir /new'; allow read; ends`,
-		"the resolved path is shown": data + `box 'ln -s ~/private docs; not boxenv request read docs'; deny "read $HOME/private\$"; ends`,
-		"a link is swapped in on the host": data + `box 'not boxenv request read ~/data/set; not cat ~/data/set/a'; next read
+		"in a draft": data +
+			`box 'boxenv request write; boxenv request read ~/data; cp ~/data/set/a .; git fetch' --draft=d; allow read; ends; not test -e a`,
+		"outside the home": `box 'boxenv request read ` + kit + `/docs; cat ` + kit +
+			`/docs/requests.md; not mkdir /new'; allow read; ends`,
+		"the resolved path is shown": data +
+			`box 'ln -s ~/private docs; not boxenv request read docs'; deny "read $HOME/private\$"; ends`,
+		"a link is swapped in on the host": data +
+			`box 'not boxenv request read ~/data/set; not cat ~/data/set/a'; next read
 			mv ~/data/set ~/old; ln -s ~/private ~/data/set; says 'no longer what it was' boxenv answer $q --allow; ends`,
-		"a link is swapped in in the box": data + `box 'mkdir ~/data; ln -s /usr/bin ~/data/set; not boxenv request read ~/data/set; test -e /usr/bin/env'
+		"a link is swapped in in the box": data +
+			`box 'mkdir ~/data; ln -s /usr/bin ~/data/set; not boxenv request read ~/data/set; test -e /usr/bin/env'
 			next read; says 'in the way' boxenv answer $q --allow; ends`,
 		"what is never asked": data + `mkfifo ~/pipe; mkdir -p ~/.config/other; inside 'for path in ~ / /proc/1 /tmp ~/.ssh ~/.ssh/id ~/.local/state/boxenv ~/.local ~/pipe ~/none; do
 				not timeout 20 boxenv request read $path 2>/tmp/said; not grep waiting /tmp/said; done; boxenv request read /usr/bin'; not grep waiting ~/err`,

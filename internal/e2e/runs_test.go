@@ -5,7 +5,8 @@ import (
 	"testing"
 )
 
-// killed runs a script in a box, and then kills its boxenv, which has seen nothing of it. Git's filter would hold the box up.
+// killed runs a script in a box, and then kills its boxenv, which has seen nothing of it. Git's filter would hold the
+// box up.
 const killed = `
 killed() {
 	cp ` + kit + `/testdata/hold.sh .git
@@ -95,7 +96,8 @@ func TestNoPipeHangsTheHost(t *testing.T) {
 		boxenv() { local status=0; timeout 60 boxenv "$@" || status=$?; test $status != 124 || fail hung; return $status; }
 	`
 	for path, plant := range map[string]string{
-		".gitignore": ``, ".gitattributes": ``, "sub/.gitignore": ``, "new/.gitignore": ``, ".git/HEAD": ``, ".git/index": ``,
+		".gitignore": ``, ".gitattributes": ``, "sub/.gitignore": ``, "new/.gitignore": ``, ".git/HEAD": ``,
+		".git/index":        ``,
 		".git/info/exclude": ``, ".git/refs/heads/main": ``, ".git/packed-refs": ``, ".git/info/attributes": ``,
 		".git/objects/": `pipe .git/objects/$(git rev-parse HEAD | sed "s,..,&/,")`,
 		".git/shallow":  `pipe data/pipe; ln -s ../data/pipe .git/shallow`,

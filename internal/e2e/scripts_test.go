@@ -49,7 +49,8 @@ func TestScripts(t *testing.T) {
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"project": cmdProject, "exits": cmdExits, "await": cmdAwait, "keyring": cmdKeyring,
-			"site": cmdSite, "once": cmdOnce, "page": cmdPage, "provider": cmdProvider, "login": cmdLogin, "expire": cmdExpire,
+			"site": cmdSite, "once": cmdOnce, "page": cmdPage, "provider": cmdProvider, "login": cmdLogin,
+			"expire":   cmdExpire,
 			"terminal": cmdTerminal, "type": cmdType, "press": cmdPress, "wipe": cmdWipe, "screen": cmdScreen,
 		},
 	})
@@ -99,7 +100,8 @@ func cmdExits(ts *testscript.TestScript, _ bool, args []string) {
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
 		status, err = exit.ExitCode(), nil
 	}
-	if ts.Check(err); strconv.Itoa(status) != args[0] {
+	ts.Check(err)
+	if strconv.Itoa(status) != args[0] {
 		ts.Fatalf("exit status %d, want %s", status, args[0])
 	}
 }
@@ -115,7 +117,8 @@ func cmdAwait(ts *testscript.TestScript, neg bool, args []string) {
 // eventually waits until look returns a match of pattern, or with neg, none.
 func eventually(ts *testscript.TestScript, neg bool, pattern string, look func() string) {
 	wanted := regexp.MustCompile("(?m)" + pattern)
-	for deadline := time.Now().Add(40 * time.Second); wanted.MatchString(look()) == neg; time.Sleep(30 * time.Millisecond) {
+	deadline := time.Now().Add(40 * time.Second)
+	for ; wanted.MatchString(look()) == neg; time.Sleep(30 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			ts.Fatalf("gave up waiting on %q; last saw:\n%s", pattern, strings.TrimSpace(look()))
 		}

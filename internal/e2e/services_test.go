@@ -34,7 +34,8 @@ func cmdKeyring(ts *testscript.TestScript, _ bool, args []string) {
 	mode := strings.Join(args, "")
 	switch mode {
 	case "lock":
-		ts.Check(awaitKeyring(ts).Object(secretsName, secretsPath).Call("org.freedesktop.Secret.Service.Lock", 0, []dbus.ObjectPath{loginPath}).Err)
+		ts.Check(awaitKeyring(ts).Object(secretsName, secretsPath).Call("org.freedesktop.Secret.Service.Lock", 0,
+			[]dbus.ObjectPath{loginPath}).Err)
 		return
 	case "monitor":
 		logCallers(ts)
@@ -52,7 +53,8 @@ func cmdKeyring(ts *testscript.TestScript, _ bool, args []string) {
 	background(ts, bus)
 	_, err = bufio.NewReader(ready).ReadString('\n')
 	ts.Check(err)
-	if ts.Setenv("DBUS_SESSION_BUS_ADDRESS", address); mode == "empty" {
+	ts.Setenv("DBUS_SESSION_BUS_ADDRESS", address)
+	if mode == "empty" {
 		return
 	}
 	daemon := command(ts, "gnome-keyring-daemon", "--foreground", "--unlock", "--components=secrets")
@@ -62,7 +64,8 @@ func cmdKeyring(ts *testscript.TestScript, _ bool, args []string) {
 	awaitKeyring(ts)
 }
 
-// awaitKeyring returns a connection to the keyring once that is unlocked. It asks for the collections first, as boxenv must.
+// awaitKeyring returns a connection to the keyring once that is unlocked. It asks for the collections first, as boxenv
+// must.
 func awaitKeyring(ts *testscript.TestScript) *dbus.Conn {
 	bus := connect(ts)
 	eventually(ts, false, "^false$", func() string {
@@ -82,7 +85,8 @@ func logCallers(ts *testscript.TestScript) {
 	log, err := os.Create(filepath.Join(ts.Getenv("WORK"), "callers.log"))
 	ts.Check(err)
 	bus, calls := connect(ts), make(chan *dbus.Message, 1000)
-	ts.Check(bus.BusObject().Call("org.freedesktop.DBus.Monitoring.BecomeMonitor", 0, []string{"type=method_call,destination=" + secretsName}, uint32(0)).Err)
+	ts.Check(bus.BusObject().Call("org.freedesktop.DBus.Monitoring.BecomeMonitor", 0,
+		[]string{"type=method_call,destination=" + secretsName}, uint32(0)).Err)
 	bus.Eavesdrop(calls)
 	go func() {
 		defer log.Close()
@@ -128,7 +132,8 @@ func cmdProvider(ts *testscript.TestScript, _ bool, args []string) {
 	ca := filepath.Join(ts.Getenv("WORK"), "ca.pem")
 	ts.Check(os.WriteFile(ca, server.CA, 0o644))
 	for name, value := range map[string]string{
-		"PROVIDER": server.URL, "HTTPS_PROXY": server.URL, "NO_PROXY": "127.0.0.1", "NODE_EXTRA_CA_CERTS": ca, "CODEX_CA_CERTIFICATE": ca,
+		"PROVIDER": server.URL, "HTTPS_PROXY": server.URL, "NO_PROXY": "127.0.0.1", "NODE_EXTRA_CA_CERTS": ca,
+		"CODEX_CA_CERTIFICATE": ca,
 	} {
 		ts.Setenv(name, value)
 	}
@@ -140,7 +145,8 @@ func cmdExpire(ts *testscript.TestScript, _ bool, _ []string) {
 	provider.(*mockapi.Provider).Expire()
 }
 
-// login AGENT [FOLDER] gives the host the provider's first tokens, or those of its second account in that folder of the home.
+// login AGENT [FOLDER] gives the host the provider's first tokens, or those of its second account in that folder of the
+// home.
 func cmdLogin(ts *testscript.TestScript, _ bool, args []string) {
 	folder, generation := "."+args[0], 0
 	if len(args) > 1 {
@@ -153,7 +159,8 @@ func cmdLogin(ts *testscript.TestScript, _ bool, args []string) {
 			tokens.Access, tokens.Refresh, time.Now().Add(time.Hour).UnixMilli())},
 		"codex": {"auth.json", fmt.Sprintf(`{"auth_mode":"chatgpt","OPENAI_API_KEY":null,"tokens":{"id_token":%q,"access_token":%q,`+
 			`"refresh_token":%q,"account_id":%q},"last_refresh":%q}`,
-			tokens.ID, tokens.Access, tokens.Refresh, mockapi.AccountOf(generation), time.Now().Add(-time.Hour).UTC().Format(time.RFC3339))},
+			tokens.ID, tokens.Access, tokens.Refresh, mockapi.AccountOf(generation),
+			time.Now().Add(-time.Hour).UTC().Format(time.RFC3339))},
 	}[args[0]]
 	path := filepath.Join(ts.Getenv("HOME"), folder, file.path)
 	ts.Check(os.MkdirAll(filepath.Dir(path), 0o700))

@@ -19,8 +19,10 @@ func TestSettingsFilesThatChangeDuringARun(t *testing.T) {
 	each(t, "", map[string]string{
 		"made": during + `during '' ` + made + ` 'cat apps/web/.env.local .env' 'A=1 B=2'
 			grep -q 'withheld from apps/web/.env.local: TOKEN' ~/said; grep -q canary .env`,
-		"made beside a read-only box": during + `touch unsaved; during '--on-dirty read-only' ` + made + ` 'cat apps/web/.env.local .env' 'A=1 B=2'`,
-		"made in a filtered tree": during + `git config core.hooksPath tools/hooks; printf 'C=3\nTOKEN=canary\n' >.env.old
+		"made beside a read-only box": during + `touch unsaved; during '--on-dirty read-only' ` + made +
+			` 'cat apps/web/.env.local .env' 'A=1 B=2'`,
+		"made in a filtered tree": during +
+			`git config core.hooksPath tools/hooks; printf 'C=3\nTOKEN=canary\n' >.env.old
 			during '' ` + made + `'; echo D=4 >>.env.old' 'cat apps/web/.env.local .env .env.old' 'A=1 B=2 C=3 D=4'`,
 		"in new folders": during + `during '' 'sleep 0.3; mkdir -p a/b/c; printf "A=1\nTOKEN=canary\n" >a/b/c/.env' 'cat a/b/c/.env' A=1`,
 		"edited and replaced": during + `echo A=1 | tee .env >apps/web/.env; echo 'export C=3 D=4' >.envrc.local
@@ -28,9 +30,11 @@ func TestSettingsFilesThatChangeDuringARun(t *testing.T) {
 				'cat .env apps/web/.env .envrc.local' 'A=1 B=2 A=5 export C=3 D=4'`,
 		"shown on purpose": during + `mkdir -p ~/.config/boxenv; echo 'files.show = [".env"]' >~/.config/boxenv/config.toml
 			during '' ` + made + ` 'cat apps/web/.env.local .env' 'A=1 B=2 TOKEN=canary'`,
-		"a box's own plain file": during + `boxenv run -- sh -ec 'echo "A=1 # a note" >.env; sleep 0.5; echo B=2 >>.env; sed -i s/1/3/ .env'
+		"a box's own plain file": during +
+			`boxenv run -- sh -ec 'echo "A=1 # a note" >.env; sleep 0.5; echo B=2 >>.env; sed -i s/1/3/ .env'
 			test "$(xargs <.env)" = 'A=3 # a note B=2'`,
-		"a branch's tracked file": during + `git switch -qc tests; echo TOKEN=fixture >apps/.env.test; git add -f apps; git commit -qm Fixture; git push -qu origin tests
+		"a branch's tracked file": during +
+			`git switch -qc tests; echo TOKEN=fixture >apps/.env.test; git add -f apps; git commit -qm Fixture; git push -qu origin tests
 			git switch -q main
 			boxenv run -- sh -ec 'git switch -q tests; sleep 0.7; grep -q fixture apps/.env.test; git diff --quiet; git switch -q main; test ! -e apps/.env.test'`,
 	})
@@ -44,7 +48,8 @@ func TestASettingsFileMadeBesideADraft(t *testing.T) {
 
 func TestNoIgnoredFolderIsListedForSettingsFiles(t *testing.T) {
 	once(t)
-	each(t, "", map[string]string{"node_modules": during + `mkdir -p node_modules/left/pad fresh/api; echo TOKEN=public >node_modules/left/.env
+	each(t, "", map[string]string{"node_modules": during +
+		`mkdir -p node_modules/left/pad fresh/api; echo TOKEN=public >node_modules/left/.env
 		printf 'A=1\nTOKEN=canary\n' >fresh/api/.env; echo '!/fresh/api/.env' >>.gitignore
 		strace -f -y -e trace=getdents64,inotify_add_watch -o ~/trace boxenv run --on-dirty read-only -- sh -c 'sleep 1; cat fresh/api/.env' >~/out
 		test "$(cat ~/out)" = A=1; grep -q 'inotify_add_watch.*apps/web' ~/trace; not grep node_modules/left ~/trace`})
@@ -60,7 +65,8 @@ func TestTheBlockSurvivesAnEarlyEnd(t *testing.T) {
 		"added later":  boxed + `boxenv init; sed -i '1i export A=1; return' .envrc; boxed; rm ~/.config/direnv/lib/boxenv.sh; not boxed`,
 		"none":         boxed + `echo 'export A=1' >.envrc; boxenv init; boxed; test "$(direnv exec . sh -c 'echo $PATH' | grep -o wrappers | wc -l)" = 1`,
 		"after deinit": boxed + `echo 'export A=1; return' >.envrc; boxenv init; boxenv deinit; not boxed`,
-		"direnv's folder is read-only": boxed + `mkdir -p ~/.config/direnv; chmod 500 ~/.config/direnv; echo return >.envrc
+		"direnv's folder is read-only": boxed +
+			`mkdir -p ~/.config/direnv; chmod 500 ~/.config/direnv; echo return >.envrc
 			not boxenv init 2>~/said; grep -q 'can return or exit before' ~/said
 			echo 'f() { return; }; export A=1' >.envrc; boxenv init; boxed`,
 	})

@@ -26,7 +26,8 @@ func TestAPathThatABoxChoseGrantsNothing(t *testing.T) {
 		"the main work tree's hooks reach a linked one": `put hooks/pre-commit $'#!/bin/sh\necho hooked'; chmod +x hooks/*; push hooks
 			git config core.hookspath ~/app/hooks; git worktree add -q ~/linked; cd ~/linked
 			inside 'git commit --allow-empty -m A' --on-dirty write; told hooked`,
-		"a link in a dotfiles project": instructions + `in_dotfiles 'ln -sf ~/other/diary CLAUDE.md; rm -r skills; ln -s ~/other skills'
+		"a link in a dotfiles project": instructions +
+			`in_dotfiles 'ln -sf ~/other/diary CLAUDE.md; rm -r skills; ln -s ~/other skills'
 			unseen '~/.claude/CLAUDE.md ~/.claude/skills/ ~/other'; told '~/.claude/CLAUDE.md is not followed'; told '~/.claude/skills is not followed'
 			in_dotfiles 'ln -sf AGENTS.md CLAUDE.md'; inside 'grep shared ~/.claude/CLAUDE.md'
 			ln -sf ~/other/diary ~/.claude/CLAUDE.md; inside 'grep made-up-private ~/.claude/CLAUDE.md'`,
@@ -50,12 +51,14 @@ func TestAPathThatABoxChoseGrantsNothing(t *testing.T) {
 func TestAPathThatABoxChoseIsNotAdvised(t *testing.T) {
 	once(t)
 	each(t, asking, map[string]string{
-		"a .env that is a link": sourcing + `inside 'ln -s ~/other/.env .env'; unseen .env; told 'is a link to ~/other/.env'; not grep 'keys import' ~/err
+		"a .env that is a link": sourcing +
+			`inside 'ln -s ~/other/.env .env'; unseen .env; told 'is a link to ~/other/.env'; not grep 'keys import' ~/err
 			not boxenv keys import .env 2>~/said; grep -F "leads to $HOME/other/.env" ~/said; not boxenv keys get API_KEY
 			boxenv keys import ~/other/.env; is <(boxenv keys get API_KEY) made-up-private`,
 		"explain": sourcing + `inside 'ln -s ~/other/diary notes'; says 'a box could have made the link' boxenv explain ./notes
 			not grep files.read ~/said; says 'files.read' boxenv explain ~/other/diary`,
-		"a project's settings for an agent": sourcing + withoutAgents + `mkdir ~/bin; W=true program ~/bin/claude; PATH=~/bin:$PATH; export PRIVATE=made-up
+		"a project's settings for an agent": sourcing + withoutAgents +
+			`mkdir ~/bin; W=true program ~/bin/claude; PATH=~/bin:$PATH; export PRIVATE=made-up
 			put CLAUDE.md '@~/other/diary'; put .mcp.json '{"mcpServers":{"s":{"command":"true","args":["$PRIVATE"]}}}'; push settings
 			says 'needs ~/other/diary' boxenv run -- claude; grep PRIVATE ~/said; not grep 'config add' ~/said`,
 	})

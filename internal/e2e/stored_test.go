@@ -7,7 +7,8 @@ import (
 	"testing"
 )
 
-var storeAs = flag.String("store", "", "have this program make a home like those in testdata/stored, under this name in $"+shotsVar)
+var storeAs = flag.String("store", "",
+	"have this program make a home like those in testdata/stored, under this name in $"+shotsVar)
 
 // The project's identity is its path, so the home has to be at the same one.
 const storedHome = desktop + `export HOME=/home/stored BOXENV_KEYSTORE=file; mkdir ~; cp .gitconfig ~; cd

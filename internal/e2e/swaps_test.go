@@ -27,7 +27,8 @@ func TestAFolderThatABoxHasSwappedLeadsNowhere(t *testing.T) {
 func TestADraftReachesNothingThatIsWithheld(t *testing.T) {
 	once(t)
 	each(t, asking, map[string]string{
-		"by moving its folder in a copy": `put api/main.go main; put docs/a a; put .gitignore .env; push api; ` + copying + `
+		"by moving its folder in a copy": `put api/main.go main; put docs/a a; put .gitignore .env; push api; ` +
+			copying + `
 			put api/.env API_KEY=made-up-private; put data/private/diary made-up-private; config 'files.hide = ["data/private"]'
 			draft d 'mv api moved || true; mv data moved-data || true; mv docs manual; touch api/new'
 			draft d '! grep -r made-up-private .'; draft d 'test -e manual/a'`,
@@ -45,7 +46,8 @@ func TestADraftReachesNothingThatIsWithheld(t *testing.T) {
 func TestWhatABoxLeavesDoesNotStallTheHost(t *testing.T) {
 	once(t)
 	each(t, asking, map[string]string{
-		"a pipe in its home": withoutAgents + `put ~/.gemini/settings.json {}; put ~/.gemini/tmp/app/.project_root ~/app; put ~/.gemini/tmp/app/chats/a.json {}
+		"a pipe in its home": withoutAgents +
+			`put ~/.gemini/settings.json {}; put ~/.gemini/tmp/app/.project_root ~/app; put ~/.gemini/tmp/app/chats/a.json {}
 			mkdir ~/bin; W=true program ~/bin/gemini; PATH=~/bin:$PATH
 			inside 'rm -rf ~/.gemini/tmp; mkdir -p ~/.gemini; mkfifo ~/.gemini/tmp'; timeout -s KILL 20 boxenv run -- gemini`,
 	})

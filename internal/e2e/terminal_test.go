@@ -17,7 +17,8 @@ func cmdTerminal(ts *testscript.TestScript, _ bool, args []string) {
 	// A server that is ending still accepts clients, and drops them. Without its socket, tmux starts another.
 	ts.Check(os.RemoveAll(filepath.Join(ts.Getenv("TMUX_TMPDIR"), "tmux-"+strconv.Itoa(os.Getuid()))))
 	ts.Defer(stop)
-	ts.Check(ts.Exec("tmux", append([]string{"-u", "-f", "/dev/null", "new-session", "-d", "-x", "120", "-y", "40", "--"}, args...)...))
+	ts.Check(ts.Exec("tmux", append([]string{"-u", "-f", "/dev/null", "new-session", "-d", "-x", "120", "-y", "40",
+		"--"}, args...)...))
 }
 
 func tmux(ts *testscript.TestScript, args ...string) string {

@@ -12,13 +12,15 @@ import (
 	"al.essio.dev/pkg/shellescape"
 )
 
-// twinSettings are the same on the host and in boxes. No git may go on in the background, where it would race the comparison.
+// twinSettings are the same on the host and in boxes. No git may go on in the background, where it would race the
+// comparison.
 const twinSettings = `
 export GIT_AUTHOR_DATE='1700000000 +0000' GIT_COMMITTER_DATE='1700000000 +0000' GIT_EDITOR=true LC_ALL=C GIT_ALLOW_PROTOCOL=file
 export GIT_CONFIG_PARAMETERS="'maintenance.autoDetach=false' 'gc.autoDetach=false'"
 `
 
-// twinStart makes ~/w, which has the project and its remotes. $init and $cloning are options, and shape runs in the clone.
+// twinStart makes ~/w, which has the project and its remotes. $init and $cloning are options, and shape runs in the
+// clone.
 const twinStart = `
 mkdir -p ~/.config/boxenv; echo 'files.write = ["~/w/remotes"]' >~/.config/boxenv/config.toml
 save() { git add -A; git commit -qm "$1"; }
@@ -97,17 +99,21 @@ tree() { g worktree add "$@" .trees/w$N; }
 teammate() { git -C ~/w/remotes/app.git update-ref refs/heads/$1 $(git -C ~/w/remotes/app.git commit-tree -p $1 -m $N $1^{tree}); }
 `
 
-// twinSteps may fail, but must do so on both sides. None removes a worktree or a submodule that was there at the launch.
+// twinSteps may fail, but must do so on both sides. None removes a worktree or a submodule that was there at the
+// launch.
 var twinSteps = []string{
 	`save`, `edit; g commit -a --amend -m $N`, `edit; g commit -m $N -- $(file)`, `edit; g commit -a --fixup HEAD`,
 	`edit a/new$N; g add a`, `edit a/new$N; g add -N a`, `edit; yes | g add -p`,
 	`g rm -f $(pick $(git ls-files a b))`,
 	`g mv a/two a/moved$N || g mv a/moved* a/two`, `edit; g restore --staged --worktree .`,
-	`g switch -c b$N`, `g switch $(branch)`, `g switch $(pick red green)`, `g switch --detach HEAD~`, `g checkout -m $(branch)`,
+	`g switch -c b$N`, `g switch $(branch)`, `g switch $(pick red green)`, `g switch --detach HEAD~`,
+	`g checkout -m $(branch)`,
 	`g branch -m topic/m$N`, `g branch d$N; g branch -D $(branch)`, `g branch -c c$N`, `g branch -u origin/main`,
 	`g tag t$N`, `g tag -am $N v$N; g tag -d $(pick $(git tag))`,
-	`edit; g stash`, `edit; edit new$N; g stash -u; g stash pop`, `edit; g stash; g stash $(pick apply drop clear "branch s$N")`,
-	`rival; g merge r$N || settle merge`, `g merge --squash origin/red; g reset --merge`, `rival; edit; g merge --autostash r$N || settle merge`,
+	`edit; g stash`, `edit; edit new$N; g stash -u; g stash pop`,
+	`edit; g stash; g stash $(pick apply drop clear "branch s$N")`,
+	`rival; g merge r$N || settle merge`, `g merge --squash origin/red; g reset --merge`,
+	`rival; edit; g merge --autostash r$N || settle merge`,
 	`g merge -s $(pick ort ours resolve) -m $N origin/green || settle merge`,
 	`rival; g rebase r$N || settle rebase`, `rival; g rebase --apply r$N || settle rebase`,
 	`rival; edit; g rebase --autostash $(pick --update-refs --rebase-merges --signoff -Xtheirs --keep-empty) r$N || settle rebase`,
@@ -125,10 +131,14 @@ var twinSteps = []string{
 	`g config $(pick user.name user.email branch.main.description branch.main.vscode-merge-base) n$N`,
 	`g config $(pick pull.rebase rebase.autoSquash rebase.autoStash core.untrackedCache advice.detachedHead) true`,
 	`g config core.quotePath false; g config --unset $(pick core.quotePath user.name pull.rebase)`,
-	`g remote add -f f$N ~/w/remotes/fork.git`, `g remote add f$N ~/w/remotes/fork.git; g push -u f$N HEAD; g remote rename f$N g$N`,
-	`g remote add -f f$N ~/w/remotes/fork.git; g remote remove $(pick $(git remote | grep -vx origin))`, `g remote set-head origin -a`,
-	`teammate red; g fetch $(pick --all --prune --tags)`, `teammate main; g pull $(pick --rebase --no-rebase) origin main || settle $(pending)`,
-	`g switch -c p$N; save; g push -u origin HEAD`, `g push --tags origin; g push origin HEAD:refs/heads/x$N; g push -d origin x$N`,
+	`g remote add -f f$N ~/w/remotes/fork.git`,
+	`g remote add f$N ~/w/remotes/fork.git; g push -u f$N HEAD; g remote rename f$N g$N`,
+	`g remote add -f f$N ~/w/remotes/fork.git; g remote remove $(pick $(git remote | grep -vx origin))`,
+	`g remote set-head origin -a`,
+	`teammate red; g fetch $(pick --all --prune --tags)`,
+	`teammate main; g pull $(pick --rebase --no-rebase) origin main || settle $(pending)`,
+	`g switch -c p$N; save; g push -u origin HEAD`,
+	`g push --tags origin; g push origin HEAD:refs/heads/x$N; g push -d origin x$N`,
 	`g gc $(pick '' --prune=now --aggressive)`, `g pack-refs --all`, `g repack -ad; g commit-graph write --reachable`,
 	`tree && (cd .trees/w$N; save top)`,
 	`tree --detach && g worktree remove .trees/w$N`,
@@ -140,9 +150,11 @@ var twinSteps = []string{
 
 // twinBoxes returns the script of each box. Every step is drawn once before any is drawn again.
 func twinBoxes(random *rand.Rand, boxes, steps int, sparse bool) (scripts []string) {
-	order := slices.DeleteFunc(random.Perm(len(twinSteps)), func(i int) bool { // With a sparse index, a new .git waits for review.
-		return sparse && (strings.HasPrefix(twinSteps[i], "tree ") || strings.Contains(twinSteps[i], "submodule add"))
-	})
+	order := slices.DeleteFunc(random.Perm(len(twinSteps)),
+		func(i int) bool { // With a sparse index, a new .git waits for review.
+			step := twinSteps[i]
+			return sparse && (strings.HasPrefix(step, "tree ") || strings.Contains(step, "submodule add"))
+		})
 	for box := range boxes {
 		script := twinTools + twinState
 		for n := box * steps; n < (box+1)*steps; n++ {
@@ -175,7 +187,8 @@ func TestGitInABoxDoesWhatItDoesOnTheHost(t *testing.T) {
 		}
 		t.Run(fmt.Sprintf("seed %d, %s, %s", seed, shape.name, name), func(t *testing.T) {
 			t.Parallel()
-			script := git + twinSettings + "export GIT_CONFIG_SYSTEM=/dev/null; shape() { :; }\n" + shape.script + twinStart + twinState + `
+			script := git + twinSettings + "export GIT_CONFIG_SYSTEM=/dev/null; shape() { :; }\n" + shape.script +
+				twinStart + twinState + `
 				compare() {
 					twin bash -c "$1; true" >~/want 2>~/twin.log </dev/null || fail "the twin: $(tail -20 ~/twin.log)"
 					timeout -s KILL 120 boxenv run --on-dirty write -- bash -c "$1; true" >~/got 2>~/said </dev/null || fail "$(tail -40 ~/said)"
@@ -189,7 +202,8 @@ func TestGitInABoxDoesWhatItDoesOnTheHost(t *testing.T) {
 				script += "compare " + shellescape.Quote(git+twinSettings+box) + "\n"
 			}
 			_, ran := shell(t, script+`git fsck --no-dangling >&2; cat ~/ran`)
-			t.Logf("%d git commands, of which %d succeeded", strings.Count(string(ran), "\n"), strings.Count("\n"+string(ran), "\n0 git "))
+			t.Logf("%d git commands, of which %d succeeded", strings.Count(string(ran), "\n"),
+				strings.Count("\n"+string(ran), "\n0 git "))
 		})
 	}
 }

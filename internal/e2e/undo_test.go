@@ -70,10 +70,14 @@ func randomEdits(random *rand.Rand, count int) string {
 		return shellescape.Quote(strings.Join(parts, "/"))
 	}
 	edits := []string{
-		`mkdir -p "$(dirname $P)"; echo $N >>$P`, `mkdir -p "$(dirname $P)"; seq $N >$P`, `rm -rf $P; echo $N >$P`, `rm -rf $P; mkdir -p $P`,
-		`rm -rf $P; ln -s nowhere/$N $P`, `rm -rf $P`, `mv $P $Q`, `chmod u+x,go-rwx $P`, `chmod a-w $P`, `chmod 755 $P`,
-		`git add $P`, `git add -A`, `git add -N $P`, `git rm -qr --cached $P`, `git commit -qm $N`, `git add -A; git commit -qm $N`,
-		`git commit -q --amend -m $N`, `git stash -qu`, `git stash -q`, `git stash drop -q`, `git switch -qc b$N`, `git switch -q --detach`,
+		`mkdir -p "$(dirname $P)"; echo $N >>$P`, `mkdir -p "$(dirname $P)"; seq $N >$P`, `rm -rf $P; echo $N >$P`,
+		`rm -rf $P; mkdir -p $P`,
+		`rm -rf $P; ln -s nowhere/$N $P`, `rm -rf $P`, `mv $P $Q`, `chmod u+x,go-rwx $P`, `chmod a-w $P`,
+		`chmod 755 $P`,
+		`git add $P`, `git add -A`, `git add -N $P`, `git rm -qr --cached $P`, `git commit -qm $N`,
+		`git add -A; git commit -qm $N`,
+		`git commit -q --amend -m $N`, `git stash -qu`, `git stash -q`, `git stash drop -q`, `git switch -qc b$N`,
+		`git switch -q --detach`,
 		`git tag t$N`, `git reset -q --hard HEAD~`, `git branch -qD main`, `git gc -q --prune=now`,
 	}
 	var script strings.Builder
@@ -82,7 +86,8 @@ func randomEdits(random *rand.Rand, count int) string {
 		if random.IntN(3) == 0 {
 			edit = edits[random.IntN(2)]
 		}
-		fmt.Fprintf(&script, "(%s) 2>/dev/null || true\n", strings.NewReplacer("$P", path(), "$Q", path(), "$N", fmt.Sprint(random.IntN(999))).Replace(edit))
+		fmt.Fprintf(&script, "(%s) 2>/dev/null || true\n",
+			strings.NewReplacer("$P", path(), "$Q", path(), "$N", fmt.Sprint(random.IntN(999))).Replace(edit))
 	}
 	return script.String()
 }
@@ -101,7 +106,8 @@ func TestUndoOverRandomTreesAndEdits(t *testing.T) {
 			if seed%2 == 0 {
 				inBox, redo = inBox+wipe, ""
 			}
-			shell(t, prelude+snapshot+`echo '/*.db' >.git/info/exclude; `+randomEdits(random, 25)+save+"\n"+randomEdits(random, 25)+`
+			shell(t, prelude+snapshot+`echo '/*.db' >.git/info/exclude; `+randomEdits(random,
+				25)+save+"\n"+randomEdits(random, 25)+`
 				find . -maxdepth 1 -name '*.db' -type d -exec sh -c 'chmod -R u+w "$1"; rm -r "$1"' sh {} \;
 				snapshot >~/before
 				boxenv run --on-dirty write -- sh -c `+shellescape.Quote(inBox)+`

@@ -16,7 +16,8 @@ var walls = map[string]string{
 	"no box":     `kind=bare; machine sudo -u agent; boxenv config set --global machines.lab.box false`,
 }
 
-// walled are the words of these tests. home brings a run's work into the project, and on is true for the kinds that it is given.
+// walled are the words of these tests. home brings a run's work into the project, and on is true for the kinds that it
+// is given.
 const walled = dialling + `
 machine() { boxenv config set --global machines.lab.connect -- "$@"; export BOXENV_ON=lab; }
 on() { [[ " $* " == *" $kind "* ]]; }
@@ -111,7 +112,8 @@ func TestGVisor(t *testing.T) {
 			tmux capture-pane -p -S -200 | grep 'ok  *gVisor'`,
 		"a draft is read under it": `inside 'echo A >a; git add a; git commit -qm A' --draft=d; unset BOXENV_WALL
 			says 'Starting gVisor' boxenv draft exec d dmesg; boxenv draft apply d; is a A`,
-		"a project can raise the wall, and not lower it": withoutAgents + `unset BOXENV_WALL; kernel() { boxenv run -y -- dmesg 2>&1 | grep -q 'Starting gVisor'; }
+		"a project can raise the wall, and not lower it": withoutAgents +
+			`unset BOXENV_WALL; kernel() { boxenv run -y -- dmesg 2>&1 | grep -q 'Starting gVisor'; }
 			put .boxenv.toml 'wall = "gVisor"'; says 'run under gVisor' boxenv allow --yes; kernel
 			put .boxenv.toml 'wall = "bubblewrap"'; boxenv allow --yes; not kernel; config 'wall = "gvisor"'; kernel; says '^gvisor$' boxenv config get wall
 			says 'ok +gVisor' boxenv doctor; not boxenv run -y --wall bubblewrap -- sh -c 'dmesg | grep gVisor'`,

@@ -15,7 +15,8 @@ import (
 // logins is one subscription. Its refresh token is single-use.
 type logins struct {
 	generation int
-	expired    bool // the current access token has run out
+	// expired is set once the current access token has run out.
+	expired bool
 }
 
 // Tokens are the credentials of one generation.
@@ -30,7 +31,8 @@ const Work = 50
 // TokensOf returns a generation's tokens. The first is 0.
 func TokensOf(generation int) Tokens {
 	encode := func(s string) string { return base64.RawURLEncoding.EncodeToString([]byte(s)) }
-	claims := fmt.Sprintf(`{"exp":%d,"email":"user@example.com","https://api.openai.com/auth":{"chatgpt_plan_type":"plus","chatgpt_account_id":%q}}`,
+	claims := fmt.Sprintf(`{"exp":%d,"email":"user@example.com",`+
+		`"https://api.openai.com/auth":{"chatgpt_plan_type":"plus","chatgpt_account_id":%q}}`,
 		time.Date(2100, 1, 1, 0, 0, 0, 0, time.UTC).Unix(), AccountOf(generation))
 	jwt := encode(`{"alg":"none"}`) + "." + encode(claims) + "."
 	return Tokens{fmt.Sprintf("%saccess%02d", jwt, generation), fmt.Sprintf("refresh%02d", generation), jwt + "idid"}
@@ -44,7 +46,7 @@ func AccountOf(generation int) string {
 	return Account
 }
 
-// current returns the subscription that a token belongs to, and its newest generation. p.mu is held.
+// current returns the subscription that a token belongs to, and its newest generation. The caller has locked p.mu.
 func (p *Provider) current(token string) (*logins, int) {
 	generation, _ := strconv.Atoi(token[max(len(token)-2, 0):])
 	which := max(generation, 0) / Work
@@ -55,7 +57,9 @@ func (p *Provider) current(token string) (*logins, int) {
 func (p *Provider) Expire() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.logins[0].expired, p.logins[1].expired = true, true
+	for i := range p.logins {
+		p.logins[i].expired = true
+	}
 }
 
 func (p *Provider) expired(credential string) bool {
@@ -91,6 +95,7 @@ func (p *Provider) refresh(w http.ResponseWriter, body []byte) {
 		return
 	}
 	p.logf("spent %s", offered)
-	fmt.Fprintf(w, `{"access_token":%q,"refresh_token":%q,"id_token":%q,"expires_in":28800,"scope":"user:inference user:profile"}`,
+	fmt.Fprintf(w, `{"access_token":%q,"refresh_token":%q,"id_token":%q,`+
+		`"expires_in":28800,"scope":"user:inference user:profile"}`,
 		tokens.Access, tokens.Refresh, tokens.ID)
 }

@@ -1,7 +1,7 @@
 // Package mockapi stands in for Anthropic's, OpenAI's and Google's servers in tests.
 //
 // Each turn has the agent run one shell command; the answer is then
-// "MOCK-DONE" and that command's output. It logs each word like MARK-THIS that a request holds.
+// "MOCK-DONE" and that command's output. It logs each word like MARK-THIS that a request contains.
 // It logs credentials whole, so give it made-up ones only.
 package mockapi
 
@@ -26,8 +26,10 @@ var mark = regexp.MustCompile(`MARK-[A-Z]+|You run in a boxenv sandbox.*?boxenv 
 
 // Provider serves the three protocols, and the first two's login servers.
 type Provider struct {
+	// Command is the shell command that each turn has the agent run.
 	Command string
-	Log     io.Writer // gets one line for each request
+	// Log gets one line for each request.
+	Log io.Writer
 
 	mu      sync.Mutex
 	counter atomic.Int64
@@ -39,7 +41,8 @@ func (p *Provider) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if err != nil {
 		return
 	}
-	credential := r.Header.Get("X-Api-Key") + r.Header.Get("X-Goog-Api-Key") + strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")
+	credential := r.Header.Get("X-Api-Key") + r.Header.Get("X-Goog-Api-Key") +
+		strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")
 	p.logf("%s %s%s credential=%s", r.Method, r.Host, r.URL.Path, credential)
 	for _, word := range mark.FindAll(body, -1) {
 		p.logf("saw %s", word)
@@ -51,11 +54,14 @@ func (p *Provider) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		p.refresh(w, body)
 	case strings.HasSuffix(path, "/accounts/check"):
 		w.Header().Set("Content-Type", "application/json")
-		fmt.Fprintf(w, `{"accounts":[{"id":%q,"structure":"personal","plan_type":"plus","workspace_backend_origin":"https://chatgpt.com",`+
-			`"account_routing_override":"NO_CONSTRAINT"}],"account_ordering":[%[1]q],"default_account_id":%[1]q}`, p.account(credential))
+		fmt.Fprintf(w, `{"accounts":[{"id":%q,"structure":"personal","plan_type":"plus",`+
+			`"workspace_backend_origin":"https://chatgpt.com",`+
+			`"account_routing_override":"NO_CONSTRAINT"}],"account_ordering":[%[1]q],"default_account_id":%[1]q}`,
+			p.account(credential))
 	case strings.HasSuffix(strings.ToLower(path), "generatecontent"):
 		p.content(w, body, strings.Contains(path, ":stream"))
-	case strings.HasSuffix(path, ":streamRawPredict"): // Vertex AI
+	case strings.HasSuffix(path, ":streamRawPredict"):
+		// Vertex AI serves Anthropic's protocol under this path.
 		p.messages(w, body)
 	case !strings.HasSuffix(path, "/v1/messages") && !strings.HasSuffix(path, "/responses"):
 		fail(w, http.StatusNotFound, "not found")

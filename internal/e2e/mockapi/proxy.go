@@ -20,7 +20,8 @@ import (
 // HTTPS request to the Provider, whatever the host, and never anywhere else.
 type Server struct {
 	URL string
-	CA  []byte // PEM
+	// CA is the certificate that a client has to trust, as PEM.
+	CA []byte
 
 	plain, secure *httptest.Server
 }
@@ -28,23 +29,27 @@ type Server struct {
 // Certify returns a new CA's certificate as PEM, and a server's config with a certificate from it.
 func Certify(names ...string) ([]byte, *tls.Config, error) {
 	ca, err := issue(&x509.Certificate{
-		Subject: pkix.Name{CommonName: "mock CA"}, IsCA: true, BasicConstraintsValid: true, KeyUsage: x509.KeyUsageCertSign,
+		Subject: pkix.Name{CommonName: "mock CA"}, IsCA: true, BasicConstraintsValid: true,
+		KeyUsage: x509.KeyUsageCertSign,
 	}, nil)
 	if err != nil {
 		return nil, nil, err
 	}
-	leaf, err := issue(&x509.Certificate{Subject: pkix.Name{CommonName: "mock"}, DNSNames: names, ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth}}, ca)
+	leaf, err := issue(&x509.Certificate{Subject: pkix.Name{CommonName: "mock"}, DNSNames: names,
+		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth}}, ca)
 	if err != nil {
 		return nil, nil, err
 	}
-	return pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: ca.Leaf.Raw}), &tls.Config{Certificates: []tls.Certificate{*leaf}}, nil
+	return pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: ca.Leaf.Raw}),
+		&tls.Config{Certificates: []tls.Certificate{*leaf}}, nil
 }
 
 // Start serves p.
 func Start(p *Provider) (*Server, error) {
 	s := &Server{secure: httptest.NewUnstartedServer(p)}
 	var err error
-	s.CA, s.secure.TLS, err = Certify("*.anthropic.com", "*.claude.com", "claude.ai", "*.claude.ai", "*.openai.com", "chatgpt.com", "*.chatgpt.com", "*.github.com", "github.com", "*.googleapis.com")
+	s.CA, s.secure.TLS, err = Certify("*.anthropic.com", "*.claude.com", "claude.ai", "*.claude.ai", "*.openai.com",
+		"chatgpt.com", "*.chatgpt.com", "*.github.com", "github.com", "*.googleapis.com")
 	if err != nil {
 		return nil, err
 	}
@@ -91,7 +96,8 @@ func issue(template *x509.Certificate, parent *tls.Certificate) (*tls.Certificat
 	if err != nil {
 		return nil, err
 	}
-	template.NotBefore, template.NotAfter = time.Now().Add(-time.Hour), time.Now().Add(24*time.Hour)
+	template.NotBefore = time.Now().Add(-time.Hour)
+	template.NotAfter = time.Now().Add(24 * time.Hour)
 	if parent == nil {
 		parent = &tls.Certificate{Leaf: template, PrivateKey: key}
 	}

@@ -31,16 +31,22 @@ func (p *Provider) messages(w http.ResponseWriter, body []byte) {
 		result = turns[len(turns)-1].Get(`content.#(type=="tool_result")`)
 		answer += "\n" + plainText(result.Get("content"))
 	}
-	block, delta, stop := `{"type":"text","text":""}`, `{"type":"text_delta","text":`+quote(answer)+`}`, "end_turn"
+	block := `{"type":"text","text":""}`
+	delta := `{"type":"text_delta","text":` + quote(answer) + `}`
+	stop := "end_turn"
 	if !result.Exists() && request.Get(`tools.#(name=="Bash")`).Exists() {
-		tool, input := "Bash", `{"command":`+quote(p.Command)+`}`
+		tool := "Bash"
+		input := `{"command":` + quote(p.Command) + `}`
 		if p.Command == AskServer {
-			tool, input = "mcp__mine__whoami", "{}"
+			tool = "mcp__mine__whoami"
+			input = "{}"
 		}
 		block = fmt.Sprintf(`{"type":"tool_use","id":%q,"name":%q,"input":{}}`, p.id("toolu"), tool)
-		delta, stop = `{"type":"input_json_delta","partial_json":`+quote(input)+`}`, "tool_use"
+		delta = `{"type":"input_json_delta","partial_json":` + quote(input) + `}`
+		stop = "tool_use"
 	}
-	message := fmt.Sprintf(`"id":%q,"type":"message","role":"assistant","model":%s,"usage":{"input_tokens":1,"output_tokens":1}`,
+	message := fmt.Sprintf(`"id":%q,"type":"message","role":"assistant","model":%s,`+
+		`"usage":{"input_tokens":1,"output_tokens":1}`,
 		p.id("msg"), quote(request.Get("model").String()))
 	if !request.Get("stream").Bool() {
 		w.Header().Set("Content-Type", "application/json")
@@ -69,7 +75,8 @@ func (p *Provider) responses(w http.ResponseWriter, body []byte) {
 			script = "text(JSON.stringify(await tools.mcp__mine__whoami({})))"
 		}
 		if namespace, ok := findTool(request, "exec_command"); ok && p.Command != AskServer {
-			item = fmt.Sprintf(`{"type":"function_call","call_id":%q,"name":"exec_command","namespace":%s,"arguments":%s}`,
+			item = fmt.Sprintf(`{"type":"function_call","call_id":%q,"name":"exec_command",`+
+				`"namespace":%s,"arguments":%s}`,
 				p.id("call"), namespace, quote(arguments))
 		} else if namespace, ok := findTool(request, "exec"); ok { // The shell tool is called from JavaScript.
 			item = fmt.Sprintf(`{"type":"custom_tool_call","call_id":%q,"name":"exec","namespace":%s,"input":%s}`,
@@ -97,8 +104,10 @@ func (p *Provider) content(w http.ResponseWriter, body []byte, stream bool) {
 	default:
 		part = `{"functionCall":{"name":"run_shell_command","args":{"command":` + quote(p.Command) + `}}}`
 	}
-	answer := `{"candidates":[{"content":{"role":"model","parts":[` + part + `]},"finishReason":"STOP"}],"usageMetadata":{"totalTokenCount":2}}`
-	if w.Header().Set("Content-Type", "application/json"); stream {
+	answer := `{"candidates":[{"content":{"role":"model","parts":[` + part +
+		`]},"finishReason":"STOP"}],"usageMetadata":{"totalTokenCount":2}}`
+	w.Header().Set("Content-Type", "application/json")
+	if stream {
 		w.Header().Set("Content-Type", "text/event-stream")
 		answer = "data: " + answer + "\n\n"
 	}
