@@ -4,7 +4,7 @@ import "testing"
 
 func TestConfig(t *testing.T) {
 	once(t)
-	each(t, glancing+`mine=~/.config/boxenv/config.toml; mkdir -p ~/data ~/.ssh; echo rows >~/data/a; `,
+	each(t, manyRunsWords+`mine=~/.config/boxenv/config.toml; mkdir -p ~/data ~/.ssh; echo rows >~/data/a; `,
 		map[string]string{
 			"keeps a file as it was saved": `config; printf '\xef\xbb\xbf# Mine\r\n[net] # why\r\nmode = "open"  # for now\r\nallow = [\r\n  "a.test", # a\r\n]\r\n' | tee ~/was >$mine
 			boxenv config set net.mode public --global; sed s/open/public/ ~/was | cmp - $mine; boxenv config set Net.Mode OPEN --global
@@ -37,7 +37,7 @@ func TestConfig(t *testing.T) {
 func TestGrantsForOneRun(t *testing.T) {
 	once(t)
 	const serve = `python3 -m http.server $port -b 127.0.0.1 &>/dev/null & trap "kill $!" EXIT; until curl -sf 127.0.0.1:$port; do sleep 0.05; done; `
-	each(t, glancing, map[string]string{
+	each(t, manyRunsWords, map[string]string{
 		"paths": `mkdir ~/'da*ta' ~/data ~/made; inside 'test -d ~/"da*ta"; not test -e ~/data; not touch ~/"da*ta"/a; touch ~/made/a' --read '../da*ta' --write ~/made
 			told 'reads ../da.ta'; test -e ~/made/a; inside 'not test -e ~/made/a'; BOXENV_READ=~/made:~/data inside 'ls ~/made/a ~/data'; not boxenv run --write / -- true`,
 		"a port": `port=7311; ` + serve +

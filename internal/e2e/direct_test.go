@@ -74,7 +74,7 @@ func greet(t *testing.T, port string) {
 }
 
 // dialling are the words of these tests. In a box, reaches HOST [ADDRESS] connects with no proxy.
-const dialling = glancing + `
+const dialling = manyRunsWords + `
 reaches() { local line; read -r line </dev/tcp/$1/7055 && test "$line" = "${2:-$line}"; }
 box() { boxenv run "${@:2}" -- bash -ec "$(declare -f reaches not fail); $1" >~/out 2>~/err & box=$!; }
 allowing() { boxenv config set net.mode allowlist; boxenv config add net.allow "$@"; }

@@ -4,7 +4,7 @@ import "testing"
 
 func TestSharedKeys(t *testing.T) {
 	once(t)
-	each(t, glancing+`(cd; echo made-up-secret | boxenv keys set TOKEN --shared); has() { boxenv run -- printenv TOKEN; }; `, map[string]string{
+	each(t, manyRunsWords+`(cd; echo made-up-secret | boxenv keys set TOKEN --shared); has() { boxenv run -- printenv TOKEN; }; `, map[string]string{
 		"reach only the projects that use them": `not has; boxenv init; boxenv keys use TOKEN; git add -Af; git commit -qm Enrol --allow-empty; git push -q; is <(has) made-up-secret
 			clone; boxenv init; not has; inside 'not boxenv keys use TOKEN'; not has
 			for line in 'keys.use = ["TOKEN"]' 'keys.shared = ["TOKEN"]'; do echo "$line" >.boxenv.toml; not boxenv allow --yes; not has; done
@@ -19,7 +19,7 @@ func TestSharedKeys(t *testing.T) {
 
 func TestKeysFromACommand(t *testing.T) {
 	once(t)
-	const start = glancing + `echo made-up-secret >~/value; has() { boxenv run -- printenv TOKEN; }; from() { boxenv keys set TOKEN --command "$@"; }
+	const start = manyRunsWords + `echo made-up-secret >~/value; has() { boxenv run -- printenv TOKEN; }; from() { boxenv keys set TOKEN --command "$@"; }
 		stops() { not boxenv run -- touch ran 2>~/said; said "TOKEN.*$1"; not grep made-up ~/said; not test -e ran; }; `
 	each(t, start, map[string]string{
 		"are fetched at each launch, and not stored": `boxenv init; from 'cat value'; is <(has) made-up-secret; echo second-secret >~/value; is <(has) second-secret

@@ -2,19 +2,11 @@ package learn
 
 import (
 	"context"
-	"crypto/rand"
 	"fmt"
-	"io"
-	"os"
-	"path/filepath"
-	"slices"
-	"sync"
 	"syscall"
 
 	"boxenv/internal/base/ui"
 	"boxenv/internal/gate"
-	"boxenv/internal/network/netrule"
-	"boxenv/internal/plan"
 	"boxenv/internal/policy"
 	"boxenv/internal/session"
 )
@@ -26,38 +18,51 @@ func Run(ctx context.Context, s *session.Session, request session.Request) (int,
 	var learner Learner
 	for range maxRounds {
 		failure, result, err := runTraced(ctx, s, request)
-		if err != nil || result.Status > 128 && result.Status != 128+int(syscall.SIGABRT) {
+		if err != nil {
 			return result.Status, err
+		}
+		if wasInterrupted(result.Status) {
+			return result.Status, nil
 		}
 		if result.Status == 0 {
 			s.Say("the command works")
 			return 0, nil
 		}
-		if result.Access == gate.Write { // What the command itself has left must not make the next round ask.
+		if result.Access == gate.Write {
+			// What the command itself has left in the project must not make the next round ask.
 			request.OnDirty = string(policy.Write)
 		}
+
 		learner.Inputs = s.Inputs
 		proposal := learner.Propose(failure)
 		for _, path := range proposal.Withheld {
 			s.Say("it asked for " + path + ", which learn never grants; see `boxenv explain` for that path")
 		}
-		if err := grant(s, proposal, request.Yes); err != nil {
+		if err := apply(s, proposal, request.Yes); err != nil {
 			return 0, err
 		}
-		if len(proposal.Add) == 0 && len(failure.Local) > 0 {
-			sayLocal(s, failure.Local)
-			return result.Status, nil
-		} else if len(proposal.Add) == 0 {
-			s.Say(fmt.Sprintf("the command fails with status %d, and there is no path or host left to propose", result.Status))
-			s.Hint("it may need a variable (" + policy.Command("env.pass", "NAME") + "), a key or a share; `boxenv explain` shows what it has")
+		if len(proposal.Add) == 0 {
+			sayWhatIsLeft(s, failure, result.Status)
 			return result.Status, nil
 		}
 	}
 	return 0, fmt.Errorf("the command still fails after %d rounds", maxRounds)
 }
 
-func sayLocal(s *session.Session, local []Grant) {
-	for _, grant := range local {
+// wasInterrupted reports the status of a command that a signal has ended. A program that aborts has failed by itself.
+func wasInterrupted(status int) bool {
+	const signalBase = 128
+	return status > signalBase && status != signalBase+int(syscall.SIGABRT)
+}
+
+// sayWhatIsLeft gives the next step for a command that still fails, when there is nothing more to propose.
+func sayWhatIsLeft(s *session.Session, failure Failure, status int) {
+	if len(failure.Local) == 0 {
+		s.Say(fmt.Sprintf("the command fails with status %d, and there is no path or host left to propose", status))
+		s.Hint("it may need a variable (" + policy.Command("env.pass", "NAME") + "), a key or a share; " +
+			"`boxenv explain` shows what it has")
+	}
+	for _, grant := range failure.Local {
 		fix := policy.Command(grant.Setting, grant.Value) + " opens it"
 		if grant.Setting == PortSetting {
 			s.Say("the command tried port " + grant.Value + " of the loopback, where the box has its own and not yours")
@@ -69,94 +74,37 @@ func sayLocal(s *session.Session, local []Grant) {
 	}
 }
 
-// runTraced runs the command once under strace.
-func runTraced(ctx context.Context, s *session.Session, request session.Request) (Failure, session.Result, error) {
-	strace, err := s.FindProgram(s.HostSearch(), "strace")
-	if err != nil {
-		return Failure{}, session.Result{}, err
-	}
-	errorOutput, writer, err := os.Pipe()
-	if err != nil {
-		return Failure{}, session.Result{}, err
-	}
-	defer errorOutput.Close()
-	name := ".boxenv-trace-" + rand.Text()
-	request.Tracer, request.Stderr = append([]string{strace}, Strace(filepath.Join(s.Project.Dirs.Home, name))...), writer
-	var kept tail
-	var copying sync.WaitGroup
-	copying.Go(func() { _, _ = io.Copy(io.MultiWriter(&kept, os.Stderr), errorOutput) })
-	result, err := s.Run(ctx, request)
-	writer.Close()
-	copying.Wait()
-	failure := Failure{Plan: result.Plan, Output: string(kept)}
-	for _, e := range result.Refused {
-		switch rule, err := netrule.Parse(e.Fix, ""); {
-		case err != nil || slices.Contains(failure.Hosts, e.Fix):
-		case rule.Domain() == "":
-			failure.Local = append(failure.Local, Grant{HostSetting, e.Fix})
-		default:
-			failure.Hosts = append(failure.Hosts, e.Fix)
-		}
-	}
-	if home, err := os.OpenRoot(s.Project.Home()); err == nil {
-		defer home.Close()
-		if file, err := home.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0); err == nil {
-			var ports []string
-			failure.Misses, ports = Read(file, s.Host.Dir)
-			failure.Local = append(failure.Local, closedPorts(result.Plan.Net, ports)...)
-			_, _ = file.Close(), home.Remove(name)
-		}
-	}
-	return failure, result, err
-}
-
-func closedPorts(net plan.Net, tried []string) (closed []Grant) {
-	for _, port := range tried {
-		isIn := func(open uint16) bool { return fmt.Sprint(open) == port }
-		if net.Mode.Filtered() && !isIn(plan.ProxyPort) && !isIn(53) && !slices.ContainsFunc(net.HostPorts, isIn) {
-			closed = append(closed, Grant{PortSetting, port})
-		}
-	}
-	return closed
-}
-
-// tail keeps at least the last 64 KiB that are written to it.
-type tail []byte
-
-func (t *tail) Write(data []byte) (int, error) {
-	if *t = append(*t, data...); len(*t) > 128<<10 {
-		*t = slices.Clone((*t)[len(*t)-64<<10:])
-	}
-	return len(data), nil
-}
-
-func grant(s *session.Session, proposal Proposal, yes bool) error {
-	if len(proposal.Add)+len(proposal.Remove) == 0 {
+// apply shows a proposal, and writes it into the user's own settings for the project once they agree.
+func apply(s *session.Session, proposal Proposal, yes bool) error {
+	if len(proposal.Add) == 0 && len(proposal.Remove) == 0 {
 		return nil
-	}
-	spell := func(grant Grant) string {
-		if grant.Setting == HostSetting {
-			return grant.Value
-		}
-		return s.PathRule(grant.Value)
 	}
 	s.Say("a change to " + policy.LocalFile(s.Project) + ":")
 	for _, grant := range proposal.Remove {
-		s.Show(ui.Detail, "- "+policy.Line(grant.Setting, spell(grant)))
+		s.Show(ui.Detail, "- "+policy.Line(grant.Setting, spell(s, grant)))
 	}
 	for _, grant := range proposal.Add {
-		s.Show(ui.Detail, "+ "+policy.Line(grant.Setting, spell(grant)))
+		s.Show(ui.Detail, "+ "+policy.Line(grant.Setting, spell(s, grant)))
 	}
+	// Taking back a guess of its own needs no consent.
 	if err := s.Confirm("make it, and run the command again?", yes || len(proposal.Add) == 0); err != nil {
 		return err
 	}
 	return policy.EditLocal(s.Project, func(config policy.Text) policy.Text {
 		for _, grant := range proposal.Remove {
-			config = config.Remove(grant.Setting, spell(grant))
+			config = config.Remove(grant.Setting, spell(s, grant))
 		}
 		for _, grant := range proposal.Add {
-			config = config.Add(grant.Setting, spell(grant))
+			config = config.Add(grant.Setting, spell(s, grant))
 		}
 		return config
 	})
+}
+
+// spell returns a grant's value as a config has it.
+func spell(s *session.Session, grant Grant) string {
+	if grant.Setting == HostSetting {
+		return grant.Value
+	}
+	return s.PathRule(grant.Value)
 }

@@ -22,23 +22,26 @@ import (
 )
 
 const (
-	// gatePatience keeps one huge or unreachable project from holding up the list.
-	gatePatience = 3 * time.Second
-	// runPatience is how long a run may take to answer, if it is not stopped outright.
-	runPatience = time.Second
+	// gateTimeout keeps one huge or unreachable project from delaying the list.
+	gateTimeout = 3 * time.Second
+	// runTimeout is how long a run may take to answer, unless it is known to be suspended.
+	runTimeout = time.Second
 )
 
 // Listed is one work tree in `list --json`.
 type Listed struct {
-	Project  string            `json:"project"` // empty if its path is not known
-	Enrolled bool              `json:"enrolled"`
-	Gone     bool              `json:"gone"`
-	Gate     *gate.Verdict     `json:"gate"`            // nil if it is not known
-	Error    string            `json:"error,omitempty"` // why, if it is not gone
+	// Project is the tree's root. It is empty if that is not known.
+	Project  string `json:"project"`
+	Enrolled bool   `json:"enrolled"`
+	Gone     bool   `json:"gone"`
+	// Gate is nil if the verdict is not known. Error then says why, unless the tree is gone.
+	Gate     *gate.Verdict     `json:"gate"`
+	Error    string            `json:"error,omitempty"`
 	Runs     []Run             `json:"runs"`
 	Requests []broker.Question `json:"requests"`
 	Held     []string          `json:"held"`
-	Drafts   []string          `json:"drafts"` // that are not applied
+	// Drafts names the drafts that have not been applied.
+	Drafts []string `json:"drafts"`
 
 	Tree project.Tree `json:"-"`
 }
@@ -55,37 +58,37 @@ type Run struct {
 	Machine   string    `json:"machine,omitempty"`
 	Wall      string    `json:"wall,omitempty"`
 
+	// How says the run's access, draft and machine in words.
 	How string `json:"-"`
 }
 
 // Waits reports whether something waits for the user.
-func (l Listed) Waits() bool { return len(l.Requests)+len(l.Held)+len(l.Drafts) > 0 }
+func (l Listed) Waits() bool { return len(l.Requests) > 0 || len(l.Held) > 0 || len(l.Drafts) > 0 }
 
-// List returns the enrolled work trees, and any other in which something runs or waits. Those that need the user come first.
+// rank is lower for a tree that needs the user more urgently.
+func (l Listed) rank() int {
+	switch {
+	case len(l.Requests) > 0:
+		return 0
+	case l.Waits():
+		return 1
+	case len(l.Runs) > 0:
+		return 2
+	}
+	return 3
+}
+
+// List returns the enrolled work trees, and any other in which something runs or waits. Those that need the user come
+// first.
 func List(ctx context.Context, s *session.Session) []Listed {
-	dirs, all := s.Project.Dirs, []*Listed{}
-	entry := func(tree project.Tree) *Listed {
-		at := slices.IndexFunc(all, func(l *Listed) bool { return l.Tree.ID == tree.ID && l.Project == tree.Root })
-		if at < 0 {
-			at, all = len(all), append(all, &Listed{
-				Project: tree.Root, Enrolled: tree.Enrolled, Gone: tree.Gone, Tree: tree, Runs: []Run{}, Requests: []broker.Question{},
-			})
-		}
-		return all[at]
-	}
-	for _, tree := range dirs.Trees() {
-		entry(tree)
-	}
-	running := s.Runs().States()
-	for _, id := range slices.Sorted(maps.Keys(running)) {
-		start := runlog.Summarise(runlog.In(running[id]), id).Start
-		l := entry(project.Tree{Root: start.Root(), ID: filepath.Base(running[id])})
-		l.Runs = append(l.Runs, Run{id, start.Command, start.Time, start.Access, start.Draft, start.Network, false, start.Machine, start.Wall, start.How()})
-	}
+	states := s.Runs().States()
+	all := treesWithRuns(s.Project.Dirs, states)
+
+	// Each tree's two jobs fill in different fields. Only the one that runs git is worth limiting.
 	var working sync.WaitGroup
 	slots := make(chan struct{}, 2*runtime.NumCPU())
 	for _, l := range all {
-		working.Go(func() { l.askRuns(running) })
+		working.Go(func() { l.askRuns(states) })
 		working.Go(func() {
 			slots <- struct{}{}
 			defer func() { <-slots }()
@@ -93,54 +96,112 @@ func List(ctx context.Context, s *session.Session) []Listed {
 		})
 	}
 	working.Wait()
+
 	list := []Listed{}
 	for _, l := range all {
 		if l.Enrolled || l.Waits() || len(l.Runs) > 0 {
 			list = append(list, *l)
 		}
 	}
-	rank := func(l Listed) int {
-		return slices.Index([]bool{len(l.Requests) > 0, l.Waits(), len(l.Runs) > 0, true}, true)
-	}
-	slices.SortStableFunc(list, func(a, b Listed) int { return cmp.Or(rank(a)-rank(b), cmp.Compare(a.Project, b.Project)) })
+	slices.SortStableFunc(list, func(a, b Listed) int {
+		return cmp.Or(cmp.Compare(a.rank(), b.rank()), cmp.Compare(a.Project, b.Project))
+	})
 	return list
 }
 
+// treesWithRuns returns every known work tree with its runs, given the state folder of each run by its ID.
+func treesWithRuns(dirs project.Dirs, states map[string]string) []*Listed {
+	var all treeList
+	for _, tree := range dirs.Trees() {
+		all.entryFor(tree)
+	}
+	for _, id := range slices.Sorted(maps.Keys(states)) {
+		start := runlog.Summarise(runlog.In(states[id]), id).Start
+		entry := all.entryFor(project.Tree{Root: start.Root(), ID: filepath.Base(states[id])})
+		entry.Runs = append(entry.Runs, Run{
+			ID:      id,
+			Command: start.Command,
+			Started: start.Time,
+			Access:  start.Access,
+			Draft:   start.Draft,
+			Network: start.Network,
+			Machine: start.Machine,
+			Wall:    start.Wall,
+			How:     start.How(),
+		})
+	}
+	return all
+}
+
+type treeList []*Listed
+
+// entryFor adds an entry if the tree has none yet.
+func (list *treeList) entryFor(tree project.Tree) *Listed {
+	for _, entry := range *list {
+		if entry.Tree.ID == tree.ID && entry.Project == tree.Root {
+			return entry
+		}
+	}
+	entry := &Listed{
+		Project:  tree.Root,
+		Enrolled: tree.Enrolled,
+		Gone:     tree.Gone,
+		Tree:     tree,
+		Runs:     []Run{},
+		Requests: []broker.Question{},
+	}
+	*list = append(*list, entry)
+	return entry
+}
+
+// askRuns fills in the requests, and which runs are suspended.
 func (l *Listed) askRuns(states map[string]string) {
 	for i, run := range l.Runs {
-		reply, err := broker.Ask(broker.In(states[run.ID]), run.ID, runPatience)
-		l.Runs[i].Suspended, l.Requests = errors.Is(err, broker.ErrSilent), append(l.Requests, reply.Questions...)
+		reply, err := broker.Ask(broker.In(states[run.ID]), run.ID, runTimeout)
+		l.Runs[i].Suspended = errors.Is(err, broker.ErrSilent)
+		l.Requests = append(l.Requests, reply.Questions...)
 	}
 }
 
+// inspect fills in the held files, the drafts and the gate.
 func (l *Listed) inspect(ctx context.Context, s *session.Session) {
 	l.Held, l.Drafts = Pending(s.Project.Dirs, l.Tree)
-	if l.Gone || l.Project == "" || !l.Enrolled && len(l.Runs)+len(l.Held)+len(l.Drafts) == 0 {
+	isInUse := l.Enrolled || len(l.Runs) > 0 || len(l.Held) > 0 || len(l.Drafts) > 0
+	if l.Gone || l.Project == "" || !isInUse {
 		return
 	}
-	ctx, cancel := context.WithTimeout(ctx, gatePatience)
+
+	ctx, cancel := context.WithTimeout(ctx, gateTimeout)
 	defer cancel()
-	if verdict, err := s.GateVerdict(ctx); ctx.Err() != nil {
+	verdict, err := s.GateVerdict(ctx)
+	switch {
+	case ctx.Err() != nil:
 		l.Error = "git takes too long for this list; `boxenv status` there waits for it"
-	} else if err != nil {
+	case err != nil:
 		l.Error = err.Error()
-	} else {
+	default:
 		l.Gate = &verdict
 	}
-	l.Held, _ = Pending(s.Project.Dirs, l.Tree) // That may have finished a run which was killed.
+	// Asking the gate may have finished the checks of a run that was killed, and so have held more.
+	l.Held, _ = Pending(s.Project.Dirs, l.Tree)
 }
 
-// Pending returns the names of a work tree's held files and drafts. It runs no git.
+// Pending returns the names of a work tree's held files and drafts. It runs no git. It leaves out what cannot be read,
+// of which `review` and `draft list` say what is wrong.
 func Pending(dirs project.Dirs, tree project.Tree) (held, drafts []string) {
-	held, drafts = []string{}, []string{}
 	p := tree.Project(dirs)
-	items, _ := journal.Quarantine(p).Items(time.Time{}) // `review` and `draft list` say what is wrong with them.
-	siblings := project.Roots(p.State())
+
+	// A project's work trees share one quarantine. An item that lies in none of them is from a second folder.
+	held = []string{}
+	items, _ := journal.Quarantine(p).Items(time.Time{})
+	allRoots := project.Roots(p.State())
 	for _, item := range items {
-		if hostfs.Within(item.Path, tree.Root) || !hostfs.WithinAny(item.Path, siblings) {
+		if hostfs.Within(item.Path, tree.Root) || !hostfs.WithinAny(item.Path, allRoots) {
 			held = append(held, p.Relative(item.Path))
 		}
 	}
+
+	drafts = []string{}
 	all, _ := draft.List(p)
 	for _, d := range all {
 		drafts = append(drafts, d.Name)

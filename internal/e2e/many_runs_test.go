@@ -2,8 +2,8 @@ package e2e
 
 import "testing"
 
-// glancing are the words of the tests of many runs. start leaves the run's ID in $id, once its command has begun.
-const glancing = asking + `
+// manyRunsWords are the words of the tests of many runs. start leaves the run's ID in $id, once its command has begun.
+const manyRunsWords = asking + `
 start() {
 	box "echo begun; $1" "${@:2}"; until grep -qs begun ~/out; do kill -0 $box || fail "$(cat ~/err)"; sleep 0.01; done
 	id=$(boxenv log --brief -n 1 | awk '{ print $2 }')
@@ -13,7 +13,7 @@ said() { grep -Eq -- "$1" ~/said || fail "$1: $(cat ~/said)"; }
 
 func TestList(t *testing.T) {
 	once(t)
-	each(t, glancing, map[string]string{
+	each(t, manyRunsWords, map[string]string{
 		"what needs the user comes first": `says 'no project' boxenv list; boxenv init
 			for name in closed holds waits $'odd\e[2J'; do project "$name"; boxenv init; done
 			cd ~/closed; touch u; cd ~/holds; draft idea 'touch d'; run 'echo "{\"x\":1}" >.mcp.json'
@@ -33,7 +33,7 @@ assert l[0]["runs"][0]["id"] == sys.argv[1] and l[1]["drafts"] == ["idea"] and l
 
 func TestStop(t *testing.T) {
 	once(t)
-	each(t, glancing, map[string]string{
+	each(t, manyRunsWords, map[string]string{
 		"from any folder, by part of the ID": `start 'trap "touch tidied; exit 3" TERM; echo "{\"x\":1}" >.mcp.json; sleep 60 & wait'
 			until test -e .mcp.json; do sleep 0.01; done; cd /; says "^$id" boxenv __complete stop ''; says "^$id" boxenv __complete shell --run ''
 			says 'no run zzzz' boxenv stop zzzz; boxenv stop ${id: -4}; not wait $box; cd ~/app; test -e tidied; not test -e .mcp.json
@@ -47,7 +47,7 @@ func TestStop(t *testing.T) {
 }
 
 func TestAShellInARunningBox(t *testing.T) {
-	each(t, glancing+`visit() { SHELL=/bin/bash boxenv shell --run $id <<<"set -e; $1"; }; `, map[string]string{
+	each(t, manyRunsWords+`visit() { SHELL=/bin/bash boxenv shell --run $id <<<"set -e; $1"; }; `, map[string]string{
 		"has its view, keys, ports and confinement": `echo made-up-secret | boxenv keys set TOKEN; echo private >~/private; touch u; mkdir sub
 			start 'grep -E "^(Cap|Seccomp|NoNew)" /proc/self/status >/tmp/mine; python3 -m http.server 7301 -b 127.0.0.1' --net none
 			cd sub; HOSTS_OWN=1 visit 'grep -E "^(Cap|Seccomp|NoNew)" /proc/self/status | cmp - /tmp/mine; test $TOKEN = made-up-secret -a -z "$HOSTS_OWN"
