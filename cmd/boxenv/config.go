@@ -117,7 +117,7 @@ func describeEntry(entry policy.Entry) string {
 	switch {
 	case entry.Withheld:
 		return entry.Setting + " is set, and not shown"
-	case len(entry.Values) == 0 && !setting.IsList:
+	case len(entry.Values) == 0 && !setting.IsList():
 		return entry.Setting + " is not set"
 	}
 	return policy.Line(entry.Setting, entry.Values...)

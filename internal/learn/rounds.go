@@ -8,6 +8,7 @@ import (
 	"boxenv/internal/base/ui"
 	"boxenv/internal/gate"
 	"boxenv/internal/policy"
+	"boxenv/internal/policy/configedit"
 	"boxenv/internal/session"
 )
 
@@ -90,7 +91,7 @@ func apply(s *session.Session, proposal Proposal, yes bool) error {
 	if err := s.Confirm("make it, and run the command again?", yes || len(proposal.Add) == 0); err != nil {
 		return err
 	}
-	return policy.EditLocal(s.Project, func(config policy.Text) policy.Text {
+	return configedit.Local(s.Project, func(config configedit.Text) configedit.Text {
 		for _, grant := range proposal.Remove {
 			config = config.Remove(grant.Setting, spell(s, grant))
 		}

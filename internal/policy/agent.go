@@ -2,192 +2,341 @@ package policy
 
 import (
 	"fmt"
+	"path"
+	"path/filepath"
 	"slices"
+	"strings"
 )
 
-// Agent says how one coding agent is carried into a box. Relative paths start at Dir.
+// Agent is the profile of one coding agent: how its install, settings and login are carried into a box.
+// A relative path in it starts at Dir.
 type Agent struct {
-	Name string `toml:"-"` // its command
+	// Name is its command.
+	Name string `toml:"-"`
 
-	Dir    string `toml:"dir"`           // its folder, on the host and in the box
-	DirVar string `toml:"dir_var"`       // the variable that moves it
-	Under  bool   `toml:"dir_under_var"` // that variable stands in for ~, and not for Dir
+	// Dir is its folder, both on the host and in the box.
+	Dir string `toml:"dir"`
+	// DirVar is the variable that moves that folder.
+	DirVar string `toml:"dir_var"`
+	// Under reports that DirVar stands in for the ~ in Dir, and not for all of Dir.
+	Under bool `toml:"dir_under_var"`
 
-	System []string `toml:"system"` // its installs and admin policy: read-only in every mode
-	Copy   []string `toml:"copy"`   // files copied in when the host's have changed
-	Read   []string `toml:"read"`   // folders bound read-only
-
+	// System lists its installs and its administrator's policy, which are read-only in every mode.
+	System []string `toml:"system"`
+	// Copy lists the files that are copied into the box's home when the host's have changed.
+	Copy []string `toml:"copy"`
+	// Read lists the folders that are mounted read-only.
+	Read []string `toml:"read"`
 	// RootOnly lists the administrator's files that it follows only if root owns them, which in a box root does not.
 	RootOnly []string `toml:"root_only"`
 
-	Env   []string          `toml:"env"`
-	Set   map[string]string `toml:"set"`
-	Quick []string          `toml:"quick"` // arguments with which it prints something and exits
+	// Env lists the user's variables that it gets.
+	Env []string `toml:"env"`
+	// Set has variables to set for it.
+	Set map[string]string `toml:"set"`
+	// Quick lists the arguments with which it only prints something and exits.
+	Quick []string `toml:"quick"`
 
-	Hosts      []string `toml:"hosts"`        // its provider, which an allowlist includes while it is the command
-	BaseURLVar string   `toml:"base_url_var"` // the variable that names another provider
+	// Hosts lists those of its maker, which an allowlist includes while the agent is the box's command.
+	Hosts []string `toml:"hosts"`
+	// BaseURLVar is the variable that points it at another provider.
+	BaseURLVar string `toml:"base_url_var"`
 
-	// With one of these keys, the project gets no login from the host.
-	BilledKeys []string `toml:"billed_keys"` // pay by use; the first one present is used
+	// BilledKeys lists the keys that pay by use, of which it gets the first that the project has.
+	// A project with one of these, or of OtherKeys, gets no login from the host.
+	BilledKeys []string `toml:"billed_keys"`
 	OtherKeys  []string `toml:"other_keys"`
-	KeyVar     string   `toml:"key_var"` // also gets the billed key
-
+	// KeyVar is a further variable that gets the billed key.
+	KeyVar string `toml:"key_var"`
 	// OtherLogins lists the variables that choose a way of logging in which no box has.
 	OtherLogins []string `toml:"other_logins"`
 
-	// With home = "shared" its config is the host's, so settings go on its command line.
-	SharedArgs    []string `toml:"shared_args"`
-	SharedKeyArgs []string `toml:"shared_key_args"` // when there is a billed key and no login file to hold it
+	// SharedArgs go on its command line under home = "shared", where its config is the host's and is left alone.
+	SharedArgs []string `toml:"shared_args"`
+	// SharedKeyArgs are added to those when there is a billed key, and no login file to put it in.
+	SharedKeyArgs []string `toml:"shared_key_args"`
 
 	Login     Login      `toml:"login"`
 	Documents []Document `toml:"documents"`
 	Sessions  Sessions   `toml:"sessions"`
 
-	// Where its settings come from, weakest first. Each is a pattern for files, which "./" starts at the project, or
-	// flags: "-c --config" take a file, JSON or KEY=VALUE, "--flag ..." takes several, and "-p {}.toml" takes a name.
+	// Settings lists where its settings come from, weakest first. An entry is a pattern for files, which "./" starts at
+	// the project, or else it names flags: "-c --config" take a file, JSON or KEY=VALUE, "--flag ..." takes several of
+	// those, and "-p {}.toml" takes a name for the braces.
 	Settings []string `toml:"settings"`
-	EnvAt    string   `toml:"env_at"`   // the table of its settings that sets variables
-	EnvFile  string   `toml:"env_file"` // a .env file that it loads
+	// EnvAt is the table of its settings that sets variables.
+	EnvAt string `toml:"env_at"`
+	// EnvFile is an env file that it loads.
+	EnvFile string `toml:"env_file"`
 
-	Note      Note       `toml:"note"`
-	Providers []Provider `toml:"providers"` // the first that applies pays
+	Note Note `toml:"note"`
+	// Providers lists whom it can call in place of its maker. The first that applies is the one that is paid.
+	Providers []Provider `toml:"providers"`
 	Switches  Switches   `toml:"switches"`
 	Uses      []Use      `toml:"uses"`
+}
+
+// IsQuick reports a call such as `claude --version`.
+func (a Agent) IsQuick(args []string) bool {
+	if len(args) == 0 {
+		return false
+	}
+
+	return slices.Contains(a.Quick, args[0]) || slices.Contains(a.Quick, args[len(args)-1])
+}
+
+// Login describes an agent's login file, which is JSON. The file's fields are named by dotted paths.
+type Login struct {
+	File string `toml:"file"`
+	// Copy lists the fields that go from the host to the box.
+	Copy []string `toml:"copy"`
+	// Tokens lists the fields that also come back. A login is valid when none of them is empty.
+	Tokens []string `toml:"tokens"`
+	// Newest is a field with a number or a time that grows with each refresh.
+	Newest string `toml:"newest"`
+	// Account is a field that tells one account from another.
+	Account string `toml:"account"`
+	// AccountIn is the Document that has that field, if File does not.
+	AccountIn string `toml:"account_in"`
+	// Keyring is the agent's setting that reads "keyring" if File is not used, and "auto" if it may not be.
+	Keyring string `toml:"keyring"`
+	// KeyField is the field that gets the billed key, in a file that exists only in memory.
+	KeyField string `toml:"key_field"`
+}
+
+// Document describes one of an agent's JSON or TOML settings files. The host's changes to it are merged into the box's
+// copy, without the entries of other projects.
+type Document struct {
+	File string `toml:"file"`
+	// BesideDir reports that the file is in the home folder, unless the agent's DirVar is set.
+	BesideDir bool `toml:"beside_dir"`
+	// Only, if it is set, lists the only texts, lists and tables that are taken from the host.
+	Only []string `toml:"only"`
+	// Login lists what is taken only along with the host's login, each as PATH or PATH=VALUE.
+	Login []string `toml:"login"`
+	// ByPath is a table whose keys start with the real path of a file in the agent's folder.
+	ByPath string `toml:"by_path"`
+	// Set is laid over the box's copy.
+	Set Table `toml:"set"`
+	// Project is laid over this project's entry in the table "projects".
+	Project    Table       `toml:"project"`
+	ApproveKey KeyApproval `toml:"approve_key"`
+	Servers    ServerTable `toml:"servers"`
+}
+
+// KeyApproval describes the list in which an agent notes the keys that the user lets it use.
+type KeyApproval struct {
+	// Name is the key's variable.
+	Name string `toml:"name"`
+	// At is the path to the list.
+	At []string `toml:"at"`
+	// Tail counts the last characters of a key by which the list knows it.
+	Tail int `toml:"tail"`
+}
+
+// ServerTable describes the table of MCP servers, for an agent that does not pass keys on to them by itself.
+type ServerTable struct {
+	At string `toml:"at"`
+	// List is a server's list of the variables that it gets. Without one, the keys go into the server's table "env".
+	List string `toml:"list"`
+	// Also lists what that list gets besides keys.
+	Also []string `toml:"also"`
+	// Prefix is set if "env" can refer only to variables that start with it. Each key then gets a twin that does.
+	Prefix string `toml:"prefix"`
+}
+
+// Sessions says how an agent files its sessions by the folder in which they ran, so that the project's earlier ones can
+// be brought into a box, and can follow a rename. An agent has one of Folders, Marks and Logs.
+type Sessions struct {
+	// Folders contains a folder for each path, named after it with a dash for all but letters and digits.
+	Folders string `toml:"folders"`
+
+	// Marks is a pattern for files that each contain a path, and lie in the folder for that path.
+	Marks string `toml:"marks"`
+	// Chats is the folder of sessions beside such a file.
+	Chats string `toml:"chats"`
+
+	// Logs is a pattern for files of JSON lines, one for each session.
+	Logs string `toml:"logs"`
+	// Type is the "type" of the lines that say where a session runs. The last of them counts.
+	Type string `toml:"type"`
+	// Path is the field of such a line that names the folder.
+	Path string `toml:"path"`
+	// Number is the field that counts the lines.
+	Number string `toml:"number"`
+	// ID is the field that names the session.
+	ID string `toml:"id"`
+	// Index is a pattern for the files in which the agent lists its sessions, and which it fills only once.
+	Index string `toml:"index"`
+	// Also lists the other kinds of line that name the folder.
+	Also []SessionLine `toml:"also"`
+}
+
+// SessionLine is a kind of line in a session's file.
+type SessionLine struct {
+	// If picks the lines, as FIELD=VALUE.
+	If string `toml:"if"`
+	// Paths lists the fields that have a path, or a list of paths.
+	Paths []string `toml:"paths"`
+}
+
+// Note says how an agent gets the note about its box.
+type Note struct {
+	// Files has the contents of files in /etc or /run/boxenv/files. In them, {note} is the note's text, and {quoted} is
+	// the same as a string of JSON or TOML. Markdown is added after an administrator's own.
+	Files map[string]string `toml:"files"`
+	// Links has links to make in the agent's folder, unless that is the host's own.
+	Links map[string]string `toml:"links"`
+	// Set has variables to set.
+	Set map[string]string `toml:"set"`
+}
+
+// Provider is somebody other than the agent's maker whom it can be set to call. In these fields, a name in capitals is
+// a variable, any other name is a dotted path into the agent's settings, and {NAME} stands for a value.
+type Provider struct {
+	Name string `toml:"name"`
+	// When lists conditions that must all be true: NAME, NAME=VALUE, !CONDITION or CONDITION|CONDITION.
+	When []string `toml:"when"`
+	// URL is the name whose value is the provider's address.
+	URL string `toml:"url"`
+	// Gateway reports that the agent's login would go to URL. It applies only if that is none of the agent's Hosts.
+	Gateway bool `toml:"gateway"`
+
+	// Env lists the user's variables that the agent gets for this provider.
+	Env   []string `toml:"env"`
+	Hosts []string `toml:"hosts"`
+
+	// Keys lists ways to log in, each one name or several with spaces between them. The first of Keys, and then of
+	// Files, that the host or the box has must be in the box.
+	Keys  []string `toml:"keys"`
+	Files []string `toml:"files"`
+	// FileEnv lists the variables that are passed along with a file.
+	FileEnv []string `toml:"file_env"`
+	// Also lists further variables, which a launch names if only the host has them.
+	Also []string `toml:"also"`
+	// Optional lets the agent run with none of Keys and Files, if the host has none either.
+	Optional bool `toml:"optional"`
+	// StandIn is a key that outranks the agent's login. It is made up if there is none.
+	StandIn string `toml:"stand_in"`
 }
 
 // Switches describes the variables by which an agent chooses a provider, so that one which no Provider names is
 // noticed. The switch Prefix+NAME goes with the variables that start with Related and have NAME in their own name.
 type Switches struct {
-	Prefix  string   `toml:"prefix"`
-	Related string   `toml:"related"`
-	Others  []string `toml:"others"` // the NAMEs that need no Provider
-}
-
-// Note is how an agent gets the note about its box. In a file, {note} is that text, and {quoted} the same as a string of JSON or TOML.
-type Note struct {
-	Files map[string]string `toml:"files"` // in /etc or /run/boxenv/files; Markdown goes after an administrator's own
-	Links map[string]string `toml:"links"` // from its folder, unless that is the host's own
-	Set   map[string]string `toml:"set"`
-}
-
-// IsQuick reports a call such as `claude --version`.
-func (a Agent) IsQuick(args []string) bool {
-	return len(args) > 0 && (slices.Contains(a.Quick, args[0]) || slices.Contains(a.Quick, args[len(args)-1]))
-}
-
-// Provider is somebody other than the agent's maker whom it can be set to call. A name in capitals is a variable,
-// any other is a dotted path into the settings, and {NAME} stands for a value.
-type Provider struct {
-	Name    string   `toml:"name"`
-	When    []string `toml:"when"`    // all must hold: NAME, NAME=VALUE, !CONDITION or CONDITION|CONDITION
-	URL     string   `toml:"url"`     // the name that holds its address
-	Gateway bool     `toml:"gateway"` // the login would go to URL; it applies only if that is none of the agent's Hosts
-
-	Env   []string `toml:"env"`
-	Hosts []string `toml:"hosts"`
-
-	// The first of Keys, and then of Files, that the host or the box has must be in the box.
-	Keys     []string `toml:"keys"` // each is one name, or several with spaces between them
-	Files    []string `toml:"files"`
-	FileEnv  []string `toml:"file_env"` // passed along with a file
-	Also     []string `toml:"also"`     // named if only the host has them
-	Optional bool     `toml:"optional"` // it runs if the host has none either
-	StandIn  string   `toml:"stand_in"` // a key that outranks the login, and is made up if there is none
+	Prefix  string `toml:"prefix"`
+	Related string `toml:"related"`
+	// Others lists the NAMEs that need no Provider.
+	Others []string `toml:"others"`
 }
 
 // Use is a place in an agent's settings or arguments that names something of the host's.
 type Use struct {
-	What   string   `toml:"what"` // for messages
-	As     UseKind  `toml:"as"`
-	In     []string `toml:"in"`     // like Agent.Settings, which it is by default
-	At     []string `toml:"at"`     // dotted paths, with * for every entry; without any, what In names is meant
-	If     string   `toml:"if"`     // FIELD=VALUE, in the file
-	Guards []string `toml:"guards"` // the entries whose job is to stop the agent
+	// What is what messages call it.
+	What string  `toml:"what"`
+	As   UseKind `toml:"as"`
+	// In lists files and flags, as Agent.Settings does. Without any, it is the same as that.
+	In []string `toml:"in"`
+	// At lists dotted paths, with * for every entry of a table. Without any, the files that In names are meant.
+	At []string `toml:"at"`
+	// If limits it to the files that have FIELD=VALUE.
+	If string `toml:"if"`
+	// Guards lists the entries whose job is to stop the agent.
+	Guards []string `toml:"guards"`
 }
 
 // UseKind says what a Use names, and so what a box gets.
 type UseKind string
 
-// The kinds of Use.
 const (
-	UseCommand  UseKind = "command"  // a shell's command, a list of words, or a table with "command" or "bash"
-	UseServer   UseKind = "server"   // a table with "command", "args", "cwd" and "env", which no shell reads
-	UseText     UseKind = "text"     // instructions, which import others by @PATH
-	UsePath     UseKind = "path"     // a file or a folder
-	UseVariable UseKind = "variable" // a variable's name
-	UseOutside  UseKind = "outside"  // a folder that stays outside unless a rule grants it
-	UseLogin    UseKind = "login"    // the name of something whose login stays outside
+	// UseCommand is a shell's command, a list of words, or a table with "command" or "bash".
+	UseCommand UseKind = "command"
+	// UseServer is a table with "command", "args", "cwd" and "env", which no shell reads.
+	UseServer UseKind = "server"
+	// UseText is a file of instructions, which imports others by @PATH.
+	UseText UseKind = "text"
+	// UsePath is a file or a folder.
+	UsePath UseKind = "path"
+	// UseVariable is a variable's name.
+	UseVariable UseKind = "variable"
+	// UseOutside is a folder that stays outside the box unless a rule grants it.
+	UseOutside UseKind = "outside"
+	// UseLogin is the name of something whose login stays outside the box.
+	UseLogin UseKind = "login"
 )
 
-// check finds in a user's profile what would be passed over in silence.
-func (a Agent) check() error {
-	kinds := []UseKind{UseCommand, UseServer, UseText, UsePath, UseVariable, UseOutside, UseLogin}
+var useKinds = []UseKind{UseCommand, UseServer, UseText, UsePath, UseVariable, UseOutside, UseLogin}
+
+// check finds what is wrong with a user's profile, including what would otherwise be passed over in silence.
+func (a Agent) check(network Network) error {
+	if !a.staysInItsFolder() {
+		return fmt.Errorf("%s needs a dir that starts with ~/, and the files that it names have to lie in that", a.Name)
+	}
+	if !a.Login.isComplete() {
+		return fmt.Errorf("%s.login needs file, tokens and newest", a.Name)
+	}
+	if _, err := network.Rules("", a.Hosts...); err != nil {
+		return err
+	}
+
 	for _, use := range a.Uses {
-		if !slices.Contains(kinds, use.As) || len(use.In)+len(use.At) == 0 {
-			return fmt.Errorf("each of %s.uses needs in or at, and as must be one of %v", a.Name, kinds)
+		hasPlace := len(use.In) > 0 || len(use.At) > 0
+		if !hasPlace || !slices.Contains(useKinds, use.As) {
+			return fmt.Errorf("each of %s.uses needs in or at, and as must be one of %v", a.Name, useKinds)
 		}
 	}
-	if slices.ContainsFunc(a.Providers, func(p Provider) bool { return p.Gateway && p.URL == "" || !p.Gateway && len(p.When) == 0 }) {
-		return fmt.Errorf("each of %s.providers needs when, or gateway and url", a.Name)
+
+	for _, provider := range a.Providers {
+		if !provider.canApply() {
+			return fmt.Errorf("each of %s.providers needs when, or gateway and url", a.Name)
+		}
 	}
+
 	return nil
 }
 
-// Sessions says how an agent files its sessions by the folder in which they ran, so that the project's
-// earlier ones can be brought in, and can follow a rename.
-type Sessions struct {
-	Folders string `toml:"folders"` // holds a folder for each path, named with a dash for all but letters and digits
+// staysInItsFolder reports whether the agent's folder is below the home, and each file that boxenv copies or writes for
+// it is below that folder.
+func (a Agent) staysInItsFolder() bool {
+	dir, inHome := strings.CutPrefix(a.Dir, "~/")
+	if !inHome {
+		return false
+	}
 
-	Marks string `toml:"marks"` // or a pattern for files that hold the path, each in the folder for that path
-	Chats string `toml:"chats"` // the folder beside such a file
+	paths := append([]string{dir}, a.Copy...)
+	for _, document := range a.Documents {
+		paths = append(paths, document.File)
+	}
+	for _, optional := range []string{a.Login.File, a.Sessions.Folders, a.Sessions.Logs, a.Sessions.Marks, a.EnvFile} {
+		if optional != "" {
+			paths = append(paths, optional)
+		}
+	}
 
-	Logs   string `toml:"logs"`   // or else a pattern for files of JSON lines
-	Type   string `toml:"type"`   // of those lines, the last with this "type" counts
-	Path   string `toml:"path"`   // the field of a line that names the folder
-	Number string `toml:"number"` // the field that counts the lines
-	ID     string `toml:"id"`     // the field that names the session
-	Index  string `toml:"index"`  // a pattern for the files in which it lists them, and which it fills only once
+	for _, relative := range paths {
+		if !isBelow(relative) {
+			return false
+		}
+	}
 
-	Also []SessionLine `toml:"also"` // other lines that name the folder
+	return true
 }
 
-// SessionLine is a kind of line in a session's file.
-type SessionLine struct {
-	If    string   `toml:"if"`    // FIELD=VALUE
-	Paths []string `toml:"paths"` // the fields that hold a path, or a list of them
+// isBelow reports a relative path that leads below the folder in which it starts.
+func isBelow(relative string) bool { return filepath.IsLocal(relative) && path.Clean(relative) != "." }
+
+func (l Login) isComplete() bool {
+	if l.File == "" {
+		return l.KeyField == ""
+	}
+
+	return len(l.Tokens) > 0 && l.Newest != ""
 }
 
-// Login is an agent's JSON login file. Fields are dotted paths.
-type Login struct {
-	File      string   `toml:"file"`
-	Copy      []string `toml:"copy"`       // what goes from the host to the box
-	Tokens    []string `toml:"tokens"`     // what also comes back; a login is valid when none is empty
-	Newest    string   `toml:"newest"`     // a number or a time that grows with each refresh
-	Account   string   `toml:"account"`    // tells one account from another
-	AccountIn string   `toml:"account_in"` // the Document that has that field, if File does not
-	Keyring   string   `toml:"keyring"`    // the setting that is "keyring" if File is not used, and "auto" if it may not be
-	KeyField  string   `toml:"key_field"`  // holds the billed key, in a file that exists only in memory
-}
+// canApply reports whether anything says when the provider is in use.
+func (p Provider) canApply() bool {
+	if p.Gateway {
+		return p.URL != ""
+	}
 
-// Document is a JSON or TOML settings file. The host's changes are merged into
-// the box's copy, without the entries of other projects.
-type Document struct {
-	File       string   `toml:"file"`
-	BesideDir  bool     `toml:"beside_dir"` // it is in the home folder, unless DirVar is set
-	Only       []string `toml:"only"`       // if set, no other text, list or table is taken
-	Login      []string `toml:"login"`      // taken only along with the host's login: PATH or PATH=VALUE
-	ByPath     string   `toml:"by_path"`    // a table whose keys start with the real path of a file in the agent's folder
-	Set        Table    `toml:"set"`
-	Project    Table    `toml:"project"` // set in this project's entry under "projects"
-	ApproveKey struct {
-		Name string   `toml:"name"`
-		At   []string `toml:"at"`
-		Tail int      `toml:"tail"`
-	} `toml:"approve_key"` // the list in which the agent notes the last characters of keys it may use
-	Servers struct {
-		At     string   `toml:"at"`
-		List   string   `toml:"list"`   // a server's list of variables to pass on; without one they go in its "env"
-		Also   []string `toml:"also"`   // what that list gets besides keys
-		Prefix string   `toml:"prefix"` // "env" can refer only to variables that start with this, so each key gets such a twin
-	} `toml:"servers"` // the table of MCP servers, if the agent keeps keys from them
+	return len(p.When) > 0
 }

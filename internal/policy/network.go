@@ -5,14 +5,37 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"boxenv/internal/base/ui"
 	"boxenv/internal/network/netrule"
 )
 
+// Net is a network mode.
+type Net = netrule.Mode
+
+// These are the values of net.mode that need no proxy.
+const (
+	NetOpen = netrule.Open
+	NetNone = netrule.None
+)
+
+func setNet(p *Policy, a assignment) error {
+	return choose(&p.Net, a, NetOpen, netrule.Public, netrule.Allowlist, NetNone)
+}
+
+// ParseNet reads the value of --net.
+func ParseNet(value string) (Net, error) {
+	var p Policy
+	err := setNet(&p, assignment{key: "--net", values: []string{value}})
+
+	return p.Net, err
+}
+
 // Network is described in profiles/network.toml.
 type Network struct {
+	// Presets has the hosts that an entry such as "@npm" stands for.
 	Presets map[string][]string `toml:"presets"`
 	Keys    []KnownKey          `toml:"keys"`
 }
@@ -22,27 +45,31 @@ type KnownKey struct {
 	Names    []string `toml:"names"`
 	Hosts    []string `toml:"hosts"`
 	Prefixes []string `toml:"prefixes"`
-	GitHost  string   `toml:"git_host"` // git gets the key as its password there
+	// GitHost, if there is one, is the host for which git gets the key as its password.
+	GitHost string `toml:"git_host"`
 }
 
 // Key returns what is known of the key with a name, or the zero value.
 func (n Network) Key(name string) KnownKey {
-	if at := slices.IndexFunc(n.Keys, func(k KnownKey) bool { return slices.Contains(k.Names, name) }); at >= 0 {
-		return n.Keys[at]
+	for _, key := range n.Keys {
+		if slices.Contains(key.Names, name) {
+			return key
+		}
 	}
+
 	return KnownKey{}
 }
 
 // Rules reads entries of net.allow or net.deny, each of which may be a preset.
 func (n Network) Rules(origin string, entries ...string) ([]netrule.Rule, error) {
 	var rules []netrule.Rule
+
 	for _, entry := range entries {
-		hosts := []string{entry}
-		if name, isPreset := strings.CutPrefix(strings.ToLower(strings.TrimSpace(entry)), "@"); isPreset {
-			if hosts = n.Presets[name]; hosts == nil {
-				return nil, fmt.Errorf("there is no preset called @%s; there are @%s", name, strings.Join(slices.Sorted(maps.Keys(n.Presets)), ", @"))
-			}
+		hosts, err := n.hostsOf(entry)
+		if err != nil {
+			return nil, err
 		}
+
 		for _, host := range hosts {
 			rule, err := netrule.Parse(host, origin)
 			if err != nil {
@@ -51,77 +78,141 @@ func (n Network) Rules(origin string, entries ...string) ([]netrule.Rule, error)
 			rules = append(rules, rule)
 		}
 	}
+
 	return rules, nil
 }
 
-// SealHosts reads the hosts to which a sealed key may go. Without a port, that is 443.
+// hostsOf returns the hosts of a preset, or else the entry itself.
+func (n Network) hostsOf(entry string) ([]string, error) {
+	name, isPreset := strings.CutPrefix(asWord(entry), "@")
+	if !isPreset {
+		return []string{entry}, nil
+	}
+
+	hosts, known := n.Presets[name]
+	if !known {
+		names := slices.Sorted(maps.Keys(n.Presets))
+		return nil, fmt.Errorf("there is no preset called @%s; there are @%s", name, strings.Join(names, ", @"))
+	}
+
+	return hosts, nil
+}
+
+// SealHosts reads the hosts to which a sealed key may go. A host without a port means that of HTTPS.
 func SealHosts(hosts []string) ([]netrule.Rule, error) {
+	const httpsPort = 443
+
 	var rules []netrule.Rule
 	for _, host := range hosts {
 		rule, err := netrule.Parse(host, "a sealed key")
 		if err != nil {
 			return nil, err
 		}
-		if domain := rule.Domain(); !strings.Contains(strings.TrimPrefix(domain, "."), ".") {
+
+		// The run's CA is constrained to these domains, so an address or a whole top-level domain will not do.
+		domain := strings.TrimPrefix(rule.Domain(), ".")
+		if !strings.Contains(domain, ".") {
 			return nil, fmt.Errorf("a key cannot be sealed for %s; it takes a full name, such as api.example.com", rule)
 		}
-		rules = append(rules, rule.OnPort(443))
+
+		rules = append(rules, rule.OnPort(httpsPort))
 	}
+
 	return rules, nil
 }
 
-func (p *Policy) applyNet(f file, origin string) error {
-	allow, allowErr := p.Profiles.Network.Rules("net.allow in "+origin, f.Net.Allow...)
-	deny, denyErr := p.Profiles.Network.Rules("net.deny in "+origin, f.Net.Deny...)
-	p.NetAllow, p.NetDeny = slices.Concat(p.NetAllow, allow), slices.Concat(p.NetDeny, deny)
-	for _, port := range f.Net.HostPorts {
-		if port < 1 || port > 65535 {
-			return fmt.Errorf("net.host_ports holds %d, and a port is a number from 1 to 65535", port)
-		}
-		p.addPort(uint16(port))
+// addHosts adds the rules for the hosts and presets that the assignment names.
+func (a assignment) addHosts(rules *[]netrule.Rule, network Network) error {
+	added, err := network.Rules(a.origin(), a.values...)
+	if err != nil {
+		return err
 	}
-	if f.Net.Ask != nil {
-		p.NetAsk = *f.Net.Ask
-	}
-	return errors.Join(p.setNet("net.mode", f.Net.Mode), allowErr, denyErr)
-}
+	*rules = slices.Concat(*rules, added)
 
-func (p *Policy) addPort(port uint16) {
-	if !slices.Contains(p.HostPorts, port) {
-		p.HostPorts = append(slices.Clip(p.HostPorts), port)
-	}
-}
-
-// Ports returns the ports of the host's loopback that a filtered box has. Programs send no connection
-// to loopback through a proxy, so a rule that allows one of those ports means that port.
-func (p Policy) Ports() []uint16 {
-	for _, rule := range p.NetAllow {
-		if port := rule.LoopbackPort(); port != 0 && !slices.ContainsFunc(p.NetDeny, func(deny netrule.Rule) bool { return deny.CoversLoopback(port) }) {
-			p.addPort(port)
-		}
-	}
-	return p.HostPorts
-}
-
-// checkNet refuses an open network that the rules make look closed. The user's
-// own file may hold standing rules for the projects that filter. configured is the mode before any flag.
-func (p *Policy) checkNet(user Policy, configured Net) error {
-	idle := func(origin, setting string) error {
-		return ui.WithHint(errors.New(origin+" has no effect on an open network; set net.mode to public or allowlist"),
-			Command("net.mode", "public")+" does that, and "+Removal(origin, setting)+" drops the setting")
-	}
-	allowed := slices.DeleteFunc(slices.Clone(p.NetAllow[len(user.NetAllow):]), func(r netrule.Rule) bool { return r.LoopbackPort() != 0 })
-	switch {
-	case p.Net == NetNone && p.portsBy != "":
-		return ui.WithHint(errors.New(p.portsBy+" has no effect in a box with no network"), "add --net allowlist")
-	case p.Net != NetOpen:
-	case len(p.NetDeny) > 0:
-		return idle(p.NetDeny[0].Origin, "net.deny")
-	case configured != NetOpen:
-	case len(allowed) > 0:
-		return idle(allowed[0].Origin, "net.allow")
-	case p.NetAsk && !user.NetAsk:
-		return idle("net.ask", "net.ask")
-	}
 	return nil
+}
+
+func addPorts(p *Policy, a assignment) error {
+	for _, value := range a.values {
+		port, err := strconv.ParseUint(value, 10, 16)
+		if err != nil || port == 0 {
+			return fmt.Errorf("net.host_ports holds %s, and a port is a number from 1 to 65535", value)
+		}
+		p.HostPorts = withPort(p.HostPorts, uint16(port))
+	}
+
+	return nil
+}
+
+// withPort returns a list that has the port once. It does not change the one that it is given.
+func withPort(ports []uint16, port uint16) []uint16 {
+	if slices.Contains(ports, port) {
+		return ports
+	}
+
+	return append(slices.Clip(ports), port)
+}
+
+// Ports returns the ports of the host's loopback that a filtered box has. Programs send no connection to loopback
+// through a proxy, so a rule that allows one of those ports has to bring that port in.
+func (p Policy) Ports() []uint16 {
+	ports := p.HostPorts
+
+	for _, rule := range p.NetAllow {
+		if port := rule.LoopbackPort(); port != 0 && !p.deniesLoopback(port) {
+			ports = withPort(ports, port)
+		}
+	}
+
+	return ports
+}
+
+func (p Policy) deniesLoopback(port uint16) bool {
+	for _, rule := range p.NetDeny {
+		if rule.CoversLoopback(port) {
+			return true
+		}
+	}
+
+	return false
+}
+
+// checkNet refuses the settings that have no effect in the network's mode, above all those that make an open network
+// seem closed. user is the policy before the project had its say, and configured is the mode before any flag.
+func (p Policy) checkNet(user Policy, configured Net) error {
+	if p.Net == NetNone && p.portFlag != "" {
+		return ui.WithHint(errors.New(p.portFlag+" has no effect in a box with no network"), "add --net allowlist")
+	}
+	if p.Net != NetOpen {
+		return nil
+	}
+
+	// A denial that is not enforced is a broken promise, wherever it is written.
+	if len(p.NetDeny) > 0 {
+		return noEffectError(p.NetDeny[0].Origin, "net.deny")
+	}
+
+	// A flag may open the network of a project that filters, for one run.
+	if configured != NetOpen {
+		return nil
+	}
+
+	// The user's global config may have standing rules for the projects that filter, so only later ones count.
+	for _, rule := range p.NetAllow[len(user.NetAllow):] {
+		if rule.LoopbackPort() == 0 {
+			return noEffectError(rule.Origin, "net.allow")
+		}
+	}
+	if p.NetAsk && !user.NetAsk {
+		return noEffectError("net.ask", "net.ask")
+	}
+
+	return nil
+}
+
+func noEffectError(origin, setting string) error {
+	err := errors.New(origin + " has no effect on an open network; set net.mode to public or allowlist")
+	hint := Command("net.mode", "public") + " does that, and " + Removal(origin, setting) + " drops the setting"
+
+	return ui.WithHint(err, hint)
 }

@@ -1,225 +1,172 @@
-// Package policy reads the rules for a project's boxes: built-in profiles, the
-// user's config, the project's approved config, the user's own for it, variables and flags.
+// Package policy works out the rules for a project's boxes. They come from the built-in profiles, the user's config,
+// the project's config, the user's own config for that project, variables and flags, in that order.
+//
+// A box can write the project's config, and so can anyone who commits to the project. This package defends the host
+// against that file: it counts only once the user has approved its exact text, and some settings are beyond it.
+//
+// Start with settings.go, which has one entry for each setting, and load.go. Package configedit changes the files.
 package policy
 
 import (
-	"bytes"
-	"errors"
-	"fmt"
-	"io/fs"
-	"os"
-	"path/filepath"
-	"regexp"
+	"maps"
 
-	"golang.org/x/sys/unix"
-
-	"boxenv/internal/base/store"
-	"boxenv/internal/base/text"
-	"boxenv/internal/base/ui"
 	"boxenv/internal/network/netrule"
-	"boxenv/internal/project"
 )
 
-// Rule is one value from a config file.
+// Rule is one value of a setting.
 type Rule struct {
-	Value  string
-	Origin string // the key and the file
+	Value string
+	// Origin says where the value comes from, such as "files.read in .boxenv.toml" or "--read".
+	Origin string
 }
 
-// Policy is every rule in effect.
+// Policy is every rule in effect. The entries in settings.go say which setting fills which field.
 type Policy struct {
 	Profiles Profiles
 
-	Agents      []string
-	SharedHome  bool
-	OnDirty     OnDirty
-	AskRemote   bool
+	// Agents lists the commands that get a wrapper.
+	Agents []string
+	// SharedHome makes the agents' own folders on the host writable in a box.
+	SharedHome bool
+	// ColdCaches keeps the host's package caches out of a box.
+	ColdCaches bool
+	// Share lists the words for further things of the host's that a box gets, each a key of Profiles.Shares.
+	Share []Rule
+	// Limits bound each run.
+	Limits Limits
+
+	// OnDirty is what a run does when the gate is closed.
+	OnDirty OnDirty
+	// AskRemote has the gate ask the remote at every launch, and not trust the remote-tracking branches.
+	AskRemote bool
+	// GitReadOnly keeps all of .git read-only.
 	GitReadOnly bool
-	SealKeys    bool // new keys with well-known names are sealed
+	// fetch is git.fetch, or nil if no config sets it. See Fetches.
+	fetch *bool
+	// push is git.push, or "" if no config sets it. See Pushes.
+	push Push
+
+	// Read, Write, Hide and Show list the patterns of the settings under files.
+	Read, Write, Hide, Show []Rule
+	// GuardAllow lists the guarded files that a box may edit.
+	GuardAllow []Rule
+	// Include and Exclude list the ignored paths that checkpoints cover, and those that they leave out.
+	Include, Exclude []Rule
+
+	// Pass lists patterns for the user's variables that a box gets.
+	Pass []Rule
+	// Set has the variables that the configs set, by name.
+	Set map[string]Rule
+	// NoSettings keeps from a box everything that .envrc and the env files set.
+	NoSettings bool
+	// SealKeys has new keys with well-known names sealed.
+	SealKeys bool
 
 	Net               Net
 	NetAllow, NetDeny []netrule.Rule
-	NetAsk            bool
-	HostPorts         []uint16
+	// NetAsk has a connection to an unknown host wait for the user's answer.
+	NetAsk bool
+	// HostPorts lists the ports of the host's loopback that were asked for by number. See Ports.
+	HostPorts []uint16
+	// portFlag is the flag or variable that has asked for a port, if one has.
+	portFlag string
 
-	ColdCaches bool // boxes do not see the host's
-	Limits     Limits
-	Share      []Rule
-
-	Read, Write, Hide, Show      []Rule
-	GuardAllow, Include, Exclude []Rule
-	Pass                         []Rule
-	Set                          map[string]Rule
-	NoSettings                   bool // boxes get nothing from .envrc and .env files
-
-	GVisor   bool
-	On       string // the machine that this run is for
+	// GVisor makes gVisor the wall, in place of bubblewrap.
+	GVisor bool
+	// On names the machine that this run is for. It is empty for a run here.
+	On       string
 	Machines map[string]Machine
 
-	Programs        map[string]Program
-	Packages        Program // what the package managers get, besides their registries
+	// Programs has the programs that run in an inner box, by name.
+	Programs map[string]Program
+	// ConfinePackages has package managers install in an inner box.
 	ConfinePackages bool
+	// Packages is what those inner boxes get, besides their registries.
+	Packages Program
 
-	fetch *bool // these two are zero unless a config sets them
-	push  Push
-
-	portsBy string // the flag or variable that has asked for a port
-
-	// Once says what flags and variables grant to this run alone.
+	// Once says in words what flags and variables grant to this run alone.
 	Once []string
 	// Missing reports that the project's config was approved once and is now gone.
 	Missing bool
 }
 
 // Default returns the policy of a user with no config.
-func Default() Policy {
-	return Policy{Profiles: builtIn(), Agents: []string{"claude", "codex"}, OnDirty: Ask, Net: NetOpen, Set: map[string]Rule{}}
-}
+func Default() Policy { return defaultsWith(builtInProfiles()) }
 
-// User returns the policy that holds before any project has its say.
-func User(dirs project.Dirs) (Policy, error) { return proposal{}.user(dirs) }
+// defaultsWith returns a policy in which each setting has its default.
+func defaultsWith(profiles Profiles) Policy {
+	p := Policy{
+		Profiles: profiles,
+		Set:      map[string]Rule{},
+		Machines: map[string]Machine{},
+		Programs: map[string]Program{},
+	}
 
-// proposal stands in for the text of one file. The zero value stands in for none.
-type proposal struct {
-	scope   Scope
-	content string
-}
+	for _, setting := range settings {
+		// A default that depends on the network cannot be known yet, so such a setting stays unset.
+		if setting.Default == nil || setting.offlineDefault != nil {
+			continue
+		}
 
-func (c proposal) read(scope Scope, proj project.Project) (string, error) {
-	if scope == c.scope {
-		return c.content, nil
-	}
-	content, _, err := readConfig(scope.Path(proj))
-	return content, err
-}
-
-func (c proposal) user(dirs project.Dirs) (Policy, error) {
-	p := Default()
-	if err := p.Profiles.addAgents(filepath.Join(dirs.Config, "agents.toml")); err != nil {
-		return p, err
-	}
-	if err := p.Profiles.addSites(filepath.Join(dirs.Config, "sites.toml")); err != nil {
-		return p, err
-	}
-	content, err := c.read(Global, project.Project{Dirs: dirs})
-	if err != nil {
-		return p, err
-	}
-	err = p.apply(content, dirs.ConfigFile())
-	return p, err
-}
-
-// Load returns the policy of a project. With an error it returns the layers that came before.
-func Load(proj project.Project, flags Flags) (Policy, error) {
-	p, err := User(proj.Dirs)
-	if err != nil {
-		return p, err
-	}
-	user := p
-	config, err := ReadProjectConfig(proj)
-	switch {
-	case err != nil:
-		return p, err
-	case config.Exists && !config.Approved():
-		return p, ErrNotApproved
-	}
-	p.Missing = !config.Approved()
-	if err := p.apply(config.content, FileName); err != nil {
-		return p, err
-	}
-	if err := p.applyLocal(proj); err != nil {
-		return p, err
-	}
-	configured := p.Net
-	if err := p.applyFlags(variables(), true); err != nil {
-		return p, err
-	}
-	if err := p.applyFlags(flags, false); err != nil {
-		return p, err
-	}
-	return p, p.checkNet(user, configured)
-}
-
-// load is Load for a proposal: with no flags or variables, and whatever is approved.
-func load(proj project.Project, c proposal) (Policy, error) {
-	user, err := c.user(proj.Dirs)
-	p := user
-	for scope := Committed; scope <= Local && err == nil && proj.Root != ""; scope++ {
-		var content string
-		if content, err = c.read(scope, proj); err == nil {
-			err = p.applyAs(content, scope.Origin(proj), scope.Origin(proj))
+		byDefault := assignment{setting: setting, key: setting.Name, values: setting.Default}
+		if err := setting.apply(&p, byDefault); err != nil {
+			panic("the table of settings has a wrong default: " + err.Error())
 		}
 	}
-	if err != nil {
-		return p, err
-	}
-	if err := p.checkNet(user, p.Net); err != nil {
-		return p, err
-	}
-	return p, p.CheckWall()
+
+	return p
 }
 
-func readConfig(path string) (content string, exists bool, err error) {
-	if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) {
-		return "", false, nil
-	}
-	data, err := store.Read(os.OpenFile, path, text.MaxFile)
-	if err != nil {
-		return "", true, err
-	}
-	if content, err = text.Read(bytes.NewReader(data)); err != nil {
-		return "", true, fmt.Errorf("%s: %w", path, err)
-	}
-	return content, true, nil
+// clone returns a copy to which settings can be applied without changing p.
+// The lists are not copied, since applying a setting never appends to one in place.
+func (p Policy) clone() Policy {
+	p.Set = maps.Clone(p.Set)
+	p.Machines = maps.Clone(p.Machines)
+	p.Programs = maps.Clone(p.Programs)
+
+	return p
 }
 
-// LocalFile holds the user's own settings for one project. No box can write it,
-// so it needs no approval, and changing it does not close the gate.
-func LocalFile(proj project.Project) string {
-	return filepath.Join(proj.Dirs.Config, "projects", proj.ID()+".toml")
+// OnDirty is what a run does when the gate is closed.
+type OnDirty string
+
+// These are the values of gate.on_dirty.
+const (
+	Ask      OnDirty = "ask"
+	ReadOnly OnDirty = "read-only"
+	Write    OnDirty = "write"
+	Draft    OnDirty = "draft"
+	Refuse   OnDirty = "refuse"
+)
+
+// Push says when the host pushes for a box.
+type Push string
+
+// These are the values of git.push.
+const (
+	PushAsk Push = "ask"
+	// PushBranches pushes any branch but the remote's default one without asking.
+	PushBranches Push = "branches"
+	PushNo       Push = "no"
+)
+
+// Fetches reports whether the host fetches for a box. Unless a config says, it does for a box that has a network.
+func (p Policy) Fetches() bool {
+	if p.fetch != nil {
+		return *p.fetch
+	}
+
+	return p.Net != NetNone
 }
 
-// Own returns the policy of the user's own two files, without the project's.
-func Own(proj project.Project) (Policy, error) {
-	p, err := User(proj.Dirs)
-	if err == nil {
-		err = p.applyLocal(proj)
+// Pushes returns git.push as it is in effect. Unless a config says, nothing is pushed for a box that has no network.
+func (p Policy) Pushes() Push {
+	switch {
+	case p.push != "":
+		return p.push
+	case p.Net == NetNone:
+		return PushNo
+	default:
+		return PushAsk
 	}
-	return p, err
-}
-
-// MoveLocal gives a project the LocalFile of another, unless it has one. It reports whether it did.
-func MoveLocal(from, to project.Project) (bool, error) {
-	err := unix.Renameat2(unix.AT_FDCWD, LocalFile(from), unix.AT_FDCWD, LocalFile(to), unix.RENAME_NOREPLACE)
-	if errors.Is(err, unix.ENOENT) || errors.Is(err, unix.EEXIST) {
-		return false, nil
-	}
-	return err == nil, err
-}
-
-// CheckMoveLocal returns an error if both projects have a LocalFile, and they differ in more than its heading.
-// Neither can be dropped unasked, since each may have a rule that the other lacks.
-func CheckMoveLocal(from, to project.Project) error {
-	old, hasOld, err := readConfig(LocalFile(from))
-	if err != nil {
-		return err
-	}
-	own, hasOwn, err := readConfig(LocalFile(to))
-	if err != nil {
-		return err
-	}
-	heading := regexp.MustCompile(`\A# Your settings for .*\n`)
-	if hasOld && hasOwn && heading.ReplaceAllString(old, "") != heading.ReplaceAllString(own, "") {
-		return ui.WithHint(errors.New("you have settings for both paths, and they differ"),
-			"copy what you want from "+LocalFile(from)+" to "+LocalFile(to)+", delete the first, and run this again")
-	}
-	return nil
-}
-
-func (p *Policy) applyLocal(proj project.Project) error {
-	content, _, err := readConfig(LocalFile(proj))
-	if err != nil {
-		return err
-	}
-	return p.applyAs(content, LocalFile(proj), localOrigin)
 }

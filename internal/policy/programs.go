@@ -1,12 +1,8 @@
 package policy
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
-	"maps"
-	"path"
-	"reflect"
 	"slices"
 	"strings"
 
@@ -14,112 +10,86 @@ import (
 	"boxenv/internal/network/netrule"
 )
 
-// Programs is described in profiles/programs.toml.
-type Programs struct {
-	Private  []string           `toml:"private"`
-	Home     []string           `toml:"home"`
-	Managers map[string]Manager `toml:"managers"`
-}
-
-// Manager is a package manager.
-type Manager struct {
-	Aliases        []string `toml:"aliases"`
-	Commands       []string `toml:"commands"`
-	Net            []string `toml:"net"`
-	Registries     []string `toml:"registries"`
-	InterpreterVar string   `toml:"interpreter_var"`
-}
-
-// Program is what an inner box is given.
+// Program is what a program's inner box is given.
 type Program struct {
-	Keys, Hide []string
-	Net        []netrule.Rule
-	Origin     string
+	// Keys lists the names of the keys that it gets.
+	Keys []string
+	// Hide lists patterns for the paths that it does not see.
+	Hide []string
+	// Net lists the hosts that it reaches.
+	Net []netrule.Rule
+	// Origin names the last config that has a table for the program.
+	Origin string
 }
 
-// programFile is [programs.NAME], and most of [packages].
-type programFile struct {
-	Keys []string `toml:"keys"`
-	Net  []string `toml:"net"`
-	Hide []string `toml:"hide"`
-}
+// maxPrograms is the most programs that can have rules.
+const maxPrograms = 64
 
-const (
-	programsTable = "programs."
-	maxPrograms   = 64
-)
+// declareProgram gives a program an inner box.
+func declareProgram(p *Policy, a assignment) error {
+	_, isAgent := p.Profiles.Agents[a.name]
+	if isAgent || strings.HasPrefix(a.name, "boxenv") {
+		return fmt.Errorf("%s cannot have an inner box, which has no login and no way to boxenv", a.name)
+	}
+	if !isCommandName(a.name) {
+		return fmt.Errorf("programs holds %q, which is not the name of a command", a.name)
+	}
 
-func (p *Policy) applyPrograms(f file, origin string) (err error) {
-	if f.Packages.Confine != nil {
-		p.ConfinePackages = *f.Packages.Confine
-	}
-	p.Packages, err = p.Packages.with(programFile{f.Packages.Keys, f.Packages.Net, f.Packages.Hide}, "packages", origin, p.Profiles.Network)
-	programs := map[string]Program{}
-	maps.Copy(programs, p.Programs)
-	for _, name := range slices.Sorted(maps.Keys(f.Programs)) {
-		var problem error
-		programs[name], problem = programs[name].with(f.Programs[name], programsTable+name, origin, p.Profiles.Network)
-		if _, isAgent := p.Profiles.Agents[name]; isAgent || strings.HasPrefix(name, "boxenv") {
-			problem = fmt.Errorf("%s cannot have an inner box, which has no login and no way to boxenv", name)
-		} else if !isCommand(name) {
-			problem = fmt.Errorf("programs holds %q, which is not the name of a command", name)
-		}
-		if err == nil {
-			err = problem
-		}
-	}
-	if p.Programs = programs; len(programs) > maxPrograms {
+	program := p.Programs[a.name]
+	program.Origin = a.origin()
+	p.Programs[a.name] = program
+
+	if len(p.Programs) > maxPrograms {
 		return fmt.Errorf("there can be rules for at most %d programs", maxPrograms)
 	}
-	return err
+
+	return nil
 }
 
-func isCommand(name string) bool {
-	return name != "" && !strings.ContainsAny(name[:1], ".-") && !strings.ContainsAny(name, "/ \t\n\x00")
+// programSetter applies one of the settings that [packages] and [programs.NAME] have in common.
+type programSetter func(program *Program, a assignment, network Network) error
+
+// forPackages makes the apply function of a setting under [packages].
+func forPackages(set programSetter) func(*Policy, assignment) error {
+	return func(p *Policy, a assignment) error { return set(&p.Packages, a, p.Profiles.Network) }
 }
 
-func (p Program) with(f programFile, table, origin string, network Network) (Program, error) {
-	rules, err := network.Rules(table+".net in "+origin, f.Net...)
-	if slices.ContainsFunc(f.Keys, func(name string) bool { return !keyrule.IsVariableName(name) }) {
-		err = errors.New(table + ".keys takes the names of keys, and no values")
+// forProgram makes the apply function of a setting under [programs.NAME].
+func forProgram(set programSetter) func(*Policy, assignment) error {
+	return func(p *Policy, a assignment) error {
+		program := p.Programs[a.name]
+		if err := set(&program, a, p.Profiles.Network); err != nil {
+			return err
+		}
+		p.Programs[a.name] = program
+
+		return nil
 	}
-	for _, value := range f.Hide {
-		if _, broken := path.Match(value, ""); broken != nil || value == "" || value != strings.TrimSpace(value) {
-			err = fmt.Errorf("%s.hide holds %q, which is empty, padded with spaces or a broken pattern", table, value)
+}
+
+func addProgramKeys(program *Program, a assignment, _ Network) error {
+	for _, name := range a.values {
+		// The error does not quote it, since it may be a key's value.
+		if !keyrule.IsVariableName(name) {
+			return errors.New(a.key + " takes the names of keys, and no values")
 		}
 	}
-	return Program{slices.Concat(p.Keys, f.Keys), slices.Concat(p.Hide, f.Hide), slices.Concat(p.Net, rules), table + " in " + origin}, err
+	program.Keys = slices.Concat(program.Keys, a.values)
+
+	return nil
 }
 
-// programSetting returns the setting of a name such as programs.python3.12.net.
-func programSetting(name string) (Setting, bool) {
-	if key := parts(name); len(key) == 3 && strings.EqualFold(key[0]+".", programsTable) {
-		field := strings.ToLower(key[2])
-		return Setting{Name: programsTable + key[1] + "." + field, IsList: true, kind: reflect.String}, slices.Contains([]string{"keys", "net", "hide"}, field)
-	}
-	return Setting{}, false
+func addProgramHosts(program *Program, a assignment, network Network) error {
+	return a.addHosts(&program.Net, network)
 }
 
-// IsOfProgram reports a setting whose table means something even when it is empty.
-func (s Setting) IsOfProgram() bool { return strings.HasPrefix(s.Name, programsTable) }
-
-func (f file) programEntries(origin string) (all []Entry) {
-	for _, name := range slices.Sorted(maps.Keys(f.Programs)) {
-		for i, values := range [][]string{f.Programs[name].Keys, f.Programs[name].Net, f.Programs[name].Hide} {
-			all = append(all, Entry{Setting: programsTable + name + []string{".keys", ".net", ".hide"}[i], Values: values, Origin: origin})
+func addProgramHides(program *Program, a assignment, _ Network) error {
+	for _, pattern := range a.values {
+		if err := checkPatternIn(a.key, pattern); err != nil {
+			return err
 		}
 	}
-	return all
-}
+	program.Hide = slices.Concat(program.Hide, a.values)
 
-// describe says what a file gives to it.
-func (p Program) describe() string {
-	var given []string
-	for _, name := range p.Keys {
-		given = append(given, "the key "+name)
-	}
-	for _, rule := range p.Net {
-		given = append(given, rule.String())
-	}
-	return cmp.Or(strings.Join(given, ", "), "nothing more")
+	return nil
 }

@@ -1,218 +1,255 @@
 package policy
 
-import (
-	"errors"
-	"fmt"
-	"maps"
-	"reflect"
-	"slices"
-	"strconv"
-	"strings"
-	"sync"
+import "errors"
 
-	"al.essio.dev/pkg/shellescape"
+// settings has one entry for each setting. Reading a config, checking it, merging it with the others, flags and
+// variables, the question that approves a project's config, and `boxenv config` all go by this table. So a new setting
+// takes an entry here, a field of Policy for its value, and a row in docs/configuration.md.
+//
+// The order is that of `boxenv config list`. The settings with a NAME in them come last, each family together.
+var settings = []Setting{
+	{
+		Name: "agents", shape: replacingList, Default: []string{"claude", "codex"},
+		apply: setAgents,
+		rank:  10, grants: grantedAgents,
+	},
+	{
+		Name: "home", kind: wordKind, Default: []string{"project"},
+		apply: func(p *Policy, a assignment) error { return a.either(&p.SharedHome, "project", "shared") },
+		rank:  20,
+		grants: func(c change) []string {
+			return switched(c.before.SharedHome, c.after.SharedHome,
+				"write your agents' own folders and ~/.cache", "keep a home of its own")
+		},
+	},
+	{
+		Name: "caches", kind: wordKind, Default: []string{"host"},
+		apply: func(p *Policy, a assignment) error { return a.either(&p.ColdCaches, "host", "own") },
+		rank:  130,
+		grants: func(c change) []string {
+			return switched(c.before.ColdCaches, c.after.ColdCaches,
+				"not see your package caches", "read your package caches")
+		},
+	},
+	{
+		Name: "wall", kind: wordKind, Default: []string{Bubblewrap},
+		apply:          func(p *Policy, a assignment) error { return a.either(&p.GVisor, Bubblewrap, GVisor) },
+		projectMayOnly: GVisor,
+		flag:           &flag{name: "wall", given: func(f Flags) []string { return []string{f.Wall} }},
+		rank:           30,
+		grants: func(c change) []string {
+			return lineIf(c.after.GVisor && !c.before.GVisor, "run under gVisor")
+		},
+	},
+	{
+		Name: "share", kind: wordKind, shape: addingList,
+		apply: addShares,
+		rank:  180, grants: grantedShares,
+	},
 
-	"boxenv/internal/base/plain"
-)
+	{
+		Name: "gate.on_dirty", kind: wordKind, Default: []string{string(Ask)},
+		apply: func(p *Policy, a assignment) error {
+			return choose(&p.OnDirty, a, Ask, ReadOnly, Write, Draft, Refuse)
+		},
+		flag: &flag{name: "on-dirty", given: func(f Flags) []string { return []string{f.OnDirty} }},
+		rank: 60,
+		grants: func(c change) []string {
+			return lineIf(c.after.OnDirty != c.before.OnDirty, "when work is unsaved: "+string(c.after.OnDirty))
+		},
+	},
+	{
+		Name: "gate.verify", kind: wordKind, Default: []string{"local"},
+		apply: func(p *Policy, a assignment) error { return a.either(&p.AskRemote, "local", "remote") },
+		rank:  40,
+		grants: func(c change) []string {
+			return switched(c.before.AskRemote, c.after.AskRemote,
+				"ask the remote at every launch", "trust remote-tracking branches")
+		},
+	},
 
-// This file treats the settings by name. What there is to know of each comes from the type file.
+	{
+		Name: "files.read", kind: pathKind, shape: addingList,
+		apply: func(p *Policy, a assignment) error { return a.addRules(&p.Read, checkFilePattern) },
+		flag: &flag{
+			name:  "read",
+			given: func(f Flags) []string { return f.Read },
+			apply: func(p *Policy, a assignment) error { return p.grantOnce(&p.Read, a, "reads") },
+		},
+		rank: 220, grants: func(c change) []string { return ruleLines("read", c.alone.Read) },
+	},
+	{
+		Name: "files.write", kind: pathKind, shape: addingList,
+		apply: func(p *Policy, a assignment) error { return a.addRules(&p.Write, checkFilePattern) },
+		flag: &flag{
+			name:  "write",
+			given: func(f Flags) []string { return f.Write },
+			apply: func(p *Policy, a assignment) error { return p.grantOnce(&p.Write, a, "may write") },
+		},
+		rank: 230, grants: func(c change) []string { return ruleLines("write", c.alone.Write) },
+	},
+	{
+		Name: "files.hide", kind: pathKind, shape: addingList,
+		apply: func(p *Policy, a assignment) error { return a.addRules(&p.Hide, checkFilePattern) },
+		rank:  240, grants: func(c change) []string { return ruleLines("hide", c.alone.Hide) },
+	},
+	{
+		Name: "files.show", kind: pathKind, shape: addingList,
+		apply: func(p *Policy, a assignment) error { return a.addRules(&p.Show, checkFilePattern) },
+		rank:  250, grants: func(c change) []string { return ruleLines("show", c.alone.Show) },
+	},
+	{
+		Name: "files.git", kind: wordKind, Default: []string{"write"},
+		apply: func(p *Policy, a assignment) error { return a.either(&p.GitReadOnly, "write", "read-only") },
+		rank:  50,
+		grants: func(c change) []string {
+			return switched(c.before.GitReadOnly, c.after.GitReadOnly, "keep .git read-only", "write .git")
+		},
+	},
 
-// SetVariable is in front of a variable's name, in the setting that gives it a value.
-const SetVariable = "env.set."
+	{
+		Name: "env.pass", shape: addingList,
+		apply: func(p *Policy, a assignment) error { return a.addRules(&p.Pass, checkVariablePattern) },
+		rank:  260, grants: func(c change) []string { return ruleLines("get your variable", c.alone.Pass) },
+	},
+	{
+		Name: "env.settings", kind: wordKind, Default: []string{"plain"},
+		apply: func(p *Policy, a assignment) error { return a.either(&p.NoSettings, "plain", "none") },
+		rank:  120,
+		grants: func(c change) []string {
+			return switched(c.before.NoSettings, c.after.NoSettings,
+				"get nothing from .envrc and .env files", "get the plain settings of .envrc and .env files")
+		},
+	},
 
-// Setting is one key of a config file.
-type Setting struct {
-	Name      string
-	IsList    bool
-	IsCommand bool // a list whose words go together, in their order
-	Default   []string
+	{
+		Name: "net.mode", kind: wordKind, Default: []string{string(NetOpen)},
+		apply: setNet,
+		flag:  &flag{name: "net", given: func(f Flags) []string { return []string{f.Net} }},
+		rank:  70,
+		grants: func(c change) []string {
+			return lineIf(c.after.Net != c.before.Net, "network: "+string(c.after.Net))
+		},
+	},
+	{
+		Name: "net.allow", kind: wordKind, shape: addingList,
+		apply: func(p *Policy, a assignment) error { return a.addHosts(&p.NetAllow, p.Profiles.Network) },
+		rank:  190, grants: func(c change) []string { return hostLines("reach", c.alone.NetAllow) },
+	},
+	{
+		Name: "net.deny", kind: wordKind, shape: addingList,
+		apply: func(p *Policy, a assignment) error { return a.addHosts(&p.NetDeny, p.Profiles.Network) },
+		rank:  200, grants: func(c change) []string { return hostLines("not reach", c.alone.NetDeny) },
+	},
+	{
+		Name: "net.host_ports", kind: numberKind, shape: addingList,
+		apply: addPorts,
+		flag:  &flag{name: "port", given: func(f Flags) []string { return f.Ports }, apply: addPortsOnce},
+		rank:  210, grants: grantedPorts,
+	},
+	{
+		Name: "net.ask", kind: boolKind, Default: []string{"false"},
+		apply: func(p *Policy, a assignment) error { return a.setBool(&p.NetAsk) },
+		rank:  80,
+		grants: func(c change) []string {
+			return switched(c.before.NetAsk, c.after.NetAsk,
+				"ask you about unknown hosts", "refuse unknown hosts at once")
+		},
+	},
 
-	kind  reflect.Kind // of a value
-	field []int
-}
+	{
+		Name: "git.fetch", kind: boolKind, Default: []string{"true"}, offlineDefault: []string{"false"},
+		apply: setFetch,
+		rank:  90, grants: grantedFetch,
+	},
+	{
+		Name: "git.push", kind: wordKind, Default: []string{string(PushAsk)}, offlineDefault: []string{string(PushNo)},
+		apply: func(p *Policy, a assignment) error { return choose(&p.push, a, PushAsk, PushBranches, PushNo) },
+		rank:  100, grants: grantedPush,
+	},
 
-// Settings returns them all, apart from those of SetVariable, programs and machines.
-var Settings = sync.OnceValue(func() []Setting { return settingsOf(reflect.TypeFor[file](), "", nil) })
+	{
+		Name: "keys.seal", kind: boolKind, Default: []string{"false"},
+		apply: func(p *Policy, a assignment) error { return a.setBool(&p.SealKeys) },
+		rank:  110,
+		grants: func(c change) []string {
+			return switched(c.before.SealKeys, c.after.SealKeys, "have new keys sealed", "have new keys NOT sealed")
+		},
+	},
 
-func settingsOf(table reflect.Type, prefix string, path []int) (all []Setting) {
-	for _, field := range reflect.VisibleFields(table) {
-		s := Setting{Name: prefix + field.Tag.Get("toml"), field: slices.Concat(path, field.Index)}
-		s.Default = slices.Collect(strings.FieldsSeq(field.Tag.Get("default")))
-		of := field.Type
-		for ; of.Kind() == reflect.Pointer || of.Kind() == reflect.Slice; of = of.Elem() {
-			s.IsList = s.IsList || of.Kind() == reflect.Slice
-		}
-		if s.kind = of.Kind(); s.kind == reflect.Struct {
-			all = append(all, settingsOf(of, s.Name+".", s.field)...)
-		} else if s.kind != reflect.Map {
-			all = append(all, s)
-		}
-	}
-	return all
-}
+	{
+		Name: "packages.confine", kind: boolKind, Default: []string{"false"},
+		apply: func(p *Policy, a assignment) error { return a.setBool(&p.ConfinePackages) },
+		rank:  150,
+		grants: func(c change) []string {
+			return switched(c.before.ConfinePackages, c.after.ConfinePackages,
+				"install packages in an inner box", "install packages WITHOUT an inner box")
+		},
+	},
+	{
+		Name: "packages.keys", shape: addingList,
+		apply: forPackages(addProgramKeys),
+		// This one line also names the hosts of packages.net.
+		rank: 160, grants: grantedToPackages,
+	},
+	{Name: "packages.net", shape: addingList, apply: forPackages(addProgramHosts)},
+	{Name: "packages.hide", kind: pathKind, shape: addingList, apply: forPackages(addProgramHides)},
 
-// SettingNamed returns the setting that the user means.
-func SettingNamed(name string) (Setting, error) {
-	name = strings.TrimSpace(name)
-	if size := len(SetVariable); len(name) > size && strings.EqualFold(name[:size], SetVariable) {
-		return Setting{Name: SetVariable + name[size:], kind: reflect.String}, nil
-	}
-	if s, ok := programSetting(name); ok {
-		return s, nil
-	} else if s, ok := machineSetting(name); ok {
-		return s, nil
-	}
-	name, _, _ = strings.Cut(strings.ReplaceAll(strings.ToLower(name), "-", "_"), "=") // What follows may be a secret.
-	var similar []string
-	for _, s := range append(slices.Clip(Settings()), Setting{Name: SetVariable + "NAME"}, Setting{Name: programsTable + "NAME.net"},
-		Setting{Name: machinesTable + "NAME.connect"}) {
-		if s.Name == name {
-			return s, nil
-		} else if slices.ContainsFunc(parts(name), func(part string) bool { return slices.Contains(parts(s.Name), part) }) {
-			similar = append(similar, s.Name)
-		}
-	}
-	if len(similar) > 0 {
-		return Setting{}, fmt.Errorf("there is no setting called %s; there are %s", name, strings.Join(similar, ", "))
-	}
-	return Setting{}, errors.New("there is no setting called " + name)
-}
+	{
+		Name: "guard.allow", kind: pathKind, shape: addingList,
+		apply: func(p *Policy, a assignment) error { return a.addRules(&p.GuardAllow, checkGuardAllow) },
+		rank:  270,
+		grants: func(c change) []string {
+			return ruleLines("edit, with no review, what the host runs from", c.alone.GuardAllow)
+		},
+	},
 
-// AddsUp reports a list to which each file adds. Any other setting is replaced by a later file's.
-func (s Setting) AddsUp() bool { return s.IsList && s.Default == nil && !s.IsCommand }
+	{
+		Name: "checkpoint.include", kind: pathKind, shape: addingList,
+		apply: func(p *Policy, a assignment) error { return a.addRules(&p.Include, checkProjectPath) },
+		rank:  280, grants: func(c change) []string { return ruleLines("have checkpoints of", c.alone.Include) },
+	},
+	{
+		Name: "checkpoint.exclude", kind: pathKind, shape: addingList,
+		apply: func(p *Policy, a assignment) error { return a.addRules(&p.Exclude, checkProjectPath) },
+		rank:  290,
+		grants: func(c change) []string {
+			return ruleLines("change, with no way to undo it, the ignored", c.alone.Exclude)
+		},
+	},
 
-// Parse returns a value that the user has typed, as a file would hold it.
-func (s Setting) Parse(value string) (string, error) {
-	switch word := strings.ToLower(strings.TrimSpace(value)); {
-	case s.kind == reflect.Bool && word != "true" && word != "false":
-		return "", errors.New(s.Name + " takes true or false")
-	case s.kind == reflect.Bool, s.kind == reflect.String && !s.IsList && s.Default != nil, s.Name == "share", s.Name == "net.allow", s.Name == "net.deny":
-		return word, nil
-	case s.kind != reflect.String:
-		number, err := strconv.ParseInt(word, 10, 64)
-		if err != nil {
-			return "", errors.New(s.Name + " takes a whole number")
-		}
-		return fmt.Sprint(number), nil
-	case s.IsList && (strings.HasPrefix(value, `["`) || strings.HasPrefix(value, `['`) || value == "[]"):
-		return "", errors.New(s.Name + " takes each value as an argument of its own, without brackets")
-	}
-	return value, nil
-}
+	{
+		Name:  "limits.memory",
+		apply: setMemoryLimit,
+		// This one line names all the limits.
+		rank: 140, grants: grantedLimits,
+	},
+	{Name: "limits.processes", kind: numberKind, apply: setProcessLimit},
+	{Name: "limits.time", apply: setTimeLimit},
 
-// spell writes a value as TOML.
-func spell(setting, value string) string {
-	if s, err := SettingNamed(setting); err == nil && s.kind != reflect.String {
-		return value
-	}
-	return quote(value)
-}
+	{
+		Name: "env.set.NAME", mayBeSecret: true,
+		apply: setVariable,
+		rank:  300, grants: grantedVariables,
+	},
 
-func spellList(setting string, values []string) string {
-	spelled := make([]string, len(values))
-	for i, value := range values {
-		spelled[i] = spell(setting, value)
-	}
-	return "[" + strings.Join(spelled, ", ") + "]"
-}
+	{
+		Name: "programs.NAME", shape: namedTable,
+		apply: declareProgram,
+		// The line for a program also names its keys and hosts.
+		rank: 170, grants: grantedToPrograms,
+	},
+	{Name: "programs.NAME.keys", shape: addingList, apply: forProgram(addProgramKeys)},
+	{Name: "programs.NAME.net", shape: addingList, apply: forProgram(addProgramHosts)},
+	{Name: "programs.NAME.hide", kind: pathKind, shape: addingList, apply: forProgram(addProgramHides)},
 
-// Line is a setting with its values, as a file would have it.
-func Line(setting string, values ...string) string {
-	if s, _ := SettingNamed(setting); s.IsList {
-		return setting + " = " + spellList(setting, values)
-	}
-	return setting + " = " + spell(setting, strings.Join(values, ""))
-}
-
-// Command is the command that gives a setting a value, or adds one to its list, as a hint quotes it.
-func Command(setting, value string) string {
-	if s, _ := SettingNamed(setting); s.IsList {
-		return command("add", setting, value)
-	}
-	return command("set", setting, value)
-}
-
-// Removal is the command that takes a setting, or values of its list, out of the file that a rule's origin names.
-func Removal(origin, setting string, values ...string) string {
-	words := append([]string{"rm", setting}, values...)
-	if strings.HasSuffix(origin, FileName) {
-		words = append(words, "--file")
-	} else if strings.HasSuffix(origin, "/config.toml") {
-		words = append(words, "--global")
-	}
-	return command(words...)
-}
-
-func command(words ...string) string {
-	for i, word := range words {
-		if rest, ok := strings.CutPrefix(word, "~/"); ok && rest != "" { // It means the same whether or not the shell expands it.
-			words[i] = "~/" + shellescape.Quote(rest)
-		} else {
-			words[i] = shellescape.Quote(word)
-		}
-	}
-	return "`boxenv config " + strings.Join(words, " ") + "`"
-}
-
-// Entry is what one place says of one setting.
-type Entry struct {
-	Setting  string
-	Values   []string
-	Origin   string
-	Withheld bool // its value may be a secret, and is left out
-}
-
-func (f file) entries(origin string) (all []Entry) {
-	for _, s := range Settings() {
-		field := reflect.ValueOf(f).FieldByIndex(s.field)
-		if field.IsNil() {
-			continue
-		}
-		e := Entry{Setting: s.Name, Origin: origin}
-		if field = reflect.Indirect(field); !s.IsList {
-			e.Values = []string{fmt.Sprint(field)}
-		}
-		for i := 0; s.IsList && i < field.Len(); i++ {
-			e.Values = append(e.Values, fmt.Sprint(field.Index(i)))
-		}
-		all = append(all, e)
-	}
-	for _, name := range slices.Sorted(maps.Keys(f.Env.Set)) {
-		e := Entry{Setting: SetVariable + name, Origin: origin, Withheld: !plain.Is(name, f.Env.Set[name])}
-		if !e.Withheld {
-			e.Values = []string{f.Env.Set[name]}
-		}
-		all = append(all, e)
-	}
-	return slices.Concat(all, f.programEntries(origin), f.machineEntries(origin))
-}
-
-// InEffect returns the entries that count, given all of them in the order in which they apply, with the defaults for the rest.
-func InEffect(entries []Entry) (effective []Entry) {
-	settings := slices.Clone(Settings())
-	for _, e := range entries {
-		if !slices.ContainsFunc(settings, func(s Setting) bool { return s.Name == e.Setting }) {
-			s, _ := SettingNamed(e.Setting)
-			settings = append(settings, s)
-		}
-	}
-	for _, s := range settings {
-		own := slices.DeleteFunc(slices.Clone(entries), func(e Entry) bool { return e.Setting != s.Name })
-		if s.Name == "wall" { // A project cannot lower it.
-			own = slices.DeleteFunc(own, func(e Entry) bool {
-				return e.Origin == FileName && !strings.EqualFold(strings.TrimSpace(e.Values[0]), GVisor)
-			})
-		}
-		if offline, ok := map[string]string{"git.fetch": "false", "git.push": string(PushNo)}[s.Name]; ok &&
-			slices.ContainsFunc(effective, func(e Entry) bool { return e.Setting == "net.mode" && strings.EqualFold(e.Values[0], string(NetNone)) }) {
-			s.Default = []string{offline}
-		}
-		if len(own) == 0 {
-			own = []Entry{{Setting: s.Name, Values: s.Default, Origin: "default"}}
-		} else if !s.AddsUp() {
-			own = own[len(own)-1:]
-		}
-		effective = append(effective, own...)
-	}
-	return effective
+	{
+		Name: "machines.NAME", shape: namedTable,
+		apply: declareMachine,
+		// A key under this table implies the table, so this keeps all of them out of a project's config.
+		refusedInProject: errors.New("a machine's command runs on the host, so only your own config can name one"),
+	},
+	{Name: "machines.NAME.connect", shape: commandLine, apply: setMachineCommand},
+	{Name: "machines.NAME.box", kind: boolKind, apply: setMachineBox},
+	{Name: "machines.NAME.limit", apply: setMachineLimit},
 }

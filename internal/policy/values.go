@@ -1,134 +1,143 @@
 package policy
 
 import (
-	"errors"
 	"fmt"
-	"regexp"
+	"maps"
+	"path"
 	"slices"
-	"strconv"
 	"strings"
-	"time"
 
-	"boxenv/internal/network/netrule"
+	"boxenv/internal/base/envrcfile"
 )
 
-// OnDirty is what a run does when the gate is closed.
-type OnDirty string
+// This file checks and stores the values of the settings that have no file of their own.
 
-// The values of gate.on_dirty.
-const (
-	Ask      OnDirty = "ask"
-	ReadOnly OnDirty = "read-only"
-	Write    OnDirty = "write"
-	Draft    OnDirty = "draft"
-	Refuse   OnDirty = "refuse"
-)
+// hostCommands lists the commands that boxenv itself needs on the host. None of them can have a wrapper.
+var hostCommands = []string{"boxenv", "bwrap", "direnv", "git"}
 
-// Net is a network mode.
-type Net = netrule.Mode
-
-// The values of net.mode that need no proxy.
-const (
-	NetOpen = netrule.Open
-	NetNone = netrule.None
-)
-
-// choose sets into to value, in any case, unless value is absent.
-func choose[T ~string](into *T, key string, value *string, allowed ...T) error {
-	if value == nil {
-		return nil
-	}
-	chosen := T(strings.ToLower(strings.TrimSpace(*value)))
-	if slices.Contains(allowed, chosen) {
-		*into = chosen
-		return nil
-	}
-	var names []string
-	for _, name := range allowed {
-		names = append(names, string(name))
-	}
-	last := len(names) - 1
-	return fmt.Errorf("%s cannot be %q; use %s or %s", key, *value, strings.Join(names[:last], ", "), names[last])
-}
-
-// chooseEither is choose for a setting with two values; into says whether it is the second.
-func chooseEither(into *bool, key string, value *string, first, second string) error {
-	chosen := ""
-	err := choose(&chosen, key, value, first, second)
-	if chosen != "" {
-		*into = chosen == second
-	}
-	return err
-}
-
-func (p *Policy) setOnDirty(key string, value *string) error {
-	return choose(&p.OnDirty, key, value, Ask, ReadOnly, Write, Draft, Refuse)
-}
-
-func (p *Policy) setNet(key string, value *string) error {
-	return choose(&p.Net, key, value, NetOpen, netrule.Public, netrule.Allowlist, NetNone)
-}
-
-// ParseNet reads the value of --net.
-func ParseNet(value string) (Net, error) {
-	var p Policy
-	err := p.setNet("--net", &value)
-	return p.Net, err
-}
-
-// Limits bound a run. Zero is no limit.
-type Limits struct {
-	Memory    int64         `json:"memory"` // bytes
-	Processes int64         `json:"processes"`
-	Time      time.Duration `json:"nanoseconds"`
-}
-
-// The box's first process needs a little of each.
-const (
-	minMemory    = 16 << 20
-	minProcesses = 32
-)
-
-// parseSize returns 0 for what is no size.
-func parseSize(text string) int64 {
-	parts := regexp.MustCompile(`^(\d{1,6}(?:\.\d+)?) ?([mgt])(?:i?b)?$`).FindStringSubmatch(strings.ToLower(strings.TrimSpace(text)))
-	if parts == nil {
-		return 0
-	}
-	size, _ := strconv.ParseFloat(parts[1], 64)
-	return int64(size * float64(int64(1)<<(20+10*strings.Index("mgt", parts[2]))))
-}
-
-func (l *Limits) apply(f file) error {
-	if text := f.Limits.Memory; text != nil {
-		if l.Memory = parseSize(*text); l.Memory < minMemory {
-			return errors.New(`limits.memory takes a size of 16M or more, such as "512M" or "4G"`)
+func setAgents(p *Policy, a assignment) error {
+	for _, name := range a.values {
+		if !isCommandName(name) {
+			return fmt.Errorf("agents holds %q, which is not the name of a command", name)
+		}
+		if slices.Contains(hostCommands, name) {
+			return fmt.Errorf("agents cannot hold %s, which has to run on the host", name)
 		}
 	}
-	if count := f.Limits.Processes; count != nil {
-		if l.Processes = *count; *count < minProcesses || *count > 1<<22 {
-			return errors.New("limits.processes counts threads too, and takes a number from 32 to 4194304")
-		}
-	}
-	if text := f.Limits.Time; text != nil {
-		if l.Time, _ = time.ParseDuration(strings.ToLower(strings.ReplaceAll(*text, " ", ""))); l.Time <= 0 {
-			return errors.New(`limits.time takes a duration, such as "90s" or "1h30m"`)
-		}
-	}
+	p.Agents = slices.Clone(a.values)
+
 	return nil
 }
 
-// Describe returns a few words for each limit that is set.
-func (l Limits) Describe() []string {
-	var words []string
-	if l.Memory > 0 {
-		words = append(words, strconv.FormatInt(l.Memory>>20, 10)+" MiB")
+// isCommandName reports whether name can be that of a wrapper: a file that is not hidden, and is not read as a flag.
+func isCommandName(name string) bool {
+	if name == "" || name[0] == '.' || name[0] == '-' {
+		return false
 	}
-	if l.Processes > 0 {
-		words = append(words, strconv.FormatInt(l.Processes, 10)+" processes")
+
+	return !strings.ContainsAny(name, "/ \t\n\x00")
+}
+
+func addShares(p *Policy, a assignment) error {
+	for _, value := range a.values {
+		word := asWord(value)
+
+		if _, known := p.Profiles.Shares[word]; !known {
+			words := slices.Sorted(maps.Keys(p.Profiles.Shares))
+			return fmt.Errorf("share cannot hold %q; it takes %s", word, strings.Join(words, ", "))
+		}
+
+		alreadyShared := slices.ContainsFunc(p.Share, func(rule Rule) bool { return rule.Value == word })
+		if !alreadyShared {
+			p.Share = append(slices.Clip(p.Share), Rule{Value: word, Origin: a.origin()})
+		}
 	}
-	if l.Time > 0 {
-		words = append(words, l.Time.String())
+
+	return nil
+}
+
+func setFetch(p *Policy, a assignment) error {
+	p.fetch = new(bool)
+
+	return a.setBool(p.fetch)
+}
+
+func setVariable(p *Policy, a assignment) error {
+	if err := checkVariablePattern(a.name); err != nil {
+		return err
 	}
-	return words
+	if strings.ContainsRune(a.value(), 0) {
+		return fmt.Errorf("%s holds a zero byte", a.key)
+	}
+
+	p.Set[a.name] = Rule{Value: a.value(), Origin: "env.set in " + a.config}
+
+	return nil
+}
+
+// checkVariablePattern checks the name of a variable, which may have wildcards.
+func checkVariablePattern(pattern string) error {
+	if isPattern(pattern) && !strings.ContainsAny(pattern, "= \t\x00") {
+		return nil
+	}
+
+	// What follows an equals sign may be a secret.
+	start, _, _ := strings.Cut(pattern, "=")
+
+	return fmt.Errorf("env holds an entry, starting %q, that is not the name of a variable", start)
+}
+
+// checkFilePattern checks a value of the lists under files.
+func checkFilePattern(pattern string) error { return checkPatternIn("files", pattern) }
+
+func checkPatternIn(key, pattern string) error {
+	if !isTidyPattern(pattern) {
+		return fmt.Errorf("%s holds %q, which is empty, padded with spaces or a broken pattern", key, pattern)
+	}
+
+	return nil
+}
+
+// checkProjectPath checks a pattern for paths below the project's root.
+func checkProjectPath(pattern string) error {
+	inHome := strings.HasPrefix(pattern, "~")
+
+	if !isTidyPattern(pattern) || !isBelow(pattern) || inHome {
+		return fmt.Errorf("%q is not a path inside the project; write it relative to the project's root", pattern)
+	}
+
+	return nil
+}
+
+// alwaysGuarded lists the names at the project's root that guard.allow cannot open to a box.
+var alwaysGuarded = []string{".git", envrcfile.Name, FileName}
+
+func checkGuardAllow(pattern string) error {
+	if err := checkProjectPath(pattern); err != nil {
+		return err
+	}
+
+	top, _, _ := strings.Cut(path.Clean(pattern), "/")
+	if slices.Contains(alwaysGuarded, top) {
+		return fmt.Errorf("guard.allow cannot hold %s, which decides how a box is made or what git runs", pattern)
+	}
+
+	return nil
+}
+
+// isTidyPattern reports a pattern with no space around it. One with such a space would silently match nothing.
+func isTidyPattern(pattern string) bool {
+	return isPattern(pattern) && pattern == strings.TrimSpace(pattern)
+}
+
+// isPattern reports a pattern that is neither empty nor broken.
+func isPattern(pattern string) bool {
+	_, err := path.Match(pattern, "")
+
+	return err == nil && pattern != ""
+}
+
+// Literal spells a path as a pattern that matches it alone.
+func Literal(path string) string {
+	return strings.NewReplacer("*", "[*]", "?", "[?]", "[", "[[]", `\`, `\\`).Replace(path)
 }

@@ -8,7 +8,9 @@ import (
 )
 
 func TestWhatAWallCanHonour(t *testing.T) {
-	const lab, bare = "machines.lab.connect = ['ssh', 'lab']\n", "machines.lab = {connect = ['ssh'], box = false}\n"
+	const lab = "machines.lab.connect = ['ssh', 'lab']\n"
+	const bare = "machines.lab = {connect = ['ssh'], box = false}\n"
+
 	for _, c := range []struct{ user, project, on, want string }{
 		{"share = ['gpu']\npackages.confine = true", "", "", "<nil>"},
 		{"wall = 'gvisor'\nlimits.memory = '1G'", "", "", "<nil>"},
@@ -30,7 +32,10 @@ func TestWhatAWallCanHonour(t *testing.T) {
 	} {
 		p := Default()
 		p.On = c.on
-		if got := fmt.Sprint(errors.Join(p.apply(c.user, "user"), p.apply(c.project, FileName), p.CheckWall())); !strings.Contains(got, c.want) {
+		userErr := p.apply(userConfig(c.user))
+		projectErr := p.apply(projectConfig(c.project))
+
+		if got := fmt.Sprint(errors.Join(userErr, projectErr, p.CheckWall())); !strings.Contains(got, c.want) {
 			t.Errorf("%+v: got %s", c, got)
 		}
 	}

@@ -16,6 +16,7 @@ import (
 	"boxenv/internal/guest/hostcall"
 	"boxenv/internal/network/netrule"
 	"boxenv/internal/policy"
+	"boxenv/internal/policy/configedit"
 	"boxenv/internal/runlog"
 	"boxenv/internal/workspace/git/gitconfig"
 	"boxenv/keys"
@@ -40,7 +41,9 @@ func (r *run) openDesk() {
 			return append(hooks.Secrets(launched), now...), err
 		},
 		Always: func() error {
-			return policy.EditLocal(r.Project, func(config policy.Text) policy.Text { return config.Set("git.push", string(policy.PushBranches)) })
+			return configedit.Local(r.Project, func(config configedit.Text) configedit.Text {
+				return config.Set("git.push", string(policy.PushBranches))
+			})
 		},
 	}
 	if r.decision.Access != gate.Write && r.remotes.Push == policy.PushBranches { // The user has kept this run from changing things.

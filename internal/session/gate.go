@@ -8,6 +8,7 @@ import (
 
 	"boxenv/internal/gate"
 	"boxenv/internal/policy"
+	"boxenv/internal/policy/configedit"
 	"boxenv/internal/workspace/git"
 	"boxenv/internal/workspace/journal"
 )
@@ -69,7 +70,7 @@ func (r *run) sayUnsaved(c gate.Case) {
 const alwaysWrite = `gate.on_dirty = "write"`
 
 func (s *Session) alwaysWrite() error {
-	return policy.EditLocal(s.Project, func(config policy.Text) policy.Text { return config.Set("gate.on_dirty", string(policy.Write)) })
+	return configedit.Local(s.Project, func(config configedit.Text) configedit.Text { return config.Set("gate.on_dirty", string(policy.Write)) })
 }
 
 // isQuick reports a call such as `claude --version`, which must never stop to ask.

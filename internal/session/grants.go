@@ -19,6 +19,7 @@ import (
 	"boxenv/internal/network/redirect"
 	"boxenv/internal/plan"
 	"boxenv/internal/policy"
+	"boxenv/internal/policy/configedit"
 )
 
 // This file is what a running box can be given. Each kind is judged before the user is asked, and a grant with no Allow needs no answer.
@@ -64,8 +65,8 @@ func (r *run) changing(do func() error) func() error {
 	}
 }
 
-func (r *run) saving(change func(policy.Text) policy.Text) func() error {
-	return func() error { return policy.EditLocal(r.Project, change) }
+func (r *run) saving(change func(configedit.Text) configedit.Text) func() error {
+	return func() error { return configedit.Local(r.Project, change) }
 }
 
 func (r *run) considerWrite(string) (g broker.Grant, _ error) {
@@ -139,7 +140,7 @@ func (r *run) considerRead(path string) (g broker.Grant, _ error) {
 		return g, nil
 	}
 	rule := r.PathRule(target.Path)
-	g.Saves, g.Save = policy.Line("files.read", rule), r.saving(func(config policy.Text) policy.Text { return config.Add("files.read", rule) })
+	g.Saves, g.Save = policy.Line("files.read", rule), r.saving(func(config configedit.Text) configedit.Text { return config.Add("files.read", rule) })
 	g.Allow = r.changing(func() error {
 		err := r.box.Show(target.Path, target.Info)
 		if err == nil {
@@ -220,7 +221,7 @@ func (r *run) considerPort(number string) (g broker.Grant, _ error) {
 	}
 	g.Details = []string{"the box would reach whatever listens on that port of your loopback"}
 	g.Saves = policy.Line("net.host_ports", g.Subject)
-	g.Save = r.saving(func(config policy.Text) policy.Text { return config.Add("net.host_ports", g.Subject) })
+	g.Save = r.saving(func(config configedit.Text) configedit.Text { return config.Add("net.host_ports", g.Subject) })
 	g.Allow = func() error { return r.net.BringIn(uint16(port)) }
 	return g, nil
 }

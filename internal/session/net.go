@@ -11,6 +11,7 @@ import (
 	"boxenv/internal/broker"
 	"boxenv/internal/network/netrule"
 	"boxenv/internal/policy"
+	"boxenv/internal/policy/configedit"
 	"boxenv/internal/project"
 	"boxenv/internal/session/control"
 )
@@ -64,7 +65,7 @@ func (s *Session) saveNet(allow bool, hosts []string) error {
 		return ui.WithHint(errors.New("this project's network is open, so a rule would have no effect"),
 			"run `boxenv init --net public` or `--net allowlist` first")
 	}
-	return policy.EditLocal(s.Project, func(config policy.Text) policy.Text {
+	return configedit.Local(s.Project, func(config configedit.Text) configedit.Text {
 		for _, host := range hosts {
 			host = strings.ToLower(strings.TrimSpace(host))
 			rule, _ := netrule.Parse(host, "") // A preset has no port.

@@ -11,6 +11,7 @@ import (
 	"boxenv/internal/base/ui"
 	"boxenv/internal/plan"
 	"boxenv/internal/policy"
+	"boxenv/internal/policy/configedit"
 	"boxenv/internal/project"
 	"boxenv/internal/session"
 	"boxenv/internal/setup/wrappers"
@@ -85,8 +86,8 @@ func (f Files) entriesUpTo(last policy.Scope) ([]policy.Entry, error) {
 }
 
 // edit applies a change of one setting to the target file. done says what has happened, up to the file's name.
-func (f Files) edit(name, done string, change func(policy.Text) (policy.Text, error)) error {
-	edit := policy.Edit{Project: f.Project, Scope: f.target(), Change: change, Check: f.checkRunnable}
+func (f Files) edit(name, done string, change func(configedit.Text) (configedit.Text, error)) error {
+	edit := configedit.Edit{Project: f.Project, Scope: f.target(), Change: change, Check: f.checkRunnable}
 	if edit.Scope == policy.Global {
 		edit.Others = f.projectsUnderGlobal()
 	}
@@ -141,7 +142,7 @@ func (f Files) checkRunnable(p project.Project, rules policy.Policy) error {
 }
 
 // sayWhatIsLeft says what the user still has to do before a run has the changed setting.
-func (f Files) sayWhatIsLeft(result policy.Edited) {
+func (f Files) sayWhatIsLeft(result configedit.Result) {
 	if result.Unapproved {
 		f.Warn(policy.ErrNotApproved)
 	} else if f.scope == policy.Committed && f.Project.Git.Dir != "" {

@@ -10,6 +10,7 @@ import (
 	"boxenv/internal/base/plain"
 	"boxenv/internal/base/ui"
 	"boxenv/internal/policy"
+	"boxenv/internal/policy/configedit"
 )
 
 // Set gives a setting a value, or a list these values alone.
@@ -18,7 +19,7 @@ func (f Files) Set(name string, typed []string) error {
 	if err != nil {
 		return err
 	}
-	if !setting.IsList && len(values) != 1 {
+	if !setting.IsList() && len(values) != 1 {
 		return errors.New(setting.Name + " takes one value")
 	}
 
@@ -30,8 +31,8 @@ func (f Files) Set(name string, typed []string) error {
 		shown = policy.Line(setting.Name, values...)
 	}
 
-	err = f.edit(setting.Name, "set "+shown+" in ", func(t policy.Text) (policy.Text, error) {
-		if setting.IsList {
+	err = f.edit(setting.Name, "set "+shown+" in ", func(t configedit.Text) (configedit.Text, error) {
+		if setting.IsList() {
 			return t.SetList(setting.Name, values), nil
 		}
 		return t.Set(setting.Name, values[0]), nil
@@ -53,18 +54,18 @@ func (f Files) Add(name string, typed []string) error {
 	}
 
 	done := "added " + strings.Join(values, ", ") + " to " + setting.Name + " in "
-	return f.edit(setting.Name, done, func(t policy.Text) (policy.Text, error) {
+	return f.edit(setting.Name, done, func(t configedit.Text) (configedit.Text, error) {
 		return t.SetList(setting.Name, slices.Concat(f.items(t, setting), values)), nil
 	})
 }
 
 // hasItems reports whether values can be added to a setting one by one. A command is a list of words, but has to be
 // set as a whole.
-func hasItems(setting policy.Setting) bool { return setting.IsList && !setting.IsCommand }
+func hasItems(setting policy.Setting) bool { return setting.IsList() && !setting.IsCommand() }
 
 // items returns the items from which an edit of a list in the text t starts. If the text does not have the list yet,
 // and it will replace that of an earlier file, these are the items in effect until now.
-func (f Files) items(t policy.Text, setting policy.Setting) []string {
+func (f Files) items(t configedit.Text, setting policy.Setting) []string {
 	own, found := t.Items(setting.Name)
 	if found || setting.AddsUp() {
 		return own
@@ -94,7 +95,7 @@ func (f Files) Remove(name string, typed []string) error {
 	}
 
 	done := "removed " + strings.Join(values, ", ") + " from " + setting.Name + " in "
-	return f.edit(setting.Name, done, func(t policy.Text) (policy.Text, error) {
+	return f.edit(setting.Name, done, func(t configedit.Text) (configedit.Text, error) {
 		return f.withoutValues(t, setting, typed, values)
 	})
 }
@@ -106,7 +107,7 @@ func (f Files) removeSetting(name string) error {
 		name = setting.Name
 	}
 
-	return f.edit(name, "removed "+name+" from ", func(t policy.Text) (policy.Text, error) {
+	return f.edit(name, "removed "+name+" from ", func(t configedit.Text) (configedit.Text, error) {
 		if _, found := t.Items(name); found {
 			return t.Unset(name), nil
 		}
@@ -118,7 +119,7 @@ func (f Files) removeSetting(name string) error {
 }
 
 // withoutValues takes items out of a list in the text t. typed has each of values as the user typed it.
-func (f Files) withoutValues(t policy.Text, setting policy.Setting, typed, values []string) (policy.Text, error) {
+func (f Files) withoutValues(t configedit.Text, setting policy.Setting, typed, values []string) (configedit.Text, error) {
 	items := f.items(t, setting)
 	for i, value := range values {
 		at := slices.IndexFunc(items, func(item string) bool { return f.isMeant(setting, item, typed[i], value) })

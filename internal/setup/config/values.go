@@ -29,26 +29,12 @@ func (f Files) parse(name string, typed []string) (policy.Setting, []string, err
 		if err != nil {
 			return setting, nil, err
 		}
-		if listsPaths(setting) {
+		if setting.IsPath() {
 			value = f.portablePath(value)
 		}
 		values = append(values, value)
 	}
 	return setting, values, nil
-}
-
-// listsPaths reports whether a setting is a list of paths, or of patterns for them.
-func listsPaths(setting policy.Setting) bool {
-	if !setting.IsList {
-		return false
-	}
-	table, _, _ := strings.Cut(setting.Name, ".")
-	switch table {
-	case "files", "guard", "checkpoint":
-		return true
-	default:
-		return strings.HasSuffix(setting.Name, ".hide")
-	}
 }
 
 // portablePath spells a path as a config file should: from the project's root, or from ~. The user may have typed it

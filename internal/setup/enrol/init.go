@@ -13,6 +13,7 @@ import (
 
 	"boxenv/envrc"
 	"boxenv/internal/policy"
+	"boxenv/internal/policy/configedit"
 	"boxenv/internal/project"
 	"boxenv/internal/session"
 	"boxenv/internal/setup/wrappers"
@@ -76,8 +77,8 @@ func InstallHooks(ctx context.Context, s *session.Session) error {
 }
 
 func setNetwork(s *session.Session, mode string) error {
-	setMode := func(config policy.Text) policy.Text { return config.Set("net.mode", mode) }
-	if err := policy.EditLocal(s.Project, setMode); err != nil {
+	setMode := func(config configedit.Text) configedit.Text { return config.Set("net.mode", mode) }
+	if err := configedit.Local(s.Project, setMode); err != nil {
 		return err
 	}
 	s.Say("set this project's network to " + mode + ", in " + policy.LocalFile(s.Project))

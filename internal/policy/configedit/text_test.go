@@ -1,15 +1,21 @@
-package policy
+package configedit
 
 import (
-	"fmt"
 	"slices"
 	"testing"
+
+	"github.com/pelletier/go-toml/v2"
+
+	"boxenv/internal/policy"
 )
 
 func TestAnEditChangesOnlyWhatWasAsked(t *testing.T) {
 	add := func(t Text) Text { return t.Add("net.allow", "a.test") }
 	set := func(t Text) Text { return t.Set("net.mode", "public") }
 	drop := func(t Text) Text { return t.Remove("net.allow", "a.test") }
+	setHome := func(t Text) Text { return t.Set("home", "shared") }
+	setVariable := func(t Text) Text { return t.Set("env.set.A", "x\"\n") }
+
 	for _, c := range []struct {
 		change        func(Text) Text
 		before, after Text
@@ -25,8 +31,8 @@ func TestAnEditChangesOnlyWhatWasAsked(t *testing.T) {
 		{add, "[net]\nallow = [\n  'b.test' # b\n]\n", "[net]\nallow = [\n  'b.test', # b\n  \"a.test\"\n]\n"},
 		{drop, "[net]\nallow = ['a.test', 'c.test']\n", "[net]\nallow = ['c.test']\n"},
 		{drop, "# top\n[net]\n# why\nallow = ['a.test']\n", "# top\n[net]\n# why\n"},
-		{func(t Text) Text { return t.Set("home", "shared") }, "# of net\n[net]\n", "home = \"shared\"\n# of net\n[net]\n"},
-		{func(t Text) Text { return t.Set("env.set.A", "x\"\n") }, "", "[env.set]\nA = \"x\\\"\\u000a\"\n"},
+		{setHome, "# of net\n[net]\n", "home = \"shared\"\n# of net\n[net]\n"},
+		{setVariable, "", "[env.set]\nA = \"x\\\"\\u000a\"\n"},
 	} {
 		if got := c.change(c.before); got != c.after {
 			t.Errorf("%q became %q, want %q", c.before, got, c.after)
@@ -36,7 +42,8 @@ func TestAnEditChangesOnlyWhatWasAsked(t *testing.T) {
 
 func TestRemovingUndoesAdding(t *testing.T) {
 	for _, before := range []Text{
-		"", "# only this\n", "home = 'shared'", "[files] # mine\nwrite = ['w']\n\n[net]\n", "[files]\r\nread = ['a'] # why\r\n",
+		"", "# only this\n", "home = 'shared'", "[files] # mine\nwrite = ['w']\n\n[net]\n",
+		"[files]\r\nread = ['a'] # why\r\n",
 		"[files]\nread = [\n  'a', # why\n]\n", "files.read = ['a']\n", "files = { write = [] }\n",
 	} {
 		added := before.Add("files.read", "b")
@@ -49,62 +56,26 @@ func TestRemovingUndoesAdding(t *testing.T) {
 	}
 }
 
-func TestALaterFileReplacesASettingOrAddsToIt(t *testing.T) {
-	got := map[string]string{}
-	for _, e := range InEffect([]Entry{
-		{Setting: "net.mode", Values: []string{"open"}, Origin: "first"}, {Setting: "files.read", Values: []string{"a"}, Origin: "first"},
-		{Setting: "net.mode", Values: []string{"none"}, Origin: "last"}, {Setting: "files.read", Values: []string{"b"}, Origin: "last"},
-	}) {
-		got[e.Setting] += fmt.Sprint(e.Values, e.Origin)
-	}
-	for setting, want := range map[string]string{
-		"net.mode": "[none]last", "files.read": "[a]first[b]last", "files.write": "[]default", "git.push": "[no]default",
-	} {
-		if got[setting] != want {
-			t.Errorf("%s is %q, want %q", setting, got[setting], want)
-		}
-	}
-}
-
-// The defaults that `config list` shows are written apart from those that runs get.
-func TestTheShownDefaultsAreTheRealOnes(t *testing.T) {
-	var text Text
-	for _, s := range Settings() {
-		if s.IsList && s.Default != nil {
-			text = text.SetList(s.Name, s.Default)
-		} else if s.Default != nil {
-			text = text.Set(s.Name, s.Default[0])
-		}
-	}
-	want := Default()
-	got := Default()
-	if err := got.apply(string(text), "default"); err != nil {
-		t.Fatal(err)
-	}
-	for _, p := range []*Policy{&got, &want} {
-		if !p.Fetches() || p.Pushes() != PushAsk {
-			t.Errorf("git.fetch is %v, and git.push is %v", p.Fetches(), p.Pushes())
-		}
-		p.Profiles, p.fetch, p.push, p.Packages.Origin = Profiles{}, nil, "", ""
-	}
-	if got, want := fmt.Sprintf("%+v", got), fmt.Sprintf("%+v", want); got != want {
-		t.Errorf("with\n%s\ngot  %s\nwant %s", text, got, want)
-	}
-}
-
 // FuzzEdit checks that an edit of a valid config has its effect, or leaves something that Edit refuses.
 func FuzzEdit(f *testing.F) {
 	f.Add("[files] # mine\nread = [\n 'a', # why\n]\n[limits]\nmemory = '1G'\ntime = '1h'", "~/b \"c\"")
 	f.Add("files.read = []\nnet = {mode = 'none'}", "a")
 	f.Fuzz(func(t *testing.T, config, path string) {
-		if _, err := parse[file](config); err != nil {
+		if policy.CheckConfig(config) != nil {
 			return
 		}
-		after := string(Text(config).Remove("files.read", "a").Add("files.read", path).Set("gate.verify", "remote"))
-		if !isTOML(after) {
+
+		after := Text(config).Remove("files.read", "a").Add("files.read", path).Set("gate.verify", "remote")
+		if policy.CheckSyntax(string(after)) != nil {
 			return
 		}
-		if got, err := parse[file](after); err != nil || !slices.Contains(got.Files.Read, path) || *got.Gate.Verify != "remote" {
+
+		var got struct {
+			Files struct{ Read []string }
+			Gate  struct{ Verify string }
+		}
+		err := toml.Unmarshal([]byte(after), &got)
+		if err != nil || !slices.Contains(got.Files.Read, path) || got.Gate.Verify != "remote" {
 			t.Errorf("%q became %q: %v", config, after, err)
 		}
 	})

@@ -6,11 +6,17 @@ import (
 	"testing"
 )
 
+func userConfig(content string) layer { return layer{scope: Global, content: content, name: "user"} }
+
+func projectConfig(content string) layer {
+	return layer{scope: Committed, content: content, name: FileName}
+}
+
 func applied(t *testing.T, contents ...string) (Policy, error) {
 	t.Helper()
 	p := Default()
 	for _, content := range contents {
-		if err := p.apply(content, "config"); err != nil {
+		if err := p.apply(userConfig(content)); err != nil {
 			return p, err
 		}
 	}
@@ -21,8 +27,29 @@ func TestLaterValuesWinAndListsAddUp(t *testing.T) {
 	p, err := applied(t,
 		"home = 'shared'\nnet.mode = 'none'\nfiles.hide = ['a']\ngate.verify = 'remote'",
 		"home = 'Project'\nagents = ['aider']\nshare = []\nfiles.hide = ['b']\n[limits]")
-	if err != nil || p.SharedHome || p.Net != NetNone || !p.AskRemote || len(p.Hide) != 2 || strings.Join(p.Agents, ",") != "aider" {
-		t.Errorf("got %+v, %v", p, err)
+	if err != nil {
+		t.Fatal(err)
+	}
+
+	if p.SharedHome || strings.Join(p.Agents, ",") != "aider" {
+		t.Errorf("the later values did not win: %v, %q", p.SharedHome, p.Agents)
+	}
+	if p.Net != NetNone || !p.AskRemote {
+		t.Errorf("the earlier values are gone: %v, %v", p.Net, p.AskRemote)
+	}
+	if len(p.Hide) != 2 {
+		t.Errorf("the lists did not add up: %v", p.Hide)
+	}
+}
+
+func TestAWrongConfigChangesNothingAndNamesEachMistake(t *testing.T) {
+	p, err := applied(t, "home = 'x'\ncaches = 'own'\nenv.set.A = '1'\nprograms.a = {}\nlimits.time = 'soon'")
+
+	if got := fmt.Sprint(err); !strings.Contains(got, "home cannot be") || !strings.Contains(got, "limits.time takes") {
+		t.Errorf("got %s", got)
+	}
+	if p.ColdCaches || len(p.Set) > 0 || len(p.Programs) > 0 {
+		t.Errorf("part of it was applied: %v, %v, %v", p.ColdCaches, p.Set, p.Programs)
 	}
 }
 
@@ -34,6 +61,12 @@ func TestMistakesAreNamed(t *testing.T) {
 		"\nagents = 'claude'":          "line 2: this setting does not take a string",
 		"home =\u00a0'shared'":         "line 1: it holds a non-breaking space",
 		"env.set = { A = SECRET }":     "line 1",
+		"net.deny = [\n'a',\n1]":       "line 3: this setting does not take a integer",
+		"net = 'none'":                 "line 1: this setting does not take a string",
+		"net.mode.x = 'none'":          "line 1: this setting does not take a table",
+		"[files.hide]":                 "line 1: cannot store a table",
+		"[[net]]\nmode = 'none'":       "line 1: cannot store an array table",
+		"home = 'a'\nhome = 'shared'":  "line 2",
 		"net.mode = 'closed'":          `net.mode cannot be "closed"; use open, public, allowlist or none`,
 		"net.mode = ''":                `net.mode cannot be ""`,
 		"net.deny = ['exa mple.com']":  "is not a host",
@@ -72,8 +105,10 @@ func TestAnOutsizedConfigGetsAShortRefusal(t *testing.T) {
 		"just within":       {"[env.set]\n" + many("K%d=''\n", 1998), ""},
 	} {
 		p := Default()
-		err := p.apply(test.content, "config")
-		if got := fmt.Sprint(err); (err == nil) != (test.want == "") || !strings.Contains(got, test.want) || len(got) > 700 {
+		err := p.apply(userConfig(test.content))
+
+		got := fmt.Sprint(err)
+		if (err == nil) != (test.want == "") || !strings.Contains(got, test.want) || len(got) > 700 {
 			t.Errorf("%s: got %.800s", name, got)
 		}
 	}
