@@ -90,7 +90,8 @@ func TestDotenvNeverChangesAPassword(t *testing.T) {
 			}
 			values, _, err := ParseDotenv(strings.NewReader("A=" + written + "\nB=2\n"))
 			if err == nil {
-				if accepted++; values["A"] != password || values["B"] != "2" {
+				accepted++
+				if values["A"] != password || values["B"] != "2" {
 					t.Fatalf("A=%s gave %q", written, values)
 				}
 			}
@@ -127,7 +128,8 @@ func TestReadDotenvSortsLines(t *testing.T) {
 		"HTTP_PROXY=http://u:p@proxy\nTOKEN=a":         "map[TOKEN:a] [] [] 1",
 	} {
 		file, err := ReadDotenv(strings.NewReader(content), false)
-		if got := fmt.Sprint(file.Values, file.Empty, file.Plain, len(file.Unreadable)); err != nil || got != want {
+		got := fmt.Sprint(file.Values, file.Empty, file.Plain, len(file.Unreadable))
+		if err != nil || got != want {
 			t.Errorf("%q: got %s, %v; want %s", content, got, err, want)
 		}
 	}

@@ -3,169 +3,135 @@ package keys
 import (
 	"errors"
 	"fmt"
-	"io/fs"
-	"strings"
-	"sync"
-	"syscall"
-	"time"
+	"path/filepath"
+	"slices"
 
-	"github.com/godbus/dbus/v5"
-	ss "github.com/zalando/go-keyring/secret_service"
+	"github.com/zalando/go-keyring"
+
+	"boxenv/internal/base/store"
 )
 
-// The ways in which the keyring can be unusable.
-var (
-	ErrNoKeyring     = errors.New("there is no Secret Service in this session")
-	ErrKeyringLocked = errors.New("the keyring is locked")
-	ErrKeyringHung   = errors.New("the keyring gave no answer in 5 seconds")
-
-	ErrKeyringDenied     = errors.New("the keyring's prompt was refused")
-	ErrKeyringUnanswered = errors.New("nobody answered the keyring's prompt in 10 minutes")
-)
-
-// OnPrompt is called when the keyring keeps a call waiting for the user, as KeePassXC does. Set it before any other use of this package.
-var OnPrompt = func() {}
-
-const (
-	keyringDeadline = 5 * time.Second
-	promptDeadline  = 10 * time.Minute
-	promptPause     = time.Second // a call that takes longer may be waiting for the user
-	service         = "boxenv"
-	secretsName     = "org.freedesktop.secrets"
-	secretsPath     = "/org/freedesktop/secrets"
-)
-
-// ProbeKeyring returns nil if the keyring can be used now, without a prompt.
-func ProbeKeyring() error {
-	_, err := withKeyring(func(c connection) (string, error) {
-		_, err := c.collectionForNewItems()
-		return "", err
-	})
-	return err
+// keyringItems is the Keyring store. It keeps all of a project's keys in one item, which reads far faster than an item
+// for each key.
+//
+// go-keyring reads and writes the items. It knows only one collection, the usual one: "login", or the default one where
+// there is no "login". Under automatic login, "login" can stay locked beside a default collection that is open. An item
+// that is made then goes there and stays there, and collections.go reaches it.
+type keyringItems struct {
+	// dir is the vault's Dir.
+	dir string
 }
 
-// withKeyring guards calls of go-keyring, which has no deadline, waits for
-// good on an unlock prompt, and starts daemons where there is no bus.
-func withKeyring(call func(connection) (string, error)) (string, error) {
-	return inTime(func() (string, error) {
-		c, err := preflight()
-		if err != nil {
-			return "", err
-		}
-		return unlessDismissed(c.Conn, func() (string, error) { return call(c) })
-	})
-}
+// service is what all of boxenv's items have as go-keyring's service. Its user is the project.
+const service = "boxenv"
 
-// unlessDismissed is needed because go-keyring reports success for a change whose prompt the user has refused.
-func unlessDismissed(bus *dbus.Conn, call func() (string, error)) (string, error) {
-	// This channel is the older, so it gets each signal before go-keyring's does.
-	signals := make(chan *dbus.Signal, 16)
-	bus.Signal(signals)
-	defer bus.RemoveSignal(signals)
-	value, err := call()
-	for len(signals) > 0 {
-		if signal := <-signals; signal.Name == "org.freedesktop.Secret.Prompt.Completed" && len(signal.Body) > 0 && signal.Body[0] == true {
-			return "", ErrKeyringDenied
+// label returns what go-keyring calls a project's item.
+func label(project string) string { return fmt.Sprintf("Password for '%s' on '%s'", project, service) }
+
+func (k keyringItems) get(project string) ([]byte, error) {
+	var secret string
+	read := func(c connection) error {
+		var err error
+		secret, err = c.read(project)
+		return err
+	}
+
+	if err := withKeyring(read); err != nil {
+		return nil, err
+	}
+
+	// An earlier boxenv may have stored the item since the others were rewritten, and the keyring may have blanked it.
+	if secret == "" || !isSafe(secret) {
+		if err := k.afterRewriting(read); err != nil {
+			return nil, err
 		}
 	}
-	return value, err
-}
-
-type answer struct {
-	value string
-	err   error
-}
-
-func ask(call func() (string, error)) <-chan answer {
-	done := make(chan answer, 1)
-	go func() {
-		value, err := call()
-		done <- answer{value, err}
-	}()
-	return done
-}
-
-// inTime gives up on a keyring that is silent. One that answers other calls while this one waits is asking the user.
-func inTime(call func() (string, error)) (string, error) {
-	done, prompted := ask(call), sync.OnceFunc(OnPrompt)
-	silence, patience, pause := time.After(keyringDeadline), time.After(promptDeadline), time.After(promptPause)
-	for pinged := (<-chan answer)(nil); ; {
-		select {
-		case a := <-done:
-			return a.value, a.err
-		case <-pause:
-			pinged = ask(ping)
-		case a := <-pinged:
-			if pause = time.After(promptPause); a.err == nil {
-				silence = time.After(keyringDeadline)
-				if len(done) == 0 {
-					prompted()
-				}
-			}
-		case <-silence:
-			return "", ErrKeyringHung
-		case <-patience:
-			return "", ErrKeyringUnanswered
-		}
+	if secret == "" {
+		return nil, nil
 	}
+
+	return unwrap(secret), nil
 }
 
-// ping starts no keyring: one that has ended has taken its prompt with it.
-func ping() (string, error) {
-	bus, err := join()
+func (k keyringItems) set(project string, item []byte) error {
+	secret, err := wrap(item)
 	if err != nil {
+		return err
+	}
+
+	return k.afterRewriting(func(c connection) error { return c.write(project, secret) })
+}
+
+func (k keyringItems) remove(project string) error {
+	return k.afterRewriting(func(c connection) error { return c.remove(project) })
+}
+
+// afterRewriting makes a call once every item is safe, since any write to the keyring could damage one that is not.
+// Rewriting changes other projects' items, so all projects share the lock.
+func (k keyringItems) afterRewriting(call func(connection) error) error {
+	rewriteAndCall := func(c connection) error {
+		if err := k.rewriteOldItems(c); err != nil {
+			return fmt.Errorf("cannot rewrite the keyring's items of an earlier boxenv: %w", err)
+		}
+		return call(c)
+	}
+
+	return store.Locked(filepath.Join(k.dir, "keyring.lock"), func() error { return withKeyring(rewriteAndCall) })
+}
+
+// read returns a project's secret, or "" if it has no item.
+func (c connection) read(project string) (string, error) {
+	// go-keyring would ask for the password of a locked collection.
+	if c.open(c.usualCollection()) == nil {
+		secret, err := keyring.Get(service, project)
+		if !errors.Is(err, keyring.ErrNotFound) {
+			return secret, err
+		}
+	}
+
+	items, err := c.find(project)
+	if err != nil || len(items) == 0 {
 		return "", err
 	}
-	defer bus.Close()
-	return "", bus.Object(secretsName, secretsPath).Call("org.freedesktop.DBus.Properties.Get", dbus.FlagNoAutoStart,
-		"org.freedesktop.Secret.Service", "Collections").Err
+
+	// KeePassXC locks each item by itself, and asks the user here.
+	if err := c.Unlock(items[0]); err != nil {
+		return "", err
+	}
+
+	return c.secretOf(items[0])
 }
 
-func join() (*dbus.Conn, error) {
-	bus, err := dbus.SessionBusPrivateNoAutoStartup()
+// write replaces the project's item where it is, or makes one.
+func (c connection) write(project, secret string) error {
+	collection, err := c.collectionFor(project)
 	if err != nil {
-		// godbus has no error value for a session without a bus.
-		if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ECONNREFUSED) || strings.Contains(err.Error(), "determine address") {
-			return nil, ErrNoKeyring
+		return err
+	}
+
+	if collection == c.usualCollection() {
+		return keyring.Set(service, project, secret)
+	}
+
+	return c.createItem(collection, project, secret)
+}
+
+// remove deletes the project's items. The one that counts goes last, so that an older one never takes its place.
+func (c connection) remove(project string) error {
+	items, err := c.find(project)
+	if err != nil || len(items) == 0 {
+		return err
+	}
+
+	for _, older := range slices.Backward(items[1:]) {
+		if err := c.Delete(older); err != nil {
+			return err
 		}
-		return nil, fmt.Errorf("cannot reach the session bus: %w", err)
 	}
-	if err = bus.Auth(nil); err == nil {
-		// The bus takes calls in order, so there is no need to wait for this one's answer.
-		err = bus.BusObject().Go("org.freedesktop.DBus.Hello", dbus.FlagNoReplyExpected, nil).Err
-	}
-	if err != nil {
-		bus.Close()
-		return nil, fmt.Errorf("cannot join the session bus: %w", err)
-	}
-	return bus, nil
-}
 
-// greet must be a connection's first call to the keyring. gnome-keyring notes a new caller a moment late, and
-// once in a few thousand times aborts on any other first call. It then comes back locked.
-func greet(bus *dbus.Conn) (collections []dbus.ObjectPath, err error) {
-	err = bus.Object(secretsName, secretsPath).StoreProperty("org.freedesktop.Secret.Service.Collections", &collections)
-	return collections, err
-}
+	if c.inUsualCollection(project) {
+		return keyring.Delete(service, project)
+	}
 
-// preflight returns the connection that go-keyring will use, and the keyring's collections.
-func preflight() (connection, error) {
-	bus, err := join()
-	if err != nil {
-		return connection{}, err
-	}
-	// There is a bus, so go-keyring starts none.
-	bus.Close()
-	secrets, err := ss.NewSecretService()
-	if err != nil {
-		return connection{}, fmt.Errorf("cannot join the session bus: %w", err)
-	}
-	collections, err := greet(secrets.Conn)
-	if busErr, ok := errors.AsType[dbus.Error](err); ok && busErr.Name == "org.freedesktop.DBus.Error.ServiceUnknown" {
-		return connection{}, ErrNoKeyring
-	}
-	if err != nil {
-		return connection{}, fmt.Errorf("cannot reach the keyring: %w", err)
-	}
-	return connection{secrets, collections}, nil
+	return c.Delete(items[0])
 }

@@ -1,7 +1,6 @@
 package keys
 
 import (
-	"cmp"
 	"net/url"
 	"os"
 	"path"
@@ -12,25 +11,31 @@ import (
 	"github.com/godbus/dbus/v5"
 
 	"boxenv/internal/base/store"
+	"boxenv/internal/host/boundary"
 )
+
+// This file reads the plain file in which gnome-keyring keeps a collection with a blank password, for restore.
 
 const maxKeyringFile = 64 << 20
 
-// savedSecret is one of boxenv's items, as gnome-keyring has it in a plain file.
+// savedSecret is one of boxenv's items, as that file has it.
 type savedSecret struct {
-	text      string
-	untouched bool // The file has not been written since the item was, so text is what boxenv stored.
+	text string
+	// untouched reports that the file has not been written since the item was, so that text is what boxenv stored.
+	untouched bool
 }
 
-// readSaved returns nil unless gnome-keyring keeps the item in a plain file.
+// readSaved returns nil unless gnome-keyring keeps the item in a plain file that can be read.
 func readSaved(item dbus.ObjectPath) *savedSecret {
-	// The collection's path has its file's name, with each odd character as _ and two digits.
-	name, err := url.PathUnescape(strings.ReplaceAll(path.Base(string(collectionOf(item))), "_", "%"))
+	// The collection's path ends with its file's name, in which each odd character is _ and two hexadecimal digits.
+	escaped := path.Base(string(collectionOf(item)))
+	name, err := url.PathUnescape(strings.ReplaceAll(escaped, "_", "%"))
 	if err != nil {
 		return nil
 	}
-	data := cmp.Or(os.Getenv("XDG_DATA_HOME"), filepath.Join(os.Getenv("HOME"), ".local/share"))
-	file := filepath.Join(data, "keyrings", filepath.Base(name)+".keyring")
+
+	file := filepath.Join(boundary.DataHome(), "keyrings", filepath.Base(name)+".keyring")
+
 	content, err := store.Read(os.OpenFile, file, maxKeyringFile)
 	if err != nil {
 		return nil
@@ -39,25 +44,34 @@ func readSaved(item dbus.ObjectPath) *savedSecret {
 	if err != nil {
 		return nil
 	}
+
 	return parseSaved(string(content), path.Base(string(item)), info.ModTime().Unix())
 }
 
-// parseSaved finds an item in the content of a keyring's file, which was written in the given second.
-// The file may be one that the keyring can no longer read.
+// parseSaved finds one of boxenv's items in the content of a keyring's file, which was written in the given second.
+// The file may be one that the keyring can no longer read, so no parser of its format would do.
 func parseSaved(content, id string, written int64) *savedSecret {
-	if !strings.HasPrefix(content, "[keyring]\n") {
+	if isPlain := strings.HasPrefix(content, "[keyring]\n"); !isPlain {
 		return nil
 	}
+
+	// The item's own lines follow [ID], and end where its attributes start with [ID:attribute0].
 	_, group, _ := strings.Cut(content, "\n["+id+"]\n")
 	group, _, _ = strings.Cut(group, "\n["+id+":")
-	field := func(name string) string {
-		_, rest, _ := strings.Cut("\n"+group, "\n"+name+"=")
-		value, _, _ := strings.Cut(rest, "\n")
-		return value
-	}
-	if !strings.HasSuffix(field("display-name"), " on '"+service+"'") {
+
+	if !strings.HasSuffix(fieldIn(group, "display-name"), " on '"+service+"'") {
 		return nil
 	}
-	changed, err := strconv.ParseInt(field("mtime"), 10, 64)
-	return &savedSecret{text: field("secret"), untouched: err == nil && written <= changed}
+
+	changed, err := strconv.ParseInt(fieldIn(group, "mtime"), 10, 64)
+
+	return &savedSecret{text: fieldIn(group, "secret"), untouched: err == nil && written <= changed}
+}
+
+// fieldIn returns the rest of the first line that starts with name=, or "".
+func fieldIn(group, name string) string {
+	_, rest, _ := strings.Cut("\n"+group, "\n"+name+"=")
+	value, _, _ := strings.Cut(rest, "\n")
+
+	return value
 }

@@ -15,22 +15,28 @@ import (
 
 // This file reads the real machine's boundary. It takes nothing from its callers that they could leave out.
 
+// DataHome is where all of the user's programs keep their data.
+func DataHome() string { return xdgFolder("XDG_DATA_HOME", ".local/share") }
+
 // DataFolder contains the keys, the wrappers and what direnv loads.
-func DataFolder() string { return ownFolder("XDG_DATA_HOME", ".local/share") }
+func DataFolder() string { return ownFolder(DataHome()) }
 
 // StateFolder contains each project's record, home and drafts.
-func StateFolder() string { return ownFolder("XDG_STATE_HOME", ".local/state") }
+func StateFolder() string { return ownFolder(xdgFolder("XDG_STATE_HOME", ".local/state")) }
 
 // ConfigFolder contains the user's settings.
-func ConfigFolder() string { return ownFolder("XDG_CONFIG_HOME", ".config") }
+func ConfigFolder() string { return ownFolder(xdgFolder("XDG_CONFIG_HOME", ".config")) }
 
-func ownFolder(variable, fallback string) string {
-	base := os.Getenv(variable)
-	if !filepath.IsAbs(base) {
-		base = filepath.Join("/", os.Getenv("HOME"), fallback)
+// xdgFolder returns the folder that a variable names, or else the fallback in the user's home.
+func xdgFolder(variable, fallback string) string {
+	if folder := os.Getenv(variable); filepath.IsAbs(folder) {
+		return folder
 	}
-	return hostfs.Tree{}.Canonical(filepath.Join(base, "boxenv"))
+	return filepath.Join("/", os.Getenv("HOME"), fallback)
 }
+
+// ownFolder returns the canonical path of boxenv's folder in base.
+func ownFolder(base string) string { return hostfs.Tree{}.Canonical(filepath.Join(base, "boxenv")) }
 
 // ExposedRecord is the folder, under the state folder, that has a link to each folder that a box has been able to
 // write. The link is made before the box starts.

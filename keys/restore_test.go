@@ -10,9 +10,11 @@ func TestRestore(t *testing.T) {
 	// Each way says what the keyring and its file have of an item.
 	ways := map[string]func(item string) (string, *savedSecret){
 		"with a password": func(item string) (string, *savedSecret) { return item, nil },
-		"after a login":   func(item string) (string, *savedSecret) { return unescape(item), &savedSecret{item, true} },
-		"dropped":         func(item string) (string, *savedSecret) { return "", &savedSecret{item, true} },
-		"written again":   func(item string) (string, *savedSecret) { return item, &savedSecret{item, false} },
+		"after a login": func(item string) (string, *savedSecret) {
+			return unescape(item), &savedSecret{item, true}
+		},
+		"dropped":       func(item string) (string, *savedSecret) { return "", &savedSecret{item, true} },
+		"written again": func(item string) (string, *savedSecret) { return item, &savedSecret{item, false} },
 		"unescaped and written": func(item string) (string, *savedSecret) {
 			line, _, _ := strings.Cut(unescape(item), "\n")
 			return unescape(item), &savedSecret{line, false}
@@ -35,7 +37,7 @@ func TestRestore(t *testing.T) {
 		{"unescaped and written", `C:\dir\bin`, `C:\dir\bin`, garbled},
 		{"unescaped and written", `end\`, `end\`, garbled},
 	} {
-		item, err := encode(map[string]Key{"A": {Value: c.value}, "B": {Value: "plain"}})
+		item, err := encodeAs(valuesVersion, map[string]Key{"A": {Value: c.value}, "B": {Value: "plain"}})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -74,7 +76,10 @@ func TestOnlyBoxenvsItemsAreTakenFromAKeyringsFile(t *testing.T) {
 	if saved := parseSaved(file, "12", 6); saved == nil || saved.untouched {
 		t.Errorf("after a later write, got %v", saved)
 	}
-	if parseSaved(file, "1", 5) != nil || parseSaved(file, "2", 5) != nil || parseSaved("GnomeKeyring\n"+file, "12", 5) != nil {
-		t.Error("another item, or an encrypted file, was taken")
+	if parseSaved(file, "1", 5) != nil || parseSaved(file, "2", 5) != nil {
+		t.Error("another item was taken")
+	}
+	if parseSaved("GnomeKeyring\n"+file, "12", 5) != nil {
+		t.Error("an encrypted file was taken")
 	}
 }
