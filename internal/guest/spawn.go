@@ -49,7 +49,7 @@ func findProgram(job Job) (string, error) {
 		return program, nil
 	}
 
-	// exec.LookPath searches only this process's PATH.
+	// The job's PATH becomes this process's, since exec.LookPath searches no other.
 	for _, entry := range job.Env {
 		if path, ok := strings.CutPrefix(entry, "PATH="); ok {
 			if err := os.Setenv("PATH", path); err != nil {

@@ -6,128 +6,175 @@ import (
 	"net"
 	"os"
 	"os/signal"
+	"slices"
+	"strings"
 	"sync"
 
 	"github.com/hashicorp/yamux"
 	"golang.org/x/sys/unix"
-	"golang.org/x/term"
 
 	"boxenv/internal/guest"
 )
 
-const tooOld = "boxenv: this runsc is from before 2023: under it `ls FILE`, `stat`, Ctrl-C and some network clients fail; install a later one"
+// This file is the local end while the command runs.
 
-// maxEvent bounds one from the far end.
-const maxEvent = 16 << 10
+const oldGVisorWarning = "boxenv: this runsc is from before 2023: under it `ls FILE`, `stat`, Ctrl-C and some " +
+	"network clients fail; install a later one"
 
-// attend is the near end while the command runs. It lends that the user's terminal, or the standard streams.
-func (o Order) attend(session *yamux.Session, command []string) (status int, err error) {
-	j, err := o.job(command)
-	streams := map[string]net.Conn{}
-	for _, purpose := range []string{forEvents, forInput, forOutput, forErrors} {
-		if err == nil {
-			streams[purpose], err = open(session, purpose)
-		}
-	}
+// maxRemoteEvent is the greatest size of an event from the remote end, in bytes.
+const maxRemoteEvent = 16 << 10
+
+// attendant stands in for the command in the box here.
+type attendant struct {
+	events  *events
+	tunnels *tunnels
+	screen  screen
+	// signals has those that are to be passed to the remote end.
+	signals chan os.Signal
+	// copying counts the command's outputs that have not ended.
+	copying sync.WaitGroup
+	// underGVisor says that the remote end may report an old gVisor.
+	underGVisor bool
+}
+
+// attend has the remote end run a command, lends it the user's terminal or standard streams, and returns its status.
+func (l LocalEnd) attend(session *yamux.Session, command []string) (int, error) {
+	j, err := l.describeJob(command)
 	if err != nil {
 		return 0, err
 	}
-	talk, tunnels := newEvents(streams[forEvents], maxEvent), &tunnels{session: session, socket: guest.HostSocket, dials: o.Trees != nil}
-	go tunnels.serve(nil)
-	signals := make(chan os.Signal, 32)
-	guest.Catch(signals)
-	defer signal.Stop(signals)
-	screen := lend(j)
-	defer screen.restore()
-	signal.Notify(signals, unix.SIGWINCH)
-	talk.send(event{Job: j, Ports: tunnels.announce(talk)})
-	go func() {
-		for sig := range signals {
-			if sig != unix.SIGWINCH {
-				talk.send(event{Signal: sig.(unix.Signal)})
-			} else if size, err := unix.IoctlGetWinsize(0, unix.TIOCGWINSZ); err == nil {
-				talk.send(event{Size: size})
-			}
-		}
-	}()
-	go func() {
-		_, _ = io.Copy(streams[forInput], os.Stdin)
-		streams[forInput].Close()
-	}()
-	var copying sync.WaitGroup
-	for purpose, to := range map[string]*os.File{forOutput: os.Stdout, forErrors: os.Stderr} {
-		copying.Go(func() {
-			if _, err := io.Copy(to, streams[purpose]); err != nil { // As if the command had met the closed pipe itself.
-				talk.send(event{Signal: unix.SIGPIPE})
-				_, _ = io.Copy(io.Discard, streams[purpose])
-			}
-		})
+	eventStream, err := openStream(session, forEvents)
+	if err != nil {
+		return 0, err
 	}
+	streams, err := openCommandStreams(session)
+	if err != nil {
+		return 0, err
+	}
+
+	a := &attendant{
+		events:      newEvents(eventStream, maxRemoteEvent),
+		tunnels:     &tunnels{session: session, callSocket: guest.HostSocket, separateNetworks: l.Trees != nil},
+		signals:     make(chan os.Signal, guest.SignalBacklog),
+		underGVisor: l.Carrier != nil,
+	}
+	go a.tunnels.serve(nil)
+
+	guest.Catch(a.signals)
+	defer signal.Stop(a.signals)
+	a.screen = lendScreen(j)
+	defer a.screen.restore()
+	signal.Notify(a.signals, unix.SIGWINCH)
+
+	a.events.send(event{Job: j, Ports: a.tunnels.announceServers(a.events)})
+
+	go a.passSignals()
+	go copyInput(streams.input)
+	a.copying.Go(func() { a.copyOutput(os.Stdout, streams.output) })
+	a.copying.Go(func() { a.copyOutput(os.Stderr, streams.errors) })
+
+	// A write to a closed pipe is to fail, and not to end this process.
 	signal.Ignore(unix.SIGPIPE)
-	for {
-		switch e, err := talk.next(); {
-		case err != nil:
-			screen.reset()
-			return 0, err
-		case e.Exit != nil:
-			copying.Wait()
-			if screen.restore(); e.Exit.Problem != "" {
-				say(e.Exit.Problem)
-			}
-			return e.Exit.Status & 0xff, nil
-		case e.IsOld && o.Carrier != nil:
-			fmt.Fprint(os.Stderr, tooOld, screen.newline())
-		case e.Ports != nil:
-			tunnels.follow(e.Ports)
-		case e.Signal != 0:
-			screen.suspend()
-			signals <- unix.SIGCONT
-			signals <- unix.SIGWINCH
+	return a.followEvents()
+}
+
+// describeJob returns the command with this process's variables and working folder, which the box has given it.
+func (l LocalEnd) describeJob(command []string) (*job, error) {
+	memory := map[string][]byte{}
+	for _, path := range l.Memory {
+		data, err := os.ReadFile(path)
+		if err != nil {
+			return nil, err
+		}
+		memory[path] = data
+	}
+
+	dir, err := unix.Getwd()
+	if err != nil {
+		return nil, err
+	}
+	env := slices.DeleteFunc(os.Environ(), func(entry string) bool {
+		name, _, _ := strings.Cut(entry, "=")
+		return slices.Contains(l.Drop, name)
+	})
+	return &job{Job: guest.Job{Program: l.Program, Args: command, Env: env, Dir: dir}, Memory: memory}, nil
+}
+
+func openCommandStreams(session *yamux.Session) (commandStreams, error) {
+	input, err := openStream(session, forInput)
+	if err != nil {
+		return commandStreams{}, err
+	}
+	output, err := openStream(session, forOutput)
+	if err != nil {
+		return commandStreams{}, err
+	}
+	errorOutput, err := openStream(session, forErrors)
+	if err != nil {
+		return commandStreams{}, err
+	}
+	return commandStreams{input: input, output: output, errors: errorOutput}, nil
+}
+
+// passSignals sends the remote end each signal, and for SIGWINCH the terminal's new size.
+func (a *attendant) passSignals() {
+	for sig := range a.signals {
+		if sig != unix.SIGWINCH {
+			a.events.send(event{Signal: sig.(unix.Signal)})
+			continue
+		}
+		if size, err := unix.IoctlGetWinsize(unix.Stdin, unix.TIOCGWINSZ); err == nil {
+			a.events.send(event{Size: size})
 		}
 	}
 }
 
-// screen is the user's terminal, if the command has it.
-type screen struct{ saved *term.State }
-
-// lend passes every key on to a terminal on the far side, if the command's input and output are both the user's.
-func lend(j *job) *screen {
-	settings, err := unix.IoctlGetTermios(0, unix.TCGETS)
-	if err != nil {
-		return &screen{}
-	}
-	size, err := unix.IoctlGetWinsize(1, unix.TIOCGWINSZ)
-	if err != nil {
-		return &screen{}
-	}
-	saved, _ := term.MakeRaw(0) // Then it is not restored.
-	j.Terminal, j.Size, j.Merged = settings, *size, term.IsTerminal(2)
-	return &screen{saved}
+// copyInput ends the command's input when the user's ends, or cannot be read.
+func copyInput(to net.Conn) {
+	_, _ = io.Copy(to, os.Stdin)
+	to.Close()
 }
 
-func (s *screen) newline() string { return map[bool]string{true: "\r\n", false: "\n"}[s.saved != nil] }
-
-func (s *screen) restore() {
-	if s.saved != nil {
-		_ = term.Restore(0, s.saved)
+func (a *attendant) copyOutput(to *os.File, from net.Conn) {
+	if _, err := io.Copy(to, from); err != nil {
+		// The command is treated as if it had met the closed pipe itself.
+		a.events.send(event{Signal: unix.SIGPIPE})
+		_, _ = io.Copy(io.Discard, from)
 	}
 }
 
-// reset tidies up after a program that could not.
-func (s *screen) reset() {
-	if s.restore(); s.saved != nil {
-		_, _ = os.Stdout.WriteString(guest.PlainScreen)
+// followEvents acts on what the remote end says, until that is the command's exit.
+func (a *attendant) followEvents() (int, error) {
+	for {
+		e, err := a.events.receive()
+		if err != nil {
+			a.screen.reset()
+			return 0, err
+		}
+
+		switch {
+		case e.Exit != nil:
+			return a.finish(*e.Exit), nil
+		case e.OldGVisor && a.underGVisor:
+			fmt.Fprint(os.Stderr, oldGVisorWarning, a.screen.newline())
+		case e.Ports != nil:
+			a.tunnels.forwardServers(e.Ports)
+		case e.Signal != 0:
+			a.screen.suspend()
+			// The user has continued the job, perhaps in a window of another size.
+			a.signals <- unix.SIGCONT
+			a.signals <- unix.SIGWINCH
+		}
 	}
 }
 
-// suspend stops this process as the command has stopped, which stops its box and boxenv. It returns once they go on.
-func (s *screen) suspend() {
-	s.restore()
-	continued := make(chan os.Signal, 1)
-	signal.Notify(continued, unix.SIGCONT)
-	defer signal.Stop(continued)
-	_ = unix.Kill(os.Getpid(), unix.SIGSTOP)
-	if <-continued; s.saved != nil {
-		_, _ = term.MakeRaw(0)
+// finish shows the rest of the command's output, and returns the status to exit with.
+func (a *attendant) finish(report guest.Report) int {
+	a.copying.Wait()
+	a.screen.restore()
+	if report.Problem != "" {
+		say(report.Problem)
 	}
+	// The remote end may have sent any number, and an exit status is one byte.
+	return report.Status & 0xff
 }

@@ -1,6 +1,10 @@
-// Package link runs a box's command on the other side of a stream: under another kernel, or on another machine.
-// Its near end is the command of an ordinary box here, so the far side can reach no more than that box could.
-// Its far end starts the real command. The terminal, signals, calls, connections and files all go over the one stream.
+// Package link runs a box's command on the other side of a stream: under gVisor's kernel, or on another machine.
+// No descriptor can pass that way, so the terminal, signals, calls, connections and files all share the one stream,
+// which yamux divides into many.
+//
+// The local end is the command of an ordinary box here, and the remote end starts the real command. The link defends
+// the boundary to the remote side by that arrangement: whatever the local end can be made to do, a box could do too.
+// On top of that, the local end bounds what the remote one can make it keep in memory or on the disk.
 package link
 
 import (
@@ -25,92 +29,105 @@ import (
 	"boxenv/internal/guest/treesync"
 )
 
-// The arguments that make boxenv one end or the other.
+// These arguments make boxenv one end or the other. The next argument is that end, encoded.
 const (
-	nearArgument = "__near"
-	farArgument  = "__far"
+	localArgument  = "__near"
+	remoteArgument = "__far"
 )
 
-// Neither end waits for the rest of boxenv to be initialised.
+// Each end takes over here and not in main, so that it does not wait for the rest of boxenv to be initialised.
 func init() {
 	var status int
 	var err error
 	switch {
-	case len(os.Args) > 3 && os.Args[1] == nearArgument:
-		status, err = runEnd(func(o Order) (int, error) { return o.run(os.Args[3:]) })
-	case len(os.Args) == 3 && os.Args[1] == farArgument:
-		status, err = runEnd(func(s Site) (int, error) { return 0, s.serve() })
+	case len(os.Args) > 3 && os.Args[1] == localArgument:
+		status, err = runLocalEnd(os.Args[2], os.Args[3:])
+	case len(os.Args) == 3 && os.Args[1] == remoteArgument:
+		err = runRemoteEnd(os.Args[2])
 	default:
 		return
 	}
+
 	if err != nil {
-		status = guest.StatusRefused
 		say(err.Error())
+		os.Exit(guest.StatusRefused)
 	}
 	os.Exit(status)
 }
 
-func runEnd[T Order | Site](run func(T) (int, error)) (int, error) {
-	var settings T
-	if err := Decode(os.Args[2], &settings); err != nil {
-		return 0, err
-	}
-	return run(settings)
+// say shows a line, which may quote the remote side, to the user.
+func say(message string) {
+	fmt.Fprintln(os.Stderr, "boxenv:", text.Printable(message))
 }
 
-func say(message string) { fmt.Fprintln(os.Stderr, "boxenv:", text.Printable(message)) }
-
-// Encode makes one word of settings, whose paths need not be UTF-8.
-func Encode[T any](settings T) string {
+// Encode makes one word of a value, for a command line or a line of a stream. Its paths need not be UTF-8.
+func Encode(value any) string {
+	// Encoding fails only for a type that gob cannot encode, and every run passes the same types.
 	var data bytes.Buffer
-	_ = gob.NewEncoder(&data).Encode(settings) // Each of their types encodes.
+	_ = gob.NewEncoder(&data).Encode(value)
 	return base64.RawURLEncoding.EncodeToString(data.Bytes())
 }
 
-// Decode undoes Encode.
-func Decode[T any](word string, settings *T) error {
-	return gob.NewDecoder(base64.NewDecoder(base64.RawURLEncoding, strings.NewReader(word))).Decode(settings)
+// Decode undoes Encode, into the value that into points to.
+func Decode(word string, into any) error {
+	data := base64.NewDecoder(base64.RawURLEncoding, strings.NewReader(word))
+	return gob.NewDecoder(data).Decode(into)
 }
 
-// ReadLine takes a line of a stream, and nothing after it.
+// ReadLine returns a line of a stream, without its newline. It reads a byte at a time, and so takes nothing after
+// the line. If the stream fails, it returns what it has read, with the error.
 func ReadLine(from io.Reader, limit int) (string, error) {
-	line := []byte{}
-	for next := []byte{0}; len(line) < limit; line = append(line, next[0]) {
-		if _, err := io.ReadFull(from, next); err != nil || next[0] == '\n' {
+	var line []byte
+	next := make([]byte, 1)
+	for len(line) < limit {
+		if _, err := io.ReadFull(from, next); err != nil {
 			return string(line), err
 		}
+		if next[0] == '\n' {
+			return string(line), nil
+		}
+		line = append(line, next[0])
 	}
 	return "", errors.New("a line is too long")
 }
 
-// pipes are the two halves of the stream.
+// pipes joins the two directions of the stream.
 type pipes struct {
 	io.ReadCloser
 	io.Writer
 }
 
-// join gives the link its streams. Only the near end gives up on silence, since it may itself be suspended for days.
-func join(stream pipes, isNear bool) (*yamux.Session, error) {
+func sessionConfig() *yamux.Config {
 	config := yamux.DefaultConfig()
-	config.LogOutput, config.MaxStreamWindowSize, config.AcceptBacklog = io.Discard, 512<<10, 64
-	config.StreamOpenTimeout, config.StreamCloseTimeout = 0, 0
-	if config.EnableKeepAlive, config.ConnectionWriteTimeout = isNear, time.Minute; isNear {
-		return yamux.Client(stream, config)
-	}
+	config.LogOutput = io.Discard
+
+	// These two bound what the other end can make this one buffer.
+	config.MaxStreamWindowSize = 512 << 10
+	config.AcceptBacklog = 64
+
+	// A stream may wait for any time to be accepted, and may stay half closed for any time.
+	config.StreamOpenTimeout = 0
+	config.StreamCloseTimeout = 0
+	return config
+}
+
+// localSession gives up on a remote end that has fallen silent.
+func localSession(stream pipes) (*yamux.Session, error) {
+	config := sessionConfig()
+	config.EnableKeepAlive = true
+	config.ConnectionWriteTimeout = time.Minute
+	return yamux.Client(stream, config)
+}
+
+// remoteSession never gives up, since the local end may be suspended for days.
+func remoteSession(stream pipes) (*yamux.Session, error) {
+	config := sessionConfig()
+	config.EnableKeepAlive = false
 	config.ConnectionWriteTimeout = 10000 * time.Hour
 	return yamux.Server(stream, config)
 }
 
-// open starts a stream, whose first line says what it is for.
-func open(session *yamux.Session, purpose string) (net.Conn, error) {
-	stream, err := session.Open()
-	if err == nil {
-		_, err = io.WriteString(stream, purpose+"\n")
-	}
-	return stream, err
-}
-
-// The purposes of streams, apart from those of tunnels. The near end opens them.
+// The local end opens one stream for each of these purposes. The others are those of tunnels.
 const (
 	forFiles  = "files"
 	forEvents = "events"
@@ -119,49 +136,85 @@ const (
 	forErrors = "errors"
 )
 
-// job is the first event.
+// openStream starts a stream, whose first line says what it is for.
+func openStream(session *yamux.Session, purpose string) (net.Conn, error) {
+	stream, err := session.Open()
+	if err != nil {
+		return nil, err
+	}
+	if _, err := io.WriteString(stream, purpose+"\n"); err != nil {
+		return nil, err
+	}
+	return stream, nil
+}
+
+// commandStreams are the streams that stand for the command's descriptors 0, 1 and 2.
+type commandStreams struct {
+	input, output, errors net.Conn
+}
+
+// job is the command, as the local end's first event describes it.
 type job struct {
 	guest.Job
 
-	Terminal *unix.Termios // if it has one, as its input and output
-	Size     unix.Winsize
-	Merged   bool              // its errors go there too
-	Memory   map[string][]byte // files that hold keys, by their paths
+	// Terminal has the modes of the command's terminal, which is its input and output. It is nil if it gets pipes.
+	Terminal *unix.Termios
+	// Size is the size of that terminal.
+	Size unix.Winsize
+	// ErrorsToTerminal says that the command's errors go to that terminal too.
+	ErrorsToTerminal bool
+	// Memory has the content of each file that must not reach a disk, by its path.
+	Memory map[string][]byte
 }
 
 // event is what one end tells the other while the command runs.
 type event struct {
-	Job    *job
-	Signal unix.Signal // for the command; or from the far end, the one that has stopped it
-	Size   *unix.Winsize
-	Ports  *portList
-	Exit   *guest.Report
-	IsOld  bool // the kernel is a gVisor from before 2023
+	// Job is set in the local end's first event.
+	Job *job
+	// Signal is one for the command, if the local end sends it. From the remote end, it has stopped the command.
+	Signal unix.Signal
+	// Size is the new size of the user's terminal.
+	Size *unix.Winsize
+	// Ports lists the servers on the sender's loopback.
+	Ports *portList
+	// Exit is the remote end's last event.
+	Exit *guest.Report
+	// OldGVisor says that the remote end's kernel is a gVisor from before 2023.
+	OldGVisor bool
 }
 
+// events is one end of the stream of events.
 type events struct {
-	mu    sync.Mutex
-	out   *gob.Encoder
-	in    *gob.Decoder
-	meter treesync.Meter
+	// mu keeps two goroutines from sending at once.
+	mu      sync.Mutex
+	encoder *gob.Encoder
+
+	decoder *gob.Decoder
+	meter   treesync.Meter
+	// limit is the greatest size of an event from the other end, in bytes.
 	limit int64
 }
 
 func newEvents(stream net.Conn, limit int64) *events {
-	e := &events{out: gob.NewEncoder(stream), meter: treesync.Meter{Reader: bufio.NewReader(stream)}, limit: limit}
-	e.in = gob.NewDecoder(&e.meter)
+	e := &events{
+		encoder: gob.NewEncoder(stream),
+		meter:   treesync.Meter{Reader: bufio.NewReader(stream)},
+		limit:   limit,
+	}
+	e.decoder = gob.NewDecoder(&e.meter)
 	return e
 }
 
-// send has no error: if the other end is gone, next says so.
+// send returns no error: if the other end is gone, receive says so.
 func (e *events) send(one event) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	_ = e.out.Encode(one)
+	_ = e.encoder.Encode(one)
 }
 
-func (e *events) next() (one event, err error) {
+func (e *events) receive() (event, error) {
+	var one event
 	e.meter.Left = e.limit
-	err = e.in.Decode(&one)
+	err := e.decoder.Decode(&one)
 	return one, err
 }

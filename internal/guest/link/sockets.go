@@ -10,36 +10,71 @@ import (
 
 // This file reads /proc/net, which containers have even where they refuse netlink.
 
-// eachSocket visits this user's TCP sockets in a state, with their two ports.
-func eachSocket(state string, visit func(local, remote uint16)) {
-	port := func(address string) uint16 {
-		number, _ := strconv.ParseUint(address[strings.IndexByte(address, ':')+1:], 16, 16)
-		return uint16(number)
-	}
+// These are states of a TCP socket, as /proc/net/tcp writes them.
+const (
+	established = "01"
+	listening   = "0A"
+)
+
+// tcpSocket is a line of /proc/net/tcp.
+type tcpSocket struct {
+	localPort, remotePort uint16
+}
+
+// ownSockets returns this user's TCP sockets that are in a state.
+func ownSockets(state string) []tcpSocket {
+	const localColumn, remoteColumn, stateColumn, userColumn = 1, 2, 3, 7
+	user := strconv.Itoa(os.Getuid())
+
+	var sockets []tcpSocket
 	for _, name := range []string{"/proc/net/tcp", "/proc/net/tcp6"} {
-		table, _ := os.ReadFile(name) // IPv6 may be off.
+		// The second table is missing where IPv6 is turned off.
+		table, _ := os.ReadFile(name)
+
 		for line := range strings.Lines(string(table)) {
-			if fields := strings.Fields(line); len(fields) > 7 && fields[3] == state && fields[7] == strconv.Itoa(os.Getuid()) {
-				visit(port(fields[1]), port(fields[2]))
+			fields := strings.Fields(line)
+			if len(fields) <= userColumn || fields[stateColumn] != state || fields[userColumn] != user {
+				continue
 			}
+			sockets = append(sockets, tcpSocket{
+				localPort:  portOf(fields[localColumn]),
+				remotePort: portOf(fields[remoteColumn]),
+			})
 		}
 	}
+	return sockets
 }
 
-// listening returns the ports of this user's servers.
-func listening() (all []uint16) {
-	eachSocket("0A", func(local, _ uint16) { all = append(all, local) })
-	slices.Sort(all)
-	return slices.Compact(all)
+// portOf returns the port of an address as the kernel writes it, such as 0100007F:1F90.
+func portOf(address string) uint16 {
+	_, hex, _ := strings.Cut(address, ":")
+	port, _ := strconv.ParseUint(hex, 16, 16)
+	return uint16(port)
 }
 
-// isOwn reports whether a connection on the loopback comes from this user. Any other would get the use of the sealed keys.
-func isOwn(conn net.Conn) (own bool) {
+// listeningPorts returns the ports of this user's servers, in order.
+func listeningPorts() []uint16 {
+	var ports []uint16
+	for _, socket := range ownSockets(listening) {
+		ports = append(ports, socket.localPort)
+	}
+	slices.Sort(ports)
+	return slices.Compact(ports)
+}
+
+// comesFromThisUser reports whether a connection that was accepted on the loopback was made by this user. Another
+// user of the machine must not get through, since the proxy would add the sealed keys to their requests.
+func comesFromThisUser(conn net.Conn) bool {
 	client, isTCP := conn.RemoteAddr().(*net.TCPAddr)
 	if !isTCP {
-		return true // Its socket lies in a private folder.
+		return true // It has come through a Unix socket, which lies in a private folder.
+	}
+
+	// Sockets are matched by their ports alone. From another loopback address, a stranger could reuse a port of ours.
+	if !client.IP.Equal(net.IPv4(127, 0, 0, 1)) && !client.IP.Equal(net.IPv6loopback) {
+		return false
 	}
 	server := conn.LocalAddr().(*net.TCPAddr)
-	eachSocket("01", func(local, remote uint16) { own = own || int(local) == client.Port && int(remote) == server.Port })
-	return own && (client.IP.Equal(net.IPv4(127, 0, 0, 1)) || client.IP.Equal(net.IPv6loopback))
+	clientsSocket := tcpSocket{localPort: uint16(client.Port), remotePort: uint16(server.Port)}
+	return slices.Contains(ownSockets(established), clientsSocket)
 }

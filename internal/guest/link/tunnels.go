@@ -7,8 +7,6 @@ import (
 	"io"
 	"net"
 	"net/netip"
-	"os"
-	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -16,231 +14,197 @@ import (
 
 	"github.com/hashicorp/yamux"
 
-	"boxenv/internal/base/store"
-	"boxenv/internal/guest"
 	"boxenv/internal/network/ports"
 	"boxenv/internal/network/redirect"
 	"boxenv/internal/network/relay"
 )
 
-// What the other end may cost.
 const (
-	maxTunnels = 256 // at once; more wait
-	maxPorts   = 64
-	pollEvery  = 750 * time.Millisecond
+	// maxTunnels is how many tunnels the other end may have open at once. Further ones wait.
+	maxTunnels = 256
+	// maxPurpose is the greatest length of a stream's first line.
+	maxPurpose = 100
+	// lookupPatience is how long a DNS lookup may take.
+	lookupPatience = 15 * time.Second
+	// unreadPatience is how long a write may wait once the other end has closed its side of a stream.
+	unreadPatience = 30 * time.Second
 )
 
-// tunnels makes one network of the two ends'. Each has the other's servers on its loopback, and the
-// far end's other connections and lookups are made by the near one, where they meet the box's rules.
+// A tunnel is a stream that asks the other end to make a connection. Its purpose starts with one of these words.
+const (
+	// toCalls asks for the box's socket for calls.
+	toCalls = "call"
+	// toDNS asks for the box's resolver, for one lookup.
+	toDNS = "lookup"
+	// toAddress is followed by an IP address and a port.
+	toAddress = "tcp"
+	// toPort is followed by a port of the loopback.
+	toPort = "port"
+)
+
+// tunnels makes one network of the two ends' networks. Each end has the other's servers on its loopback. The remote
+// end's other connections and its lookups are made by the local end, where they meet the box's rules.
 type tunnels struct {
 	session *yamux.Session
-	socket  string // that takes the box's calls, at the near end
-	dials   bool   // the ends have different networks
-	shared  bool   // this one's has other users
+	// callSocket is the socket that takes the box's calls. Only the local end has one.
+	callSocket string
+	// separateNetworks is false under gVisor, which uses the box's own network. Then only calls need a tunnel.
+	separateNetworks bool
+	// sharedLoopback says that other users can reach this end's loopback.
+	sharedLoopback bool
 
-	mu       sync.Mutex
-	mirrored map[uint16][]net.Listener
-	own      []uint16 // other ports, which are not announced
+	mu sync.Mutex
+	// forwarded has the listeners here that stand for each of the other end's servers, by their port.
+	forwarded map[uint16][]net.Listener
+	// unannounced lists the ports that were taken before the command started, and so are none of its servers.
+	unannounced []uint16
 }
 
-type portList struct{ All []uint16 }
-
-// serve takes the streams that the other end opens. Those with a purpose in opened go there.
+// serve takes the streams that the other end opens, until the link ends. A stream whose purpose has a channel in
+// opened is sent there, and any other is a tunnel.
 func (t *tunnels) serve(opened map[string]chan net.Conn) {
 	slots := make(chan struct{}, maxTunnels)
-	for stream, err := t.session.Accept(); err == nil; stream, err = t.session.Accept() {
+	for {
+		stream, err := t.session.Accept()
+		if err != nil {
+			return
+		}
+
 		slots <- struct{}{}
-		go func(stream net.Conn) {
+		go func() {
 			defer func() { <-slots }()
-			purpose, _ := ReadLine(stream, 100) // Then it leads nowhere.
-			if opened[purpose] != nil {
-				opened[purpose] <- stream
-			} else if server, err := t.dial(purpose); err == nil {
-				relay.Join(context.Background(), &halves{Conn: stream}, server, &relay.Traffic{})
-			} else {
-				stream.Close()
-			}
-		}(stream)
+			t.serveStream(stream, opened)
+		}()
 	}
 }
 
+func (t *tunnels) serveStream(stream net.Conn, opened map[string]chan net.Conn) {
+	// A purpose that cannot be read leads nowhere.
+	purpose, _ := ReadLine(stream, maxPurpose)
+	if taker := opened[purpose]; taker != nil {
+		taker <- stream
+		return
+	}
+
+	server, err := t.dial(purpose)
+	if err != nil {
+		stream.Close()
+		return
+	}
+	relay.Join(context.Background(), &halfCloser{Conn: stream}, server, &relay.Traffic{})
+}
+
+// dial makes the connection that a tunnel asks for.
 func (t *tunnels) dial(purpose string) (net.Conn, error) {
-	switch kind, address, _ := strings.Cut(purpose, " "); {
-	case kind == "call" && t.socket != "":
-		return net.Dial("unix", t.socket)
-	case !t.dials:
-	case kind == "lookup":
-		conn, err := net.Dial("udp", fmt.Sprint("127.0.0.1:", redirect.DNSPort))
-		if err == nil {
-			err = conn.SetDeadline(time.Now().Add(15 * time.Second))
+	kind, target, _ := strings.Cut(purpose, " ")
+	if kind == toCalls && t.callSocket != "" {
+		return net.Dial("unix", t.callSocket)
+	}
+	if !t.separateNetworks {
+		return nil, errors.ErrUnsupported
+	}
+
+	switch kind {
+	case toDNS:
+		return dialResolver()
+	case toAddress:
+		address, err := netip.ParseAddrPort(target)
+		if err != nil {
+			return nil, err
 		}
-		return conn, err
-	case kind == "tcp":
-		if to, err := netip.ParseAddrPort(address); err == nil {
-			return net.DialTCP("tcp", nil, net.TCPAddrFromAddrPort(to))
-		}
-	case kind == "port":
-		if conn, err := net.Dial("tcp", "127.0.0.1:"+address); err == nil {
+		return net.DialTCP("tcp", nil, net.TCPAddrFromAddrPort(address))
+	case toPort:
+		if conn, err := net.Dial("tcp", "127.0.0.1:"+target); err == nil {
 			return conn, nil
 		}
-		return net.Dial("tcp", "[::1]:"+address)
+		return net.Dial("tcp", "[::1]:"+target)
 	}
 	return nil, errors.ErrUnsupported
 }
 
-// halves is a stream as a relay needs it. A stream has only a half close, so one that is no longer read is told by its silence.
-type halves struct {
-	net.Conn
-
-	ended atomic.Bool
-}
-
-const unread = 30 * time.Second
-
-func (h *halves) CloseWrite() error { return h.Close() }
-
-func (h *halves) Read(data []byte) (int, error) {
-	n, err := h.Conn.Read(data)
-	if errors.Is(err, io.EOF) {
-		h.ended.Store(true)
-		_ = h.SetWriteDeadline(time.Now().Add(unread))
+// dialResolver returns a connection that ends by its deadline, since UDP has no other end.
+func dialResolver() (net.Conn, error) {
+	conn, err := net.Dial("udp", fmt.Sprint("127.0.0.1:", redirect.DNSPort))
+	if err != nil {
+		return nil, err
 	}
-	return n, err
-}
-
-func (h *halves) Write(data []byte) (int, error) {
-	if h.ended.Load() {
-		_ = h.SetWriteDeadline(time.Now().Add(unread))
+	if err := conn.SetDeadline(time.Now().Add(lookupPatience)); err != nil {
+		conn.Close()
+		return nil, err
 	}
-	return h.Conn.Write(data)
+	return conn, nil
 }
 
-// forward has the other end make each connection that a listener takes.
-func (t *tunnels) forward(listener net.Listener, purpose func(net.Conn) string) {
+// purposeFor returns the purpose of the tunnel for a connection that has been accepted.
+type purposeFor func(client net.Conn) string
+
+func always(purpose string) purposeFor {
+	return func(net.Conn) string { return purpose }
+}
+
+func samePort(port uint16) purposeFor {
+	return always(fmt.Sprintf("%s %d", toPort, port))
+}
+
+// forward opens a tunnel for each connection that a listener takes, until the listener is closed.
+func (t *tunnels) forward(listener net.Listener, purpose purposeFor) {
 	go relay.NewServer().Serve(listener, func(client net.Conn) {
-		if t.shared && !isOwn(client) {
+		if t.sharedLoopback && !comesFromThisUser(client) {
 			return
 		}
-		if stream, err := open(t.session, purpose(client)); err == nil {
-			relay.Join(context.Background(), client, &halves{Conn: stream}, &relay.Traffic{})
+		stream, err := openStream(t.session, purpose(client))
+		if err != nil {
+			return
 		}
+		relay.Join(context.Background(), client, &halfCloser{Conn: stream}, &relay.Traffic{})
 	})
 }
 
-// listen takes a port of this loopback, as far as that is free.
-func (t *tunnels) listen(port uint16, purpose func(net.Conn) string) (listeners []net.Listener) {
-	for _, addr := range ports.Loopbacks {
-		if listener, err := net.Listen("tcp", netip.AddrPortFrom(addr, port).String()); err == nil {
-			listeners = append(listeners, listener)
-			t.forward(listener, purpose)
+// forwardPort forwards a port on each of the loopback's addresses where it is free, and returns the listeners.
+func (t *tunnels) forwardPort(port uint16, purpose purposeFor) []net.Listener {
+	var listeners []net.Listener
+	for _, address := range ports.Loopbacks {
+		listener, err := net.Listen("tcp", netip.AddrPortFrom(address, port).String())
+		if err != nil {
+			continue
 		}
+		t.forward(listener, purpose)
+		listeners = append(listeners, listener)
 	}
 	return listeners
 }
 
-func toPort(port uint16) func(net.Conn) string {
-	return func(net.Conn) string { return fmt.Sprint("port ", port) }
+// halfCloser gives a stream the CloseWrite that package relay needs.
+//
+// Closing a yamux stream only ends its writing, so this end cannot learn that the other has stopped reading too.
+// Once the other end has closed, a write that waits for unreadPatience is taken to mean that.
+type halfCloser struct {
+	net.Conn
+
+	otherEndClosed atomic.Bool
 }
 
-// follow gives this loopback the other end's servers.
-func (t *tunnels) follow(theirs *portList) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if !t.dials || theirs == nil {
-		return
-	}
-	all := map[uint16][]net.Listener{}
-	for _, port := range theirs.All[:min(len(theirs.All), maxPorts)] {
-		if listeners := t.mirrored[port]; listeners != nil {
-			all[port] = listeners
-		} else if all[port] == nil && port != 0 && (!t.shared || port != redirect.ProxyPort) {
-			all[port] = t.listen(port, toPort(port))
-		}
-	}
-	for port, listeners := range t.mirrored {
-		for _, listener := range listeners {
-			if all[port] == nil {
-				listener.Close()
-			}
-		}
-	}
-	t.mirrored = all
+func (h *halfCloser) CloseWrite() error {
+	return h.Close()
 }
 
-// announce returns this end's servers, and tells the other end from then on.
-func (t *tunnels) announce(talk *events) *portList {
-	if !t.dials {
-		return nil
+func (h *halfCloser) Read(data []byte) (int, error) {
+	n, err := h.Conn.Read(data)
+	if errors.Is(err, io.EOF) {
+		h.otherEndClosed.Store(true)
+		h.limitWrite() // A write may be waiting already.
 	}
-	servers := func() []uint16 {
-		t.mu.Lock()
-		defer t.mu.Unlock()
-		return slices.DeleteFunc(listening(), func(port uint16) bool {
-			return t.mirrored[port] != nil || port == redirect.DirectPort || slices.Contains(t.own, port)
-		})
-	}
-	first := servers()
-	go func(was []uint16) {
-		for range time.Tick(pollEvery) {
-			if now := servers(); !slices.Equal(now, was) {
-				was = now
-				talk.send(event{Ports: &portList{now}})
-			}
-		}
-	}(first)
-	return &portList{first}
+	return n, err
 }
 
-// furnish gives the far side what a box has: the socket for its calls, the near end's servers, and its way to the network.
-// Where others share the loopback the proxy has another port, and it returns the two.
-func (t *tunnels) furnish(site Site, theirs *portList) (renamed []string, _ error) {
-	_ = store.Remove(guest.Socket()) // Listening says what is in the way.
-	calls, err := net.Listen("unix", guest.Socket())
-	if err != nil {
-		return nil, err
+func (h *halfCloser) Write(data []byte) (int, error) {
+	if h.otherEndClosed.Load() {
+		h.limitWrite()
 	}
-	t.forward(calls, func(net.Conn) string { return "call" })
-	if t.follow(theirs); t.shared {
-		proxy, err := net.Listen("tcp", "127.0.0.1:0")
-		if err != nil {
-			return nil, err
-		}
-		t.forward(proxy, toPort(redirect.ProxyPort))
-		t.own, renamed = listening(), []string{fmt.Sprint(":", redirect.ProxyPort), fmt.Sprint(":", proxy.Addr().(*net.TCPAddr).Port)}
-	}
-	if site.DNS == 0 {
-		return renamed, nil
-	}
-	t.listen(redirect.DirectPort, func(client net.Conn) string {
-		to, _ := ports.Destination(client) // Then it leads nowhere.
-		return "tcp " + to.String()
-	})
-	lookups, err := net.FilePacketConn(os.NewFile(uintptr(site.DNS), "dns"))
-	if err == nil {
-		go t.forwardLookups(lookups)
-	}
-	return renamed, err
+	return h.Conn.Write(data)
 }
 
-func (t *tunnels) forwardLookups(conn net.PacketConn) {
-	for slots := make(chan struct{}, maxPorts); ; {
-		packet := make([]byte, 2048)
-		n, client, err := conn.ReadFrom(packet)
-		if err != nil {
-			return
-		}
-		slots <- struct{}{}
-		go func() {
-			defer func() { <-slots }()
-			stream, err := open(t.session, "lookup")
-			if err != nil {
-				return
-			}
-			defer stream.Close()
-			_, _ = stream.Write(packet[:n]) // Each of the two is small enough to arrive whole.
-			if n, err := stream.Read(packet); err == nil {
-				_, _ = conn.WriteTo(packet[:n], client)
-			}
-		}()
-	}
+func (h *halfCloser) limitWrite() {
+	// Setting a yamux stream's deadline never fails.
+	_ = h.SetWriteDeadline(time.Now().Add(unreadPatience))
 }

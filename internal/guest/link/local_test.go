@@ -13,26 +13,26 @@ import (
 	"boxenv/internal/guest/treesync"
 )
 
-// A draft counts as whole once its ticket is gone, and then the far side may forget the work.
+// A draft counts as whole once its ticket is gone, and then the machine may forget the work.
 func TestTheTicketStaysUntilTheWorkIsOnTheDisk(t *testing.T) {
 	dir := t.TempDir()
-	order := Order{Place: "far", Trees: treesync.Trees{{Path: dir}}, Away: filepath.Join(dir, "ticket")}
-	if err := os.WriteFile(order.Away, []byte("ticket"), 0o600); err != nil {
+	end := LocalEnd{Place: "lab", Trees: treesync.Trees{{Path: dir}}, TicketFile: filepath.Join(dir, "ticket")}
+	if err := os.WriteFile(end.TicketFile, []byte("ticket"), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	settle := func() error { return order.settle(treesync.Taken{Changed: true}) }
+	save := func() error { return end.saveWork(treesync.Taken{Changed: true}) }
 
-	if err := withFailingSync(settle); !errors.Is(err, unix.EIO) {
-		t.Errorf("with a disk that fails, settle returned %v", err)
+	if err := withFailingSync(save); !errors.Is(err, unix.EIO) {
+		t.Errorf("with a disk that fails, save returned %v", err)
 	}
-	if _, err := os.Stat(order.Away); err != nil {
+	if _, err := os.Stat(end.TicketFile); err != nil {
 		t.Fatalf("the ticket is gone, though the work may not be on the disk: %v", err)
 	}
 
-	if err := settle(); err != nil {
+	if err := save(); err != nil {
 		t.Fatal(err)
 	}
-	if _, err := os.Stat(order.Away); !errors.Is(err, os.ErrNotExist) {
+	if _, err := os.Stat(end.TicketFile); !errors.Is(err, os.ErrNotExist) {
 		t.Errorf("the ticket is still there after a good sync: %v", err)
 	}
 }
@@ -53,7 +53,8 @@ func withFailingSync(do func() error) error {
 			result <- err
 			return
 		}
-		_, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, 0, uintptr(unsafe.Pointer(&program)))
+		_, _, errno := unix.Syscall(unix.SYS_SECCOMP,
+			unix.SECCOMP_SET_MODE_FILTER, 0, uintptr(unsafe.Pointer(&program)))
 		if errno != 0 {
 			result <- errno
 			return
