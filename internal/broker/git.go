@@ -14,6 +14,8 @@ import (
 	"boxenv/internal/policy"
 	"boxenv/internal/runlog"
 	"boxenv/internal/workspace/git"
+	"boxenv/internal/workspace/git/gitconfig"
+	"boxenv/internal/workspace/git/gitmirror"
 )
 
 const (
@@ -32,18 +34,18 @@ type Git struct {
 	// Mirrors is the folder of the project's mirrors.
 	Mirrors string
 	// Routes lists the remotes' URLs as they were at the launch.
-	Routes []git.Route
+	Routes []gitconfig.Route
 	// Fetch and Push are the settings git.fetch and git.push.
 	Fetch bool
 	Push  policy.Push
 	// Known has the remotes that the user has approved.
-	Known git.Known
+	Known gitconfig.Known
 	Queue *Queue
 	Log   func(runlog.Event)
 	// Secrets returns the project's keys as they are now.
 	Secrets func() ([]hooks.Secret, error)
 	// Examine has the guard check what would be pushed.
-	Examine func(context.Context, git.Route, *git.Push) error
+	Examine func(context.Context, gitconfig.Route, *gitmirror.Push) error
 	// Always saves that branches may be pushed unasked.
 	Always func() error
 
@@ -102,14 +104,14 @@ func (g *Git) finish() {
 }
 
 // route takes the box's URL only to choose among the host's.
-func (g *Git) route(kind hostcall.Kind, url string) (git.Route, error) {
+func (g *Git) route(kind hostcall.Kind, url string) (gitconfig.Route, error) {
 	isFetch := kind == hostcall.Fetch
 	if isFetch && !g.Fetch {
-		return git.Route{}, errors.New("the host does not fetch for this box, because of git.fetch; " +
+		return gitconfig.Route{}, errors.New("the host does not fetch for this box, because of git.fetch; " +
 			"the user can run `boxenv config set git.fetch true`")
 	}
 	if !isFetch && g.Push == policy.PushNo {
-		return git.Route{}, errors.New("the host does not push for this box, because of git.push; " +
+		return gitconfig.Route{}, errors.New("the host does not push for this box, because of git.push; " +
 			"the user can run `boxenv config set git.push ask`")
 	}
 	for _, route := range g.Routes {
@@ -118,7 +120,7 @@ func (g *Git) route(kind hostcall.Kind, url string) (git.Route, error) {
 			return route, nil
 		}
 	}
-	return git.Route{}, errors.New("the host goes only to the URLs that the project's remotes had at the launch")
+	return gitconfig.Route{}, errors.New("the host goes only to the URLs that the project's remotes had at the launch")
 }
 
 // serve carries out a fetch or a push. It returns an error only before it has begun the stream. From then on, git's own
@@ -140,7 +142,7 @@ func (g *Git) serve(ctx context.Context, c caller, kind hostcall.Kind, url strin
 			return fmt.Errorf("the host does not use the new remote %s: %w", route.Name, err)
 		}
 	}
-	mirror, err := g.Program.Reach(ctx, g.Mirrors, route)
+	mirror, err := gitmirror.Reach(ctx, g.Program, g.Mirrors, route)
 	if err != nil {
 		return fmt.Errorf("the host cannot reach %s, and can ask for no password: %w", route.Name, err)
 	}
@@ -151,14 +153,14 @@ func (g *Git) serve(ctx context.Context, c caller, kind hostcall.Kind, url strin
 		g.logTransfer(runlog.Fetched, route.String(), err)
 		return nil
 	}
-	check := func(push *git.Push) error { return g.allowPush(ctx, route, mirror.Default, push) }
+	check := func(push *gitmirror.Push) error { return g.allowPush(ctx, route, mirror.Default, push) }
 	done, err := mirror.Receive(ctx, c.beginStream(), check)
 	g.recordPush(route, done, err)
 	return nil
 }
 
 // askToUse asks before the user's credentials go to a remote that a box may have added.
-func (g *Git) askToUse(ctx context.Context, route git.Route, posted func(Question)) error {
+func (g *Git) askToUse(ctx context.Context, route gitconfig.Route, posted func(Question)) error {
 	const why = "it is newer than the project's first run, so a box may have added it; " +
 		"from now on, boxes could use it with your credentials"
 	approve := func() error {
@@ -174,7 +176,7 @@ func (g *Git) askToUse(ctx context.Context, route git.Route, posted func(Questio
 }
 
 // recordPush takes the updates that the remote has accepted, which may be some even if the push has failed.
-func (g *Git) recordPush(route git.Route, done []git.Update, failure error) {
+func (g *Git) recordPush(route gitconfig.Route, done []gitmirror.Update, failure error) {
 	if failure == nil && len(done) == 0 {
 		return
 	}

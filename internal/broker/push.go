@@ -12,7 +12,8 @@ import (
 	"boxenv/internal/base/ui"
 	"boxenv/internal/guest/hostcall"
 	"boxenv/internal/policy"
-	"boxenv/internal/workspace/git"
+	"boxenv/internal/workspace/git/gitconfig"
+	"boxenv/internal/workspace/git/gitmirror"
 )
 
 // This file decides whether a box's push goes on to the remote.
@@ -27,7 +28,7 @@ const (
 )
 
 // allowPush returns nil if a push may go on. By now its objects are in the mirror, where the box cannot change them.
-func (g *Git) allowPush(ctx context.Context, route git.Route, defaultBranch string, push *git.Push) error {
+func (g *Git) allowPush(ctx context.Context, route gitconfig.Route, defaultBranch string, push *gitmirror.Push) error {
 	if err := g.checkAsHook(ctx, route, push); err != nil {
 		return err
 	}
@@ -51,7 +52,7 @@ func (g *Git) allowPush(ctx context.Context, route git.Route, defaultBranch stri
 }
 
 // checkAsHook makes the checks of the pre-push hook, which a box can skip.
-func (g *Git) checkAsHook(ctx context.Context, route git.Route, push *git.Push) error {
+func (g *Git) checkAsHook(ctx context.Context, route gitconfig.Route, push *gitmirror.Push) error {
 	secrets, err := g.Secrets()
 	if err != nil {
 		return fmt.Errorf("the push cannot be checked for the project's keys: %w", err)
@@ -71,7 +72,7 @@ func (g *Git) checkAsHook(ctx context.Context, route git.Route, push *git.Push) 
 }
 
 // unasked reports a push that needs no answer. Where the remote names no default branch, any may be it.
-func unasked(rule policy.Push, defaultBranch string, updates []git.Update) bool {
+func unasked(rule policy.Push, defaultBranch string, updates []gitmirror.Update) bool {
 	if rule != policy.PushBranches || defaultBranch == "" {
 		return false
 	}
@@ -85,7 +86,7 @@ func unasked(rule policy.Push, defaultBranch string, updates []git.Update) bool 
 }
 
 // askWhileWaiting withdraws the question if the box's git stops waiting for the answer.
-func (g *Git) askWhileWaiting(ctx context.Context, grant Grant, push *git.Push) error {
+func (g *Git) askWhileWaiting(ctx context.Context, grant Grant, push *gitmirror.Push) error {
 	ctx, withdraw := context.WithCancel(ctx)
 	defer withdraw()
 	return g.Queue.Ask(ctx, grant, func(q Question) {
@@ -100,7 +101,7 @@ func (g *Git) askWhileWaiting(ctx context.Context, grant Grant, push *git.Push) 
 }
 
 // describePush returns the details of the question about a push.
-func describePush(ctx context.Context, push *git.Push) ([]string, error) {
+func describePush(ctx context.Context, push *gitmirror.Push) ([]string, error) {
 	var details []string
 	for _, update := range push.Updates {
 		commits, err := push.Commits(ctx, update)
@@ -116,7 +117,7 @@ func describePush(ctx context.Context, push *git.Push) ([]string, error) {
 	return details, nil
 }
 
-func describeUpdate(update git.Update, commits int) string {
+func describeUpdate(update gitmirror.Update, commits int) string {
 	name := "tag " + strings.TrimPrefix(update.Ref, "refs/tags/")
 	if branch, isBranch := strings.CutPrefix(update.Ref, branchPrefix); isBranch {
 		name = "branch " + branch

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"boxenv/internal/policy"
-	"boxenv/internal/workspace/git"
+	"boxenv/internal/workspace/git/gitmirror"
 )
 
 func newQueue() *Queue {
@@ -84,9 +84,9 @@ func TestWhichPushesGoUnasked(t *testing.T) {
 		{policy.PushBranches, main, []string{"refs/tags/v1"}, false},
 		{policy.PushBranches, "", []string{topic}, false},
 	} {
-		var updates []git.Update
+		var updates []gitmirror.Update
 		for _, ref := range c.refs {
-			updates = append(updates, git.Update{Ref: ref})
+			updates = append(updates, gitmirror.Update{Ref: ref})
 		}
 		if unasked(c.rule, c.main, updates) != c.want {
 			t.Errorf("%+v", c)

@@ -6,8 +6,8 @@ import (
 	"path/filepath"
 
 	"boxenv/internal/project"
-	"boxenv/internal/workspace/git"
 	"boxenv/internal/workspace/git/gitconfig"
+	"boxenv/internal/workspace/git/gitmirror"
 	"boxenv/internal/workspace/guard"
 	"boxenv/internal/workspace/journal"
 )
@@ -34,7 +34,7 @@ func (s *Session) holdReturned(p project.Project) error {
 }
 
 // examinePush comes before a box's push leaves the host, whether or not the box can write the project.
-func (r *run) examinePush(ctx context.Context, route gitconfig.Route, push *git.Push) error {
+func (r *run) examinePush(ctx context.Context, route gitconfig.Route, push *gitmirror.Push) error {
 	r.looking.Lock()
 	var entry *journal.Entry
 	for _, t := range r.trees() {

@@ -15,6 +15,7 @@ import (
 	"boxenv/internal/workspace/git"
 	"boxenv/internal/workspace/git/gitconfig"
 	"boxenv/internal/workspace/git/gitfacts"
+	"boxenv/internal/workspace/git/gitmirror"
 	"boxenv/internal/workspace/guard"
 	"boxenv/internal/workspace/journal"
 )
@@ -154,7 +155,7 @@ func (s *Session) remoteAsker(program git.Program, facts gitfacts.Facts) func(co
 				continue
 			}
 			// A remote that cannot be reached confirms nothing.
-			if mirror, err := program.Reach(ctx, Mirrors(s.Project.State()), route); err == nil {
+			if mirror, err := gitmirror.Reach(ctx, program, Mirrors(s.Project.State()), route); err == nil {
 				commits = append(commits, mirror.Published(ctx, tracking)...)
 			}
 		}

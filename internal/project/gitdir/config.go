@@ -10,14 +10,19 @@ import (
 	"boxenv/internal/base/store"
 )
 
-// The names of a repository's own config files, and the size of the largest that is read.
+// These are the names of a repository's own config files.
 const (
 	SharedConfig   = "config"
 	WorktreeConfig = "config.worktree"
-	MaxConfig      = 4 << 20
 )
 
-// ConfigFile returns the path of one of the repository's own config files.
+// MaxConfig is the size of the largest config file that is read.
+const MaxConfig = 4 << 20
+
+// maxConfigForRoot is lower than MaxConfig because go-git parses the file inside boxenv's own process.
+const maxConfigForRoot = 1 << 20
+
+// ConfigFile returns the path of SharedConfig or of WorktreeConfig.
 func (l Layout) ConfigFile(name string) string {
 	if name == WorktreeConfig {
 		return filepath.Join(l.Dir, name)
@@ -25,30 +30,42 @@ func (l Layout) ConfigFile(name string) string {
 	return filepath.Join(l.Common, name)
 }
 
-// OwnConfig returns the name of the repository's own config file at path, or "" if it is another.
+// OwnConfig returns SharedConfig or WorktreeConfig if path is that file of this repository, and otherwise "".
+// A relative path starts at the work tree.
 func (l Layout) OwnConfig(path string) string {
 	name := filepath.Base(path)
 	if name != SharedConfig && name != WorktreeConfig {
 		return ""
 	}
-	if filepath.Clean(Absolute(l.Root, path)) != l.ConfigFile(name) {
+	if Absolute(l.Root, path) != l.ConfigFile(name) {
 		return ""
 	}
 	return name
 }
 
-// configuredRoot returns the work tree that a submodule's repository names as its own.
+// configuredRoot returns the work tree that core.worktree names in the repository at dir, as it does for a submodule.
+// It returns "" if there is no such setting or no such folder.
 func configuredRoot(dir string) string {
-	for _, name := range []string{"config.worktree", "config"} {
-		data, err := store.Read(os.OpenFile, filepath.Join(dir, name), 1<<20)
-		parsed := config.New()
-		if err != nil || config.NewDecoder(bytes.NewReader(data)).Decode(parsed) != nil {
+	for _, name := range []string{WorktreeConfig, SharedConfig} {
+		data, err := store.Read(os.OpenFile, filepath.Join(dir, name), maxConfigForRoot)
+		if err != nil {
 			continue
 		}
-		if root := parsed.Section("core").Option("worktree"); root != "" {
-			root, _ = filepath.EvalSymlinks(Absolute(dir, root))
-			return root
+
+		parsed := config.New()
+		if err := config.NewDecoder(bytes.NewReader(data)).Decode(parsed); err != nil {
+			continue
 		}
+		named := parsed.Section("core").Option("worktree")
+		if named == "" {
+			continue
+		}
+
+		root, err := filepath.EvalSymlinks(Absolute(dir, named))
+		if err != nil {
+			return ""
+		}
+		return root
 	}
 	return ""
 }

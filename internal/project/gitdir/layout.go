@@ -1,3 +1,8 @@
+// Package gitdir finds the folders of a git repository, and answers the questions that need only their files.
+// It never starts git.
+//
+// A box can write these folders. So each file is read up to a limit and never from a pipe, and a file that points
+// to a repository counts only if that repository points back.
 package gitdir
 
 import (
@@ -12,39 +17,110 @@ import (
 	"boxenv/internal/base/store"
 )
 
-// Layout is where a work tree keeps its repository. All paths are canonical.
+// Layout is where a work tree keeps its repository. All paths are canonical. Layouts are stored.
 type Layout struct {
-	Root   string // the work tree
-	Dir    string // its own HEAD and index
-	Common string // the objects, refs and config that worktrees share
+	// Root is the work tree.
+	Root string
+	// Dir is the folder with the work tree's own HEAD and index.
+	Dir string
+	// Common is the folder with the objects, refs and config that all worktrees share.
+	Common string
 }
 
 // ErrNoRepository reports a folder without a .git entry.
 var ErrNoRepository = errors.New("not a git repository")
 
-// Open finds the repository whose work tree is root, without running git.
+const (
+	// maxPointer is the size of the largest file that is read for the path in it.
+	maxPointer = 8 << 10
+	// headPrefix is how much of HEAD is read to tell whether git accepts it.
+	headPrefix = 256
+)
+
+// Open finds the repository whose work tree is root.
 func Open(root string) (Layout, error) {
 	entry := filepath.Join(root, ".git")
-	if _, err := os.Lstat(entry); errors.Is(err, fs.ErrNotExist) {
+	if isAbsent(entry) {
 		return Layout{}, ErrNoRepository
 	}
+
 	dir, err := DirOf(root)
 	if err != nil {
 		return Layout{}, fmt.Errorf("%s leads to no repository: %w", entry, err)
 	}
-	layout := Layout{Root: root, Dir: dir, Common: dir}
-	if _, err := os.Lstat(filepath.Join(dir, "commondir")); errors.Is(err, fs.ErrNotExist) {
-		return layout, nil
+	if isAbsent(filepath.Join(dir, "commondir")) {
+		return Layout{Root: root, Dir: dir, Common: dir}, nil
 	}
-	if layout.Common, err = CommonOf(dir); err != nil {
+
+	common, err := CommonOf(dir)
+	if err != nil {
 		return Layout{}, err
 	}
-	// Anyone can write a .git file. Only the repository can list it.
-	if filepath.Dir(dir) != filepath.Join(layout.Common, "worktrees") || worktreeRoot(dir) != root {
+
+	// Anyone can write a .git file that claims to be a worktree. Only the repository can list it as one.
+	if filepath.Dir(dir) != filepath.Join(common, "worktrees") || worktreeRoot(dir) != root {
 		return Layout{}, fmt.Errorf("%s claims to be a worktree of %s, which does not list it; "+
-			"if you moved it, run `git worktree repair`", root, layout.Common)
+			"if you moved it, run `git worktree repair`", root, common)
 	}
-	return layout, nil
+	return Layout{Root: root, Dir: dir, Common: common}, nil
+}
+
+// isAbsent reports that nothing is at path. It is false if that cannot be told.
+func isAbsent(path string) bool {
+	_, err := os.Lstat(path)
+	return errors.Is(err, fs.ErrNotExist)
+}
+
+// DirOf returns the repository that root's .git entry leads to, whether or not that repository lists root.
+func DirOf(root string) (string, error) {
+	entry := filepath.Join(root, ".git")
+	info, err := os.Stat(entry)
+	if err == nil && !info.IsDir() {
+		return readPointer(entry, "gitdir: ")
+	}
+	return filepath.EvalSymlinks(entry)
+}
+
+// CommonOf returns the folder that dir's commondir file names.
+func CommonOf(dir string) (string, error) {
+	return readPointer(filepath.Join(dir, "commondir"), "")
+}
+
+// readPointer returns the canonical path that a one-line file names after prefix.
+func readPointer(file, prefix string) (string, error) {
+	data, err := store.Read(os.OpenFile, file, maxPointer)
+	if err != nil {
+		return "", err
+	}
+
+	line := strings.TrimRight(string(data), "\r\n")
+	path, ok := strings.CutPrefix(line, prefix)
+	if !ok {
+		return "", fmt.Errorf("%s does not start with %q", file, prefix)
+	}
+	return filepath.EvalSymlinks(Absolute(filepath.Dir(file), path))
+}
+
+// Absolute resolves a path from one of git's files or settings, where a relative one starts at base.
+func Absolute(base, path string) string {
+	if filepath.IsAbs(path) {
+		return filepath.Clean(path)
+	}
+	return filepath.Join(base, path)
+}
+
+// HasHead reports whether dir has a HEAD that git accepts, which is what makes git take a folder for a repository.
+func HasHead(dir string) bool {
+	path := filepath.Join(dir, "HEAD")
+	if target, err := os.Readlink(path); err == nil {
+		return strings.HasPrefix(target, "refs/")
+	}
+
+	start, err := store.ReadHead(os.OpenFile, path, headPrefix)
+	if err != nil {
+		return false
+	}
+	return regexp.MustCompile(`\A(ref:\s*refs/|[0-9a-fA-F]{40})`).Match(start)
 }
 
 // Linked reports whether this is a worktree made by `git worktree add`.
@@ -53,107 +129,8 @@ func (l Layout) Linked() bool { return l.Dir != l.Common }
 // Owned reports whether the repository agrees that Root is its work tree.
 // It does not after `git init --separate-git-dir`, or when .git is a link.
 func (l Layout) Owned() bool {
-	return l.Linked() || l.Dir == filepath.Join(l.Root, ".git") || configuredRoot(l.Dir) == l.Root
-}
-
-// Worktrees lists the repository's linked worktrees. Root is empty for one that is gone.
-func (l Layout) Worktrees() []Layout {
-	var all []Layout
-	entries, _ := os.ReadDir(filepath.Join(l.Common, "worktrees"))
-	for _, entry := range entries {
-		if dir := filepath.Join(l.Common, "worktrees", entry.Name()); entry.IsDir() {
-			all = append(all, Layout{Root: worktreeRoot(dir), Dir: dir, Common: l.Common})
-		}
+	if l.Linked() || l.Dir == filepath.Join(l.Root, ".git") {
+		return true
 	}
-	return all
-}
-
-func worktreeRoot(dir string) string {
-	entry, err := readPointer(filepath.Join(dir, "gitdir"), "")
-	if err != nil {
-		return ""
-	}
-	return filepath.Dir(entry)
-}
-
-// readPointer follows a one-line file that names a path.
-func readPointer(file, prefix string) (string, error) {
-	data, err := store.Read(os.OpenFile, file, 8<<10)
-	if err != nil {
-		return "", err
-	}
-	path, ok := strings.CutPrefix(strings.TrimRight(string(data), "\r\n"), prefix)
-	if !ok {
-		return "", fmt.Errorf("%s does not start with %q", file, prefix)
-	}
-	return filepath.EvalSymlinks(Absolute(filepath.Dir(file), path))
-}
-
-func Absolute(base, path string) string {
-	if filepath.IsAbs(path) {
-		return filepath.Clean(path)
-	}
-	return filepath.Join(base, path)
-}
-
-// HasHead reports whether dir holds a HEAD that git accepts, which is what makes it take a folder for a repository.
-func HasHead(dir string) bool {
-	path := filepath.Join(dir, "HEAD")
-	if target, err := os.Readlink(path); err == nil {
-		return strings.HasPrefix(target, "refs/")
-	}
-	start, _ := store.ReadHead(os.OpenFile, path, 256)
-	return regexp.MustCompile(`\A(ref:\s*refs/|[0-9a-fA-F]{40})`).Match(start)
-}
-
-// CommonOf returns the folder that dir's commondir file names.
-func CommonOf(dir string) (string, error) { return readPointer(filepath.Join(dir, "commondir"), "") }
-
-// DirOf returns the repository that root's .git entry leads to, whether or not it lists root.
-func DirOf(root string) (string, error) {
-	entry := filepath.Join(root, ".git")
-	if info, err := os.Stat(entry); err == nil && !info.IsDir() {
-		return readPointer(entry, "gitdir: ")
-	}
-	return filepath.EvalSymlinks(entry)
-}
-
-// Exclude makes git ignore name at the root of the work tree, without changing a tracked file.
-func (l Layout) Exclude(name string) error {
-	return l.editExcludes(func(old string) string {
-		if strings.Contains(old, exclusion(name)) {
-			return old
-		}
-		return old + exclusion(name)
-	})
-}
-
-// Unexclude undoes Exclude.
-func (l Layout) Unexclude(name string) error {
-	return l.editExcludes(func(old string) string {
-		before, after, _ := strings.Cut(old, exclusion(name))
-		if after != "" && before != "" && !strings.HasSuffix(before, "\n") {
-			before += "\n"
-		}
-		return before + after
-	})
-}
-
-func exclusion(name string) string { return "\n# Added by boxenv init:\n/" + name + "\n" }
-
-func (l Layout) editExcludes(edit func(string) string) error {
-	return store.Under(l.Common, "info/exclude", func(root *os.Root, path string) error {
-		old, err := store.Read(root.OpenFile, path, 16<<20)
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return err
-		}
-		edited := edit(string(old))
-		if edited == string(old) {
-			return nil
-		}
-		if err := root.MkdirAll("info", 0o755); err != nil {
-			return err
-		}
-		return store.WriteIn(root, path, []byte(edited), 0o644)
-	})
+	return configuredRoot(l.Dir) == l.Root
 }

@@ -149,7 +149,7 @@ func (m merge) mergeRepo(
 		ours.Files = base.Files
 	}
 
-	merged, overlaps, err := scratch.Resolve(ctx, base, ours, theirs, m.plan.Purpose)
+	merged, overlaps, err := scratch.MergeStates(ctx, base, ours, theirs, m.plan.Purpose)
 	if err != nil {
 		return gitstate.State{}, nil, err
 	}

@@ -9,6 +9,7 @@ import (
 	"boxenv/internal/project"
 	"boxenv/internal/project/gitdir"
 	"boxenv/internal/workspace/git"
+	"boxenv/internal/workspace/git/gitstate"
 )
 
 // Follow gives a renamed project the checkpoints of each work tree and second folder that it had.
@@ -91,8 +92,8 @@ func (c *Checkpoint) renamePaths(renames hostfs.Renames) {
 }
 
 // renamedFiles returns git's files under their new paths. Those that point to a folder get its new path as well.
-func renamedFiles(files map[string]git.File, renames hostfs.Renames) map[string]git.File {
-	renamed := make(map[string]git.File, len(files))
+func renamedFiles(files map[string]gitstate.File, renames hostfs.Renames) map[string]gitstate.File {
+	renamed := make(map[string]gitstate.File, len(files))
 	for path, file := range files {
 		switch filepath.Base(path) {
 		case ".git", "gitdir", "commondir":

@@ -3,6 +3,8 @@ package git
 import (
 	"bufio"
 	"context"
+	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
@@ -12,210 +14,193 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/go-git/go-git/v5/plumbing"
+
 	"boxenv/internal/workspace/git/gitfacts"
-	"boxenv/internal/workspace/git/gitindex"
 )
 
-// Visitor gets an object's content, and words that say where it is.
-type Visitor = func(where string, content io.Reader) error
+// Objects are read through `git cat-file`. go-git's storage reads no SHA-256 repository, and would open the packs that
+// a box has written inside boxenv's own process, where a pipe among them could not be interrupted.
 
-// Staged visits the files that the next commit would add or change.
-func (r Repo) Staged(ctx context.Context, visit Visitor) error {
-	out, err := r.Output(ctx, "", "diff", "--cached", "--raw", "-z", "--no-abbrev", "--no-renames", "--no-relative", "--diff-filter=d")
+// ObjectNames returns the names that an object of a kind, such as "blob", has with each kind of hash.
+func ObjectNames(kind string, content []byte) []string {
+	objectType, err := plumbing.ParseObjectType(kind)
 	if err != nil {
-		return err
+		return nil
 	}
-	var hashes, names []string
-	for pair := range slices.Chunk(Records(out, "\x00"), 2) {
-		if fields := strings.Fields(pair[0]); len(pair) == 2 && len(fields) == 5 && fields[1] != gitindex.ModeSubmodule {
-			hashes, names = append(hashes, fields[3]), append(names, pair[1])
-		}
-	}
-	return r.Each(ctx, hashes, func(i int, _ string, content io.Reader) error { return visit(names[i], content) })
+
+	// go-git computes only the SHA-1. Like git, it does so in a way that defeats the known collisions.
+	short := plumbing.ComputeHash(objectType, content)
+	long := sha256.New()
+	fmt.Fprintf(long, "%s %d\x00", kind, len(content))
+	long.Write(content)
+	return []string{short.String(), hex.EncodeToString(long.Sum(nil))}
 }
 
-// Outgoing visits every commit, tag and file that pushing tips to remote would send. The remote has the commits olds.
-func (r Repo) Outgoing(ctx context.Context, remote string, tips, olds []string, visit Visitor) error {
-	input := strings.Join(tips, "\n") + "\n^" + strings.Join(olds, "\n^") + "\n"
-	out, err := r.Output(ctx, input, "rev-list", "--objects", "--ignore-missing", "--stdin", "--not", "--remotes="+remote, "--")
+// BlobNames returns the names that a file with this content has in git, one for each kind of hash.
+func BlobNames(content []byte) []string { return ObjectNames("blob", content) }
+
+// HasContent reports whether the repository has a file with this content, which any box can then read from there.
+// What git cannot show does not count.
+func (r Repo) HasContent(ctx context.Context, content []byte) bool {
+	names := BlobNames(content)
+	found, err := r.Existing(ctx, names)
 	if err != nil {
-		return err
+		return false
 	}
-	var hashes, names []string
+	return slices.ContainsFunc(found, func(hash string) bool { return slices.Contains(names, hash) })
+}
+
+// Resolve returns the hash of the object that each of names means, or "" if the repository has no such object.
+func (r Repo) Resolve(ctx context.Context, names []string) ([]string, error) {
+	if len(names) == 0 {
+		return nil, nil
+	}
+
+	out, err := r.Output(ctx, JoinRecords(names, "\n"), "cat-file", "--batch-check=%(objectname)")
+	if err != nil {
+		return nil, err
+	}
+	hashes := Records(out, "\n")
+	for i, answer := range hashes {
+		if !gitfacts.IsHash(answer) {
+			hashes[i] = ""
+		}
+	}
+	return hashes, nil
+}
+
+// Existing returns those of hashes whose objects the repository has, in the same order.
+func (r Repo) Existing(ctx context.Context, hashes []string) ([]string, error) {
+	found, err := r.Resolve(ctx, hashes)
+	if err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(found, func(hash string) bool { return hash == "" }), nil
+}
+
+// HasAll reports whether git finds each of the objects.
+func (r Repo) HasAll(ctx context.Context, hashes []string) bool {
+	found, err := r.Existing(ctx, hashes)
+	return err == nil && len(found) == len(hashes)
+}
+
+// Sizes returns the size of each object. That of an object which the repository lacks is zero.
+func (r Repo) Sizes(ctx context.Context, hashes []string) (map[string]int64, error) {
+	const format = "%(objectname) %(objectsize)"
+
+	out, err := r.Output(ctx, JoinRecords(hashes, "\n"), "cat-file", "--buffer", "--batch-check="+format)
+	if err != nil {
+		return nil, err
+	}
+	sizes := map[string]int64{}
 	for _, line := range Records(out, "\n") {
-		hash, name, _ := strings.Cut(line, " ")
-		hashes, names = append(hashes, hash), append(names, name)
+		// For a missing object, git prints a word in place of the size.
+		hash, digits, _ := strings.Cut(line, " ")
+		size, _ := strconv.ParseInt(digits, 10, 64)
+		sizes[hash] = size
 	}
-	return r.Each(ctx, hashes, func(i int, kind string, content io.Reader) error {
-		switch kind {
-		case "blob":
-			return visit(names[i], content)
-		case "tree":
-			return visit("a file name in "+names[i]+"/", content)
-		}
-		return visit(fmt.Sprintf("the message of %s %.7s", kind, hashes[i]), content)
-	})
+	return sizes, nil
 }
 
-// Contains reports whether old is tip or one of its ancestors.
-func (r Repo) Contains(ctx context.Context, tip, old string) bool {
-	return r.Run(ctx, "", "merge-base", "--is-ancestor", old, tip) == nil
-}
+// An ObjectVisitor is given the kind and the content of the object at position i of a list.
+type ObjectVisitor = func(i int, kind string, content io.Reader) error
 
-// Each streams objects, so that none has to fit in memory.
-func (r Repo) Each(ctx context.Context, hashes []string, visit func(i int, kind string, content io.Reader) error) error {
+// Each visits objects in the order of hashes. It streams them, so that none has to fit in memory.
+func (r Repo) Each(ctx context.Context, hashes []string, visit ObjectVisitor) error {
 	if len(hashes) == 0 {
 		return nil
 	}
-	pipe, writer := io.Pipe()
-	defer pipe.Close()
+
+	output, writer := io.Pipe()
+	defer output.Close()
 	go func() {
-		writer.CloseWithError(r.Stream(ctx, strings.NewReader(strings.Join(hashes, "\n")+"\n"), writer, "cat-file", "--buffer", "--batch"))
+		input := strings.NewReader(JoinRecords(hashes, "\n"))
+		err := r.Stream(ctx, input, writer, "cat-file", "--buffer", "--batch")
+		writer.CloseWithError(err)
 	}()
-	objects := bufio.NewReader(pipe)
-	for i := range hashes {
-		if err := readObject(objects, hashes[i], func(kind string, content io.Reader) error { return visit(i, kind, content) }); err != nil {
+
+	answers := bufio.NewReader(output)
+	for i, hash := range hashes {
+		err := readObject(answers, hash, func(kind string, content io.Reader) error { return visit(i, kind, content) })
+		if err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// RepoOf returns the repository that f describes.
-func RepoOf(f gitfacts.Facts) Repo { return Program(f.Git).Repo(f.Layout) }
-
-// BlobsOf returns the hashes of a commit's files. The commit "" has none.
-func (r Repo) BlobsOf(ctx context.Context, commit string) (map[string]bool, error) {
-	blobs := map[string]bool{}
-	if commit == "" {
-		return blobs, nil
-	}
-	out, err := r.Output(ctx, "", "ls-tree", "-r", "--object-only", commit)
-	for _, hash := range Records(out, "\n") {
-		blobs[hash] = true
-	}
-	return blobs, err
-}
-
-// Pack writes every object that is reachable from wanted and not from known.
-func (r Repo) Pack(ctx context.Context, to io.Writer, wanted, known []string) error {
-	known, err := r.Existing(ctx, known)
-	if err != nil {
-		return err
-	}
-	input := strings.Join(wanted, "\n") + "\n--not\n" + strings.Join(known, "\n") + "\n"
-	return r.Stream(ctx, strings.NewReader(input), to, "pack-objects", "--quiet", "--revs", "--stdout", "--delta-base-offset", "--missing=allow-promisor")
-}
-
-// Existing keeps the hashes of objects that the repository has.
-func (r Repo) Existing(ctx context.Context, hashes []string) ([]string, error) {
-	types, err := r.LookUp(ctx, hashes)
-	return slices.DeleteFunc(types, func(hash string) bool { return hash == "" }), err
-}
-
-// LookUp returns the hash of the object that each name means, or "".
-func (r Repo) LookUp(ctx context.Context, names []string) ([]string, error) {
-	if len(names) == 0 {
-		return nil, nil
-	}
-	out, err := r.Output(ctx, strings.Join(names, "\n")+"\n", "cat-file", "--batch-check=%(objectname)")
-	hashes := Records(out, "\n")
-	for i, hash := range hashes {
-		if !gitfacts.IsHash(hash) {
-			hashes[i] = ""
-		}
-	}
-	return hashes, err
-}
-
-// Sizes returns the size of each object that the repository has.
-func (r Repo) Sizes(ctx context.Context, hashes []string) (map[string]int64, error) {
-	out, err := r.Output(ctx, strings.Join(hashes, "\n")+"\n", "cat-file", "--buffer", "--batch-check=%(objectname) %(objectsize)")
-	sizes := map[string]int64{}
-	for _, line := range Records(out, "\n") {
-		hash, size, _ := strings.Cut(line, " ")
-		sizes[hash], _ = strconv.ParseInt(size, 10, 64) // One that is missing has no size.
-	}
-	return sizes, err
-}
-
-// Reader shows blobs, all through one git.
-type Reader struct {
-	names   *os.File
-	objects *bufio.Reader
-	close   func()
-}
-
-// Reader starts one, which has to be closed.
-func (r Repo) Reader(ctx context.Context) (*Reader, error) {
-	input, names, err := os.Pipe()
-	if err != nil {
-		return nil, err
-	}
-	objects, output := io.Pipe()
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
-		defer input.Close()
-		output.CloseWithError(r.Stream(ctx, input, output, "cat-file", "--batch"))
-	}()
-	return &Reader{names, bufio.NewReader(objects), func() { names.Close(); objects.Close(); <-done }}, nil
-}
-
-// Close ends its git.
-func (r *Reader) Close() { r.close() }
-
-// Show writes a blob.
-func (r *Reader) Show(to io.Writer, hash string) error {
-	if _, err := fmt.Fprintln(r.names, hash); err != nil {
-		return err
-	}
-	return readObject(r.objects, hash, func(_ string, content io.Reader) error {
-		_, err := io.Copy(to, content)
-		return err
-	})
-}
-
-// readObject takes one answer of `git cat-file --batch`.
-func readObject(objects *bufio.Reader, hash string, visit func(kind string, content io.Reader) error) error {
-	var name, kind string
-	var size int64
-	header, err := objects.ReadString('\n')
+// readObject reads the next answer of `git cat-file --batch`, which is about hash. An answer is a line with the
+// object's name, kind and size, then its content, and then a newline.
+func readObject(answers *bufio.Reader, hash string, visit func(kind string, content io.Reader) error) error {
+	header, err := answers.ReadString('\n')
 	if err != nil {
 		return fmt.Errorf("git cannot show %s: %w", hash, err)
 	}
-	if _, missing := fmt.Sscan(header, &name, &kind, &size); missing != nil {
+
+	var name, kind string
+	var size int64
+	if _, err := fmt.Sscan(header, &name, &kind, &size); err != nil {
+		// The line says that the object is missing.
 		return fmt.Errorf("git cannot show %s: %w", hash, fs.ErrNotExist)
 	}
-	content := io.LimitReader(objects, size)
-	err = visit(kind, content)
+
+	content := io.LimitReader(answers, size)
+	visitErr := visit(kind, content)
+
 	// The rest is read even if visit has failed, so that the next answer starts in the right place.
 	_, restErr := io.Copy(io.Discard, content)
-	_, endErr := objects.Discard(1)
-	return errors.Join(err, restErr, endErr)
+	_, newlineErr := answers.Discard(1)
+	return errors.Join(visitErr, restErr, newlineErr)
 }
 
-// Import copies from another repository whatever r lacks of objects. r has all that is reachable from known.
-func (r Repo) Import(ctx context.Context, from Repo, objects, known []string) error {
-	found, err := r.LookUp(ctx, objects)
-	var lacking []string
-	for i := range found {
-		if found[i] == "" && gitfacts.IsHash(objects[i]) {
-			lacking = append(lacking, objects[i])
-		}
+// Reader reads objects one at a time, all through the same git.
+type Reader struct {
+	requests *os.File
+	output   *io.PipeReader
+	answers  *bufio.Reader
+	// The channel done is closed when git has ended.
+	done chan struct{}
+}
+
+// Reader starts a Reader, which has to be closed.
+func (r Repo) Reader(ctx context.Context) (*Reader, error) {
+	// With a real pipe for its input, waiting for git does not also wait for the next request.
+	input, requests, err := os.Pipe()
+	if err != nil {
+		return nil, err
 	}
-	if err != nil || len(lacking) == 0 {
+	output, writer := io.Pipe()
+
+	reader := &Reader{requests: requests, output: output, answers: bufio.NewReader(output), done: make(chan struct{})}
+	go func() {
+		defer close(reader.done)
+		defer input.Close()
+		err := r.Stream(ctx, input, writer, "cat-file", "--batch")
+		writer.CloseWithError(err)
+	}()
+	return reader, nil
+}
+
+// Close ends the Reader's git, and waits for that.
+func (r *Reader) Close() {
+	r.requests.Close()
+	r.output.Close()
+	<-r.done
+}
+
+// Visit calls visit with the kind and the content of an object.
+func (r *Reader) Visit(hash string, visit func(kind string, content io.Reader) error) error {
+	if _, err := fmt.Fprintln(r.requests, hash); err != nil {
 		return err
 	}
-	pack, writer := io.Pipe()
-	defer pack.Close()
-	go func() { writer.CloseWithError(from.Pack(ctx, writer, lacking, known)) }()
-	// --strict checks each object, and that nothing it refers to is missing.
-	if err := r.Stream(ctx, pack, io.Discard, "index-pack", "--stdin", "--strict"); err != nil {
+	return readObject(r.answers, hash, visit)
+}
+
+// Show writes the content of an object.
+func (r *Reader) Show(to io.Writer, hash string) error {
+	return r.Visit(hash, func(_ string, content io.Reader) error {
+		_, err := io.Copy(to, content)
 		return err
-	}
-	if found, err = r.Existing(ctx, lacking); err == nil && len(found) != len(lacking) {
-		err = errors.New("git did not hand over all of the objects")
-	}
-	return err
+	})
 }

@@ -3,136 +3,150 @@ package git
 import (
 	"context"
 	"errors"
-	"io/fs"
-	"maps"
-	"os"
+	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"boxenv/internal/base/hostfs"
-	"boxenv/internal/base/store"
+	"boxenv/internal/project/gitdir"
 	"boxenv/internal/workspace/git/gitconfig"
 	"boxenv/internal/workspace/git/gitfacts"
 )
 
-// Refs reads the files itself when it knows their format, which saves starting git. On any doubt git answers.
+// Refs returns the repository's refs, given its config.
 func (r Repo) Refs(ctx context.Context, config gitconfig.Config) (gitfacts.Refs, error) {
-	if len(r.Program.Args) == 0 && config.Get("extensions.refstorage") == "" {
-		// Loose refs come first, as in git: one that is being packed is then in one list or both.
-		loose, err := r.looseRefs()
-		if all, packedErr := r.packedRefs(); err == nil && packedErr == nil {
-			maps.Copy(all, loose)
-			return all, nil
+	return r.refs(ctx, config.Get("extensions.refstorage") == "")
+}
+
+// refsWithoutConfig is like Refs for a repository whose config may be damaged.
+func (r Repo) refsWithoutConfig(ctx context.Context) (gitfacts.Refs, error) {
+	hasReftable := hostfs.Tree{}.Exists(filepath.Join(r.Common, "reftable"))
+	return r.refs(ctx, !hasReftable)
+}
+
+// refs reads the refs' files if inFiles says that they have some. On any doubt, git answers.
+func (r Repo) refs(ctx context.Context, inFiles bool) (gitfacts.Refs, error) {
+	const format = "%(refname) %(if)%(symref)%(then)" + gitfacts.Symbolic + "%(symref)%(else)%(objectname)%(end)"
+
+	if inFiles && !r.InDraft() {
+		if refs, err := readRefFiles(r.Common); err == nil {
+			return refs, nil
 		}
 	}
-	all := gitfacts.Refs{}
-	out, err := r.Output(ctx, "", "for-each-ref",
-		"--format=%(refname) %(if)%(symref)%(then)"+gitfacts.Symbolic+"%(symref)%(else)%(objectname)%(end)")
+
+	refs := gitfacts.Refs{}
+	out, err := r.Output(ctx, "", "for-each-ref", "--format="+format)
+	if err != nil {
+		return refs, err
+	}
 	for _, line := range Records(out, "\n") {
 		name, value, _ := strings.Cut(line, " ")
-		all[name] = value
+		refs[name] = value
 	}
-	return all, err
+	return refs, nil
 }
 
-func (r Repo) looseRefs() (gitfacts.Refs, error) {
-	all := gitfacts.Refs{}
-	return all, filepath.WalkDir(filepath.Join(r.Common, "refs"), func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() || strings.HasSuffix(path, ".lock") {
-			return err
-		}
-		data, err := store.Read(os.OpenFile, path, 8<<10)
-		value := strings.TrimSpace(string(data))
-		if !entry.Type().IsRegular() || !strings.HasPrefix(value, gitfacts.Symbolic) && (!gitfacts.IsHash(value) || strings.Trim(value, "0") == "") {
-			return errors.New("a ref has an unknown shape")
-		}
-		all[strings.TrimPrefix(path, r.Common+"/")] = value
-		return err
-	})
-}
-
-func (r Repo) packedRefs() (gitfacts.Refs, error) {
-	data, err := store.Read(os.OpenFile, filepath.Join(r.Common, "packed-refs"), 256<<20)
-	all := make(gitfacts.Refs, len(data)/64)
-	for line := range strings.Lines(string(data)) {
-		hash, name, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " ")
-		if gitfacts.IsHash(hash) && strings.HasPrefix(name, "refs/") {
-			all[name] = hash
-		} else if line[0] != '#' && line[0] != '^' {
-			return nil, errors.New("packed-refs has a line of an unknown shape")
-		}
-	}
-	if errors.Is(err, fs.ErrNotExist) {
-		return all, nil
-	}
-	return all, err
-}
-
-// Missing lists the commits that are reachable from wanted and not from held, newest first.
-func (r Repo) Missing(ctx context.Context, wanted, held []string) ([]gitfacts.Commit, error) {
-	if len(wanted) == 1 && slices.Contains(held, wanted[0]) {
-		return nil, nil
-	}
-	tips := map[string]bool{}
-	for _, hash := range held {
-		tips[hash] = true
-	}
-	wanted = slices.DeleteFunc(slices.Clone(wanted), func(hash string) bool { return tips[hash] })
-	if len(wanted) == 0 {
-		return nil, nil
-	}
-	// --ignore-missing covers only what follows it: an unknown tip of a remote is no error.
-	var input strings.Builder
-	for hash := range tips {
-		input.WriteString("^" + hash + "\n")
-	}
-	args := slices.Concat([]string{"rev-list", "--format=%an%n%s%x00"}, wanted, []string{"--ignore-missing", "--stdin"})
-	out, err := r.Output(ctx, input.String(), args...)
-	var commits []gitfacts.Commit
-	for _, record := range Records(out, "\x00\n") {
-		hash, rest, _ := strings.Cut(strings.TrimPrefix(record, "commit "), "\n")
-		author, subject, _ := strings.Cut(rest, "\n")
-		commits = append(commits, gitfacts.Commit{hash, author, subject})
-	}
-	return commits, err
-}
-
-// UnpushedBranches names the local branches, current aside, whose tips are in no remote-tracking branch.
-func (r Repo) UnpushedBranches(ctx context.Context, refs gitfacts.Refs, current string) ([]string, error) {
-	branches := map[string][]string{}
-	var tips []string
-	for ref, hash := range refs.Under("refs/heads/") {
-		if name, ok := strings.CutPrefix(ref, "refs/heads/"); ok && name != current {
-			branches[hash] = append(branches[hash], name)
-			tips = append(tips, hash)
-		}
-	}
-	var names []string
-	for batch := range slices.Chunk(tips, 5000) {
-		commits, err := r.Missing(ctx, batch, refs.Under("refs/remotes/").Hashes())
-		if err != nil {
-			return nil, err
-		}
-		for _, commit := range commits {
-			names = append(names, branches[commit.Hash]...)
-		}
-	}
-	slices.Sort(names)
-	return slices.Compact(names), nil
-}
-
-// TrackingRefs reads the remote-tracking refs of a repository.
+// TrackingRefs returns the remote-tracking refs.
 func (r Repo) TrackingRefs(ctx context.Context) (gitfacts.Refs, error) {
-	refs, err := r.refsAlone(ctx)
+	refs, err := r.refsWithoutConfig(ctx)
 	return refs.Under("refs/remotes/"), err
 }
 
-// refsAlone reads the refs without the config or the index, which may be damaged.
-func (r Repo) refsAlone(ctx context.Context) (gitfacts.Refs, error) {
-	var config gitconfig.Config
-	if (hostfs.Tree{}).Exists(filepath.Join(r.Common, "reftable")) {
-		config = gitconfig.Config{{Key: "extensions.refstorage", Value: "reftable"}}
+// GoneFrom returns a function for gitjudge.Rewrite.IsGone, for the repository at dir whose config is settings.
+// The function reads the refs once, when it is first called.
+func (p Program) GoneFrom(ctx context.Context, dir string, settings gitconfig.Config) func(ref string) bool {
+	repo := p.Repo(gitdir.Layout{Dir: dir, Common: dir}).WithTree("/")
+	readRefs := sync.OnceValues(func() (gitfacts.Refs, error) { return repo.Refs(ctx, settings) })
+
+	return func(ref string) bool {
+		refs, err := readRefs()
+		return err == nil && refs[ref] == ""
 	}
-	return r.Refs(ctx, config)
+}
+
+// AllTips returns the objects that the refs, the HEAD of each work tree and the entries of the stash point to.
+// With an error, it returns those that it could read.
+func (r Repo) AllTips(ctx context.Context) ([]string, error) {
+	refs, err := r.refsWithoutConfig(ctx)
+	if err != nil {
+		return nil, err
+	}
+	tips := slices.DeleteFunc(refs.Hashes(), func(value string) bool { return !gitfacts.IsHash(value) })
+
+	worktrees, err := r.Output(ctx, "", "worktree", "list", "--porcelain")
+	if err != nil {
+		return tips, err
+	}
+	for _, line := range Records(worktrees, "\n") {
+		head, isHead := strings.CutPrefix(line, "HEAD ")
+		if isHead && gitfacts.IsHash(head) && !gitfacts.IsZero(head) {
+			tips = append(tips, head)
+		}
+	}
+
+	if refs[gitfacts.StashRef] == "" {
+		return tips, nil
+	}
+	stash, err := r.Output(ctx, "", "log", "--walk-reflogs", "--encoding=none", "--format=%H", gitfacts.StashRef, "--")
+	if err != nil {
+		return tips, err
+	}
+	return append(tips, Records(stash, "\n")...), nil
+}
+
+// SetRefs gives each of the named refs the value that it has in wanted, or deletes it if it has none there.
+// It returns the refs that it has left alone because their objects are gone.
+func (r Repo) SetRefs(ctx context.Context, names []string, wanted gitfacts.Refs) (lost []string, err error) {
+	existing, err := r.Existing(ctx, wanted.Hashes())
+	if err != nil {
+		return nil, err
+	}
+
+	var deletions, updates strings.Builder
+	var symbolic []string
+	for _, name := range names {
+		value := wanted[name]
+		_, exists := slices.BinarySearch(existing, value)
+		switch {
+		case value == "":
+			fmt.Fprintf(&deletions, "delete %s\x00\x00", name)
+		case gitfacts.IsSymbolic(value):
+			symbolic = append(symbolic, name)
+		case exists:
+			fmt.Fprintf(&updates, "update %s\x00%s\x00\x00", name, value)
+		default:
+			lost = append(lost, name)
+		}
+	}
+
+	// Deletions go first, since a ref a/b stands in the way of a ref a.
+	for _, commands := range []string{deletions.String(), updates.String()} {
+		if commands == "" {
+			continue
+		}
+		if err := r.Run(ctx, commands, "update-ref", "--no-deref", "-m", "boxenv", "-z", "--stdin"); err != nil {
+			return nil, err
+		}
+	}
+
+	var errs []error
+	for _, name := range symbolic {
+		errs = append(errs, r.SetRef(ctx, name, wanted[name]))
+	}
+	return lost, errors.Join(errs...)
+}
+
+// SetRef gives one ref a value. If the ref is symbolic now, the ref that it points to stays as it is.
+func (r Repo) SetRef(ctx context.Context, name, value string) error {
+	if target, isSymbolic := strings.CutPrefix(value, gitfacts.Symbolic); isSymbolic {
+		return r.Run(ctx, "", "symbolic-ref", "-m", "boxenv", "--", name, target)
+	}
+	return r.Run(ctx, "", "update-ref", "--no-deref", "-m", "boxenv", "--", name, value)
+}
+
+// CreateBranch makes a branch that must not exist yet.
+func (r Repo) CreateBranch(ctx context.Context, name, commit string) error {
+	return r.Run(ctx, "", "branch", "--no-track", "--", name, commit)
 }

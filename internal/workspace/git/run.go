@@ -15,80 +15,82 @@ import (
 	"time"
 
 	"boxenv/internal/host"
-	"boxenv/internal/project/gitdir"
 	"boxenv/internal/workspace/git/gitconfig"
+	"boxenv/internal/workspace/git/gitfacts"
 )
 
-// Program is the host's git.
-type Program struct {
-	Path     string
-	Args     []string // if Path is a program that runs git somewhere else
-	Distrust []string // folders that count as a box's, though none may have written them yet
-	Detached bool     // it may never ask on the terminal
+// ErrNoAnswer is the cause with which a git that has taken too long is canceled.
+var ErrNoAnswer = errors.New("gave no answer in time")
+
+const (
+	// draftDeadline bounds a git in a draft's box, which runs whatever that box has configured.
+	draftDeadline = 2 * time.Minute
+	// outputDelay bounds the wait for git's output to end, which a child such as ssh can keep open after git has gone.
+	outputDelay = time.Second
+)
+
+// inertCommands start no hook and no filter in the way that boxenv uses them, so the config need not be read first.
+// HashFiles uses one of them in another way, and tames git by itself.
+var inertCommands = []string{
+	"cat-file", "check-ignore", "config", "diff", "for-each-ref", "hash-object", "index-pack", "log", "ls-files",
+	"ls-remote", "ls-tree", "merge-base", "merge-tree", "pack-objects", "rev-list", "var", "worktree",
 }
 
-// Repo is a work tree and the git that reads it.
-type Repo struct {
-	gitdir.Layout
-
-	Program   Program
-	settings  []string // variables, such as the one that names its index
-	overrides gitconfig.Config
-	isTame    bool      // overrides turn off the hooks and filters of its config
-	Attended  bool      // it may ask for a password
-	Stderr    io.Writer // if set, it gets a copy of git's
+// safeOptions keep git from refreshing the index, from showing one object in the place of another, and from running a
+// monitor, a hook or gpg. They also keep it from taking a folder of the project for a bare repository, and from
+// splitting an index that it writes.
+var safeOptions = []string{
+	"--no-optional-locks",
+	"--no-replace-objects",
+	"-c", "core.fsmonitor=false",
+	"-c", "core.hooksPath=/dev/null",
+	"-c", "safe.bareRepository=explicit",
+	"-c", "log.showSignature=false",
+	"-c", "core.splitIndex=false",
 }
 
-// Elsewhere returns a git that the program at path runs, given args and then git's own command line.
-func (p Program) Elsewhere(path string, args ...string) Program {
-	return Program{Path: path, Args: append(args, p.Path), Distrust: p.Distrust}
-}
-
-func (r Repo) WithEnv(variables ...string) Repo {
-	r.settings = slices.Concat(r.settings, variables)
-	return r
-}
-
-// locating are the variables by which git tells a hook where its repository is.
-var locating = []string{
-	"GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY",
-	"GIT_ALTERNATE_OBJECT_DIRECTORIES", "GIT_NAMESPACE", "GIT_GRAFT_FILE", "GIT_SHALLOW_FILE",
-}
-
-// Repo returns the repository at layout.
-func (p Program) Repo(layout gitdir.Layout) Repo {
-	return Repo{Layout: layout, Program: p}
-}
-
-// InHook returns the repository that a hook runs in. It keeps the variables that git has given to the hook,
-// because `git commit -a` stages into an index of its own.
-func (p Program) InHook(root string) Repo {
-	r := p.Repo(gitdir.Layout{Root: root})
-	for _, name := range locating {
-		if value, isSet := os.LookupEnv(name); isSet {
-			r = r.WithEnv(name + "=" + value)
-		}
-	}
-	return r
-}
-
-// Command prepares git to run in the work tree as the user would run it, with their hooks and filters. It drops the
-// user's variables that would point it at another repository.
+// Command prepares git to run in the work tree as the user would run it, with their hooks and filters. It drops only
+// those of the user's variables that would point it at another repository. For boxenv's own purposes, use Stream.
 func (r Repo) Command(ctx context.Context, args ...string) *exec.Cmd {
 	return host.Command(ctx, host.Spec{
-		Program:  r.Program.Path,
-		Args:     slices.Concat(r.Program.Args, []string{"-C", r.Root}, args),
-		Distrust: r.Program.Distrust,
-		Unset:    append([]string{"GIT_CONFIG"}, locating...),
-		Set:      r.settings,
+		Program:  r.program.Path,
+		Args:     slices.Concat(r.program.Args, []string{"-C", r.Root}, args),
+		Distrust: r.program.Distrust,
+		Unset:    append([]string{"GIT_CONFIG"}, locatingVariables...),
+		Set:      r.variables,
 	})
 }
 
+// PushAsUser pushes the current branch as the user would, with their terminal and hooks.
+// It names the refspec itself, so that no config adds another.
+func PushAsUser(ctx context.Context, facts gitfacts.Facts) error {
+	args := []string{"push"}
+	if !facts.Upstream {
+		args = append(args, "--set-upstream")
+	}
+	ref := "refs/heads/" + facts.Branch
+	args = append(args, "--", facts.Remote, ref+":"+ref)
+
+	cmd := RepoOf(facts).Command(ctx, args...)
+	cmd.Stdin = os.Stdin
+	cmd.Stdout = os.Stderr
+	cmd.Stderr = os.Stderr
+	return cmd.Run()
+}
+
+// Run is like Output for a command whose output does not matter.
+func (r Repo) Run(ctx context.Context, input string, args ...string) error {
+	_, err := r.Output(ctx, input, args...)
+	return err
+}
+
+// Output is like Stream for input and output that fit in memory. After an error it returns no output.
 func (r Repo) Output(ctx context.Context, input string, args ...string) (string, error) {
 	var stdin io.Reader
 	if input != "" {
 		stdin = strings.NewReader(input)
 	}
+
 	var stdout strings.Builder
 	if err := r.Stream(ctx, stdin, &stdout, args...); err != nil {
 		return "", err
@@ -96,86 +98,126 @@ func (r Repo) Output(ctx context.Context, input string, args ...string) (string,
 	return stdout.String(), nil
 }
 
+// Line is like Output for a command that prints one line. It drops the line's end.
 func (r Repo) Line(ctx context.Context, input string, args ...string) (string, error) {
 	out, err := r.Output(ctx, input, args...)
 	return strings.TrimSuffix(out, "\n"), err
 }
 
-// WithTree returns r with another folder as its work tree.
-func (r Repo) WithTree(dir string) Repo {
-	r.Root = dir
-	return r.WithEnv("GIT_DIR=" + r.Dir).WithConfig(gitconfig.Config{{Key: "core.sparseCheckout", Value: "false"}})
-}
-
-func (r Repo) Run(ctx context.Context, input string, args ...string) error {
-	_, err := r.Output(ctx, input, args...)
-	return err
-}
-
-// inert are the commands that, as they are used here, start no hook and no filter. HashFiles is the exception, and sees to that.
-var inert = strings.Fields(`cat-file check-ignore config diff for-each-ref hash-object index-pack log ls-files ls-remote
-	ls-tree merge-base merge-tree pack-objects rev-list var worktree`)
-
-var ErrNoAnswer = errors.New("gave no answer in time")
-
-// Stream runs git so that it refreshes nothing, asks nothing and starts no hook, monitor or filter that a box could have written.
-func (r Repo) Stream(ctx context.Context, stdin io.Reader, stdout io.Writer, args ...string) (err error) {
-	if !slices.Contains(inert, args[0]) {
-		if r, err = r.tamed(ctx); err != nil {
+// Stream runs the git command args[0] so that it refreshes nothing, asks nothing, and starts no hook, monitor or filter
+// that a box could have written. Every git that boxenv runs for its own purposes starts here.
+func (r Repo) Stream(ctx context.Context, stdin io.Reader, stdout io.Writer, args ...string) error {
+	command := args[0]
+	if !slices.Contains(inertCommands, command) {
+		tamed, err := r.tamed(ctx)
+		if err != nil {
 			return err
 		}
+		r = tamed
 	}
-	options := []string{
-		"--no-optional-locks", "--no-replace-objects", "--work-tree=" + r.Root,
-		"-c", "core.fsmonitor=false", "-c", "core.hooksPath=/dev/null", "-c", "safe.bareRepository=explicit",
-		"-c", "log.showSignature=false", "-c", "core.splitIndex=false",
-	}
+
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	if len(r.Program.Args) > 0 { // In a draft's box, git runs whatever that box has configured.
-		defer time.AfterFunc(2*time.Minute, func() { cancel(ErrNoAnswer) }).Stop()
+	if r.InDraft() {
+		timer := time.AfterFunc(draftDeadline, func() { cancel(ErrNoAnswer) })
+		defer timer.Stop()
 	}
-	r = r.WithEnv(variables(r.overrides)...)
+
+	var stderr bytes.Buffer
+	cmd := r.safeCommand(ctx, args)
+	cmd.Stdin = stdin
+	cmd.Stdout = stdout
+	cmd.Stderr = &stderr
+	if r.stderr != nil {
+		cmd.Stderr = io.MultiWriter(&stderr, r.stderr)
+	}
+
+	if err := cmd.Start(); err != nil {
+		return outcome(ctx, command, err, "")
+	}
+	go stopAtPipe(ctx, cmd.Process.Pid, r.Layout, cancel)
+	err := cmd.Wait()
+	return outcome(ctx, command, err, stderr.String())
+}
+
+// safeCommand prepares the process for Stream.
+func (r Repo) safeCommand(ctx context.Context, args []string) *exec.Cmd {
+	r = r.WithEnv(configVariables(r.overrides)...)
+	// Git is not to find a repository above the work tree, fetch a missing object unasked, or translate its messages.
 	r = r.WithEnv("GIT_CEILING_DIRECTORIES="+filepath.Dir(r.Root), "GIT_NO_LAZY_FETCH=1", "LC_ALL=C")
-	detached := !r.Attended || r.Program.Detached
+
+	detached := !r.mayPrompt || r.program.Detached
 	if detached {
 		r = r.WithEnv("GIT_TERMINAL_PROMPT=0")
 	}
-	cmd := r.Command(ctx, slices.Concat(options, args)...)
+
+	cmd := r.Command(ctx, slices.Concat([]string{"--work-tree=" + r.Root}, safeOptions, args)...)
+	cmd.WaitDelay = outputDelay
 	// On SIGTERM git removes its lock files.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGTERM}
 	if detached {
-		// Without a terminal, ssh cannot stop to ask for a passphrase.
+		// In a session of its own git has no terminal, so ssh cannot stop to ask for a passphrase.
 		cmd.SysProcAttr.Setsid = true
 		cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
 	}
-	cmd.WaitDelay = time.Second
-	var stderr bytes.Buffer
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = stdin, stdout, &stderr
-	if r.Stderr != nil {
-		cmd.Stderr = io.MultiWriter(&stderr, r.Stderr)
+	return cmd
+}
+
+// configVariables passes settings to git in its environment. On its command line other users could read them.
+func configVariables(settings gitconfig.Config) []string {
+	variables := []string{fmt.Sprintf("GIT_CONFIG_COUNT=%d", len(settings))}
+	for i, setting := range settings {
+		variables = append(variables,
+			fmt.Sprintf("GIT_CONFIG_KEY_%d=%s", i, setting.Key),
+			fmt.Sprintf("GIT_CONFIG_VALUE_%d=%s", i, setting.Value))
 	}
-	if err = cmd.Start(); err == nil {
-		go stopAtPipe(ctx, cmd.Process.Pid, cancel)
-		err = cmd.Wait()
+	return variables
+}
+
+// unreadableFolder is in the warning that git gives for a folder which it cannot read. Git then exits with 0 and has no
+// other way to tell, but unsaved work may be in that folder.
+const unreadableFolder = "could not open directory"
+
+// outcome returns the error to report for a git that has ended with err, and has printed stderr.
+func outcome(ctx context.Context, command string, err error, stderr string) error {
+	if ctx.Err() != nil {
+		return fmt.Errorf("git %s %w", command, context.Cause(ctx))
 	}
-	complaint, _, _ := strings.Cut(strings.TrimSpace(stderr.String()), "\n")
-	switch {
-	case ctx.Err() != nil:
-		return fmt.Errorf("git %s %w", args[0], context.Cause(ctx))
-	// git only warns of a folder that it cannot read, but unsaved work may be in it.
-	case err != nil && complaint != "", strings.Contains(stderr.String(), "could not open directory"):
-		return fmt.Errorf("git %s: %s", args[0], gitconfig.WithoutUsers(complaint))
-	case err != nil && !errors.Is(err, exec.ErrWaitDelay):
-		return fmt.Errorf("git %s: %w", args[0], err)
+
+	complaint, _, _ := strings.Cut(strings.TrimSpace(stderr), "\n")
+	failedAndSaidWhy := err != nil && complaint != ""
+	if failedAndSaidWhy || strings.Contains(stderr, unreadableFolder) {
+		return fmt.Errorf("git %s: %s", command, gitconfig.WithoutUsers(complaint))
+	}
+
+	// ErrWaitDelay means that git itself has succeeded.
+	if err != nil && !errors.Is(err, exec.ErrWaitDelay) {
+		return fmt.Errorf("git %s: %w", command, err)
 	}
 	return nil
 }
 
-// Records splits output in which every record ends with end.
+// Records splits git's output, in which every record ends with end.
 func Records(output, end string) []string {
 	if output == "" {
 		return nil
 	}
 	return strings.Split(strings.TrimSuffix(output, end), end)
+}
+
+// JoinRecords undoes Records, to make input for git.
+func JoinRecords(records []string, end string) string {
+	if len(records) == 0 {
+		return ""
+	}
+	return strings.Join(records, end) + end
+}
+
+// Excluding returns input for `git rev-list --stdin` that leaves out commits and their ancestors.
+func Excluding(commits []string) string {
+	var input strings.Builder
+	for _, commit := range commits {
+		input.WriteString("^" + commit + "\n")
+	}
+	return input.String()
 }

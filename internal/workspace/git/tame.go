@@ -9,57 +9,95 @@ import (
 	"boxenv/internal/workspace/git/gitconfig"
 )
 
-// apart runs a program of the system's where neither its folder nor a variable leads to the project.
-const apart = `cd / && exec /usr/bin/env -i PATH=/usr/bin:/bin HOME="$HOME" `
+// This file keeps boxenv's own git from running what a config names. Even the user's filter may be a script of the
+// project's, or load a module from the folder that it runs in, and a box can write those.
 
-// taming returns the settings that turn off c's hooks and filters. Git LFS stays, and a clean filter that can run apart does.
-func taming(c gitconfig.Config) (off gitconfig.Config) {
-	set := func(key, value string) { off = append(off, gitconfig.Setting{Key: key, Value: value}) }
-	for _, setting := range c {
-		switch section, name, key := gitconfig.SplitKey(setting.Key); {
-		case section == "hook" && key == "event": // core.hooksPath leaves these on, and git 2.54 knows them only by name.
-			set("hook."+name+".enabled", "false")
-		case section == "lfs" && strings.HasPrefix(name, "extension.") && gitconfig.LfsFilter[key] != "":
-			set(setting.Key, "cat")
-		case section != "filter", gitconfig.LfsFilter[key] == "", gitconfig.IsLFSCommand(key, c.Get(setting.Key)), c.Get(setting.Key) == "":
-		case name == "lfs":
-			set(setting.Key, gitconfig.LfsFilter[key])
-		default:
-			command := ""
-			if own := c.Get(setting.Key); key == "clean" && regexp.MustCompile(`\A"?(/usr/bin/)?[\w"' %.,:=+-]+\z`).MatchString(own) {
-				command = apart + own
-			}
-			set(setting.Key, command)
-			set("filter."+name+".required", "false")
+// isolation goes before a shell command, so that neither its working folder nor a variable leads it to the project.
+const isolation = `cd / && exec /usr/bin/env -i PATH=/usr/bin:/bin HOME="$HOME" `
+
+// tamed returns r with the hooks and filters of its config turned off.
+func (r Repo) tamed(ctx context.Context) (Repo, error) {
+	if r.isTame {
+		return r, nil
+	}
+
+	config, err := r.Config(ctx)
+	if err != nil {
+		return Repo{}, err
+	}
+	return r.TamedBy(config), nil
+}
+
+// TamedBy returns r with the hooks and filters in config turned off, where config is r's own. That spares each later
+// command from reading the config again. What r has turned off already stays off.
+func (r Repo) TamedBy(config gitconfig.Config) Repo {
+	off := taming(config)
+	if r.InDraft() {
+		// In a draft's box a filter can do no harm.
+		off = off.Where(func(s gitconfig.Setting) bool { return !strings.HasPrefix(s.Key, "filter.") })
+	}
+
+	r.overrides = slices.Concat(off, r.overrides)
+	r.isTame = true
+	return r
+}
+
+// taming returns the settings that turn off the hooks and filters in config.
+func taming(config gitconfig.Config) gitconfig.Config {
+	var off gitconfig.Config
+	for _, setting := range config {
+		section, subsection, name := gitconfig.SplitKey(setting.Key)
+		isCommand := name == "clean" || name == "smudge" || name == "process"
+
+		switch {
+		case section == "hook" && name == "event":
+			// The setting core.hooksPath leaves these hooks on, and git 2.54 can turn them off only by name.
+			off = append(off, gitconfig.Setting{Key: "hook." + subsection + ".enabled", Value: "false"})
+		case section == "lfs" && strings.HasPrefix(subsection, "extension.") && isCommand:
+			off = append(off, gitconfig.Setting{Key: setting.Key, Value: "cat"})
+		case section == "filter" && isCommand:
+			off = append(off, tameFilter(setting.Key, config.Get(setting.Key))...)
 		}
 	}
 	return off
 }
 
-// TamedBy returns r with taming, given its config. What r has turned off already stays off.
-func (r Repo) TamedBy(c gitconfig.Config) Repo {
-	off := taming(c)
-	if len(r.Program.Args) > 0 { // In a draft's box a filter can do no harm.
-		off = slices.DeleteFunc(off, func(s gitconfig.Setting) bool { return strings.HasPrefix(s.Key, "filter.") })
+// tameFilter returns the settings that replace one command of a filter. Git LFS stays, and so does a clean filter that
+// is a program of the system's.
+func tameFilter(key, command string) gitconfig.Config {
+	_, filter, name := gitconfig.SplitKey(key)
+	if command == "" || gitconfig.IsLFSCommand(name, command) {
+		return nil
 	}
-	r.overrides, r.isTame = slices.Concat(off, r.overrides), true
-	return r
+	if filter == "lfs" {
+		return gitconfig.Config{{Key: key, Value: gitconfig.LFSCommand(name)}}
+	}
+
+	replacement := ""
+	if name == "clean" && isSystemCommand(command) {
+		replacement = isolation + command
+	}
+	return gitconfig.Config{
+		{Key: key, Value: replacement},
+		{Key: "filter." + filter + ".required", Value: "false"},
+	}
 }
 
-func (r Repo) tamed(ctx context.Context) (Repo, error) {
-	if r.isTame {
-		return r, nil
-	}
-	config, err := r.Config(ctx)
-	return r.TamedBy(config), err
+// isSystemCommand reports a command that names no path but a program in /usr/bin, and in which a shell expands nothing.
+func isSystemCommand(command string) bool {
+	return regexp.MustCompile(`\A"?(/usr/bin/)?[\w"' %.,:=+-]+\z`).MatchString(command)
 }
 
-// WithoutLocalFilters returns r with all the filters that its own config defines turned off, but for Git LFS.
-func (r Repo) WithoutLocalFilters(c gitconfig.Config) Repo {
+// WithoutLocalFilters returns r with all the filters turned off that the repository itself defines in config, but for
+// Git LFS. It is for a repository that a box could have made.
+func (r Repo) WithoutLocalFilters(config gitconfig.Config) Repo {
 	var off gitconfig.Config
-	for _, setting := range c {
+	for _, setting := range config {
 		section, _, name := gitconfig.SplitKey(setting.Key)
-		if setting.Local && section == "filter" && name != "required" && !gitconfig.IsLFSCommand(name, setting.Value) {
+		if !setting.Local || section != "filter" {
+			continue
+		}
+		if name != "required" && !gitconfig.IsLFSCommand(name, setting.Value) {
 			off = append(off, gitconfig.Setting{Key: setting.Key})
 		}
 	}

@@ -14,9 +14,8 @@ import (
 	"boxenv/internal/base/notify"
 	"boxenv/internal/base/store"
 	"boxenv/internal/workspace/checkpoint"
-	"boxenv/internal/workspace/git"
 	"boxenv/internal/workspace/git/gitfacts"
-	"boxenv/internal/workspace/git/gitversions"
+	"boxenv/internal/workspace/git/gitmirror"
 	"boxenv/internal/workspace/guard"
 )
 
@@ -188,9 +187,9 @@ func (r *Entry) screen(lock sync.Locker) *guard.Screen {
 
 // ExaminePush notes the guarded versions in a box's push, which the next fetch would make look like the remote's own.
 // lock is as for CheckSites.
-func (r *Entry) ExaminePush(ctx context.Context, lock sync.Locker, push *git.Push) error {
+func (r *Entry) ExaminePush(ctx context.Context, lock sync.Locker, push *gitmirror.Push) error {
 	screen := r.screen(lock)
-	brought, err := gitversions.Pushed(ctx, push, screen.Guards)
+	brought, err := push.NewVersions(ctx, screen.Guards)
 	if err != nil {
 		return errors.Join(errors.New("the guard cannot examine the push"), err)
 	}

@@ -1,35 +1,61 @@
+// Package gitconfig has git's settings as plain data, and what follows from them: a repository's remotes, the marks on
+// those that a box has added, and the record of which ones are approved.
+//
+// It never starts git, and parses no config file: package git has git itself do that.
 package gitconfig
 
 import (
-	"bytes"
-	"maps"
 	"slices"
 	"strings"
+
+	"boxenv/internal/workspace/git/gitindex"
 )
 
-// Setting is one line of git's configuration.
+// Setting is one key and value of git's configuration. Settings are stored.
 type Setting struct {
-	Key, Value string
-	Local      bool // it comes from the repository, not from the user or the system
-	// File names the repository's own file that has the line, as Repo.Config found it. It is empty for all others,
-	// included files too.
+	// Key is spelled as git lists it: the section and the name are in lower case, and a subsection is as written.
+	Key   string
+	Value string
+	// Local says that the setting comes from the repository, and not from the user or the system.
+	Local bool
+	// File is gitdir.SharedConfig or gitdir.WorktreeConfig for a setting that git found in that file of the
+	// repository. It is empty for all others, those of included files too.
 	File string
-	// Bare is set by ParseConfig for a line without "=", whose Value is "true".
+	// Bare says that the line had no "=", which git reads as true. Only git.Program.ParseConfig sets it.
 	Bare bool
 }
 
-// Config is the configuration in effect, includes followed, weakest first.
+// Config is a list of settings, weakest first.
 type Config []Setting
 
-func ParseSetting(record string, local bool) Setting {
-	key, value, hasValue := strings.Cut(record, "\n")
-	if !hasValue {
-		value = "true"
+// SplitKey returns the parts of a key. The subsection may contain dots, and is empty if there is none.
+func SplitKey(key string) (section, subsection, name string) {
+	section, rest, _ := strings.Cut(key, ".")
+	lastDot := strings.LastIndexByte(rest, '.')
+	if lastDot < 0 {
+		return section, "", rest
 	}
-	return Setting{Key: key, Value: value, Local: local}
+	return section, rest[:lastDot], rest[lastDot+1:]
 }
 
-// Get returns the value in effect for key, which is spelled as git lists it.
+// Name returns a key without its subsection, such as remote.url.
+func Name(key string) string {
+	section, _, name := SplitKey(key)
+	return section + "." + name
+}
+
+// Names returns the Name of each key, once and sorted. These may be shown, unlike a subsection, which can be a URL
+// with a token in it.
+func Names(keys []string) []string {
+	var names []string
+	for _, key := range keys {
+		names = append(names, Name(key))
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// Get returns the value in effect for key, or "" if it is not set.
 func (c Config) Get(key string) string {
 	for _, setting := range slices.Backward(c) {
 		if setting.Key == key {
@@ -39,8 +65,9 @@ func (c Config) Get(key string) string {
 	return ""
 }
 
-// Values returns all of key's, weakest first.
-func (c Config) Values(key string) (values []string) {
+// Values returns all the values of key, weakest first.
+func (c Config) Values(key string) []string {
+	var values []string
 	for _, setting := range c {
 		if setting.Key == key {
 			values = append(values, setting.Value)
@@ -49,75 +76,57 @@ func (c Config) Values(key string) (values []string) {
 	return values
 }
 
-// Only returns the settings with one of keys, and without returns the others.
+// Where returns a new list of the settings for which keep is true.
+func (c Config) Where(keep func(Setting) bool) Config {
+	return slices.DeleteFunc(slices.Clone(c), func(s Setting) bool { return !keep(s) })
+}
+
+// Only returns the settings that have one of keys.
 func (c Config) Only(keys []string) Config {
-	return slices.DeleteFunc(slices.Clone(c), func(s Setting) bool { return !slices.Contains(keys, s.Key) })
+	return c.Where(func(s Setting) bool { return slices.Contains(keys, s.Key) })
 }
 
+// Without returns the settings that have none of keys.
 func (c Config) Without(keys []string) Config {
-	return slices.DeleteFunc(slices.Clone(c), func(s Setting) bool { return slices.Contains(keys, s.Key) })
+	return c.Where(func(s Setting) bool { return !slices.Contains(keys, s.Key) })
 }
 
-// Encode returns c as a config file.
-func (c Config) Encode() []byte {
-	var out bytes.Buffer
-	for _, setting := range c {
-		out.WriteString(setting.header())
-		out.WriteString(setting.line())
-	}
-	return out.Bytes()
+// In returns the settings whose File is file.
+func (c Config) In(file string) Config {
+	return c.Where(func(s Setting) bool { return s.File == file })
 }
 
-var quoting = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
+// Differing returns the keys that do not have the same values in both lists, sorted.
+func (c Config) Differing(other Config) []string {
+	ours := c.byKey()
+	theirs := other.byKey()
 
-// header returns the line that starts the setting's section in a config file.
-func (s Setting) header() string {
-	section, subsection, _ := SplitKey(s.Key)
-	if subsection == "" {
-		return "[" + section + "]\n"
+	var keys []string
+	for key := range slices.Concat(c, other).byKey() {
+		if !slices.Equal(ours[key], theirs[key]) {
+			keys = append(keys, key)
+		}
 	}
-	return "[" + section + ` "` + quoting.Replace(subsection) + "\"]\n"
-}
-
-// line returns the setting's own line in a config file.
-func (s Setting) line() string {
-	_, _, name := SplitKey(s.Key)
-	if s.Bare {
-		return "\t" + name + "\n"
-	}
-	return "\t" + name + ` = "` + quoting.Replace(s.Value) + "\"\n"
-}
-
-func SplitKey(key string) (section, subsection, name string) {
-	section, name, _ = strings.Cut(key, ".")
-	if at := strings.LastIndexByte(name, '.'); at >= 0 {
-		subsection, name = name[:at], name[at+1:]
-	}
-	return section, subsection, name
+	slices.Sort(keys)
+	return keys
 }
 
 func (c Config) byKey() map[string]Config {
-	grouped := map[string]Config{}
+	groups := map[string]Config{}
 	for _, setting := range c {
-		grouped[setting.Key] = append(grouped[setting.Key], setting)
+		groups[setting.Key] = append(groups[setting.Key], setting)
 	}
-	return grouped
+	return groups
 }
 
-// Names returns keys without their subsections, each of which may be a URL with a token.
-func Names(keys []string) (names []string) {
-	for _, key := range keys {
-		section, _, name := SplitKey(key)
-		names = append(names, section+"."+name)
+// IndexFormat returns what the settings say of how to read the repository's index.
+func (c Config) IndexFormat() gitindex.IndexFormat {
+	sparse := strings.ToLower(c.Get("index.sparse"))
+	return gitindex.IndexFormat{
+		Hash:   c.Get("extensions.objectformat"),
+		Sparse: slices.Contains([]string{"true", "yes", "on", "1"}, sparse),
 	}
-	slices.Sort(names)
-	return slices.Compact(names)
 }
 
-// Differing returns the keys that do not have the same values in both.
-func (c Config) Differing(other Config) []string {
-	ours, theirs := c.byKey(), other.byKey()
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(slices.Concat(c, other).byKey())), func(key string) bool {
-		return slices.Equal(ours[key], theirs[key])
-	})
-}
+// UsesReftable reports a repository that keeps its refs in a reftable, and not in files of their own.
+func (c Config) UsesReftable() bool { return c.Get("extensions.refstorage") == "reftable" }

@@ -1,71 +1,54 @@
 package gitconfig
 
 import (
+	"cmp"
 	"net/url"
 	"regexp"
 	"strings"
 
 	"boxenv/internal/base/hostfs"
-	"boxenv/internal/base/text"
 	"boxenv/internal/project/gitdir"
 )
 
 // Route is one URL of a remote, and what the host's git needs to reach it.
 type Route struct {
-	Name, URL   string
+	// Name is that of the remote.
+	Name string
+	URL  string
+	// Fetch and Push say what git uses the URL for.
 	Fetch, Push bool
-	Layout      gitdir.Layout
-	Settings    Config
+	// Layout is the repository that has the remote.
+	Layout gitdir.Layout
+	// Settings are those of the repository that say how to connect and log in.
+	Settings Config
 
 	format string
-	whole  bool // the repository has all of its history
+	whole  bool
 }
 
-// reaching are the settings that say how to reach a remote.
-var reaching = []string{"credential.*", "http.*", "url.*", "ssh.*", "protocol.*", "core.sshcommand", "core.askpass", "core.gitproxy"}
+// ObjectFormat returns the repository's kind of hash, which is sha1 or sha256.
+func (r Route) ObjectFormat() string { return cmp.Or(r.format, "sha1") }
 
-// Routes lists the URLs of the remotes of the repository at layout.
-func (c Config) Routes(layout gitdir.Layout) (routes []Route) {
-	var settings Config
-	whole := true
-	for _, setting := range c {
-		section, _, key := SplitKey(setting.Key)
-		if whole = whole && key != "promisor"; text.Matches(reaching, section+"."+key) {
-			settings = append(settings, Setting{Key: setting.Key, Value: setting.Value})
-		}
-	}
-	for _, setting := range c {
-		section, name, key := SplitKey(setting.Key)
-		if section == "remote" && (key == "url" || key == "pushurl") && setting.Value != "" {
-			routes = append(routes, Route{
-				Name: name, URL: setting.Value, Fetch: key == "url", Push: key == "pushurl" || c.Get("remote."+name+".pushurl") == "",
-				Layout: layout, Settings: settings, format: c.Get("extensions.objectformat"), whole: whole,
-			})
-		}
-	}
-	return routes
-}
-
-// ObjectFormat names the repository's kind of hash.
-func (r Route) ObjectFormat() string { return r.format }
-
-// HasWholeHistory is false for a partial clone.
+// HasWholeHistory is false if the repository is a partial clone, which lacks some of its objects.
 func (r Route) HasWholeHistory() bool { return r.whole }
 
 // IsLocal reports whether the remote is a folder on this machine.
 func (r Route) IsLocal() bool { return IsLocalURL(r.URL) }
 
-// Path returns where the remote is, if that is on this machine.
+// Path returns the canonical path of the remote in tree, if it is on this machine.
 func (r Route) Path(tree hostfs.Tree) (string, bool) { return LocalPath(tree, r.Layout.Root, r.URL) }
 
 // LeadsTo reports a remote on this machine that lies in one of places, or whose way leads through one.
 func (r Route) LeadsTo(tree hostfs.Tree, places []string) bool {
-	path := ExpandHome(strings.TrimPrefix(r.URL, "file://"))
-	if strings.HasPrefix(path, "~") { // Git may know a home that boxenv does not.
+	path := PathOfURL(r.URL)
+	if strings.HasPrefix(path, "~") {
+		// Git may know a home that boxenv could not find.
 		return true
 	}
+
+	// Git also tries the path with .git appended.
 	withSuffix := strings.TrimSuffix(path, "/") + ".git"
-	return LeadsToABox(tree, r.Layout.Root, path, places) || LeadsToABox(tree, r.Layout.Root, withSuffix, places)
+	return LeadsThrough(tree, r.Layout.Root, path, places) || LeadsThrough(tree, r.Layout.Root, withSuffix, places)
 }
 
 // Address returns the URL's parts. One such as git@example.com:app has the scheme ssh, and a path has none.
@@ -73,27 +56,37 @@ func (r Route) Address() url.URL {
 	if r.IsLocal() {
 		return url.URL{}
 	}
-	if address, err := url.Parse(r.URL); err == nil && strings.Contains(r.URL, "://") {
-		return *address
+
+	address, err := url.Parse(r.URL)
+	if err != nil || !strings.Contains(r.URL, "://") {
+		return url.URL{Scheme: "ssh"}
 	}
-	return url.URL{Scheme: "ssh"}
+	return *address
 }
 
-// Server returns the host and port of a URL so plain that git can read it in no other way, "/" for a path, and otherwise "".
+// Server returns the host and port of a URL so plain that git can read it in no other way. It returns "/" for a path,
+// and "" for any other URL.
 func (r Route) Server() string {
+	const (
+		user       = `(?:\w[\w.-]*@)?`
+		host       = `\w[\w.-]*`
+		withScheme = `(?:https?|ssh|git)://` + user + `(` + host + `(?::\d+)?)/`
+		likeSCP    = user + `(` + host + `):/?[\w~]`
+		restOfPath = `[\w./~+-]*`
+	)
+
 	if r.IsLocal() {
 		return "/"
 	}
-	const user, name = `(?:\w[\w.-]*@)?`, `\w[\w.-]*`
-	match := regexp.MustCompile(`\A(?:(?:https?|ssh|git)://` + user + `(` + name + `(?::\d+)?)/|` + user + `(` + name + `):/?[\w~])[\w./~+-]*\z`).
-		FindStringSubmatch(r.URL)
+	plainURL := regexp.MustCompile(`\A(?:` + withScheme + `|` + likeSCP + `)` + restOfPath + `\z`)
+	match := plainURL.FindStringSubmatch(r.URL)
 	if match == nil {
 		return ""
 	}
-	return match[1] + match[2]
+	return cmp.Or(match[1], match[2])
 }
 
-// Target is the URL in a form that holds in any folder.
+// Target returns the URL in a form that means the same in any working folder.
 func (r Route) Target() string {
 	if path, isLocal := r.Path(hostfs.Tree{}); isLocal {
 		return path
@@ -101,5 +94,5 @@ func (r Route) Target() string {
 	return r.URL
 }
 
-// String may be shown: it has no user or password of a URL's, either of which can be a token.
+// String describes the route in a form that may be shown, since it has no token.
 func (r Route) String() string { return r.Name + " (" + WithoutTokens(r.Target()) + ")" }

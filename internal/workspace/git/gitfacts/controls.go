@@ -14,17 +14,30 @@ import (
 	"boxenv/internal/workspace/git/gitconfig"
 )
 
+// maxAlternates is the size of the largest objects/info/alternates that is read.
+const maxAlternates = 1 << 20
+
 // Controls lists the paths that decide which programs git runs for a work tree. They need not exist.
+// Controls are stored.
 type Controls struct {
-	Dirs         []string // repositories: to stay writable, but not to be renamed or replaced
-	Configs      []string
-	Hooks        []string // folders
-	Pointers     []string // files that say where a repository is
-	TrackedHooks []string // folders and scripts that checkouts have to write; a filter's script is one too
-	Foreign      []string // the folders of worktrees that are out of the box's sight
-	WorkTrees    []gitdir.Layout
-	Borrowed     []string // other repositories' objects
-	UserHooks    []string // the scripts that the user's own config names as hooks
+	// Dirs are the git folders. They stay writable, but must not be renamed or replaced.
+	Dirs []string
+	// Configs are the config files, included ones too.
+	Configs []string
+	// Hooks are the folders of hooks that git does not track.
+	Hooks []string
+	// Pointers are the files that say where a repository or its objects are.
+	Pointers []string
+	// TrackedHooks are the folders of hooks, and the scripts that settings name, which a checkout has to write.
+	TrackedHooks []string
+	// Foreign are the git folders of worktrees that a box cannot see. `git worktree prune` would take those for gone.
+	Foreign []string
+	// WorkTrees are the work tree and those nested in it.
+	WorkTrees []gitdir.Layout
+	// Borrowed are the folders of other repositories' objects that this repository uses.
+	Borrowed []string
+	// UserHooks are the scripts that the user's own config names as hooks.
+	UserHooks []string
 }
 
 // ReadOnly lists what no box should write.
@@ -32,15 +45,14 @@ func (c Controls) ReadOnly() []string {
 	return slices.Concat(c.Configs, c.Hooks, c.Pointers, c.Foreign)
 }
 
-// Controls returns the controls of the work tree, of those nested in it and of
-// every repository kept in its git folder.
+// Controls returns the controls of the work tree, of those nested in it, and of each repository in its git folder.
 func (f Facts) Controls(home string) Controls {
 	var c Controls
 	if f.Layout.Dir == "" {
 		return c
 	}
+
 	for _, other := range f.Layout.Worktrees() {
-		// `git worktree prune` would take it for gone.
 		if !hostfs.Within(other.Root, f.Layout.Root) {
 			c.Foreign = append(c.Foreign, other.Dir)
 		}
@@ -48,12 +60,16 @@ func (f Facts) Controls(home string) Controls {
 	for _, dir := range gitdir.Repositories(f.Layout.Common) {
 		c.addRepository(dir)
 	}
-	// This file decides what the next box can read.
-	c.Pointers = append(c.Pointers, filepath.Join(f.Layout.Common, "objects/info/alternates"))
-	c.borrow(filepath.Join(f.Layout.Common, "objects"))
-	// The repository's own config may have come with an archive, and so brings nothing in.
-	own := Facts{Layout: f.Layout, Config: slices.DeleteFunc(slices.Clone(f.Config), func(s gitconfig.Setting) bool { return s.Local })}
-	c.UserHooks = own.scripts(home, hookCommands)
+
+	// The alternates decide which other repositories the next box can read.
+	objects := filepath.Join(f.Layout.Common, "objects")
+	c.Pointers = append(c.Pointers, filepath.Join(objects, "info/alternates"))
+	c.addBorrowed(objects)
+
+	// UserHooks are shown to a box. The repository's own config may have come with an archive, so it adds none.
+	usersOwn := Facts{Layout: f.Layout, Config: f.Config.Where(func(s gitconfig.Setting) bool { return !s.Local })}
+	c.UserHooks = usersOwn.scripts(home, hookCommands)
+
 	for _, tree := range f.All() {
 		c.addWorkTree(tree, home)
 	}
@@ -62,94 +78,111 @@ func (f Facts) Controls(home string) Controls {
 
 func (c *Controls) addRepository(dir string) {
 	c.Dirs = append(c.Dirs, dir)
-	c.Configs = append(c.Configs, filepath.Join(dir, "config"), filepath.Join(dir, "config.worktree"))
+	c.Configs = append(c.Configs, filepath.Join(dir, gitdir.SharedConfig), filepath.Join(dir, gitdir.WorktreeConfig))
 	c.Hooks = append(c.Hooks, filepath.Join(dir, "hooks"))
 	c.Pointers = append(c.Pointers, filepath.Join(dir, "commondir"), filepath.Join(dir, "gitdir"))
 }
 
 func (c *Controls) addWorkTree(f Facts, home string) {
 	c.WorkTrees = append(c.WorkTrees, f.Layout)
-	if entry := filepath.Join(f.Layout.Root, ".git"); f.Layout.Dir != entry {
+
+	entry := filepath.Join(f.Layout.Root, ".git")
+	if entry != f.Layout.Dir {
 		c.Pointers = append(c.Pointers, entry)
 	}
 	if !slices.Contains(c.Dirs, f.Layout.Dir) {
 		c.addRepository(f.Layout.Dir)
 	}
+
+	c.addIncludes(f, home)
+	c.addScripts(f, home)
+	c.addHooks(f, f.HooksDir(home))
+	c.addHooks(f, filepath.Join(f.Layout.Common, "hooks"))
+}
+
+// addIncludes adds each file that the config includes, whether or not the condition for that is met now.
+func (c *Controls) addIncludes(f Facts, home string) {
 	for _, setting := range f.Config {
-		section, _, name := gitconfig.SplitKey(setting.Key)
-		if name != "path" || section != "include" && section != "includeif" {
+		name := gitconfig.Name(setting.Key)
+		if name != "include.path" && name != "includeif.path" {
 			continue
 		}
-		// A relative path starts at the folder of the file that includes it.
+
+		// A relative path starts at the folder of the file that includes it. The user has two such files.
 		bases := []string{f.Layout.Common}
 		if !setting.Local {
-			bases = []string{home, userFolder()}
+			bases = []string{home, userConfigDir()}
 		}
 		for _, base := range bases {
-			if path := configPath(setting.Value, base, home); !slices.Contains(c.Configs, path) {
-				c.Configs = append(c.Configs, path)
-			}
-		}
-	}
-	for _, script := range slices.Concat(f.scripts(home, hookCommands), slices.DeleteFunc(f.scripts(home, otherCommands), f.isInstalled)) {
-		// .git/hooks is a control already. In a linked worktree that path leads nowhere, since .git is a file.
-		if hostfs.Within(script, f.Layout.Root) && !hostfs.Within(script, filepath.Join(f.Layout.Root, ".git/hooks")) {
-			c.TrackedHooks = append(c.TrackedHooks, script)
-		}
-	}
-	for _, hooks := range []string{f.HooksDir(home), filepath.Join(f.Layout.Common, "hooks")} {
-		relative, _ := filepath.Rel(f.Layout.Root, hostfs.Tree{}.Canonical(hooks))
-		switch {
-		case relative == ".":
-		case f.Tracks(relative):
-			c.TrackedHooks = append(c.TrackedHooks, filepath.Join(f.Layout.Root, relative))
-			if !slices.Contains(c.TrackedHooks, hooks) { // A link on the way decides too.
-				c.TrackedHooks = append(c.TrackedHooks, hooks)
-			}
-		case !slices.Contains(c.Hooks, hooks):
-			c.Hooks = append(c.Hooks, hooks)
+			c.Configs = appendOnce(c.Configs, configPath(setting.Value, base, home))
 		}
 	}
 }
 
-// borrow follows the alternates of a folder of objects, as far as they are other repositories' objects.
-func (c *Controls) borrow(objects string) {
-	data, _ := store.Read(os.OpenFile, filepath.Join(objects, "info/alternates"), 1<<20)
+// userConfigDir returns the folder of the config file that git reads beside ~/.gitconfig.
+func userConfigDir() string {
+	configHome := cmp.Or(os.Getenv("XDG_CONFIG_HOME"), filepath.Join(os.Getenv("HOME"), ".config"))
+	return filepath.Join(configHome, "git")
+}
+
+// addScripts adds the scripts in the work tree that settings name. Unless it is a hook, one that a package manager
+// has installed is left out, because it loads too many other files for guarding it to help.
+func (c *Controls) addScripts(f Facts, home string) {
+	hooks := f.scripts(home, hookCommands)
+	others := slices.DeleteFunc(f.scripts(home, otherCommands), f.isInstalled)
+
+	// The folder .git/hooks is a control already. In a linked worktree that path leads nowhere, since .git is a file.
+	usualHooks := filepath.Join(f.Layout.Root, ".git/hooks")
+	for _, script := range slices.Concat(hooks, others) {
+		if hostfs.Within(script, f.Layout.Root) && !hostfs.Within(script, usualHooks) {
+			c.TrackedHooks = append(c.TrackedHooks, script)
+		}
+	}
+}
+
+// addHooks adds a folder of hooks to Hooks or to TrackedHooks.
+func (c *Controls) addHooks(f Facts, dir string) {
+	// Both paths are absolute, so Rel cannot fail.
+	relative, _ := filepath.Rel(f.Layout.Root, hostfs.Tree{}.Canonical(dir))
+	switch {
+	case relative == ".":
+		// The work tree as a whole has to stay writable.
+	case f.Tracks(relative):
+		c.TrackedHooks = append(c.TrackedHooks, filepath.Join(f.Layout.Root, relative))
+		// If a link leads to the folder, whoever replaces that link chooses the hooks too.
+		c.TrackedHooks = appendOnce(c.TrackedHooks, dir)
+	default:
+		c.Hooks = appendOnce(c.Hooks, dir)
+	}
+}
+
+// addBorrowed follows the alternates of a folder of objects, as far as they are other repositories' objects.
+func (c *Controls) addBorrowed(objects string) {
+	data, err := store.Read(os.OpenFile, filepath.Join(objects, "info/alternates"), maxAlternates)
+	if err != nil {
+		// Most repositories have no such file. One that cannot be read gives a box nothing to see.
+		return
+	}
+
 	for line := range strings.Lines(string(data)) {
 		line = strings.TrimRight(line, "\r\n")
 		if unquoted, err := strconv.Unquote(line); err == nil {
 			line = unquoted
 		}
+
 		dir := gitdir.Absolute(objects, line)
-		if target := (hostfs.Tree{}).Canonical(dir); filepath.Base(target) == "objects" && gitdir.HasHead(filepath.Dir(target)) &&
-			!slices.Contains(c.Borrowed, dir) {
+		target := hostfs.Tree{}.Canonical(dir)
+		isRepositorys := filepath.Base(target) == "objects" && gitdir.HasHead(filepath.Dir(target))
+		if isRepositorys && !slices.Contains(c.Borrowed, dir) {
 			c.Borrowed = append(c.Borrowed, dir)
-			c.borrow(target)
+			c.addBorrowed(target)
 		}
 	}
 }
 
-// HooksDir returns the folder in which git looks for hooks.
-func (f Facts) HooksDir(home string) string {
-	return cmp.Or(f.Path("core.hookspath", home), filepath.Join(f.Layout.Common, "hooks"))
-}
-
-// Path returns the absolute path that a setting names, or "" if it is not set.
-func (f Facts) Path(key, home string) string {
-	value := f.Config.Get(key)
-	if value == "" {
-		return ""
+func appendOnce(list []string, item string) []string {
+	if slices.Contains(list, item) {
+		return list
 	}
-	return configPath(value, f.Layout.Root, home)
-}
-
-func configPath(value, base, home string) string {
-	if rest, ok := strings.CutPrefix(value, "~/"); ok {
-		return filepath.Join(home, rest)
-	}
-	return gitdir.Absolute(base, value)
-}
-
-func userFolder() string {
-	return cmp.Or(os.Getenv("XDG_CONFIG_HOME"), filepath.Join(os.Getenv("HOME"), ".config")) + "/git/"
+	return append(list, item)
 }

@@ -9,11 +9,12 @@ import (
 
 // LFSObjects returns the folder in which Git LFS keeps content, whether or not it exists.
 func (f Facts) LFSObjects() string {
-	return filepath.Join(gitdir.Absolute(f.Layout.Common, cmp.Or(f.Config.Get("lfs.storage"), "lfs")), "objects")
+	storage := cmp.Or(f.Config.Get("lfs.storage"), "lfs")
+	return filepath.Join(gitdir.Absolute(f.Layout.Common, storage), "objects")
 }
 
-// LFSPath returns where an object lies in that folder.
+// LFSPath returns where the object oid lies in objects, which is a folder such as LFSObjects returns.
 func LFSPath(objects, oid string) string { return filepath.Join(objects, oid[:2], oid[2:4], oid) }
 
-// IsLFSObject reports a name that an object can have: the SHA-256 of its content.
-func IsLFSObject(name string) bool { return len(name) == 64 && IsHash(name) }
+// IsLFSObject reports a name that an object of Git LFS can have, which is the SHA-256 of its content.
+func IsLFSObject(name string) bool { return len(name) == SHA256Digits && IsHash(name) }

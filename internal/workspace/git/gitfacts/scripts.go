@@ -11,68 +11,113 @@ import (
 	"boxenv/internal/workspace/git/gitconfig"
 )
 
-// The settings whose value git runs, as section.name. An alias is left out: whoever types one asks for what it runs.
+// These are the settings whose value git runs, as patterns for their gitconfig.Name. Aliases are left out, because
+// whoever types one asks for what it runs.
 var (
-	hookCommands   = []string{"hook.command"}
-	statusCommands = []string{"filter.clean", "filter.process", "core.fsmonitor"} // even `git status` runs these
-	otherCommands  = append([]string{
-		"filter.smudge", "diff.textconv", "diff.command", "diff.external", "merge.driver", "gpg.program", "gpg.defaultkeycommand",
-		"core.editor", "sequence.editor", "core.pager", "pager.*", "interactive.difffilter", "trailer.cmd", "trailer.command",
+	hookCommands = []string{"hook.command"}
+	// statusCommands are those that even `git status` runs.
+	statusCommands = []string{"filter.clean", "filter.process", "core.fsmonitor"}
+	// otherCommands are all but hookCommands.
+	otherCommands = append([]string{
+		"filter.smudge", "diff.textconv", "diff.command", "diff.external", "merge.driver",
+		"gpg.program", "gpg.defaultkeycommand",
+		"core.editor", "sequence.editor", "core.pager", "pager.*", "interactive.difffilter",
+		"trailer.cmd", "trailer.command",
 		"core.sshcommand", "core.askpass", "core.gitproxy", "credential.helper",
 	}, statusCommands...)
 )
 
-// scripts returns the files that those of the settings name which are among keys.
-func (f Facts) scripts(home string, keys []string) (paths []string) {
+// scripts returns the files that are run by those settings whose names match patterns.
+func (f Facts) scripts(home string, patterns []string) []string {
+	var paths []string
 	for _, setting := range f.Config {
-		if path := f.script(home, keys, setting); path != "" {
+		if !text.Matches(patterns, gitconfig.Name(setting.Key)) {
+			continue
+		}
+		if path := f.script(home, setting); path != "" {
 			paths = append(paths, path)
 		}
 	}
 	return paths
 }
 
-// script returns the file that a setting runs, if any. A program that is named by its path need not exist.
-func (f Facts) script(home string, keys []string, setting gitconfig.Setting) string {
-	section, _, name := gitconfig.SplitKey(setting.Key)
-	if !text.Matches(keys, section+"."+name) {
-		return ""
-	}
-	command := strings.NewReplacer(`"`, "", "'", "", "$HOME/", "~/").Replace(strings.TrimPrefix(setting.Value, "!"))
-	// The project's own path may hold spaces.
-	command = strings.NewReplacer(f.Layout.Root+"/", "./", "$(git rev-parse --show-toplevel)/", "./").Replace(command)
-	for i, word := range strings.Fields(command) {
+// script returns the file that a setting's command runs, or "" if it names none. Only a hook's may lie outside the
+// work tree.
+func (f Facts) script(home string, setting gitconfig.Setting) string {
+	section, _, _ := gitconfig.SplitKey(setting.Key)
+
+	for i, word := range f.commandWords(setting.Value) {
 		path := configPath(word, f.Layout.Root, home)
-		if section != "hook" && (!hostfs.Within(path, f.Layout.Root) || !strings.ContainsAny(word, "./")) {
-			continue // A word as bare as `clean` is a subcommand.
+		// A word as bare as `clean` is a subcommand, even if the project has a file of that name.
+		isProjectsFile := hostfs.Within(path, f.Layout.Root) && strings.ContainsAny(word, "./")
+		if section != "hook" && !isProjectsFile {
+			continue
 		}
-		// Later words may be what it checks, so only the first file counts.
-		if info, err := os.Stat(path); i == 0 && strings.Contains(word, "/") || i > 0 && err == nil && !info.IsDir() {
+
+		// A program that is named by its path counts even if it does not exist, since a box could create it.
+		if i == 0 && strings.Contains(word, "/") {
+			return path
+		}
+		// The first file among the arguments is taken for an interpreter's script. Later ones are what it works on.
+		if i > 0 && isFile(path) {
 			return path
 		}
 	}
 	return ""
 }
 
-// isInstalled reports a program that a package manager keeps in the project, with all that it loads.
-func (f Facts) isInstalled(path string) bool {
-	relative, inside := strings.CutPrefix(path, f.Layout.Root+"/")
-	return inside && regexp.MustCompile(`(\A|/)(node_modules/|\.?venv/bin/|bin/python[\d.]*\z)`).MatchString(relative)
+// commandWords splits a command roughly as a shell would. It spells the home as ~, and the work tree as a dot, so that
+// spaces in the work tree's own path split no word.
+func (f Facts) commandWords(command string) []string {
+	command = strings.TrimPrefix(command, "!")
+	command = strings.NewReplacer(`"`, "", "'", "", "$HOME/", "~/").Replace(command)
+	command = strings.NewReplacer(f.Layout.Root+"/", "./", "$(git rev-parse --show-toplevel)/", "./").Replace(command)
+	return strings.Fields(command)
 }
 
-// ExposedStatusCommands names the settings by which the host's `git status` is known to load code that a box can write.
-func (f Facts) ExposedStatusCommands(home string) (keys []string) {
+func isFile(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && !info.IsDir()
+}
+
+// isInstalled reports a program that a package manager keeps in the project, together with all that it loads.
+func (f Facts) isInstalled(path string) bool {
+	relative, isInside := strings.CutPrefix(path, f.Layout.Root+"/")
+	if !isInside {
+		return false
+	}
+	return regexp.MustCompile(`(\A|/)(node_modules/|\.?venv/bin/|bin/python[\d.]*\z)`).MatchString(relative)
+}
+
+// ExposedStatusCommands returns the keys of the settings by which the user's own `git status` is known to load code
+// that a box can write, and that no control protects.
+func (f Facts) ExposedStatusCommands(home string) []string {
+	var keys []string
 	for _, setting := range f.Config {
-		if section, _, name := gitconfig.SplitKey(setting.Key); slices.Contains(statusCommands, section+"."+name) && setting.Value == f.Config.Get(setting.Key) &&
-			!gitconfig.IsLFSCommand(name, setting.Value) && !slices.Contains(keys, setting.Key) &&
-			(f.isInstalled(f.script(home, statusCommands, setting)) || loadsFromItsFolder(setting.Value)) {
-			keys = append(keys, setting.Key)
+		if !slices.Contains(statusCommands, gitconfig.Name(setting.Key)) {
+			continue
+		}
+
+		_, _, name := gitconfig.SplitKey(setting.Key)
+		isOverridden := setting.Value != f.Config.Get(setting.Key)
+		if isOverridden || gitconfig.IsLFSCommand(name, setting.Value) {
+			continue
+		}
+
+		if f.isInstalled(f.script(home, setting)) || loadsFromWorkingFolder(setting.Value) {
+			keys = appendOnce(keys, setting.Key)
 		}
 	}
 	return keys
 }
 
-func loadsFromItsFolder(command string) bool {
-	return regexp.MustCompile(`(\A|[/"' ])(python[\d.]*["']? +-[mc]|(npx|npm|pnpm|yarn|bunx|make|prettier)["']? |(uv|poetry|pipenv|pdm|go|cargo) run |bundle exec )`).
-		MatchString(command)
+// loadsFromWorkingFolder reports a command that is known to load modules or rules from the folder that it runs in.
+func loadsFromWorkingFolder(command string) bool {
+	const (
+		wordStart = `(\A|[/"' ])`
+		python    = `python[\d.]*["']? +-[mc]`
+		tools     = `(npx|npm|pnpm|yarn|bunx|make|prettier)["']? `
+		runners   = `(uv|poetry|pipenv|pdm|go|cargo) run |bundle exec `
+	)
+	return regexp.MustCompile(wordStart + `(` + python + `|` + tools + `|` + runners + `)`).MatchString(command)
 }

@@ -18,83 +18,25 @@ import (
 	"boxenv/internal/workspace/git"
 	"boxenv/internal/workspace/git/gitconfig"
 	"boxenv/internal/workspace/git/gitfacts"
-	"boxenv/internal/workspace/git/gitindex"
 )
+
+// This file asks one remote whether it has content in Git LFS.
+//
+// Git LFS does the asking, because only it knows each way to reach a server and log in. It runs in an empty repository
+// of boxenv's own, where it finds neither the project's .lfsconfig nor any object that it could send or delete.
 
 const (
-	maxLFSAsked = 1000            // files, the newest first
-	lfsPatience = 5 * time.Second // for a first sign of the remote
+	// lfsPatience bounds the wait for a first sign of the remote.
+	lfsPatience = 5 * time.Second
+	// maxLFSConfig is the size of the largest .lfsconfig that is read.
+	maxLFSConfig = 1 << 20
 )
 
-type lfsFile struct {
-	path, oid, pointer string
-	size, stored       int64
-}
-
-// unsentLFS asks only about what is new since the last commit whose content was all there.
-func (in inspection) unsentLFS(ctx context.Context, r git.Repo, facts *gitfacts.Facts) (paths []string, _ error) {
-	if len(hostfs.Tree{}.List(facts.LFSObjects())) == 0 {
-		return nil, nil
-	}
-	dir, since := filepath.Join(in.doubts.Notes, "uploaded-v1"), ""
-	mark := filepath.Join(dir, git.Digest(r.Root))
-	if data, _ := store.Read(os.OpenFile, mark, 64); in.verify == ByTracking && gitfacts.IsHash(string(data)) {
-		since = string(data)
-	}
-	if since == facts.Head {
-		return nil, nil
-	}
-	files, err := storedLFS(ctx, r, facts, since)
-	if err != nil {
-		return nil, err
-	}
-	ctx, cancel := context.WithTimeoutCause(ctx, remoteDeadline, git.ErrNoAnswer)
-	defer cancel()
-	for _, remote := range r.BackupRemotes(facts.Config, facts.Branch, []string{in.top.Root, in.top.Common}) {
-		if len(files) == 0 {
-			break
-		}
-		if lacking, err := in.lackingLFS(ctx, r, facts, remote, dir, slices.Clone(files)); err == nil {
-			files = lacking
-		} else if remote == facts.Remote {
-			return nil, fmt.Errorf("cannot ask the remote %s: %w", remote, err)
-		}
-	}
-	for _, file := range files {
-		paths = append(paths, file.path)
-	}
-	if slices.Sort(paths); len(paths) == 0 {
-		_ = store.Write(mark, []byte(facts.Head), 0o600) // If this fails, the remote is only asked again.
-	}
-	return paths, nil
-}
-
-// storedLFS returns the index's files whose content is in the repository, less those that the commit since has.
-func storedLFS(ctx context.Context, r git.Repo, facts *gitfacts.Facts, since string) (files []lfsFile, _ error) {
-	known, _ := r.BlobsOf(ctx, since) // If it is gone, all is new.
-	inLFS, err := r.InLFS(ctx)
-	if err != nil {
-		return nil, err
-	}
-	var hashes, paths []string
-	for _, e := range facts.Index {
-		if !known[e.Hash] && !e.Skipped() && e.FileMode().IsRegular() && e.Mode != gitindex.ModeSubmodule && inLFS[filepath.Join(r.Root, e.Path)] {
-			hashes, paths = append(hashes, e.Hash), append(paths, e.Path)
-		}
-	}
-	objects := facts.LFSObjects()
-	err = r.EachPointer(ctx, hashes, func(i int, pointer, oid string, size int64) {
-		if stamp := hostfs.StampOf(gitfacts.LFSPath(objects, oid)); stamp.Size > 0 && size > 0 {
-			files = append(files, lfsFile{paths[i], oid, pointer, size, stamp.Changed})
-		}
-	})
-	slices.SortFunc(files, func(a, b lfsFile) int { return cmp.Compare(b.stored, a.stored) })
-	return files[:min(len(files), maxLFSAsked)], err
-}
-
-// lackingLFS keeps the files that a remote does not confirm. It works in a new repository under dir.
-func (in inspection) lackingLFS(ctx context.Context, r git.Repo, facts *gitfacts.Facts, remote, dir string, files []lfsFile) ([]lfsFile, error) {
-	r, route, err := in.toReach(r, facts, remote)
+// lackingLFS returns those of files that a remote does not confirm.
+func (in inspection) lackingLFS(
+	ctx context.Context, repo git.Repo, facts gitfacts.Facts, remote string, files []lfsFile,
+) ([]lfsFile, error) {
+	repo, route, err := in.connect(repo, facts, remote)
 	if err != nil {
 		return nil, err
 	}
@@ -102,107 +44,183 @@ func (in inspection) lackingLFS(ctx context.Context, r git.Repo, facts *gitfacts
 	if err != nil {
 		return nil, err
 	}
-	// Git LFS reports a server that it cannot reach as one that lacks everything.
-	soon, cancel := context.WithTimeoutCause(ctx, lfsPatience, git.ErrNoAnswer)
-	defer cancel()
-	if err := r.Run(soon, "", "ls-remote", "--", remote, "HEAD"); err != nil {
+	// Git LFS reports a server that it cannot reach as one that lacks everything, so git tries it first.
+	if err := checkReachable(ctx, repo, remote); err != nil {
 		return nil, err
 	}
-	if err := os.MkdirAll(dir, 0o700); err != nil {
+
+	if err := os.MkdirAll(in.lfsDir(), 0o700); err != nil {
 		return nil, err
 	}
-	if dir, err = os.MkdirTemp(dir, "asking-"); err != nil {
+	dir, err := os.MkdirTemp(in.lfsDir(), "asking-")
+	if err != nil {
 		return nil, err
 	}
 	defer os.RemoveAll(dir)
-	own, err := r.Program.Create(ctx, dir, "")
-	if err == nil {
-		own, err = own.Adding(ctx, settings)
-	}
+
+	scratch, err := in.program.Create(ctx, dir, "")
 	if err != nil {
 		return nil, err
 	}
-	out, err := own.Output(ctx, "", "lfs", "env")
+	scratch, err = scratch.WithMissingConfig(ctx, settings)
 	if err != nil {
 		return nil, err
 	}
-	// For a folder, Git LFS confirms whatever it is asked.
-	if match := regexp.MustCompile(`(?m)^Endpoint=file://(.*) \(auth=\w+\)$`).FindStringSubmatch(out); match != nil {
-		there := gitfacts.Facts{Layout: gitdir.Layout{Common: match[1]}}
-		if there.Config, err = own.WithEnv("GIT_DIR=" + match[1]).Config(ctx); err != nil {
-			return nil, err
-		}
-		objects := there.LFSObjects()
-		return slices.DeleteFunc(files, func(f lfsFile) bool {
-			return hostfs.StampOfTarget(gitfacts.LFSPath(objects, f.oid)).Size == uint64(f.size)
-		}), nil
+
+	folder, err := lfsFolder(ctx, scratch)
+	if err != nil {
+		return nil, err
 	}
-	return unverified(ctx, own, files)
+	if folder != "" {
+		return lackingInFolder(ctx, scratch, folder, files)
+	}
+	return lackingOnServer(ctx, scratch, files)
 }
 
-// lfsSettings returns the config with which a new repository reaches route's Git LFS, as origin.
-func lfsSettings(facts *gitfacts.Facts, route gitconfig.Route) (gitconfig.Config, error) {
-	own := cmp.Or(facts.Config.Get("lfs.url"), facts.Config.Get("remote."+route.Name+".lfsurl"))
+func checkReachable(ctx context.Context, repo git.Repo, remote string) error {
+	ctx, cancel := context.WithTimeoutCause(ctx, lfsPatience, git.ErrNoAnswer)
+	defer cancel()
+	return repo.Run(ctx, "", "ls-remote", "--", remote, "HEAD")
+}
+
+// lfsSettings returns the settings with which a new repository reaches a route's Git LFS, as its remote origin.
+func lfsSettings(facts gitfacts.Facts, route gitconfig.Route) (gitconfig.Config, error) {
 	settings := append(slices.Clone(route.Settings), gitconfig.Setting{Key: "remote.origin.url", Value: route.Target()})
 	for _, setting := range facts.Config {
-		switch section, _, name := gitconfig.SplitKey(setting.Key); {
-		case section == "lfs" && name == "standalonetransferagent":
+		switch gitconfig.Name(setting.Key) {
+		case "lfs.standalonetransferagent":
 			return nil, errors.New("a transfer agent keeps the content")
-		case section == "lfs" && slices.Contains([]string{"access", "sshtransfer", "gitprotocol"}, name):
+		case "lfs.access", "lfs.sshtransfer", "lfs.gitprotocol":
 			settings = append(settings, gitconfig.Setting{Key: setting.Key, Value: setting.Value})
 		}
 	}
-	if own != "" {
-		settings = append(settings, gitconfig.Setting{Key: "lfs.url", Value: own})
-	} else if data, _ := store.Read(os.OpenFile, filepath.Join(facts.Layout.Root, ".lfsconfig"), 1<<20); regexp.MustCompile(`(?i)url\s*=`).Match(data) {
+
+	server := cmp.Or(facts.Config.Get("lfs.url"), facts.Config.Get("remote."+route.Name+".lfsurl"))
+	if server != "" {
+		return append(settings, gitconfig.Setting{Key: "lfs.url", Value: server}), nil
+	}
+	if lfsConfigNamesServer(facts.Layout.Root) {
 		return nil, errors.New("a box can write .lfsconfig; copy its URL with `git config lfs.url URL`")
 	}
 	return settings, nil
 }
 
-// unverified keeps the files that origin does not confirm. Git LFS asks without a transfer only before it prunes,
-// so r, which is empty, gets a hollow object for each, and a commit that seems pushed long ago.
-func unverified(ctx context.Context, r git.Repo, files []lfsFile) ([]lfsFile, error) {
-	const commit = "commit %s\ncommitter boxenv <> 0 +0000\ndata 0\n"
-	var history, said strings.Builder
-	fmt.Fprintf(&history, commit+commit, "refs/heads/empty", "refs/remotes/origin/asked")
-	oids := map[string]bool{}
-	for _, file := range files {
-		fmt.Fprintf(&history, "M 644 inline %s\ndata %d\n%s", file.oid, len(file.pointer), file.pointer)
-		path := gitfacts.LFSPath(filepath.Join(r.Dir, "lfs/objects"), file.oid)
-		if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-			return nil, err
-		}
-		if err := os.WriteFile(path, nil, 0o600); err != nil {
-			return nil, err
-		}
-		if err := os.Truncate(path, file.size); err != nil {
-			return nil, err
-		}
-		oids[file.oid] = true
+// lfsConfigNamesServer reports that the .lfsconfig of the work tree at root seems to set a URL.
+func lfsConfigNamesServer(root string) bool {
+	content, err := store.Read(os.OpenFile, filepath.Join(root, ".lfsconfig"), maxLFSConfig)
+	return err == nil && regexp.MustCompile(`(?i)url\s*=`).Match(content)
+}
+
+// lfsFolder returns the repository on this machine in which origin keeps its content, or "" if origin has a server.
+func lfsFolder(ctx context.Context, scratch git.Repo) (string, error) {
+	out, err := scratch.Output(ctx, "", "lfs", "env")
+	if err != nil {
+		return "", err
 	}
-	if err := r.Run(ctx, history.String(), "fast-import", "--quiet"); err != nil {
-		return nil, err
+
+	match := regexp.MustCompile(`(?m)^Endpoint=file://(.*) \(auth=\w+\)$`).FindStringSubmatch(out)
+	if match == nil {
+		return "", nil
 	}
-	if err := r.Run(ctx, "", "symbolic-ref", "HEAD", "refs/heads/empty"); err != nil {
-		return nil, err
-	}
-	r = r.WithConfig(gitconfig.Config{
-		{Key: "lfs.storage", Value: "lfs"}, {Key: "lfs.pruneremotetocheck", Value: "origin"},
-		{Key: "lfs.fetchrecentrefsdays", Value: "0"}, {Key: "lfs.transfer.maxretries", Value: "1"},
-	})
-	r.Stderr = &said
-	out, err := r.Output(ctx, "", "lfs", "prune", "--dry-run", "--verify-remote")
-	if err == nil && strings.Contains(out, fmt.Sprintf(" %d verified with remote", len(oids))) {
-		return nil, nil
-	}
-	// The command fails when the remote lacks a file, so its error counts only if it names none.
-	files = slices.DeleteFunc(files, func(f lfsFile) bool { return !strings.Contains(said.String(), " * "+f.oid) })
-	if len(files) > 0 {
-		return files, nil
-	}
+	return match[1], nil
+}
+
+// lackingInFolder returns those of files whose content is not in the repository at folder.
+// Git LFS is not asked, because for a folder it confirms everything.
+func lackingInFolder(ctx context.Context, scratch git.Repo, folder string, files []lfsFile) ([]lfsFile, error) {
+	config, err := scratch.WithEnv("GIT_DIR=" + folder).Config(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return nil, errors.New("git lfs prune gave no answer that boxenv knows")
+	objects := gitfacts.Facts{Layout: gitdir.Layout{Common: folder}, Config: config}.LFSObjects()
+
+	var lacking []lfsFile
+	for _, file := range files {
+		if hostfs.StampOfTarget(gitfacts.LFSPath(objects, file.OID)).Size != uint64(file.Size) {
+			lacking = append(lacking, file)
+		}
+	}
+	return lacking, nil
+}
+
+// lackingOnServer returns those of files that origin's server does not confirm.
+//
+// Before version 3.7, Git LFS has only one command that asks a server about objects without transferring them, which is
+// `git lfs prune --verify-remote`. It asks about the objects that a repository has stored and pushed, so scratch is
+// first given a placeholder for each file. The answer is taken from the exit status and from the objects that Git LFS
+// lists, and not from its words. Once boxenv can require 3.7, `git lfs fetch --dry-run --json` can do this job.
+func lackingOnServer(ctx context.Context, scratch git.Repo, files []lfsFile) ([]lfsFile, error) {
+	if err := addPlaceholders(ctx, scratch, files); err != nil {
+		return nil, err
+	}
+
+	// These settings keep the user's own from changing which objects are asked about, or where.
+	scratch = scratch.WithConfig(gitconfig.Config{
+		{Key: "lfs.storage", Value: "lfs"},
+		{Key: "lfs.fetchexclude", Value: ""},
+		{Key: "lfs.pruneremotetocheck", Value: "origin"},
+		{Key: "lfs.transfer.maxretries", Value: "1"},
+	})
+	var stderr strings.Builder
+	scratch = scratch.WithStderr(&stderr)
+	stdout, err := scratch.Output(ctx, "", "lfs", "prune", "--dry-run", "--force", "--verify-remote", "--verbose")
+
+	// When the server lacks an object, the command fails and lists those that it lacks.
+	if err != nil {
+		lacking := listedFiles(stderr.String(), files)
+		if len(lacking) == 0 {
+			return nil, err
+		}
+		return lacking, nil
+	}
+
+	// Otherwise it lists the objects that it has verified, and so would delete. That has to be all of them.
+	if len(listedFiles(stdout, files)) != len(files) {
+		return nil, errors.New("git lfs prune gave no answer that boxenv knows")
+	}
+	return nil, nil
+}
+
+// listedFiles returns those of files whose objects are items of a list that Git LFS has printed.
+func listedFiles(output string, files []lfsFile) []lfsFile {
+	listed := map[string]bool{}
+	for _, item := range regexp.MustCompile(` \* ([0-9a-f]{64})`).FindAllStringSubmatch(output, -1) {
+		listed[item[1]] = true
+	}
+	return slices.DeleteFunc(slices.Clone(files), func(file lfsFile) bool { return !listed[file.OID] })
+}
+
+// addPlaceholders makes an empty repository seem to have pushed files. It gets a sparse file of the right size for each
+// object, and a commit with their pointers that is both HEAD and the tip of a branch of origin.
+func addPlaceholders(ctx context.Context, scratch git.Repo, files []lfsFile) error {
+	const branch = "refs/heads/asked"
+
+	// The commit is described in the language of git-fast-import(1).
+	var commit strings.Builder
+	fmt.Fprintf(&commit, "commit %s\ncommitter boxenv <> 0 +0000\ndata 0\n", branch)
+	for _, file := range files {
+		object := gitfacts.LFSPath(filepath.Join(scratch.Dir, "lfs/objects"), file.OID)
+		if err := createSparse(object, file.Size); err != nil {
+			return err
+		}
+		pointer := file.String()
+		fmt.Fprintf(&commit, "M 644 inline %s\ndata %d\n%s", file.OID, len(pointer), pointer)
+	}
+	fmt.Fprintf(&commit, "reset refs/remotes/origin/asked\nfrom %s\n", branch)
+
+	if err := scratch.Run(ctx, commit.String(), "fast-import", "--quiet"); err != nil {
+		return err
+	}
+	return scratch.Run(ctx, "", "symbolic-ref", "HEAD", branch)
+}
+
+// createSparse creates a file that has a size, and takes no room.
+func createSparse(path string, size int64) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	if err := os.WriteFile(path, nil, 0o600); err != nil {
+		return err
+	}
+	return os.Truncate(path, size)
 }

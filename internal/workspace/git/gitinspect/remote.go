@@ -14,129 +14,125 @@ import (
 	"boxenv/internal/workspace/git/gitjudge"
 )
 
+// This file asks remotes which commits they have.
+
+// remoteDeadline bounds the wait for all the remotes of one repository together.
 const remoteDeadline = 15 * time.Second
 
-// Move is a change of a remote-tracking ref during a run. A box may have made it up.
-type Move struct {
-	Repository, Ref string
-	From, To        string
-}
-
-// Doubts are the remote-tracking refs that count only once the remote confirms them, and what it takes to ask one.
-type Doubts struct {
-	Moves []Move
-	// Running holds, for each run under way, every repository's tracking refs as they were at its start.
-	Running []map[string]gitfacts.Refs
-	// Objection says why the host must not use a route unasked. For a submodule's only one, it also gets the project's.
-	// Only an Offline inspection can do without it.
-	Objection func(route gitconfig.Route, project []gitconfig.Route) error
-	// Notes is a folder out of every box's reach, for asking about Git LFS and keeping the answers.
-	Notes string
-}
-
-// trackedTips returns the hashes of the remote-tracking branches of remotes,
-// with each doubted ref at its earlier value, and whether there was any.
-func (d Doubts) trackedTips(repository string, refs gitfacts.Refs, remotes []string) (tips []string, doubted bool) {
-	for _, remote := range remotes {
-		prefix := "refs/remotes/" + remote + "/"
-		for name, hash := range refs {
-			if !strings.HasPrefix(name, prefix) || strings.HasPrefix(hash, gitfacts.Symbolic) {
-				continue
-			}
-			believed := hash
-			for _, run := range d.Running {
-				if run[repository][name] != hash {
-					believed = run[repository][name]
-				}
-			}
-			for _, move := range slices.Backward(d.Moves) {
-				if move.Repository == repository && move.Ref == name && move.To == believed {
-					believed = move.From
-				}
-			}
-			if doubted = doubted || believed != hash; believed != "" {
-				tips = append(tips, believed)
-			}
-		}
-	}
-	return tips, doubted
-}
-
-// untracked keeps the remotes that may have a branch for which no tracking ref
-// is kept, as in a single-branch clone or a bare one.
-func untracked(c gitconfig.Config, remotes []string) []string {
-	return slices.DeleteFunc(slices.Clone(remotes), func(remote string) bool {
-		return slices.ContainsFunc(c, func(s gitconfig.Setting) bool {
-			return s.Key == "remote."+remote+".fetch" && strings.TrimPrefix(s.Value, "+") == "refs/heads/*:refs/remotes/"+remote+"/*"
-		})
-	})
-}
-
-// toReach returns the git with which to ask a remote, or why that is not safe.
-func (in inspection) toReach(r git.Repo, facts *gitfacts.Facts, remote string) (git.Repo, gitconfig.Route, error) {
-	var project []gitconfig.Route
-	routes := facts.Routes()
-	if r.Layout != in.top {
-		own := slices.DeleteFunc(facts.Config.WithoutMarks(), func(s gitconfig.Setting) bool { return !s.Local })
-		if len(gitjudge.NewStranger(own, in.top.Root, r.Dir).Unsafe()) > 0 {
-			return r, gitconfig.Route{}, errors.New("the repository's config has settings that could run a program")
-		}
-		if len(routes) == 1 {
-			project = in.routes
-		}
-	}
-	at := slices.IndexFunc(routes, func(route gitconfig.Route) bool { return route.Name == remote && route.Fetch })
-	if at < 0 {
-		return r, gitconfig.Route{}, errors.New("it has no URL")
-	}
-	if !routes[at].IsLocal() { // An ssh command or a helper is not to find a box's files where it starts.
-		r = r.WithTree("/")
-	}
-	return r, routes[at], in.doubts.Objection(routes[at], project)
-}
-
-// ask returns the commits of HEAD that are neither reachable from held nor on a branch of remotes.
-// It notes the tips that the remotes report.
-func (in inspection) ask(ctx context.Context, own git.Repo, remotes []string, facts *gitfacts.Facts, held []string) ([]gitfacts.Commit, error) {
+// confirm asks remotes, one after another, until it has found all of HEAD's commits on their branches.
+// It sets facts.Unpushed to the commits that it has not found, and adds the remotes' tips to facts.Confirmed.
+// A remote that cannot be asked is an error only if some commit has not been found.
+func (in inspection) confirm(ctx context.Context, repo git.Repo, facts *gitfacts.Facts, remotes []string) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, remoteDeadline, git.ErrNoAnswer)
 	defer cancel()
-	var commits []gitfacts.Commit
+
+	var believed []string
+	if in.verify != ByRemote {
+		believed = facts.OnRemote
+	}
+
+	facts.Unpushed = nil
 	var failures error
 	for _, remote := range remotes {
-		var out string
-		r, _, err := in.toReach(own, facts, remote)
-		if err == nil {
-			out, err = r.Output(ctx, "", "ls-remote", "--heads", "--", remote)
-		}
-		var tips []string
-		for _, line := range git.Records(out, "\n") {
-			hash, _, _ := strings.Cut(line, "\t")
-			tips = append(tips, hash)
-		}
-		held, facts.Confirmed = slices.Concat(held, tips), append(facts.Confirmed, tips...)
-		if err == nil {
-			commits, err = missingAfterFetch(ctx, r, remote, facts.Head, tips, held)
-		}
-		if err != nil {
+		if err := in.ask(ctx, repo, facts, remote, believed); err != nil {
 			failures = errors.Join(failures, fmt.Errorf("cannot ask the remote %s: %w", remote, err))
-		} else if len(commits) == 0 {
-			return nil, nil
+			continue
+		}
+		if len(facts.Unpushed) == 0 {
+			failures = nil
+			break
 		}
 	}
-	return commits, failures
+	if failures != nil {
+		return failures
+	}
+
+	if in.verify == ByRemote {
+		// A tracking ref that no remote has borne out is no backup.
+		facts.OnRemote = slices.DeleteFunc(facts.OnRemote, func(hash string) bool {
+			return !slices.Contains(facts.Confirmed, hash)
+		})
+	}
+	return nil
 }
 
-// missingAfterFetch is missing for a remote that may have moved ahead. Only if
-// what is here leaves doubt does it fetch the remote's tips, and it moves no ref.
-func missingAfterFetch(ctx context.Context, r git.Repo, remote, head string, tips, held []string) ([]gitfacts.Commit, error) {
-	commits, err := r.Missing(ctx, []string{head}, held)
-	if err != nil || len(commits) == 0 || len(tips) == 0 {
-		return commits, err
+// ask adds the tips of one remote's branches to facts.Confirmed. It then sets facts.Unpushed to the commits of HEAD
+// that are reachable neither from facts.Confirmed nor from believed.
+func (in inspection) ask(
+	ctx context.Context, repo git.Repo, facts *gitfacts.Facts, remote string, believed []string,
+) error {
+	repo, _, err := in.connect(repo, *facts, remote)
+	if err != nil {
+		return err
 	}
-	_, err = r.Output(ctx, strings.Join(tips, "\n")+"\n", "fetch", "--quiet", "--stdin", "--refmap=", "--no-tags",
+	out, err := repo.Output(ctx, "", "ls-remote", "--heads", "--", remote)
+	if err != nil {
+		return err
+	}
+
+	var tips []string
+	for _, line := range git.Records(out, "\n") {
+		hash, _, _ := strings.Cut(line, "\t")
+		tips = append(tips, hash)
+	}
+	facts.Confirmed = append(facts.Confirmed, tips...)
+
+	known := slices.Concat(believed, facts.Confirmed)
+	facts.Unpushed, err = missingAfterFetch(ctx, repo, remote, facts.Head, tips, known)
+	return err
+}
+
+// missingAfterFetch returns the commits of head that are not reachable from known. The remote's tips, which are among
+// known, may be ahead of all that is here. So if any commit seems missing, it fetches those tips. It moves no ref.
+func missingAfterFetch(
+	ctx context.Context, repo git.Repo, remote, head string, tips, known []string,
+) ([]gitfacts.Commit, error) {
+	commits, err := repo.Missing(ctx, []string{head}, known)
+	if err != nil {
+		return nil, err
+	}
+	if len(commits) == 0 || len(tips) == 0 {
+		return commits, nil
+	}
+
+	err = repo.Run(ctx, git.JoinRecords(tips, "\n"), "fetch", "--quiet", "--stdin", "--refmap=", "--no-tags",
 		"--no-prune", "--no-write-fetch-head", "--no-auto-gc", "--no-recurse-submodules", "--", remote)
 	if err != nil {
 		return nil, err
 	}
-	return r.Missing(ctx, []string{head}, held)
+	return repo.Missing(ctx, []string{head}, known)
 }
+
+// connect returns the git with which to ask a remote and the route that it will take, or says why that is not safe.
+func (in inspection) connect(repo git.Repo, facts gitfacts.Facts, remote string) (git.Repo, gitconfig.Route, error) {
+	routes := facts.Routes()
+
+	var projectRoutes []gitconfig.Route
+	if repo.Layout != in.top {
+		// A box may have written all of a nested repository's config.
+		own := facts.Config.WithoutMarks().Where(func(s gitconfig.Setting) bool { return s.Local })
+		if len(gitjudge.NewStranger(own, in.top.Root, repo.Dir).Unsafe()) > 0 {
+			return git.Repo{}, gitconfig.Route{}, errUnsafeConfig
+		}
+		if len(routes) == 1 {
+			projectRoutes = in.topRoutes
+		}
+	}
+
+	at := slices.IndexFunc(routes, func(route gitconfig.Route) bool { return route.Name == remote && route.Fetch })
+	if at < 0 {
+		return git.Repo{}, gitconfig.Route{}, errors.New("it has no URL")
+	}
+	route := routes[at]
+	if err := in.doubts.Objection(route, projectRoutes); err != nil {
+		return git.Repo{}, gitconfig.Route{}, err
+	}
+
+	// An ssh command or a credential helper starts in git's work tree, and is not to find a box's files there.
+	if !route.IsLocal() {
+		repo = repo.WithTree("/")
+	}
+	return repo, route, nil
+}
+
+var errUnsafeConfig = errors.New("the repository's config has settings that could run a program")

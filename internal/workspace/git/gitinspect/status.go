@@ -4,137 +4,154 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
+	"sync"
 
 	"boxenv/internal/workspace/git"
 	"boxenv/internal/workspace/git/gitfacts"
-	"boxenv/internal/workspace/git/gitindex"
 )
 
-// IgnoredOnly returns only the layout and the ignored paths. It compares no file, and so runs no filter.
-func IgnoredOnly(ctx context.Context, r git.Repo) gitfacts.Facts {
-	facts := gitfacts.Facts{Layout: r.Layout, Git: gitfacts.ProgramData(r.Program)}
-	out, _ := r.Output(ctx, "", "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory") // Then nothing is ignored.
-	for _, path := range git.Records(out, "\x00") {
-		facts.Ignored = append(facts.Ignored, strings.TrimSuffix(path, "/"))
-	}
-	return facts
-}
+// This file reads `git status --porcelain=v2`, which git-status(1) describes.
 
-// status fills in the branch, HEAD and the changes that `git status` reports.
+// These are the fields of a record for an ordinary change, after its tag.
+const (
+	// The field lettersField has one letter for how the index differs from HEAD, and one for how the file differs
+	// from the index. A dot means that it does not.
+	lettersField   = 0
+	headHashField  = 5
+	indexHashField = 6
+	pathField      = 7
+)
+
+// conflictPathField is the place of the path in a record for a conflict, after its tag.
+const conflictPathField = 9
+
+// readStatus fills in the branch, HEAD, and the changed and ignored files that `git status` reports.
 // It does not enter submodules, whose config and ignore settings are not trusted.
-func status(ctx context.Context, r git.Repo, facts *gitfacts.Facts) error {
-	out, err := r.Output(ctx, "", "status", "--porcelain=v2", "-z", "--branch", "--no-ahead-behind",
+func readStatus(ctx context.Context, repo git.Repo, facts *gitfacts.Facts) error {
+	out, err := repo.Output(ctx, "", "status", "--porcelain=v2", "-z", "--branch", "--no-ahead-behind",
 		"--untracked-files=normal", "--ignored=matching", "--no-renames", "--ignore-submodules=dirty")
 	if err != nil {
 		return err
 	}
+
 	facts.Intended = map[string]bool{}
-	emptied := map[string]bool{}
+	maybeIntended := map[string]bool{}
 	for _, record := range git.Records(out, "\x00") {
 		tag, rest, _ := strings.Cut(record, " ")
 		switch tag {
 		case "#":
-			switch name, value, _ := strings.Cut(rest, " "); {
-			case name == "branch.oid" && value != "(initial)":
-				facts.Head = value
-			case name == "branch.head" && value != "(detached)":
-				facts.Branch = value
-			}
+			addHeader(facts, rest)
 		case "?":
-			facts.Changes = append(facts.Changes, gitfacts.Change{rest, gitfacts.Untracked})
+			facts.Changes = append(facts.Changes, gitfacts.Change{Path: rest, Kind: gitfacts.Untracked})
 		case "!":
 			facts.Ignored = append(facts.Ignored, strings.TrimSuffix(rest, "/"))
 		case "u":
-			facts.Changes = append(facts.Changes, gitfacts.Change{lastField(rest, 10), gitfacts.Conflicted})
+			fields := strings.SplitN(rest, " ", conflictPathField+1)
+			path := fields[len(fields)-1]
+			facts.Changes = append(facts.Changes, gitfacts.Change{Path: path, Kind: gitfacts.Conflicted})
 		case "1":
-			kind := gitfacts.Modified
-			if strings.HasPrefix(rest, ".D") {
-				kind = gitfacts.Deleted
-			} else if !strings.HasPrefix(rest, ".") {
-				kind = gitfacts.Staged
+			change, err := parseChange(rest)
+			if err != nil {
+				return err
 			}
-			facts.Changes = append(facts.Changes, gitfacts.Change{lastField(rest, 8), kind})
-			if rest[1] != '.' {
-				facts.Differing = append(facts.Differing, lastField(rest, 8))
-			}
-			if rest[1] == 'A' {
-				facts.Intended[lastField(rest, 8)] = true
-			} else if rest[0] == '.' && (strings.Contains(rest, " e69de29bb2d1d643") || strings.Contains(rest, " 473a0f4c3be8a936")) {
-				emptied[lastField(rest, 8)] = true
+			change.addTo(facts)
+			if change.mayBeIntended() {
+				maybeIntended[change.path] = true
 			}
 		default:
 			return fmt.Errorf("git status printed a record of the unknown kind %q", tag)
 		}
 	}
-	if len(emptied) == 0 {
-		return nil
-	}
-	// An intended file that is gone reads like an empty one that was committed.
-	out, err = r.Output(ctx, "", "diff", "--cached", "--ita-visible-in-index", "--name-only", "-z", "--no-renames", "--no-relative", "--diff-filter=A")
-	for _, path := range git.Records(out, "\x00") {
-		facts.Intended[path] = facts.Intended[path] || emptied[path]
-	}
-	return err
+	return confirmIntended(ctx, repo, facts, maybeIntended)
 }
 
-func lastField(record string, count int) string {
-	fields := strings.SplitN(record, " ", count)
-	return fields[len(fields)-1]
+func addHeader(facts *gitfacts.Facts, header string) {
+	name, value, _ := strings.Cut(header, " ")
+	switch {
+	case name == "branch.oid" && value != "(initial)":
+		facts.Head = value
+	case name == "branch.head" && value != "(detached)":
+		facts.Branch = value
+	}
 }
 
-// operationInRefs is Operation for the signs that reftable keeps as refs, and not as files.
-func operationInRefs(ctx context.Context, r git.Repo) (string, error) {
-	found, err := r.LookUp(ctx, []string{"CHERRY_PICK_HEAD", "REVERT_HEAD"})
-	if at := slices.IndexFunc(found, gitfacts.IsHash); at >= 0 {
-		return []string{"cherry-pick", "revert"}[at], nil
-	}
-	return "", err
+// change is a record for an ordinary change.
+type change struct {
+	path string
+	// The letter staged compares the index with HEAD, and unstaged compares the file with the index.
+	staged, unstaged    byte
+	headHash, indexHash string
 }
 
-// addUnwatched compares the files that `git status` has been told to overlook.
-func addUnwatched(ctx context.Context, r git.Repo, facts *gitfacts.Facts) error {
-	add := func(e gitindex.Entry, kind gitfacts.ChangeKind) {
-		facts.Changes, facts.Differing = append(facts.Changes, gitfacts.Change{e.Path, kind}), append(facts.Differing, e.Path)
+// These are the letters of a change that boxenv tells apart.
+const (
+	letterSame    = '.'
+	letterAdded   = 'A'
+	letterDeleted = 'D'
+)
+
+func parseChange(record string) (change, error) {
+	fields := strings.SplitN(record, " ", pathField+1)
+	if len(fields) <= pathField || len(fields[lettersField]) != 2 {
+		return change{}, errors.New("git status printed a record of an unknown shape")
 	}
-	var files gitindex.Index
-	for _, e := range facts.Index {
-		if !e.Unwatched() || e.Mode == gitindex.ModeSubmodule {
-			continue
-		}
-		info, err := os.Lstat(filepath.Join(r.Root, e.Path))
-		switch {
-		case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ENOTDIR):
-			if !e.Skipped() { // A sparse checkout leaves skipped files out.
-				add(e, gitfacts.Deleted)
-			}
-		case err != nil:
-			return err
-		case e.Mode != gitindex.ModeSymlink && info.Mode().IsRegular():
-			files = append(files, e)
-		case e.Mode != gitindex.ModeSymlink || !sameLink(ctx, r, e):
-			add(e, gitfacts.Modified)
-		}
-	}
-	hashes, err := r.HashFiles(ctx, git.Records(files.Paths(gitindex.Entry.Unwatched), "\x00"))
-	for i, hash := range hashes {
-		if hash != files[i].Hash {
-			add(files[i], gitfacts.Modified)
-		}
-	}
-	return err
+
+	return change{
+		path:      fields[pathField],
+		staged:    fields[lettersField][0],
+		unstaged:  fields[lettersField][1],
+		headHash:  fields[headHashField],
+		indexHash: fields[indexHashField],
+	}, nil
 }
 
-func sameLink(ctx context.Context, r git.Repo, e gitindex.Entry) bool {
-	target, err := os.Readlink(filepath.Join(r.Root, e.Path))
-	if err != nil {
+func (c change) addTo(facts *gitfacts.Facts) {
+	kind := gitfacts.Modified
+	switch {
+	case c.staged != letterSame:
+		kind = gitfacts.Staged
+	case c.unstaged == letterDeleted:
+		kind = gitfacts.Deleted
+	}
+	facts.Changes = append(facts.Changes, gitfacts.Change{Path: c.path, Kind: kind})
+
+	if c.unstaged != letterSame {
+		facts.Differing = append(facts.Differing, c.path)
+	}
+	// Only a file that was added with --intent-to-add is in the index, and yet new to it.
+	if c.unstaged == letterAdded {
+		facts.Intended[c.path] = true
+	}
+}
+
+// mayBeIntended reports the record of an empty file that was committed and has changed. Git prints the same for a file
+// that was added with --intent-to-add and then deleted.
+func (c change) mayBeIntended() bool {
+	if c.staged != letterSame || c.unstaged == letterAdded {
 		return false
 	}
-	hash, err := r.Output(ctx, target, "hash-object", "--stdin")
-	return err == nil && hash == e.Hash+"\n"
+	return slices.Contains(emptyBlob(), c.headHash) || slices.Contains(emptyBlob(), c.indexHash)
+}
+
+var emptyBlob = sync.OnceValue(func() []string { return git.BlobNames(nil) })
+
+// confirmIntended adds those of candidates to facts.Intended that HEAD does not have.
+func confirmIntended(ctx context.Context, repo git.Repo, facts *gitfacts.Facts, candidates map[string]bool) error {
+	if len(candidates) == 0 {
+		return nil
+	}
+
+	out, err := repo.Output(ctx, "", "diff", "--cached", "--ita-visible-in-index", "--name-only", "-z",
+		"--no-renames", "--no-relative", "--diff-filter=A")
+	if err != nil {
+		return err
+	}
+	for _, path := range git.Records(out, "\x00") {
+		if candidates[path] {
+			facts.Intended[path] = true
+		}
+	}
+	return nil
 }

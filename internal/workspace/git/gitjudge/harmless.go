@@ -2,20 +2,24 @@ package gitjudge
 
 import (
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
 	"boxenv/internal/workspace/git/gitconfig"
 )
 
-// WhyHeld follows the names of settings that did not pass.
+// This file lists the settings that a box may change without a review. A setting is listed only if it cannot run a
+// program, name a file, or change what a later command of the user's sends, fetches, deletes or hides.
+// A setting that is not listed is held for review.
+//
+// Names are spelled as git lists them. <name> stands for the subsection, which is a branch, a remote, a submodule
+// or a URL.
+
+// WhyHeld is the part of a message that follows the names of settings that did not pass.
 const WhyHeld = "which could run a program, name a file, or change what your git sends, fetches, deletes or hides"
 
-// A check reports whether one change of a setting is harmless.
-type check func(edit) bool
-
-// Patterns for values. Each admits only what every git accepts, since git dies on a value that it cannot read.
+// These are patterns for values. Each admits only what every version of git accepts, since git dies on a value that
+// it cannot read.
 const (
 	boolean  = `(?i:true|false|yes|no|on|off|1|0)`
 	identity = `[^\pC<>]*[\pL\pN][^\pC<>]*`
@@ -24,9 +28,9 @@ const (
 	note     = `[\pL\pN][^\pC]*`
 )
 
-// harmless holds the settings that may pass in any repository.
-var Listed = map[string]check{
-	// Who made a commit.
+// harmless lists the settings that may pass in any repository.
+var harmless = map[string]check{
+	// These say who made a commit.
 	"user.name":          matching(identity),
 	"user.email":         matching(identity),
 	"author.name":        matching(identity),
@@ -35,7 +39,7 @@ var Listed = map[string]check{
 	"committer.email":    matching(identity),
 	"user.useconfigonly": matching(boolean),
 
-	// How git prints. The colours themselves are not here, since one of them can be invisible.
+	// These say how git prints. The colours themselves are not here, since one of them can be invisible.
 	"color.ui":            matching(`auto|never|` + boolean),
 	"core.quotepath":      matching(boolean),
 	"branch.sort":         matching(sortKey),
@@ -50,7 +54,7 @@ var Listed = map[string]check{
 	"rebase.stat":         matching(boolean),
 	"init.defaultbranch":  matching(`\w[\w-]*`),
 
-	// The hints that end by saying how to turn them off.
+	// These turn off the hints that themselves say how to turn them off.
 	"advice.addembeddedrepo":    matching(boolean),
 	"advice.addemptypathspec":   matching(boolean),
 	"advice.addignoredfile":     matching(boolean),
@@ -61,7 +65,7 @@ var Listed = map[string]check{
 	"advice.mergeconflict":      matching(boolean),
 	"advice.skippedcherrypicks": matching(boolean),
 
-	// How git joins the same commits.
+	// These say how git joins commits, but not which ones.
 	"pull.rebase":          matching(`merges|` + boolean),
 	"branch.<name>.rebase": matching(`merges|` + boolean),
 	"pull.ff":              onlyTo("only"),
@@ -69,7 +73,7 @@ var Listed = map[string]check{
 	"rebase.autostash":     matching(boolean),
 	"rerere.enabled":       matching(boolean),
 
-	// Caches, and deleting less.
+	// These only set up caches, or make git delete less.
 	"core.untrackedcache":    matching(`keep|` + boolean),
 	"fetch.writecommitgraph": matching(boolean),
 	"index.version":          matching(`[234]`),
@@ -87,7 +91,7 @@ var Listed = map[string]check{
 	"core.symlinks":         keeping("true"),
 	"push.default":          keeping("simple"),
 
-	// Remotes and upstreams; see upstream.go.
+	// These are judged in remotes.go and branches.go.
 	"remote.<name>.url":         edit.isHarmlessURL,
 	"remote.<name>.fetch":       edit.isUsualRefspec,
 	"remote.<name>.tagopt":      edit.isOwnTagOption,
@@ -97,7 +101,7 @@ var Listed = map[string]check{
 	"branch.<name>.merge":       edit.isHarmlessUpstreamBranch,
 	"branch.<name>.description": matching(`([^\pC]|[\n\t])*`),
 
-	// What `git submodule`, `git worktree` and `git sparse-checkout` write.
+	// These are written by `git submodule`, `git worktree` and `git sparse-checkout`.
 	"submodule.<name>.url":         edit.isHarmlessSubmoduleURL,
 	"submodule.<name>.active":      edit.isPartOfSubmoduleInit,
 	"submodule.<name>.update":      edit.isPartOfSubmoduleInit,
@@ -109,16 +113,16 @@ var Listed = map[string]check{
 	"core.sparsecheckoutcone":      matching(boolean),
 	"index.sparse":                 edit.keepsIndexShape,
 
-	// What Git LFS writes by itself. Its filter is the only program that a box may name.
-	"filter.lfs.clean":            keeping(gitconfig.LfsFilter["clean"]).unlessRemoved(),
-	"filter.lfs.smudge":           keeping(gitconfig.LfsFilter["smudge"]).unlessRemoved(),
-	"filter.lfs.process":          keeping(gitconfig.LfsFilter["process"]).unlessRemoved(),
+	// These are written by Git LFS itself. Its filter is the only program that a box may name.
+	"filter.lfs.clean":            keeping(gitconfig.LFSCommand("clean")).unlessRemoved(),
+	"filter.lfs.smudge":           keeping(gitconfig.LFSCommand("smudge")).unlessRemoved(),
+	"filter.lfs.process":          keeping(gitconfig.LFSCommand("process")).unlessRemoved(),
 	"filter.lfs.required":         onlyTo("true"),
 	"lfs.repositoryformatversion": onlyTo("0"),
 	"lfs.<name>.access":           matching(`basic|negotiate`),
 	"lfs.<name>.locksverify":      keeping("false"),
 
-	// What gh, glab, VS Code, GitLens and git gui note for themselves.
+	// These are notes that gh, glab, VS Code, GitLens and git gui keep for themselves.
 	"remote.<name>.gh-resolved":            edit.resolvesToApproved,
 	"remote.<name>.glab-resolved":          edit.resolvesToApproved,
 	"remote.<name>.glab-resolved-base":     edit.resolvesToApproved,
@@ -135,7 +139,7 @@ var Listed = map[string]check{
 	"gui.wmstate":                          matching(`normal|zoomed`),
 }
 
-// harmlessInAClone holds what `git init` and `git clone` write. These pass in a repository that the box is making,
+// harmlessInAClone lists what `git init` and `git clone` write. These pass in a repository that the box is making,
 // such as a submodule's, where the user has no earlier settings to be changed.
 var harmlessInAClone = map[string]check{
 	"core.repositoryformatversion":     matching(`0|1`),
@@ -158,7 +162,7 @@ var harmlessInAClone = map[string]check{
 	"filter.lfs.process":               edit.namesLFS,
 }
 
-// harmlessInAStranger holds what else may be set in a repository that lies in the work tree and is no part of the
+// harmlessInAStranger lists what else may be set in a repository that lies in the work tree and is no part of the
 // project, such as a test's fixture or a tool's download. None runs a program or names a file. They can change what
 // is fetched or hidden there, which the box that made it decides anyway.
 var harmlessInAStranger = strings.Fields(`
@@ -176,60 +180,21 @@ var harmlessInAStranger = strings.Fields(`
 // Names returns the name of every setting that can pass in some repository, sorted.
 func Names() []string {
 	names := slices.Clone(harmlessInAStranger)
-	names = slices.AppendSeq(names, maps.Keys(Listed))
+	names = slices.AppendSeq(names, maps.Keys(harmless))
 	names = slices.AppendSeq(names, maps.Keys(harmlessInAClone))
 	slices.Sort(names)
 	return slices.Compact(names)
 }
 
-// ListedName returns the name under which the lists above would have key.
-func ListedName(key string) string {
+// IsListed reports a setting of which some changes pass in any repository.
+func IsListed(key string) bool { return harmless[listedName(key)] != nil }
+
+// listedName returns the name under which the lists above would have key.
+func listedName(key string) string {
 	section, subsection, name := gitconfig.SplitKey(key)
-	if subsection == "" || section == "filter" && subsection == "lfs" {
+	isLFSFilter := section == "filter" && subsection == "lfs"
+	if subsection == "" || isLFSFilter {
 		return key
 	}
 	return section + ".<name>." + name
-}
-
-func matches(pattern, value string) bool {
-	return regexp.MustCompile(`\A(?:` + pattern + `)\z`).MatchString(value)
-}
-
-func all(values []string, isGood func(string) bool) bool {
-	return !slices.ContainsFunc(values, func(value string) bool { return !isGood(value) })
-}
-
-// matching passes any values that match pattern, and the setting's removal.
-func matching(pattern string) check {
-	return func(e edit) bool {
-		return all(e.now, func(value string) bool { return matches(pattern, value) })
-	}
-}
-
-// onlyTo passes setting one value, and nothing that leads away from it.
-func onlyTo(value string) check {
-	return func(e edit) bool { return slices.Equal(e.now, []string{value}) }
-}
-
-// keeping passes a change that has no effect: usual is what git does anyway, and no config says otherwise.
-func keeping(usual string) check {
-	return func(e edit) bool {
-		values := slices.Concat(e.Launch.Values(e.key), e.was, e.now)
-		return all(values, func(value string) bool { return value == usual })
-	}
-}
-
-// namesLFS passes the filter of Git LFS, also with the option that leaves its files as pointers.
-func (e edit) namesLFS() bool {
-	_, _, name := gitconfig.SplitKey(e.key)
-	return all(e.now, func(command string) bool { return gitconfig.IsLFSCommand(name, command) })
-}
-
-func (c check) unlessRemoved() check {
-	return func(e edit) bool { return len(e.now) > 0 && c(e) }
-}
-
-// beforeTheIndex is for the settings that say how to read an index, since the filter has to read it as git will.
-func (c check) beforeTheIndex() check {
-	return func(e edit) bool { return !e.HasIndex && c(e) }
 }

@@ -16,7 +16,8 @@ func state(text string) State {
 	for word := range strings.FieldsSeq(text) {
 		name, value, _ := strings.Cut(word, "=")
 		hash := strings.Repeat(value, 40)
-		switch path, staged := strings.CutPrefix(name, "staged:"); {
+		path, staged := strings.CutPrefix(name, "staged:")
+		switch {
 		case staged:
 			s.Index = append(s.Index, gitindex.Blob(path, hash))
 		case name == "HEAD":
@@ -46,13 +47,19 @@ func TestMergeOfADraftsRepository(t *testing.T) {
 		"one file staged twice": {base + "staged:a=1", base + "staged:a=2", "", "a"},
 		"another tree's branch": {base, base + "busy=2", "", "refs/heads/busy"},
 	} {
-		host, want := state(test.host), state(test.want)
+		host := state(test.host)
 		host.Elsewhere = []string{gitfacts.Symbolic + "refs/heads/busy"}
 		taken, _ := state(base).Taking(state(test.draft), true)
 		got, c := host.Merge(state(base), taken)
-		if strings.Join(slices.Concat(c.Refs, c.Staged, c.Busy), ";") != test.conflicts ||
-			test.conflicts == "" && (got.Head != want.Head || !maps.Equal(got.Refs, want.Refs) || len(got.Index) != len(want.Index)) {
-			t.Errorf("%s: got %+v, with conflicts %q", name, got, c)
+
+		conflicts := strings.Join(slices.Concat(c.Refs, c.Staged, c.Busy), ";")
+		if conflicts != test.conflicts {
+			t.Errorf("%s: got the conflicts %q", name, c)
+		}
+		want := state(test.want)
+		isWanted := got.Head == want.Head && maps.Equal(got.Refs, want.Refs) && len(got.Index) == len(want.Index)
+		if test.conflicts == "" && !isWanted {
+			t.Errorf("%s: got %+v", name, got)
 		}
 	}
 }
