@@ -10,10 +10,9 @@ import (
 )
 
 var (
-	nothing = Copy{Mode: absent}
-	dir     = Copy{Mode: fs.ModeDir}
-	link    = Copy{Mode: fs.ModeSymlink, Data: []byte("elsewhere")}
-	opaque  = Copy{Opaque: hostfs.Stamp{Size: 1 << 30}}
+	dir    = Copy{Mode: fs.ModeDir}
+	link   = Copy{Mode: fs.ModeSymlink, Data: []byte("elsewhere")}
+	opaque = Copy{Opaque: hostfs.Stamp{Size: 1 << 30}}
 )
 
 func file(content string) Copy { return Copy{Mode: 0o644, Data: []byte(content)} }
@@ -25,29 +24,47 @@ func TestObjections(t *testing.T) {
 
 		want string // part of the objection
 	}{
-		"an unknown class":            {change{was: old, now: edited}, "decides what git runs"},
-		"a harmless setting":          {change{class: config, was: old, now: edited, parsed: true}, ""},
-		"a setting that runs":         {change{class: config, now: edited, parsed: true, risky: []string{"core.pager"}}, "changed core.pager"},
-		"a config that git rejects":   {change{class: config, was: old, now: edited}, "git cannot read it"},
-		"a config that is too large":  {change{class: config, was: old, now: opaque, parsed: true}, "was replaced"},
-		"a config that is a link":     {change{class: config, was: nothing, now: link, parsed: true}, "appeared"},
-		"a link that is replaced":     {change{class: config, was: link, now: edited, parsed: true}, "the link was replaced"},
-		"a new pointer":               {change{class: pointer, was: nothing, now: edited}, "appeared, and it decides"},
-		"hooks that cannot be listed": {change{class: hooks, was: nothing, now: Copy{Mode: fs.ModeDir, Opaque: opaque.Opaque}}, "appeared"},
-		"hooks as a link":             {change{class: hooks, was: dir, now: link}, "was replaced"},
-		"a new repository":            {change{class: folder, was: nothing, now: dir}, ""},
-		"a repository as a link":      {change{class: folder, was: dir, now: link}, "was replaced"},
-		"a new worktree":              {change{class: commondir, was: nothing, now: edited, leadsToGuarded: true}, ""},
-		"one that is being made":      {change{class: commondir, was: nothing, now: file("")}, ""},
-		"one of another repository":   {change{class: commondir, was: nothing, now: edited}, "appeared"},
-		"a file called HEAD":          {change{class: strayHead, was: nothing, now: edited}, ""},
-		"a HEAD that git accepts":     {change{class: strayHead, was: nothing, now: edited, isRepository: true}, "for a repository"},
-		"the user's edit of .envrc":   {change{class: approved, was: old, now: edited, unmounted: true}, ""},
-		"a new .envrc":                {change{class: approved, was: nothing, now: edited}, "appeared, and your shell loads it"},
+		"an unknown class":   {change{was: old, now: edited}, "decides what git runs"},
+		"a harmless setting": {change{class: config, was: old, now: edited, parsed: true}, ""},
+		"a setting that runs": {
+			change{class: config, now: edited, parsed: true, risky: []string{"core.pager"}},
+			"changed core.pager",
+		},
+		"a config that git rejects":  {change{class: config, was: old, now: edited}, "git cannot read it"},
+		"a config that is too large": {change{class: config, was: old, now: opaque, parsed: true}, "was replaced"},
+		"a config that is a link":    {change{class: config, was: nothing, now: link, parsed: true}, "appeared"},
+		"a link that is replaced": {
+			change{class: config, was: link, now: edited, parsed: true},
+			"the link was replaced",
+		},
+		"a new pointer": {change{class: pointer, was: nothing, now: edited}, "appeared, and it decides"},
+		"hooks that cannot be listed": {
+			change{class: hooks, was: nothing, now: Copy{Mode: fs.ModeDir, Opaque: opaque.Opaque}},
+			"appeared",
+		},
+		"hooks as a link":           {change{class: hooks, was: dir, now: link}, "was replaced"},
+		"a new repository":          {change{class: folder, was: nothing, now: dir}, ""},
+		"a repository as a link":    {change{class: folder, was: dir, now: link}, "was replaced"},
+		"a new worktree":            {change{class: commondir, was: nothing, now: edited, leadsToGuarded: true}, ""},
+		"one that is being made":    {change{class: commondir, was: nothing, now: file("")}, ""},
+		"one of another repository": {change{class: commondir, was: nothing, now: edited}, "appeared"},
+		"a file called HEAD":        {change{class: strayHead, was: nothing, now: edited}, ""},
+		"a HEAD that git accepts": {
+			change{class: strayHead, was: nothing, now: edited, isRepository: true},
+			"for a repository",
+		},
+		"the user's edit of .envrc": {change{class: approved, was: old, now: edited, unmounted: true}, ""},
+		"a new .envrc": {
+			change{class: approved, was: nothing, now: edited},
+			"appeared, and your shell loads it",
+		},
 		".envrc as a link":            {change{class: approved, was: old, now: link}, "was replaced, and your shell"},
 		"the user's edit of a script": {change{class: loaded, was: old, now: edited}, ""},
-		"one that may be a box's":     {change{class: loaded, was: old, now: edited, unmounted: true}, "was replaced, and your shell"},
-		"a new script":                {change{class: loaded, was: nothing, now: edited}, "appeared, and your shell"},
+		"one that may be a box's": {
+			change{class: loaded, was: old, now: edited, unmounted: true},
+			"was replaced, and your shell",
+		},
+		"a new script": {change{class: loaded, was: nothing, now: edited}, "appeared, and your shell"},
 	} {
 		if got := test.objection(); (got == "") != (test.want == "") || !strings.Contains(got, test.want) {
 			t.Errorf("%s: got %q, want %q", name, got, test.want)
@@ -79,7 +96,10 @@ func TestWhatRunsAnew(t *testing.T) {
 		{".vscode/extensions.json", nothing, file(`{"a":1}`), false},
 		{"package.json", file(`{}`), file(`{"scripts":{"test":"x"}}`), false},
 		{"package.json", file(`{}`), file(`{"lint-staged":{"*":"x"}}`), true},
-		{".claude/agents/a.md", nothing, file("---\ndescription: Fix git hooks & more\n---\nhooks: see below\n"), false},
+		{
+			".claude/agents/a.md", nothing,
+			file("---\ndescription: Fix git hooks & more\n---\nhooks: see below\n"), false,
+		},
 		{".claude/agents/a.md", nothing, file("---\ndescription: Fix git hooks\n---\nhooks: see below\n"), false},
 		{".claude/agents/a.md", nothing, file("About hooks: text\n---\nmcpServers: too\n---\n"), false},
 		{".claude/agents/a.md", nothing, file("\uFEFF---\r\nhooks:\r\n  Stop: x\r\n---\r\n"), true},

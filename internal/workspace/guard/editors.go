@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"bytes"
 	"errors"
 	"io/fs"
 	"os"
@@ -10,16 +11,24 @@ import (
 	"boxenv/internal/base/text"
 )
 
-// scratchNames are those of the files that an editor keeps beside one that is open: Vim's and Kate's swap files,
+// scratchNames lists patterns for the files that an editor keeps beside one that is open: Vim's and Kate's swap files,
 // backups, Emacs's unsaved text, and what JetBrains IDEs write before they rename. No tool loads such a file.
 var scratchNames = []string{".*.sw[a-z]", ".*.kate-swp", "*~", "#*#", "*___jb_tmp___", "*___jb_old___"}
 
-// isEditorsOwn reports such a file, or Emacs's lock, which is a link that leads nowhere.
-func isEditorsOwn(path string, content Copy) bool {
-	name := filepath.Base(path)
-	if content.isLink() && strings.HasPrefix(name, ".#") && !strings.Contains(string(content.Data), "/") {
-		_, err := os.Stat(path)
-		return errors.Is(err, fs.ErrNotExist)
+// isEditorsScratchFile reports whether the file at path is one of those and cannot be executed, or is Emacs's lock.
+func isEditorsScratchFile(path string, content Copy) bool {
+	if content.isLink() {
+		return isEmacsLock(path, content.Data)
 	}
-	return content.Mode.IsRegular() && content.Mode&0o111 == 0 && text.Matches(scratchNames, name)
+	isExecutable := content.Mode&0o111 != 0
+	return content.Mode.IsRegular() && !isExecutable && text.Matches(scratchNames, filepath.Base(path))
+}
+
+// isEmacsLock reports whether a link is like Emacs's lock, which leads nowhere: its target names a user and a process.
+func isEmacsLock(path string, target []byte) bool {
+	if !strings.HasPrefix(filepath.Base(path), ".#") || bytes.ContainsRune(target, '/') {
+		return false
+	}
+	_, err := os.Stat(path)
+	return errors.Is(err, fs.ErrNotExist)
 }

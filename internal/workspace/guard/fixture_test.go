@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"boxenv/internal/base/testkit"
 	"boxenv/internal/project/gitdir"
 	"boxenv/internal/workspace/git"
 	"boxenv/internal/workspace/git/gitinspect"
@@ -30,26 +31,15 @@ type fixture struct {
 // newFolder returns a project without git, for a user who has no settings.
 func newFolder(t *testing.T) *fixture {
 	t.Helper()
-	top, err := filepath.EvalSymlinks(t.TempDir())
-	must(t, err)
-	path, err := exec.LookPath("git")
-	must(t, err)
+	top := testkit.TempDir(t)
 	f := &fixture{t: t, root: top + "/app", home: top + "/home", state: top + "/state"}
-	f.program = git.Program{Path: path}
+	f.program = git.Program{Path: testkit.GitPath(t)}
 	f.quarantine = guard.Quarantine{Dir: f.state + "/quarantine"}
 	f.memory = guard.Memory{Dir: f.state + "/memory"}
-	for _, dir := range []string{f.root, f.home, f.quarantine.Dir} {
-		must(t, os.MkdirAll(dir, 0o700))
+	testkit.UseHome(t, f.home)
+	for _, dir := range []string{f.root, f.quarantine.Dir} {
+		testkit.Must(t, os.MkdirAll(dir, 0o700))
 	}
-	for _, variable := range os.Environ() {
-		name, _, _ := strings.Cut(variable, "=")
-		if strings.HasPrefix(name, "GIT_") || strings.HasPrefix(name, "XDG_") {
-			t.Setenv(name, "") // This has the old value restored after the test.
-			must(t, os.Unsetenv(name))
-		}
-	}
-	t.Setenv("HOME", f.home)
-	t.Setenv("GIT_CONFIG_NOSYSTEM", "1")
 	return f
 }
 
@@ -60,13 +50,6 @@ func newRepository(t *testing.T) *fixture {
 	f.git("init", "--initial-branch=main")
 	f.commit("README", "hello\n")
 	return f
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 func (f *fixture) path(name string) string { return filepath.Join(f.root, name) }
@@ -90,14 +73,14 @@ func (f *fixture) commit(name, content string) {
 
 func (f *fixture) write(name, content string) {
 	f.t.Helper()
-	must(f.t, os.MkdirAll(filepath.Dir(f.path(name)), 0o755))
-	must(f.t, os.WriteFile(f.path(name), []byte(content), 0o644))
+	testkit.Must(f.t, os.MkdirAll(filepath.Dir(f.path(name)), 0o755))
+	testkit.Must(f.t, os.WriteFile(f.path(name), []byte(content), 0o644))
 }
 
 func (f *fixture) writeProgram(name, content string) {
 	f.t.Helper()
 	f.write(name, content)
-	must(f.t, os.Chmod(f.path(name), 0o755))
+	testkit.Must(f.t, os.Chmod(f.path(name), 0o755))
 }
 
 // absent is what contentOf returns if there is no file.
@@ -109,7 +92,7 @@ func contentOf(t *testing.T, path string) string {
 	if errors.Is(err, fs.ErrNotExist) {
 		return absent
 	}
-	must(t, err)
+	testkit.Must(t, err)
 	return string(data)
 }
 
@@ -124,7 +107,7 @@ func (f *fixture) wantFile(name, want string) {
 func (f *fixture) wantHeld(want ...string) []guard.Item {
 	f.t.Helper()
 	items, err := f.quarantine.Items(time.Time{})
-	must(f.t, err)
+	testkit.Must(f.t, err)
 	slices.SortFunc(items, func(a, b guard.Item) int { return strings.Compare(a.Path, b.Path) })
 	var got []string
 	for _, item := range items {
@@ -151,10 +134,12 @@ func (f *fixture) scope() guard.Scope {
 	if errors.Is(err, gitdir.ErrNoRepository) {
 		return scope
 	}
-	must(f.t, err)
+	testkit.Must(f.t, err)
 	facts := gitinspect.Inspect(f.t.Context(), f.program.Repo(layout), gitinspect.Offline, gitinspect.Doubts{})
-	must(f.t, facts.Err)
-	scope.Layout, scope.Controls, scope.Tips = layout, facts.Controls(f.home), facts.Tips()
+	testkit.Must(f.t, facts.Err)
+	scope.Layout = layout
+	scope.Controls = facts.Controls(f.home)
+	scope.Tips = facts.Tips()
 	return scope
 }
 
@@ -162,7 +147,7 @@ func (f *fixture) scope() guard.Scope {
 func (f *fixture) paths() []string {
 	f.t.Helper()
 	var paths []string
-	must(f.t, fs.WalkDir(os.DirFS(f.root), ".", func(path string, _ fs.DirEntry, err error) error {
+	testkit.Must(f.t, fs.WalkDir(os.DirFS(f.root), ".", func(path string, _ fs.DirEntry, err error) error {
 		if path == ".git" {
 			return fs.SkipDir
 		}
@@ -182,22 +167,15 @@ func (f *fixture) launch(scope guard.Scope) *guard.Guard {
 	return g
 }
 
-// finish ends a run. It returns the shell's files that were changed and left so.
+// finish ends a run. It returns the files that direnv loads which were changed and left so.
 func (f *fixture) finish(g *guard.Guard) []string {
 	f.t.Helper()
 	changed, err := g.Finish(f.t.Context())
-	must(f.t, err)
-	must(f.t, g.Sweep(f.t.Context(), f.paths()))
+	testkit.Must(f.t, err)
+	testkit.Must(f.t, g.Sweep(f.t.Context(), f.paths()))
 	return changed
 }
 
-func (f *fixture) keeper() guard.BetweenRuns {
+func (f *fixture) betweenRuns() guard.BetweenRuns {
 	return guard.BetweenRuns{Scope: f.scope(), Quarantine: f.quarantine, Memory: f.memory}
-}
-
-// block puts a file in the place of a folder, so that not even root can write there.
-func block(t *testing.T, dir string) {
-	t.Helper()
-	must(t, os.RemoveAll(dir))
-	must(t, os.WriteFile(dir, nil, 0o600))
 }

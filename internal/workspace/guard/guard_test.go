@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"boxenv/internal/base/testkit"
 	"boxenv/internal/workspace/guard"
 )
 
@@ -48,7 +49,7 @@ func TestHooksAreHeldAndTheUsersComeBack(t *testing.T) {
 
 	f.writeProgram(".git/hooks/pre-commit", boxScript)
 	f.writeProgram(".git/hooks/pre-push", boxScript)
-	must(t, g.Check(t.Context()))
+	testkit.Must(t, g.Check(t.Context()))
 
 	f.wantFile(".git/hooks/pre-commit", usersScript)
 	f.wantFile(".git/hooks/pre-push", absent)
@@ -59,7 +60,7 @@ func TestHooksAreHeldAndTheUsersComeBack(t *testing.T) {
 		}
 	}
 	info, err := os.Stat(f.path(".git/hooks/pre-commit"))
-	must(t, err)
+	testkit.Must(t, err)
 	if info.Mode()&0o100 == 0 {
 		t.Error("the user's hook is no longer executable")
 	}
@@ -76,7 +77,7 @@ func TestARiskyConfigIsHeld(t *testing.T) {
 			g := f.launch(f.scope())
 
 			f.write(".git/config", original+test.added)
-			must(t, g.Check(t.Context()))
+			testkit.Must(t, g.Check(t.Context()))
 
 			f.wantFile(".git/config", original)
 			item := f.wantHeld(".git/config")[0]
@@ -102,7 +103,7 @@ func TestNewRepositoriesAreGuardedToo(t *testing.T) {
 	f.wantFile("outside/.git", absent)
 }
 
-func TestTheShellsFilesComeBack(t *testing.T) {
+func TestTheFilesThatDirenvLoadsComeBack(t *testing.T) {
 	f := newFolder(t)
 	f.write("env/changed.sh", usersScript)
 	f.write("env/removed.sh", usersScript)
@@ -114,7 +115,7 @@ func TestTheShellsFilesComeBack(t *testing.T) {
 
 	f.write("env/changed.sh", boxScript)
 	f.write("env/new.sh", boxScript)
-	must(t, os.Remove(f.path("env/removed.sh")))
+	testkit.Must(t, os.Remove(f.path("env/removed.sh")))
 	f.write(".envrc", "new\n")
 	changed := f.finish(g)
 
@@ -129,18 +130,18 @@ func TestTheShellsFilesComeBack(t *testing.T) {
 	}
 }
 
-func TestAChangeToAWritableShellFileWithdrawsTheApproval(t *testing.T) {
+func TestAChangeToAWritableDirenvFileWithdrawsTheApproval(t *testing.T) {
 	f := newRepository(t)
 	f.commit("env.sh", usersScript)
 	scope := f.scope()
 	scope.Loaded = []string{f.path("env.sh")}
 	scope.Switched, scope.Allowed = scope.Loaded, f.home
 	approval, envrc := filepath.Join(scope.Allowed, "approval"), f.path(".envrc")+"\n"
-	must(t, os.WriteFile(approval, []byte(envrc), 0o644))
+	testkit.Must(t, os.WriteFile(approval, []byte(envrc), 0o644))
 	g := f.launch(scope)
 
 	f.write("env.sh", boxScript)
-	must(t, g.Check(t.Context()))
+	testkit.Must(t, g.Check(t.Context()))
 	if contentOf(t, approval) != absent {
 		t.Error("direnv would load the box's file without asking")
 	}
@@ -195,7 +196,7 @@ func TestAVersionHiddenInGitIsHeldWhenItComesOut(t *testing.T) {
 	f.commit(tasks, boxTasks)
 	f.git("switch", "main")
 	_, err := g.Screen().Commits(t.Context(), g.Tips)
-	must(t, err)
+	testkit.Must(t, err)
 	f.finish(g)
 	f.wantHeld()
 
@@ -204,19 +205,19 @@ func TestAVersionHiddenInGitIsHeldWhenItComesOut(t *testing.T) {
 		t.Error("the next run trusts the box's version")
 	}
 	f.git("switch", "box")
-	must(t, f.keeper().HoldReturned())
+	testkit.Must(t, f.betweenRuns().HoldReturned())
 	item := f.wantHeld(tasks)[0]
 	f.wantFile(tasks, usersTasks)
 
-	must(t, f.keeper().Accept(item))
-	must(t, f.keeper().HoldReturned())
+	testkit.Must(t, f.betweenRuns().Accept(item))
+	testkit.Must(t, f.betweenRuns().HoldReturned())
 	f.wantHeld()
 	f.wantFile(tasks, boxTasks)
 }
 
 func TestANewProgramMayNotShadowTheHosts(t *testing.T) {
 	f := newFolder(t)
-	must(t, os.WriteFile(f.home+"/ls", nil, 0o755))
+	testkit.Must(t, os.WriteFile(f.home+"/ls", nil, 0o755))
 	f.writeProgram("bin/git-users", usersScript)
 	scope := f.scope()
 	scope.OnPath, scope.HostPath = []string{f.path("bin")}, []string{f.home}
@@ -292,14 +293,14 @@ func TestAHookIsDisarmedEvenIfTheQuarantineCannotBeWritten(t *testing.T) {
 	f := newRepository(t)
 	f.writeProgram(".git/hooks/pre-commit", usersScript)
 	g := f.launch(f.scope())
-	block(t, f.quarantine.Dir)
+	testkit.Block(t, f.quarantine.Dir)
 
 	f.writeProgram(".git/hooks/pre-commit", boxScript)
 	err := g.Check(t.Context())
 
 	f.wantFile(".git/hooks/pre-commit", usersScript)
 	aside, globErr := filepath.Glob(f.path(".git/hooks/pre-commit.held-*"))
-	must(t, globErr)
+	testkit.Must(t, globErr)
 	if len(aside) != 1 || contentOf(t, aside[0]) != boxScript {
 		t.Fatalf("the box's hook should be kept under another name; found %q", aside)
 	}
@@ -312,7 +313,7 @@ func TestASettingIsHeldEvenIfTheMemoryCannotBeWritten(t *testing.T) {
 	f := newFolder(t)
 	f.write(tasks, usersTasks)
 	g := f.launch(f.scope())
-	block(t, f.memory.Dir)
+	testkit.Block(t, f.memory.Dir)
 
 	f.write(tasks, boxTasks)
 	if err := g.Sweep(t.Context(), f.paths()); err == nil {

@@ -7,147 +7,186 @@ import (
 	"sync"
 	"time"
 
-	"boxenv/internal/policy/sites"
 	"boxenv/internal/workspace/git"
 	"boxenv/internal/workspace/git/gitfacts"
 	"boxenv/internal/workspace/git/gitversions"
 )
 
 const (
-	// maxAncestors is how far behind the branches a version is looked for. A rebase passes through such commits.
+	// maxAncestors is how many commits behind the branches are searched for a version. A rebase passes through those.
 	maxAncestors = 1000
 	// remoteDeadline bounds how long a version stays in the project while a remote is asked about it.
 	remoteDeadline = 5 * time.Second
 )
 
-// History tells whether a version of a guarded file comes from somebody other than a box. That is so if the user has
-// accepted it, or if it is not an unreviewed one and either a commit from before the run has it or a remote does.
-// It is safe for concurrent use.
+// History tells whether a version of a guarded file comes from somebody other than a box. It trusts a version that the
+// user has accepted. It also trusts one that a commit from before the run has, or that a remote has, unless the memory
+// knows that version as unreviewed. It is safe for concurrent use.
 type History struct {
-	Repo   git.Repo
-	Tips   []string // the commits that there were before the run
+	Repo git.Repo
+	// Tips lists the newest commits from before the run.
+	Tips   []string
 	Memory Memory
 	// AskRemotes returns the commits of those tracking refs that their remotes confirm. It may be nil.
 	AskRemotes func(ctx context.Context, tracking gitfacts.Refs) []string
 
-	mu        sync.Mutex
-	asked     gitfacts.Refs // the last question, and its answer
-	published []string
+	// mu guards the fields below it.
+	mu sync.Mutex
+	// asked is what AskRemotes was last given.
+	asked gitfacts.Refs
+	// confirmed is what it returned.
+	confirmed []string
 }
 
-// TrustsProgram reports whether a box may put a hook or a script with this content in place.
+// inquiry is the question whether to trust one version.
+type inquiry struct {
+	version
+
+	// trusted is the answer so far.
+	trusted bool
+	// gitMayTell is set if to find the version in a trusted commit would make it trusted.
+	gitMayTell bool
+}
+
+func (h *History) hasRepository() bool { return h.Repo.Dir != "" }
+
+// TrustsProgram reports whether a box may put a hook or a script with this content in place. name is its path in the
+// work tree.
 func (h *History) TrustsProgram(ctx context.Context, name string, content []byte) bool {
-	return h.trusts(ctx, []version{{name: name, content: Copy{Mode: 0o755, Data: content}}})[0]
+	return h.trusts(ctx, version{name: name, content: Copy{Mode: 0o755, Data: content}})
 }
 
-// trusts answers for each of versions.
-func (h *History) trusts(ctx context.Context, versions []version) []bool {
-	trusted, open := h.recall(versions)
-	mark := func(found []int) {
-		for _, at := range found {
-			trusted[at] = true
-		}
-		open = slices.DeleteFunc(open, func(at int) bool { return trusted[at] })
-	}
-	mark(h.search(ctx, h.Tips, maxAncestors, versions, open))
-	if len(open) == 0 || h.AskRemotes == nil {
-		return trusted
-	}
-	// A remote is asked only if a fetch seems to have brought one of the versions.
-	fetched := h.fetched(ctx)
-	if len(h.search(ctx, fetched.Hashes(), maxAncestors, versions, open)) > 0 {
-		mark(h.search(ctx, h.confirm(ctx, fetched), maxAncestors, versions, open))
-	}
-	return trusted
+func (h *History) trusts(ctx context.Context, v version) bool {
+	return h.trustsEach(ctx, []version{v})[0]
 }
 
-// trustsAtOnce is trusts for a file that must not wait. It looks neither behind the branches nor to a remote.
+// trustsAtOnce is like trusts for a caller that must not wait. It searches only the tips, and asks no remote.
 func (h *History) trustsAtOnce(ctx context.Context, v version) bool {
-	trusted, open := h.recall([]version{v})
-	return trusted[0] || len(h.search(ctx, h.Tips, 0, []version{v}, open)) > 0
+	q := h.askMemory(v)
+	return q.trusted || len(h.search(ctx, h.Tips, 0, []*inquiry{q})) > 0
 }
 
-// recall answers from memory. It also returns the places of the versions that git may still speak for.
-func (h *History) recall(versions []version) (trusted []bool, open []int) {
-	trusted = make([]bool, len(versions))
-	for at, v := range versions {
-		r, _ := h.Memory.load(v.name) // It is marked as damaged then.
-		verdict := r.verdictOn(v)
-		trusted[at] = verdict == accepted
-		if verdict == unheardOf && !r.Damaged && len(v.keys()) > 0 && h.Repo.Dir != "" {
-			open = append(open, at)
-		}
+// trustsEach reports for each of versions whether it is trusted.
+func (h *History) trustsEach(ctx context.Context, versions []version) []bool {
+	var inquiries []*inquiry
+	for _, v := range versions {
+		inquiries = append(inquiries, h.askMemory(v))
 	}
-	return trusted, open
+	h.trustThoseIn(ctx, h.Tips, inquiries)
+	h.askRemotes(ctx, inquiries)
+
+	var answers []bool
+	for _, q := range inquiries {
+		answers = append(answers, q.trusted)
+	}
+	return answers
 }
 
-// search returns those of the places in open whose version is in tips, or in a commit behind them.
-func (h *History) search(ctx context.Context, tips []string, ancestors int, versions []version, open []int) []int {
-	if len(tips) == 0 || len(open) == 0 {
+// askMemory starts an inquiry with what the memory knows.
+func (h *History) askMemory(v version) *inquiry {
+	r, _ := h.Memory.load(v.name) // A record that cannot be read comes back marked as damaged.
+	verdict := r.verdictOn(v)
+	isNew := verdict == unheardOf && !r.Damaged
+	return &inquiry{
+		version:    v,
+		trusted:    verdict == accepted,
+		gitMayTell: isNew && h.hasRepository() && len(v.keys()) > 0,
+	}
+}
+
+func (q *inquiry) isOpen() bool { return q.gitMayTell && !q.trusted }
+
+// trustThoseIn trusts the versions that are in tips or in the commits behind them.
+func (h *History) trustThoseIn(ctx context.Context, tips []string, inquiries []*inquiry) {
+	for _, q := range h.search(ctx, tips, maxAncestors, inquiries) {
+		q.trusted = true
+	}
+}
+
+// askRemotes trusts the versions that a fetch has brought during the run.
+func (h *History) askRemotes(ctx context.Context, inquiries []*inquiry) {
+	if h.AskRemotes == nil || !slices.ContainsFunc(inquiries, (*inquiry).isOpen) {
+		return
+	}
+	// A box can move a tracking ref as well as a fetch can, so only the remote's word counts. To ask for that is slow,
+	// so it is done only if the refs seem to have brought one of the versions.
+	moved := h.movedTrackingRefs(ctx)
+	if len(h.search(ctx, moved.Hashes(), maxAncestors, inquiries)) == 0 {
+		return
+	}
+	h.trustThoseIn(ctx, h.confirm(ctx, moved), inquiries)
+}
+
+// search returns the open inquiries whose version is in tips, or in so many ancestors of those.
+func (h *History) search(ctx context.Context, tips []string, ancestors int, inquiries []*inquiry) []*inquiry {
+	if len(tips) == 0 {
 		return nil
 	}
-	wanted, keys := map[string][]int{}, map[int][]string{}
-	for _, at := range open {
-		wanted[versions[at].name] = append(wanted[versions[at].name], at)
-		keys[at] = versions[at].keys()
+	byName := map[string][]*inquiry{}
+	// This has the keys of each version that has not been found yet.
+	missing := map[*inquiry][]string{}
+	for _, q := range inquiries {
+		if q.isOpen() {
+			byName[q.name] = append(byName[q.name], q)
+			missing[q] = q.keys()
+		}
 	}
-	var found []int
+	if len(missing) == 0 {
+		return nil
+	}
+
+	var found []*inquiry
+	names := slices.Collect(maps.Keys(byName))
 	past := gitversions.Past{Tips: tips, Ancestors: ancestors, Skipped: h.Memory.unread()}
-	for stored := range gitversions.In(ctx, h.Repo, past, slices.Collect(maps.Keys(wanted))) {
-		places := wanted[stored.Path]
-		if len(places) == 0 {
+	for stored := range gitversions.In(ctx, h.Repo, past, names) {
+		candidates := byName[stored.Path]
+		if len(candidates) == 0 {
 			continue
 		}
-		had := versionInGit(stored, versions[places[0]].reading)
-		if h.Memory.verdictOn(had) == unreviewed {
+		inGit := versionInGit(stored, candidates[0].reading)
+		if h.Memory.verdictOn(inGit) == unreviewed {
+			// A box has committed this version in an earlier run.
 			continue
 		}
-		hadKeys := had.keys()
-		wanted[stored.Path] = slices.DeleteFunc(places, func(at int) bool {
-			isSame := overlap(keys[at], hadKeys)
-			if isSame {
-				found = append(found, at)
+
+		keysInGit := inGit.keys()
+		var rest []*inquiry
+		for _, q := range candidates {
+			if overlap(missing[q], keysInGit) {
+				found = append(found, q)
+				delete(missing, q)
+			} else {
+				rest = append(rest, q)
 			}
-			return isSame
-		})
-		if len(found) == len(open) {
+		}
+		byName[stored.Path] = rest
+		if len(missing) == 0 {
 			break
 		}
 	}
 	return found
 }
 
-func versionInGit(stored gitversions.Version, reading sites.Reading) version {
-	v := version{name: stored.Path, content: Copy{Mode: stored.Mode, Data: stored.Data}, reading: reading}
-	switch {
-	case stored.Known:
-	case v.content.isLink():
-		v.blob = linkPrefix + stored.Hash
-	default:
-		v.blob = stored.Hash
-	}
-	return v
-}
-
-// fetched returns the tracking refs that have moved during the run. A box can move one as well as a fetch can.
-func (h *History) fetched(ctx context.Context) gitfacts.Refs {
-	tracking, _ := h.Repo.TrackingRefs(ctx) // What cannot be read speaks for nothing.
-	old := map[string]bool{}
-	for _, tip := range h.Tips {
-		old[tip] = true
-	}
-	maps.DeleteFunc(tracking, func(_, hash string) bool { return old[hash] })
+// movedTrackingRefs returns the remote-tracking refs that have moved during the run.
+func (h *History) movedTrackingRefs(ctx context.Context) gitfacts.Refs {
+	tracking, _ := h.Repo.TrackingRefs(ctx) // A ref that cannot be read makes no version trusted.
+	before := setOf(h.Tips)
+	maps.DeleteFunc(tracking, func(_, hash string) bool { return before[hash] })
 	return tracking
 }
 
+// confirm returns the commits of those tracking refs that their remotes confirm. It does not repeat a question that
+// has had an answer.
 func (h *History) confirm(ctx context.Context, tracking gitfacts.Refs) []string {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if len(h.published) > 0 && maps.Equal(tracking, h.asked) {
-		return h.published
+	if len(h.confirmed) > 0 && maps.Equal(tracking, h.asked) {
+		return h.confirmed
 	}
+
 	ctx, cancel := context.WithTimeout(ctx, remoteDeadline)
 	defer cancel()
-	h.asked, h.published = tracking, h.AskRemotes(ctx, tracking)
-	return h.published
+	h.confirmed = h.AskRemotes(ctx, tracking)
+	h.asked = tracking
+	return h.confirmed
 }

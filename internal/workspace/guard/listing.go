@@ -15,119 +15,161 @@ import (
 	"boxenv/internal/project/gitdir"
 )
 
-// MaxListed bounds what a launch spends on a folder whose paths git does not list.
+// MaxListed bounds how many entries a launch reads in a folder whose paths git does not list.
 const MaxListed = 50_000
 
-// Listing is how far the guard looks in such a folder. It looks equally far before and after a run,
-// so that nothing old can come into sight and pass for the box's.
-type Listing struct {
-	Depth  int
-	Closed []string // patterns for the names of the folders that it stays out of
-	Others []string // and the paths of those that have a guard of their own
+// unlimited is the depth of a whole listing, and the limit of one that has none.
+const unlimited = math.MaxInt
 
-	paths []string // as the launch found them
+// Listing says how far the guard sees into a folder whose paths git does not list. It sees equally far before and after
+// a run, so that no old file can come into sight and be taken for a box's. It is stored, so its fields keep their
+// names.
+type Listing struct {
+	// Depth is how many levels are listed. The folder's own entries are the first.
+	Depth int
+	// Closed lists patterns for the names of the folders that are not entered.
+	Closed []string
+	// Others lists the folders that are not entered because they have a guard of their own, as paths from the root.
+	Others []string
+
+	// paths is what the launch has found.
+	paths []string
 }
 
-// List reads as many whole levels of a folder as fit within limit entries. It sets l's Depth.
+// List reads as many whole levels of the folder root as fit within limit entries. It returns l with that Depth.
 func List(root string, l Listing, limit int) *Listing {
-	l.Depth = math.MaxInt
+	l.Depth = unlimited
 	l.paths, l.Depth = l.walk(root, limit, func(string) {})
 	return &l
 }
 
-// Whole reports that no level is left out.
-func (l *Listing) Whole() bool { return l.Depth == math.MaxInt }
+// Whole reports whether all levels are listed.
+func (l *Listing) Whole() bool { return l.Depth == unlimited }
 
-// Enters reports whether a folder is listed, given that the one above it is. Its path starts at the root.
+// Enters reports whether a folder is listed, given that the one above it is. dir starts at the root.
 func (l *Listing) Enters(dir string) bool {
+	level := strings.Count(dir, "/") + 1
+	if level >= l.Depth {
+		return false
+	}
 	name := filepath.Base(dir)
-	return strings.Count(dir, "/")+1 < l.Depth && name != ".git" && !text.Matches(l.Closed, name) &&
-		!slices.Contains(l.Others, dir)
+	return name != ".git" && !text.Matches(l.Closed, name) && !slices.Contains(l.Others, dir)
 }
 
-// Repositories returns the work trees and the bare repositories that the launch found, relative to root.
+// Repositories returns the work trees and the bare repositories that the launch has found, as paths from root.
 func (l *Listing) Repositories(root string) (workTrees, bare []string) {
 	for _, path := range l.paths {
 		if filepath.Base(path) == ".git" {
 			workTrees = append(workTrees, filepath.Dir(path))
 		}
 	}
-	for _, dir := range (&Baseline{Scope: Scope{Root: root}}).repositoriesIn(l.paths) {
-		relative, _ := filepath.Rel(root, dir)
+	for _, dir := range repositoriesAmong(root, l.paths) {
+		relative, _ := filepath.Rel(root, dir) // This cannot fail, since dir lies under root.
 		bare = append(bare, relative)
 	}
 	return workTrees, bare
 }
 
-// walk calls enter before it reads a folder.
-func (l *Listing) walk(root string, limit int, enter func(dir string)) (paths []string, depth int) {
-	for level := []string{"."}; len(level) > 0 && depth < l.Depth; depth++ {
-		above, next := len(paths), []string(nil)
+// walk lists root level by level, down to l.Depth. If a level would take it past limit entries, it leaves that whole
+// level out, and returns the smaller depth. It calls beforeReading with each folder.
+func (l *Listing) walk(root string, limit int, beforeReading func(dir string)) (paths []string, depth int) {
+	level := []string{"."}
+	for ; len(level) > 0 && depth < l.Depth; depth++ {
+		inLevelsAbove := len(paths)
+		var nextLevel []string
 		for _, dir := range level {
-			enter(filepath.Join(root, dir))
-			entries := readSome(filepath.Join(root, dir), limit-len(paths))
-			if len(entries) > limit-len(paths) {
-				return paths[:above], depth
+			beforeReading(filepath.Join(root, dir))
+			room := limit - len(paths)
+			entries := readSome(filepath.Join(root, dir), room)
+			if len(entries) > room {
+				return paths[:inLevelsAbove], depth
 			}
-			hasHead := slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == "HEAD" })
+
 			for _, entry := range entries {
-				name := entry.Name()
-				path := filepath.Join(dir, name)
-				paths = append(paths, path)
-				if entry.IsDir() && (name != "objects" || !hasHead) && l.Enters(path) {
-					next = append(next, path)
-				}
+				paths = append(paths, filepath.Join(dir, entry.Name()))
 			}
+			nextLevel = append(nextLevel, l.foldersToEnter(dir, entries)...)
 		}
-		level = next
+		level = nextLevel
 	}
 	return paths, l.Depth
 }
 
-// readSome stops soon after it has more than enough entries.
-func readSome(dir string, enough int) (entries []fs.DirEntry) {
+// foldersToEnter returns the paths of those entries of dir that are listed in turn.
+func (l *Listing) foldersToEnter(dir string, entries []fs.DirEntry) []string {
+	mayBeRepository := slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == "HEAD" })
+	var folders []string
+	for _, entry := range entries {
+		// The objects of a bare repository would use up the limit.
+		isObjects := mayBeRepository && entry.Name() == "objects"
+		if !entry.IsDir() || isObjects {
+			continue
+		}
+		path := filepath.Join(dir, entry.Name())
+		if l.Enters(path) {
+			folders = append(folders, path)
+		}
+	}
+	return folders
+}
+
+// readSome lists a folder, but stops soon after it has more than enough entries. A folder that cannot be read has none.
+func readSome(dir string, enough int) []fs.DirEntry {
 	file, err := os.OpenFile(dir, os.O_RDONLY|unix.O_DIRECTORY|unix.O_NOFOLLOW, 0)
 	if err != nil {
 		return nil
 	}
 	defer file.Close()
-	for err == nil && len(entries) <= enough {
-		var more []fs.DirEntry
-		more, err = file.ReadDir(1024)
-		entries = append(entries, more...)
+
+	const batchSize = 1024
+	var entries []fs.DirEntry
+	for len(entries) <= enough {
+		batch, err := file.ReadDir(batchSize)
+		entries = append(entries, batch...)
+		if err != nil {
+			// This is io.EOF at the end of the folder.
+			break
+		}
 	}
 	return entries
 }
 
-// trustListed takes the work trees of a listing as the launch found them, as NewBaseline does with those that git has named.
+// trustListed trusts the repositories that a listing has found, as NewBaseline does with those that git has named.
 func (b *Baseline) trustListed() {
-	roots, bare := b.Listing.Repositories(b.Root)
-	var dirs []string
+	workTrees, bare := b.Listing.Repositories(b.Root)
+	var gitFolders []string
 	for _, path := range bare {
-		dirs = append(dirs, filepath.Join(b.Root, path))
+		gitFolders = append(gitFolders, filepath.Join(b.Root, path))
 	}
-	for _, path := range roots {
+
+	for _, path := range workTrees {
 		root := filepath.Join(b.Root, path)
+		dotGit := filepath.Join(root, ".git")
 		dir, err := gitdir.DirOf(root)
-		if entry := filepath.Join(root, ".git"); dir != entry {
-			b.add(entry, pointer, true)
+		if dir != dotGit {
+			// This .git is a file or a link. It is guarded even if it leads nowhere.
+			b.trust(dotGit, pointer)
 		}
-		if err == nil && b.top(dir) != "" && !slices.ContainsFunc(b.WorkTrees, func(known gitdir.Layout) bool { return known.Root == root }) {
-			dirs, b.WorkTrees = append(dirs, dir), append(b.WorkTrees, gitdir.Layout{Root: root, Dir: dir, Common: dir})
+		if err != nil || b.treeOf(dir) == "" || b.hasWorkTree(root) {
+			continue
 		}
+		gitFolders = append(gitFolders, dir)
+		b.WorkTrees = append(b.WorkTrees, gitdir.Layout{Root: root, Dir: dir, Common: dir})
 	}
-	for _, dir := range dirs {
-		for _, kept := range gitdir.Repositories(dir) {
-			b.addRepository(kept, true)
+
+	for _, gitFolder := range gitFolders {
+		for _, dir := range gitdir.Repositories(gitFolder) {
+			b.trustRepository(dir)
 		}
 	}
 }
 
-// relist returns the folder's paths after a run, which may have left a folder unreadable.
+// relist returns the folder's paths after a run. It restores access to a folder only if that has changed during the
+// run, since one that the user has locked was not listed at the launch either.
 func (b *Baseline) relist() []string {
-	paths, _ := b.Listing.walk(b.Root, math.MaxInt, func(dir string) {
+	paths, _ := b.Listing.walk(b.Root, unlimited, func(dir string) {
 		if !hostfs.StampOf(dir).Before(b.Start) {
-			b.unlock(dir)
+			b.restoreAccess(dir)
 		}
 	})
 	return paths

@@ -7,81 +7,47 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
-	"boxenv/internal/base/hostfs"
 	"boxenv/internal/base/store"
-	"boxenv/internal/policy/sites"
-	"boxenv/internal/project/gitdir"
-	"boxenv/internal/workspace/git"
 )
 
 const (
 	memoryVersion = 1
 	recordSuffix  = ".file"
-	linkPrefix    = "link-"
 )
 
-// Memory is the folder in which the guard keeps, from run to run, what it knows of each version of a guarded file.
-// All work trees of a project share one.
-type Memory struct{ Dir string }
+// Memory is what the guard knows, from run to run, of each version of a guarded file. Without it, a box could commit
+// its version, and a later checkout would seem to be the user's own. All work trees of a project share one memory.
+type Memory struct {
+	// Dir is the folder that has a record for each file.
+	Dir string
+}
 
 // verdict is what is known of a version.
 type verdict int
 
 const (
-	unheardOf  verdict = iota
-	unreviewed         // it was held, or came into git during a run, and the user has not accepted it
-	accepted           // the user has put it back
+	// unheardOf is for a version of which nothing is known.
+	unheardOf verdict = iota
+	// unreviewed is for a version that was held, or came into git during a run, and that the user has not accepted.
+	unreviewed
+	// accepted is for a version that the user has reviewed and put back.
+	accepted
 )
 
-// version is one content of a guarded file.
-type version struct {
-	name    string // the file's path in its work tree
-	content Copy
-	blob    string // its name in git, if the content is not known
-	reading sites.Reading
-}
-
-// runsKey stands for what the version would run, so that a change which runs nothing new does not change the verdict.
-// It is empty if the version runs nothing, or if that is not known.
-func (v version) runsKey() string {
-	if v.blob != "" || v.content.Opaque != (hostfs.Stamp{}) {
-		return ""
-	}
-	runs := whatRuns(v.reading, v.content)
-	if runs == "" {
-		return ""
-	}
-	return fmt.Sprintf("runs-%x", sha256.Sum256([]byte(runs)))
-}
-
-// keys returns all that the version is recognised by. A folder, or a file that cannot be read, has none.
-func (v version) keys() []string {
-	if v.blob != "" {
-		return []string{v.blob}
-	}
-	if !v.content.isText() && !v.content.isLink() {
-		return nil
-	}
-	keys := git.BlobNames(v.content.Data)
-	if v.content.isLink() { // A link is not the same as a file that holds its target's name.
-		keys = []string{linkPrefix + keys[0], linkPrefix + keys[1]}
-	}
-	if key := v.runsKey(); key != "" {
-		keys = append(keys, key)
-	}
-	return keys
-}
-
-// record is what is stored for one file.
+// record is what is known of one file. It is stored, so its fields keep their names.
 type record struct {
-	Name       string
-	Unreviewed []string // the keys of versions
-	Accepted   []string
-	Fallback   Copy // what takes the place of an unreviewed version that comes back while no run is open
-	Damaged    bool // an earlier record was lost, so any version in git may be an unreviewed one
+	// Name is the file's path in a work tree.
+	Name string
+	// Unreviewed lists the keys of the unreviewed versions.
+	Unreviewed []string
+	// Accepted lists the keys of the accepted versions.
+	Accepted []string
+	// Fallback takes the place of an unreviewed version that comes back while no run is open.
+	Fallback Copy
+	// Damaged is set if an earlier record was lost, so that any version in git may be an unreviewed one.
+	Damaged bool
 }
 
 func (r record) verdictOn(v version) verdict {
@@ -95,46 +61,45 @@ func (r record) verdictOn(v version) verdict {
 	return unheardOf
 }
 
-func overlap(a, b []string) bool {
-	return slices.ContainsFunc(a, func(key string) bool { return slices.Contains(b, key) })
-}
-
 func (m Memory) recordPath(name string) string {
 	return filepath.Join(m.Dir, fmt.Sprintf("%.16x", sha256.Sum256([]byte(name)))+recordSuffix)
 }
 
-// load returns a file's record. One that cannot be read comes back as damaged, with the reason.
+// load returns a file's record, which is empty if there is none. If the record cannot be read, load returns an empty
+// one that is marked as damaged, along with the error.
 func (m Memory) load(name string) (record, error) {
-	r, err := store.LoadPacked[record](m.recordPath(name), memoryVersion)
-	if err == nil {
-		return r, nil
-	}
+	r, err := store.LoadExisting[record](m.recordPath(name), memoryVersion)
 	if errors.Is(err, fs.ErrNotExist) {
-		return record{Name: name, Fallback: Copy{Mode: absent}}, nil
+		return record{Name: name, Fallback: nothing}, nil
 	}
-	return record{Name: name, Fallback: Copy{Mode: absent}, Damaged: true}, err
+	if err != nil {
+		return record{Name: name, Fallback: nothing, Damaged: true}, err
+	}
+	return r, nil
 }
 
 func (m Memory) verdictOn(v version) verdict {
-	r, _ := m.load(v.name) // A damaged record accepts nothing.
+	r, _ := m.load(v.name) // A record that cannot be read accepts nothing.
 	return r.verdictOn(v)
 }
 
-// records returns all that can be read.
+// records returns all the records that can be read.
 func (m Memory) records() []record {
 	var all []record
-	for _, entry := range (hostfs.Tree{}).List(m.Dir) {
+	for _, entry := range disk.List(m.Dir) {
 		if !strings.HasSuffix(entry.Name(), recordSuffix) {
 			continue
 		}
-		if r, err := store.LoadPacked[record](filepath.Join(m.Dir, entry.Name()), memoryVersion); err == nil {
+		r, err := store.LoadExisting[record](filepath.Join(m.Dir, entry.Name()), memoryVersion)
+		if err == nil {
 			all = append(all, r)
 		}
 	}
 	return all
 }
 
-// edit changes a file's record, if change reports that it has.
+// edit calls change on a file's record under the memory's lock, and saves the record if change returns true. A damaged
+// record is replaced by one that says so.
 func (m Memory) edit(name string, change func(*record) bool) error {
 	return store.Locked(filepath.Join(m.Dir, "lock"), func() error {
 		r, err := m.load(name)
@@ -144,24 +109,27 @@ func (m Memory) edit(name string, change func(*record) bool) error {
 		if !change(&r) {
 			return nil
 		}
-		return store.WritePacked(m.recordPath(name), memoryVersion, r)
+		return store.Save(m.recordPath(name), memoryVersion, r)
 	})
 }
 
-// distrust notes a version as unreviewed, unless the user has accepted it.
+// distrust notes a version as unreviewed, unless the user has accepted it. fallback is the file's last good content.
 func (m Memory) distrust(v version, fallback Copy) error {
-	// The two may differ only in their mode, and the good one must not be taken for the other.
-	good := version{content: fallback, reading: v.reading}.keys()
-	keys := slices.DeleteFunc(v.keys(), func(key string) bool { return slices.Contains(good, key) })
+	// The two may differ only in their mode, and so share keys. The good one must not become unreviewed as well.
+	keys := without(v.keys(), v.withContent(fallback).keys())
 	if len(keys) == 0 {
 		return nil
 	}
+
 	return m.edit(v.name, func(r *record) bool {
-		missing := slices.DeleteFunc(keys, func(key string) bool { return slices.Contains(r.Unreviewed, key) })
-		if r.verdictOn(v) == accepted || len(missing) == 0 && r.Fallback.equal(fallback) {
+		if r.verdictOn(v) == accepted {
 			return false
 		}
-		r.Unreviewed = append(r.Unreviewed, missing...)
+		newKeys := without(keys, r.Unreviewed)
+		if len(newKeys) == 0 && r.Fallback.equal(fallback) {
+			return false
+		}
+		r.Unreviewed = append(r.Unreviewed, newKeys...)
 		r.Fallback = fallback
 		return true
 	})
@@ -173,17 +141,20 @@ func (m Memory) accept(v version) error {
 	if len(keys) == 0 {
 		return nil
 	}
+
 	return m.edit(v.name, func(r *record) bool {
-		r.Unreviewed = slices.DeleteFunc(r.Unreviewed, func(key string) bool { return slices.Contains(keys, key) })
+		r.Unreviewed = without(r.Unreviewed, keys)
 		r.Accepted = append(r.Accepted, keys...)
 		r.Fallback = v.content
 		return true
 	})
 }
 
+// unreadDir is the folder that has an empty file for each unread commit, under the commit's hash.
 func (m Memory) unreadDir() string { return filepath.Join(m.Dir, "unread") }
 
-// markUnread notes commits that came during a run and could not be looked into.
+// markUnread notes commits that came during a run and could not be examined. No version is ever trusted because one of
+// them has it.
 func (m Memory) markUnread(commits []string) error {
 	if len(commits) == 0 {
 		return nil
@@ -199,37 +170,11 @@ func (m Memory) markUnread(commits []string) error {
 	return nil
 }
 
+// unread returns the set of the commits that markUnread has noted.
 func (m Memory) unread() map[string]bool {
 	commits := map[string]bool{}
-	for _, entry := range (hostfs.Tree{}).List(m.unreadDir()) {
+	for _, entry := range disk.List(m.unreadDir()) {
 		commits[entry.Name()] = true
 	}
 	return commits
-}
-
-// workTrees is a work tree's root, and then the roots of the linked worktrees that lie inside it.
-type workTrees []string
-
-func workTreesIn(root string, layout gitdir.Layout) workTrees {
-	roots := workTrees{root}
-	if layout.Common == "" {
-		return roots
-	}
-	for _, tree := range layout.Worktrees() {
-		if tree.Root != root && hostfs.Within(tree.Root, root) {
-			roots = append(roots, tree.Root)
-		}
-	}
-	return roots
-}
-
-// name returns a path as the innermost work tree that holds it spells it.
-func (roots workTrees) name(path string) string {
-	name := path
-	for _, root := range roots {
-		if inside, ok := strings.CutPrefix(path, root+"/"); ok && len(inside) < len(name) {
-			name = inside
-		}
-	}
-	return name
 }

@@ -52,7 +52,10 @@ func TestAMovedMemoryForgetsNothing(t *testing.T) {
 	inBoth, inOld := version{name: "a", content: file("one")}, version{name: "b", content: file("two")}
 	inMoved := version{name: "a", content: file("three")}
 	for _, err := range []error{
-		old.distrust(inBoth, nothing), old.distrust(inOld, nothing), moved.distrust(inMoved, nothing), moved.MoveFrom(old),
+		old.distrust(inBoth, nothing),
+		old.distrust(inOld, nothing),
+		moved.distrust(inMoved, nothing),
+		moved.MoveFrom(old),
 	} {
 		if err != nil {
 			t.Fatal(err)
@@ -61,6 +64,24 @@ func TestAMovedMemoryForgetsNothing(t *testing.T) {
 	for _, v := range []version{inBoth, inOld, inMoved} {
 		if got := moved.verdictOn(v); got != unreviewed {
 			t.Errorf("%q: got %v", v.content.Data, got)
+		}
+	}
+}
+
+// The memory stores hashes of these descriptions. If one changed, a held version with another layout would be new.
+func TestWhatRunsIsDescribedAsInStoredKeys(t *testing.T) {
+	for _, test := range []struct {
+		name    string
+		content Copy
+		want    string
+	}{
+		{".mcp.json", file("x"), "----------x"},
+		{".husky/a", Copy{Mode: 0o755, Data: []byte("x")}, "---x------x"},
+		{".husky/a", Copy{Mode: fs.ModeSymlink | 0o777, Data: []byte("x")}, "{Lrwxrwxrwx [120] {{0 0} 0 0}}"},
+		{"package.json", file(`{"lint-staged": {"*": "x"}}`), `map["lint-staged.*":"\"x\""]`},
+	} {
+		if got := whatRuns(sites.Sites{}.ReadingOf(test.name), test.content); got != test.want {
+			t.Errorf("%s: got %s, want %s", test.name, got, test.want)
 		}
 	}
 }

@@ -9,74 +9,107 @@ import (
 	"boxenv/internal/base/hostfs"
 )
 
-// programs lists what the project's folders on PATH hold.
+// This file finds the new programs in the project's folders on PATH.
+
+// programs lists the files that can be executed in those folders.
 func (b *Baseline) programs() []string {
 	var found []string
 	for _, dir := range b.OnPath {
-		b.unlock(dir)
-		for _, entry := range (hostfs.Tree{}).List(dir) {
-			path := filepath.Join(dir, entry.Name())
-			if info, err := entry.Info(); err == nil && !info.IsDir() && (info.Mode()&0o111 != 0) {
-				found = append(found, path)
+		b.restoreAccess(dir)
+		for _, entry := range disk.List(dir) {
+			info, err := entry.Info()
+			if err != nil {
+				// The file has just been removed.
+				continue
+			}
+			if !info.IsDir() && info.Mode()&0o111 != 0 {
+				found = append(found, filepath.Join(dir, entry.Name()))
 			}
 		}
 	}
 	return found
 }
 
-// shadows reports whether a new program with this name would run without the user having meant it.
-func (s Scope) shadows(name string) bool {
-	// Git and its hooks look for these whether or not they are installed.
-	if len(s.HostPath) == 0 || strings.HasPrefix(name, "git-") || name == "boxenv" {
-		return true
-	}
-	return slices.ContainsFunc(s.HostPath, func(dir string) bool {
-		return hostfs.Tree{}.Exists(filepath.Join(dir, name))
-	})
-}
-
-// isOfVirtualEnv reports the python or pip of a folder such as .venv/bin. An agent that has just made the environment
-// needs them, and whoever puts that folder on PATH expects them there. So they are held only when the run ends.
-func isOfVirtualEnv(program string) bool {
-	return regexp.MustCompile(`/\.?venv/bin/(python|pip)[0-9.]*\z`).MatchString(program)
-}
-
-// programEdits returns the new programs that would run in place of others.
+// programEdits returns the new programs that would run in the place of others.
 func (g *Guard) programEdits(trees workTrees) []*edit {
-	known := map[string]bool{}
-	for _, program := range g.Programs {
-		known[program] = true
-	}
+	atLaunch := setOf(g.Programs)
 	var edits []*edit
 	for _, program := range g.programs() {
-		if known[program] || !g.shadows(filepath.Base(program)) || g.Allows(program) {
+		if atLaunch[program] || !g.shadows(filepath.Base(program)) || g.Allows(program) {
 			continue
 		}
-		path, ok := g.inProject(program)
-		if !ok || slices.ContainsFunc(edits, func(e *edit) bool { return e.path == path }) {
+		path, ok := g.pathToHold(program)
+		if !ok {
 			continue
 		}
+		if slices.ContainsFunc(edits, func(e *edit) bool { return e.path == path }) {
+			// One link can bring a whole folder of programs.
+			continue
+		}
+
 		now := version{name: trees.name(path), content: read(path)}
-		if g.verdictOn(path, now) != accepted {
-			edits = append(edits, &edit{
-				path: path, physical: path, was: Copy{Mode: absent}, now: now, ruling: holdIt, isProgram: true,
-				reason: reasonProgram,
-			})
+		if g.verdictOn(path, now) == accepted {
+			continue
 		}
+		edits = append(edits, &edit{
+			path:      path,
+			physical:  path,
+			was:       nothing,
+			now:       now,
+			ruling:    holdIt,
+			reason:    reasonProgram,
+			isProgram: true,
+		})
 	}
 	return edits
 }
 
-// inProject returns a program's file, or the link by which its folder now leads out of the project.
-func (b *Baseline) inProject(program string) (path string, ok bool) {
-	if path := physicalPath(program); hostfs.Within(path, b.Root) {
-		return path, true
+// shadows reports whether a new program with this name would run without the user having meant it.
+func (s Scope) shadows(name string) bool {
+	if len(s.HostPath) == 0 {
+		// The host's programs are not known, so any name may be one of theirs.
+		return true
 	}
-	folder, _ := hostfs.Tree{}.Resolve(filepath.Dir(program)) // The links on the way are known even so.
-	for _, link := range folder.Links {
-		if hostfs.Within(link.Path, b.Root) {
+	if strings.HasPrefix(name, "git-") || name == "boxenv" {
+		// Git and its hooks try these whether or not they are installed.
+		return true
+	}
+	for _, dir := range s.HostPath {
+		if disk.Exists(filepath.Join(dir, name)) {
+			return true
+		}
+	}
+	return false
+}
+
+// pathToHold returns what has to be taken out of the project for a program to be gone. That is its file, or the link by
+// which its folder leads out of the project. ok is false if no part of the program's path is in the project.
+func (s Scope) pathToHold(program string) (path string, ok bool) {
+	physical := physicalPath(program)
+	if hostfs.Within(physical, s.Root) {
+		return physical, true
+	}
+
+	dir, _ := disk.Resolve(filepath.Dir(program)) // The links on the way are listed even if one leads nowhere.
+	for _, link := range dir.Links {
+		if hostfs.Within(link.Path, s.Root) {
 			return link.Path, true
 		}
 	}
 	return "", false
+}
+
+// isOfVirtualEnv reports whether a program is the python or pip of a folder such as .venv/bin. An agent that has just
+// made the environment needs them, and whoever puts that folder on PATH expects them there. So they are held only when
+// the run ends.
+func isOfVirtualEnv(program string) bool {
+	return regexp.MustCompile(`/\.?venv/bin/(python|pip)[0-9.]*\z`).MatchString(program)
+}
+
+func setOf(members []string) map[string]bool {
+	set := make(map[string]bool, len(members))
+	for _, member := range members {
+		set[member] = true
+	}
+	return set
 }

@@ -10,13 +10,14 @@ import (
 	"testing"
 	"testing/iotest"
 
+	"boxenv/internal/base/testkit"
 	"boxenv/internal/workspace/guard"
 )
 
 // holdTasks puts the box's tasks in the quarantine.
 func (f *fixture) holdTasks() guard.Item {
 	f.t.Helper()
-	must(f.t, f.quarantine.Add(f.root, guard.Item{Path: f.path(tasks)}, 0o644, strings.NewReader(boxTasks)))
+	testkit.Must(f.t, f.quarantine.Add(f.root, guard.Item{Path: f.path(tasks)}, 0o644, strings.NewReader(boxTasks)))
 	return f.wantHeld(tasks)[0]
 }
 
@@ -24,12 +25,12 @@ func TestReleaseKeepsTheFileThatItReplaces(t *testing.T) {
 	f := newFolder(t)
 	f.write(tasks, usersTasks)
 
-	must(t, f.quarantine.Release(f.holdTasks()))
+	testkit.Must(t, f.quarantine.Release(f.holdTasks()))
 
 	f.wantFile(tasks, boxTasks)
 	f.wantHeld()
 	kept, err := filepath.Glob(f.quarantine.Dir + "/*.content")
-	must(t, err)
+	testkit.Must(t, err)
 	if !slices.ContainsFunc(kept, func(path string) bool { return contentOf(t, path) == usersTasks }) {
 		t.Error("the user's version is lost")
 	}
@@ -39,7 +40,7 @@ func TestAFailedReleaseLosesNeitherVersion(t *testing.T) {
 	f := newFolder(t)
 	f.write(tasks, usersTasks)
 	item := f.holdTasks()
-	block(t, f.quarantine.Dir+"/released")
+	testkit.Block(t, f.quarantine.Dir+"/released")
 
 	if err := f.quarantine.Release(item); err == nil {
 		t.Error("the failure is not reported")
@@ -66,7 +67,7 @@ func TestAHeldFileCannotBeChangedThroughAnotherName(t *testing.T) {
 	f := newFolder(t)
 	g := f.launch(f.scope())
 	f.write(tasks, boxTasks)
-	must(t, os.Link(f.path(tasks), f.path("second-name")))
+	testkit.Must(t, os.Link(f.path(tasks), f.path("second-name")))
 	f.finish(g)
 
 	f.write("second-name", "changed after the review")
@@ -77,10 +78,10 @@ func TestAHeldFileCannotBeChangedThroughAnotherName(t *testing.T) {
 func TestAHeldFolderComesBackWhole(t *testing.T) {
 	f := newFolder(t)
 	f.write("held/sub/script", boxScript)
-	must(t, os.Symlink("sub/script", f.path("held/link")))
-	must(t, f.quarantine.Adopt(f.root, guard.Item{Path: f.path("tools")}, f.path("held")))
+	testkit.Must(t, os.Symlink("sub/script", f.path("held/link")))
+	testkit.Must(t, f.quarantine.Adopt(f.root, guard.Item{Path: f.path("tools")}, f.path("held")))
 
-	must(t, f.quarantine.Release(f.wantHeld("tools")[0]))
+	testkit.Must(t, f.quarantine.Release(f.wantHeld("tools")[0]))
 
 	f.wantFile("tools/sub/script", boxScript)
 	if target, err := os.Readlink(f.path("tools/link")); target != "sub/script" {
@@ -95,7 +96,7 @@ func TestAHeldFileWithADamagedRecordIsStillReported(t *testing.T) {
 		t.Errorf("a sound item is reported: %q", notes)
 	}
 
-	must(t, os.WriteFile(filepath.Join(f.quarantine.Dir, item.ID+".item"), nil, 0o600))
+	testkit.Must(t, os.WriteFile(filepath.Join(f.quarantine.Dir, item.ID+".item"), nil, 0o600))
 
 	notes := f.quarantine.Strays()
 	if len(notes) != 1 || !strings.Contains(notes[0], f.quarantine.Content(item)) {
@@ -108,10 +109,10 @@ func TestHeldFilesFollowAMovedProject(t *testing.T) {
 	before.holdTasks()
 
 	for range 2 { // A move that was cut short is run again.
-		must(t, after.quarantine.MoveFrom(before.quarantine, func(string) string { return after.root }))
+		testkit.Must(t, after.quarantine.MoveFrom(before.quarantine, func(string) string { return after.root }))
 	}
 
-	must(t, after.quarantine.Release(after.wantHeld(tasks)[0]))
+	testkit.Must(t, after.quarantine.Release(after.wantHeld(tasks)[0]))
 	after.wantFile(tasks, boxTasks)
 	before.wantFile(tasks, absent)
 }

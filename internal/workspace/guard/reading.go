@@ -28,7 +28,7 @@ func runsAnew(reading sites.Reading, was, now Copy) bool {
 //
 // Memory stores hashes of these descriptions, so their form must not change.
 func whatRuns(reading sites.Reading, file Copy) string {
-	if file.Mode == absent || reading.Never {
+	if file.isAbsent() || reading.Never {
 		return ""
 	}
 	if !file.isText() {

@@ -5,112 +5,167 @@ import (
 	"errors"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"boxenv/internal/base/hostfs"
 	"boxenv/internal/project/gitdir"
 )
 
-// addRepository guards the controls in a git folder. In one that was not there
-// at the launch nothing is trusted, whatever its age: a box may have moved it there.
-func (b *Baseline) addRepository(dir string, atLaunch bool) {
-	if b.entry(filepath.Join(dir, "config")) != nil || b.top(dir) == "" || hostfs.WithinAny(dir, b.Filtered) {
+// This file finds the repositories in a work tree and guards their controls. The user's own `git status` enters every
+// repository that an index links to, and git run in a subfolder uses the nearest one, so each of them can run code.
+
+// trustRepository guards the controls in a git folder at the launch, and trusts them as they are.
+func (b *Baseline) trustRepository(dir string) {
+	if !b.needsRepository(dir) {
 		return
 	}
-	b.add(dir, folder, atLaunch)
-	b.add(filepath.Join(dir, "config"), config, atLaunch)
-	b.add(filepath.Join(dir, "config.worktree"), config, atLaunch)
-	b.add(filepath.Join(dir, "hooks"), hooks, atLaunch)
-	if atLaunch {
-		b.add(filepath.Join(dir, "commondir"), pointer, true)
-		b.add(filepath.Join(dir, "gitdir"), pointer, true)
-	} else {
-		b.add(filepath.Join(dir, "commondir"), commondir, false)
-	}
+	b.trust(dir, folder)
+	b.trust(filepath.Join(dir, "config"), config)
+	b.trust(filepath.Join(dir, "config.worktree"), config)
+	b.trust(filepath.Join(dir, "hooks"), hooks)
+	b.trust(filepath.Join(dir, "commondir"), pointer)
+	b.trust(filepath.Join(dir, "gitdir"), pointer)
 }
 
-// repositoriesIn finds the folders among paths that git would take for a repository, bare ones too.
-func (b *Baseline) repositoriesIn(paths []string) []string {
+// addNewRepository guards the controls in a git folder that was not there at the launch. Nothing in it is trusted,
+// whatever its age, since a box may have moved it there.
+func (b *Baseline) addNewRepository(dir string) {
+	if !b.needsRepository(dir) {
+		return
+	}
+	b.addNew(dir, folder)
+	b.addNew(filepath.Join(dir, "config"), config)
+	b.addNew(filepath.Join(dir, "config.worktree"), config)
+	b.addNew(filepath.Join(dir, "hooks"), hooks)
+	b.addNew(filepath.Join(dir, "commondir"), commondir)
+}
+
+// needsRepository reports whether a box can write a git folder unchecked, and the folder has no entries yet.
+func (b *Baseline) needsRepository(dir string) bool {
+	if b.treeOf(dir) == "" || b.isFiltered(dir) {
+		return false
+	}
+	return b.entry(filepath.Join(dir, "config")) == nil
+}
+
+// repositoriesAmong returns the folders that git would take for a repository, bare ones too. It finds them by the HEAD
+// files among paths, which start at root.
+func repositoriesAmong(root string, paths []string) []string {
 	var dirs []string
 	for _, path := range paths {
-		if path != "HEAD" && !strings.HasSuffix(path, "/HEAD") {
+		if filepath.Base(path) != "HEAD" {
 			continue
 		}
-		dir, tree := filepath.Join(b.Root, filepath.Dir(path)), hostfs.Tree{}
-		if gitdir.HasHead(dir) && (tree.Exists(dir+"/commondir") || tree.Exists(dir+"/objects") && tree.Exists(dir+"/refs")) {
+		dir := filepath.Join(root, filepath.Dir(path))
+		if isRepository(dir) {
 			dirs = append(dirs, dir)
 		}
 	}
 	return dirs
 }
 
-// checkSubmodules follows each index's links to other repositories, which `git status` enters.
-func (g *Guard) checkSubmodules(ctx context.Context) error {
-	if g.indexes == nil {
-		g.indexes = map[string]hostfs.Stamp{}
+func isRepository(dir string) bool {
+	if !gitdir.HasHead(dir) {
+		return false
 	}
+	return disk.Exists(dir+"/commondir") || disk.Exists(dir+"/objects") && disk.Exists(dir+"/refs")
+}
+
+func (b *Baseline) hasWorkTree(root string) bool {
+	return slices.ContainsFunc(b.WorkTrees, func(known gitdir.Layout) bool { return known.Root == root })
+}
+
+// addWorkTree has the next check see to the .git in a folder.
+func (g *Guard) addWorkTree(root string) {
+	if root != g.Root && !g.hasWorkTree(root) {
+		g.WorkTrees = append(g.WorkTrees, gitdir.Layout{Root: root})
+	}
+}
+
+// isNewWorkTree reports whether one of WorkTrees has appeared during the run.
+func isNewWorkTree(tree gitdir.Layout) bool { return tree.Common == "" }
+
+// checkSubmodules guards each repository that an index links to, and those that their indexes link to in turn.
+func (g *Guard) checkSubmodules(ctx context.Context) error {
 	var errs []error
-	for i := 0; i < len(g.WorkTrees); i++ { // The list grows.
-		tree := g.WorkTrees[i]
-		if tree.Root != g.Root {
-			errs = append(errs, g.checkWorkTree(tree.Root))
-			tree = g.WorkTrees[i]
+	for i := 0; i < len(g.WorkTrees); i++ {
+		if root := g.WorkTrees[i].Root; root != g.Root {
+			errs = append(errs, g.checkWorkTree(root))
 		}
-		index := filepath.Join(tree.Dir, "index")
-		now := hostfs.StampOf(index)
-		if tree.Dir == "" || now == g.indexes[index] || tree.Common != "" && now.Before(g.Start) {
-			continue
-		}
-		if g.indexes[index] = now; g.AddsNoLink != nil && g.AddsNoLink(index, now) {
-			continue
-		}
-		roots, _ := g.Git.Repo(tree).Submodules(ctx) // What git cannot read, it does not follow.
-		for _, root := range roots {
+		// The work tree is taken from the list again, since checkWorkTree may have just filled in its Dir.
+		for _, root := range g.changedLinks(ctx, g.WorkTrees[i]) {
 			g.addWorkTree(root)
 		}
 	}
 	return errors.Join(errs...)
 }
 
-func (g *Guard) addWorkTree(root string) {
-	if root != g.Root && !slices.ContainsFunc(g.WorkTrees, func(known gitdir.Layout) bool { return known.Root == root }) {
-		g.WorkTrees = append(g.WorkTrees, gitdir.Layout{Root: root})
-	}
-}
-
-// holdMisplaced takes each new .git whose repository has its work tree elsewhere, where nothing has been checked.
-func (g *Guard) holdMisplaced(ctx context.Context) error {
-	var errs []error
-	for _, tree := range g.WorkTrees {
-		entry := filepath.Join(tree.Root, ".git")
-		if content := read(entry); tree.Common == "" && tree.Dir != "" && content.Mode != absent &&
-			g.Git.NamesAnotherRoot(ctx, tree.Dir, tree.Root) && !g.Quarantine.released(entry, content, g.Start) {
-			errs = append(errs, g.hold(entry, pointer, "its repository names another folder as its work tree"))
-		}
-	}
-	return errors.Join(errs...)
-}
-
-// checkWorkTree guards the repository that a nested .git entry leads to.
-func (g *Guard) checkWorkTree(root string) error {
-	entry := filepath.Join(root, ".git")
-	content := read(entry)
-	if known := g.entry(entry); content.Mode == absent || !g.exists(root) || content.isText() && len(content.Data) == 0 ||
-		known != nil && known.Class == pointer && known.Good.Mode != absent {
+// changedLinks returns the folders that a work tree's index links to, unless it is known that none of them is new.
+func (g *Guard) changedLinks(ctx context.Context, tree gitdir.Layout) []string {
+	if tree.Dir == "" {
 		return nil
 	}
+	index := filepath.Join(tree.Dir, "index")
+	stamp := hostfs.StampOf(index)
+	isAsAtLaunch := !isNewWorkTree(tree) && stamp.Before(g.Start)
+	if isAsAtLaunch || stamp == g.indexes[index] {
+		return nil
+	}
+
+	g.indexes[index] = stamp
+	if g.AddsNoLink != nil && g.AddsNoLink(index, stamp) {
+		return nil
+	}
+	roots, _ := g.Git.Repo(tree).Submodules(ctx) // Git follows no link in an index that it cannot read.
+	return roots
+}
+
+// checkWorkTree guards the repository that the .git in a folder leads to. If that lies outside the project, where the
+// guard cannot check it, the .git is held.
+func (g *Guard) checkWorkTree(root string) error {
+	dotGit := filepath.Join(root, ".git")
+	content := read(dotGit)
+	isBeingWritten := content.isText() && len(content.Data) == 0
+	if content.isAbsent() || isBeingWritten || !isRealFolder(root) {
+		return nil
+	}
+	if e := g.entry(dotGit); e != nil && e.Class == pointer && !e.Good.isAbsent() {
+		// This .git was there at the launch, and is checked as an entry.
+		return nil
+	}
+
 	dir, err := gitdir.DirOf(root)
-	if err != nil || g.top(dir) == "" {
-		if g.Quarantine.released(entry, content, g.Start) {
+	if err != nil || g.treeOf(dir) == "" {
+		if g.wasReleased(dotGit, content) {
 			return nil
 		}
-		return g.hold(entry, pointer, "it leads git to a repository outside the project")
+		return g.hold(dotGit, pointer, "it leads git to a repository outside the project")
 	}
-	g.addRepository(dir, false)
+
+	g.addNewRepository(dir)
 	for i, tree := range g.WorkTrees {
 		if tree.Root == root {
 			g.WorkTrees[i].Dir = dir
 		}
 	}
 	return nil
+}
+
+// holdMisplaced holds each new .git whose repository names another folder as its work tree. Git would follow that
+// index's links from the other folder, where nothing has been checked.
+func (g *Guard) holdMisplaced(ctx context.Context) error {
+	var errs []error
+	for _, tree := range g.WorkTrees {
+		if !isNewWorkTree(tree) || tree.Dir == "" {
+			continue
+		}
+		dotGit := filepath.Join(tree.Root, ".git")
+		content := read(dotGit)
+		if content.isAbsent() {
+			continue
+		}
+		if g.Git.NamesAnotherRoot(ctx, tree.Dir, tree.Root) && !g.wasReleased(dotGit, content) {
+			errs = append(errs, g.hold(dotGit, pointer, "its repository names another folder as its work tree"))
+		}
+	}
+	return errors.Join(errs...)
 }
