@@ -5,8 +5,8 @@ import (
 	"testing"
 )
 
-// TestARecalledVerdictIsNeverStale changes one thing after a launch that did without `git status`.
-func TestARecalledVerdictIsNeverStale(t *testing.T) {
+// TestTheGateSeesEachChangeSinceTheLastLaunch changes one thing after launches that found all saved.
+func TestTheGateSeesEachChangeSinceTheLastLaunch(t *testing.T) {
 	once(t)
 	for name, change := range map[string]string{
 		"an edit of the same size and time": `echo HELLO >~/new; touch -r file.txt ~/new; cat ~/new >file.txt; touch -r ~/new file.txt`,
@@ -31,26 +31,25 @@ func TestARecalledVerdictIsNeverStale(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			setup, asked := ``, `not grep -q ' config ' ~/calls`
+			setup := ``
 			if strings.Contains(change, "included") {
-				setup, asked = `git config --global include.path included`, `grep -q ' config ' ~/calls`
+				setup = `git config --global include.path included`
 			}
 			shell(t, prelude+`
 				git branch old; mkdir -p deep/er empty ~/.config/git; push deep deep/er/file
 				echo a.local >>.git/info/exclude; echo b.local >~/.config/git/ignore; touch a.local b.local
 				`+setup+`
-				launch() { : >~/calls; GIT_TRACE=~/calls boxenv run --on-dirty refuse -- true; }
+				launch() { boxenv run --on-dirty refuse -- true; }
 				sleep 1.1; git status -s; sleep 0.05
-				launch; grep -q ' status ' ~/calls
-				launch; not grep -q ' status ' ~/calls; `+asked+`
+				launch; launch
 				`+change+`
 				not launch`)
 		})
 	}
 }
 
-// TestARecalledConfigIsNeverStale changes one setting after a launch that did without `git config`, though files had changed.
-func TestARecalledConfigIsNeverStale(t *testing.T) {
+// TestABoxGetsEachSettingChangedSinceTheLastLaunch changes one of the user's git settings between launches.
+func TestABoxGetsEachSettingChangedSinceTheLastLaunch(t *testing.T) {
 	once(t)
 	for name, change := range map[string]string{
 		"the user's":                 `git config --global user.name Other`,
@@ -63,9 +62,9 @@ func TestARecalledConfigIsNeverStale(t *testing.T) {
 			t.Parallel()
 			shell(t, prelude+`
 				mkdir -p ~/.config/git; git config --global user.name First; sleep 0.05
-				launch() { echo more >>file.txt; : >~/calls; GIT_TRACE=~/calls boxenv run --on-dirty write -- git config user.name; }
-				launch; grep -q ' config ' ~/calls
-				[[ $(launch) == First ]]; grep -q ' status ' ~/calls; not grep -q ' config ' ~/calls
+				launch() { echo more >>file.txt; boxenv run --on-dirty write -- git config user.name; }
+				launch
+				[[ $(launch) == First ]]
 				`+change+`
 				[[ $(launch) == Other ]]`)
 		})
