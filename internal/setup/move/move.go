@@ -115,7 +115,7 @@ func (m mover) check() error {
 	if err := m.Project.CheckGone(m.move); err != nil {
 		return err
 	}
-	return policy.CheckMoveLocal(m.old, m.Project)
+	return checkSettings(m.old, m.Project)
 }
 
 func checkNotInUse(p project.Project) error {
@@ -228,7 +228,7 @@ func (m mover) sayDraftRenamed(was, now string) {
 
 // moveTheRest moves what contains no path. It ends with the old settings and the old state folder gone.
 func (m mover) moveTheRest() error {
-	if _, err := policy.MoveLocal(m.old, m.Project); err != nil {
+	if _, err := moveSettings(m.old, m.Project); err != nil {
 		return err
 	}
 	if err := m.mergeHomes(); err != nil {

@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"boxenv/internal/base/hostfs"
 	"boxenv/internal/base/store"
 	"boxenv/internal/project/gitdir"
 	"boxenv/internal/workspace/git"
@@ -93,4 +94,19 @@ func (m marked) clear(program git.Program, path, scratch string) error {
 		return held.drop()
 	}
 	return held.commit(content, stat)
+}
+
+// MoveFrom adds the marks of another list, or of this one, under the new paths of their indexes.
+// If it is cut short, it can be run again.
+func (m Marks) MoveFrom(from Marks, renames hostfs.Renames) error {
+	all, err := from.load()
+	if err != nil {
+		return err
+	}
+	for index, marks := range all {
+		if err := m.add(renames.Apply(index), marks.Format, marks.Links); err != nil {
+			return err
+		}
+	}
+	return nil
 }
