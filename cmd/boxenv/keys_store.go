@@ -11,6 +11,7 @@ import (
 	"boxenv/internal/base/ui"
 	"boxenv/internal/policy"
 	"boxenv/internal/session"
+	"boxenv/internal/session/notice"
 	"boxenv/keys"
 )
 
@@ -92,7 +93,7 @@ func (o *storeOptions) store(s *session.Session, set storeFunc) error {
 	// The keys are stored by now, and the user has to hear that even if this fails.
 	kind, kindErr := vault.Store()
 	names := slices.Sorted(maps.Keys(stored))
-	user.Say("stored " + strings.Join(names, ", ") + " in the " + session.StoreName(kind))
+	user.Say("stored " + strings.Join(names, ", ") + " in the " + notice.StoreName(kind))
 	if earlierKind == "" && kind == keys.File {
 		o.explainFileStore(vault)
 	}

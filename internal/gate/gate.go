@@ -1,9 +1,10 @@
-// Package gate decides whether a run may write: only if nothing would be lost, or the user says so.
+// Package gate decides what a run may do to the project: write it, work in a draft, only read it, or not start at all.
+//
+// It defends the user's unsaved work. A run may write only if nothing would be lost, or if the user says so. The
+// package takes plain facts and returns a decision, and reads nothing itself.
 package gate
 
 import (
-	"cmp"
-
 	"boxenv/internal/policy"
 	"boxenv/internal/workspace/git/gitfacts"
 )
@@ -11,7 +12,7 @@ import (
 // Access is what a run may do to the project. The values appear in the log.
 type Access string
 
-// The kinds of access.
+// These are the kinds of access.
 const (
 	Refuse   Access = ""
 	ReadOnly Access = "read-only"
@@ -21,43 +22,110 @@ const (
 
 // Case is all that the gate goes by.
 type Case struct {
-	Git     gitfacts.Facts
-	Folders []gitfacts.Facts // the second folders that are repositories
-	OnDirty policy.OnDirty   // the policy's, with any flag applied
-	Draft   bool             // the user has asked for one
-	CanAsk  bool             // somebody is there, and has not said to go on without a question
-	Answer  policy.OnDirty   // theirs, once they have been asked
+	// Git has the facts about the project's work tree.
+	Git gitfacts.Facts
+	// Folders has the facts about each second folder that is a repository, or that could not be inspected.
+	Folders []gitfacts.Facts
+
+	// OnDirty is the policy's choice for when work is unsaved, with any flag applied.
+	OnDirty policy.OnDirty
+	// Push is what the policy lets a run push.
+	Push policy.Push
+
+	// Draft says that the user has asked for a draft.
+	Draft bool
+	// OnMachine says that the command is to run on another machine.
+	OnMachine bool
+	// FixedMounts says that the wall cannot make a running box writable, as is so under gVisor.
+	FixedMounts bool
+
+	// CanAsk says that somebody is there, and has not said to go on without a question.
+	CanAsk bool
+	// Answer is what the user has chosen at the gate's question. It is empty until they have been asked.
+	Answer policy.OnDirty
+	// Granted says that the box has asked for write access while it runs, and that the user has agreed.
+	Granted bool
 }
+
+// AlwaysDraft reports a run that works in a draft whatever git says. What comes back from another machine is never
+// written straight into the project.
+func (c Case) AlwaysDraft() bool { return c.Draft || c.OnMachine }
 
 // Decision is the gate's answer. Its zero value refuses.
 type Decision struct {
 	Verdict
 
+	// Access is what the run gets, and Why is the reason as the launch line gives it.
 	Access Access
 	Why    string
-	Ask    bool // the user is to choose; until then, Access holds
+
+	// Ask says that the user is to choose. Access applies until they have.
+	Ask bool
+	// Grantable says that the run is read-only, and that the user may let it write later.
+	Grantable bool
+	// Push is what the run may push.
+	Push policy.Push
 }
 
-// Decide is the one place where a run gets its access.
+// Decide is the one place where a run gets its access. To change a run's access, change its Case and decide again.
 func Decide(c Case) Decision {
-	d := Decision{Verdict: judge(c.Git, c.Folders...)}
-	choice := c.OnDirty
-	if choice == policy.Ask {
-		choice = cmp.Or(c.Answer, choice)
+	verdict := judge(c)
+	d := Decision{Verdict: verdict, Push: c.Push}
+	d.Access, d.Why = accessAtLaunch(c, verdict)
+
+	if d.Access == ReadOnly {
+		d.Ask = c.CanAsk && c.choice() == policy.Ask
+		d.Grantable = !c.FixedMounts
 	}
-	switch {
-	case c.Draft, !d.Clean && choice == policy.Draft:
-		d.Access, d.Why = Draft, "your files stay as they are"
-	case d.Clean:
-		d.Access, d.Why = Write, d.Summary
-	case choice == policy.Write:
-		d.Access, d.Why = Write, "after a checkpoint; "+d.Summary
-	case choice == policy.ReadOnly, choice == policy.Ask:
-		d.Access, d.Why, d.Ask = ReadOnly, d.Summary, choice == policy.Ask && c.CanAsk
-	case c.OnDirty == policy.Ask:
-		d.Why = "you chose to quit"
-	default:
-		d.Why = `on_dirty is "` + string(choice) + `"`
+
+	// A run that the user has kept from changing the project does not change its remote unasked either. A later grant
+	// is about the files alone, and leaves this as it is.
+	if d.Access != Write && d.Push == policy.PushBranches {
+		d.Push = policy.PushAsk
+	}
+
+	if c.Granted && d.Grantable {
+		d.Access = Write
+		d.Why = "you allowed it, after a checkpoint"
+		d.Ask = false
+		d.Grantable = false
 	}
 	return d
+}
+
+// accessAtLaunch returns the access that a run starts with, and the reason.
+func accessAtLaunch(c Case, verdict Verdict) (Access, string) {
+	const draftReason = "your files stay as they are"
+
+	if c.AlwaysDraft() {
+		return Draft, draftReason
+	}
+	if verdict.Clean {
+		return Write, verdict.Summary
+	}
+
+	choice := c.choice()
+	switch choice {
+	case policy.Write:
+		return Write, "after a checkpoint; " + verdict.Summary
+	case policy.Draft:
+		return Draft, draftReason
+	case policy.ReadOnly, policy.Ask:
+		return ReadOnly, verdict.Summary
+	case policy.Refuse:
+		// This is refused below, together with any value that the gate does not know.
+	}
+
+	if c.OnDirty == policy.Ask {
+		return Refuse, "you chose to quit"
+	}
+	return Refuse, `on_dirty is "` + string(choice) + `"`
+}
+
+// choice is what is to happen when work is unsaved. An answer counts only where the policy leaves that to the user.
+func (c Case) choice() policy.OnDirty {
+	if c.OnDirty == policy.Ask && c.Answer != "" {
+		return c.Answer
+	}
+	return c.OnDirty
 }

@@ -4,33 +4,31 @@ import (
 	"strings"
 	"testing"
 
-	"boxenv/internal/project/gitdir"
 	"boxenv/internal/workspace/git/gitfacts"
 )
 
 func TestOffer(t *testing.T) {
-	unpushed := gitfacts.Facts{
-		Layout: gitdir.Layout{Root: "/app", Dir: "/app/.git"}, Branch: "main", Head: "1", Remote: "origin", Upstream: true, Unpushed: []gitfacts.Commit{{Hash: "1"}},
-	}
-	for name, c := range map[string]struct {
-		change         func(*Case)
-		beside, pushes bool
+	for name, test := range map[string]struct {
+		given          Case
+		otherRunWrites bool
+		pushes         bool
 		advice         string
 	}{
-		"only a push":     {change: func(*Case) {}, pushes: true},
-		"no upstream":     {change: func(c *Case) { c.Git.Upstream = false }, pushes: true},
-		"a file too":      {change: func(c *Case) { c.Git.Changes = []gitfacts.Change{{Path: "a"}} }},
-		"detached":        {change: func(c *Case) { c.Git.Branch = "" }},
-		"a second folder": {change: func(c *Case) { c.Folders, c.Git.Pushed = []gitfacts.Facts{unpushed}, true }},
-		"another run":     {change: func(*Case) {}, beside: true, advice: "another run"},
-		"no remote":       {change: func(c *Case) { c.Git.Remote = "" }, advice: "no remote"},
-		"no repository":   {change: func(c *Case) { c.Git = gitfacts.Facts{} }, advice: "no remote"},
+		"only a push":     {given: Case{Git: facts(unpushed)}, pushes: true},
+		"no upstream":     {given: Case{Git: facts(unpushed, noUpstream)}, pushes: true},
+		"a file too":      {given: Case{Git: facts(unpushed, untracked)}},
+		"detached":        {given: Case{Git: facts(unpushed, detached)}},
+		"a second folder": {given: Case{Git: facts(), Folders: []gitfacts.Facts{facts(unpushed)}}},
+		"another run":     {given: Case{Git: facts(unpushed)}, otherRunWrites: true, advice: "another run"},
+		"no remote":       {given: Case{Git: facts(unpushed, noRemote)}, advice: "no remote"},
+		"no repository":   {given: Case{Git: facts(noRepository)}, advice: "no remote"},
 	} {
-		given := Case{Git: unpushed}
-		c.change(&given)
-		got := Offer(given, c.beside)
-		if strings.ContainsRune(got.Keys, Push) != c.pushes || !strings.Contains(got.Advice, c.advice) || c.advice == "" && got.Advice != "" || got.Keys[0] != 'r' {
-			t.Errorf("%s: got %+v", name, got)
+		got := Offer(test.given, test.otherRunWrites)
+		if strings.ContainsRune(got.Keys, Push) != test.pushes || got.Keys[0] != 'r' {
+			t.Errorf("%s: the keys are %q", name, got.Keys)
+		}
+		if !strings.Contains(got.Advice, test.advice) || test.advice == "" && got.Advice != "" {
+			t.Errorf("%s: the advice is %q", name, got.Advice)
 		}
 	}
 }

@@ -20,6 +20,7 @@ import (
 	"boxenv/internal/plan"
 	"boxenv/internal/policy"
 	"boxenv/internal/session"
+	"boxenv/internal/session/tempdir"
 	"boxenv/keys"
 )
 
@@ -179,7 +180,7 @@ func (b Box) answerPath(path string) Answer {
 	a := Answer{Kind: "path", Subject: path, Yes: access != plan.Absent && access != plan.Hidden, State: string(access), Reason: rule}
 	value := b.PathRule(path)
 	setting, list := "files.read", func(p *policy.Policy) *[]policy.Rule { return &p.Read }
-	switch kept := b.KeptTemp(path); {
+	switch kept := tempdir.Find(b.Inputs, path); {
 	case access == plan.Absent && kept != "" && !b.Host.Tree.Exists(path):
 		a.State, a.Reason, a.Change = "not in a new box", "each run has its own /tmp, and a run's copy is at "+kept, "copy it into the project"
 		return a

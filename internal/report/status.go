@@ -10,6 +10,7 @@ import (
 	"boxenv/internal/guest"
 	"boxenv/internal/policy"
 	"boxenv/internal/session"
+	"boxenv/internal/session/notice"
 	"boxenv/internal/workspace/journal"
 	"boxenv/keys"
 )
@@ -75,7 +76,7 @@ func Gather(ctx context.Context, s *session.Session) (Status, error) {
 		"git's pre-push hook does not check your pushes; run `boxenv hooks install`")
 	st.Warnings = append(st.Warnings, journal.Quarantine(s.Project).Strays()...)
 	warn(st.Enrolled && s.Install().LoaderProblem() != "", s.Install().LoaderProblem())
-	warn(s.Policy.Missing, session.MissingConfig)
+	warn(s.Policy.Missing, notice.MissingConfig)
 	warn(!guest.ScopesAbstractSockets(), guest.AbstractSocketsOpen)
 	for _, weakness := range outlook.Weaker {
 		warn(true, weakness.Long+"; "+weakness.Fix)

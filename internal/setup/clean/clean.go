@@ -18,6 +18,8 @@ import (
 	"boxenv/internal/project"
 	"boxenv/internal/runlog"
 	"boxenv/internal/session"
+	"boxenv/internal/session/survey"
+	"boxenv/internal/session/tempdir"
 	"boxenv/internal/wall/cache"
 )
 
@@ -113,7 +115,7 @@ func row(state, name string, isGone bool, caches int64) string {
 
 // cacheSize returns how much of a state folder is filled again when it is needed.
 func cacheSize(state string) int64 {
-	return diskUse(cache.In(state), session.Temps(state), session.Mirrors(state)) + diskUse(homeCaches(state)...)
+	return diskUse(cache.In(state), tempdir.In(state), survey.Mirrors(state)) + diskUse(homeCaches(state)...)
 }
 
 // homeCacheNames are the folders of a box's home that its tools fill again by themselves.
@@ -155,8 +157,8 @@ func (j job) free() error {
 	// What cannot be removed does not keep the rest from being freed.
 	var errs []error
 	errs = append(errs, cache.Clear(cache.In(j.state)))
-	errs = append(errs, store.RemoveAll(session.Temps(j.state)))
-	errs = append(errs, store.RemoveAll(session.Mirrors(j.state)))
+	errs = append(errs, store.RemoveAll(tempdir.In(j.state)))
+	errs = append(errs, store.RemoveAll(survey.Mirrors(j.state)))
 	for _, path := range homeCaches(j.state) {
 		errs = append(errs, store.RemoveAll(path))
 	}

@@ -12,7 +12,8 @@ import (
 	"boxenv/internal/guest"
 	"boxenv/internal/plan"
 	"boxenv/internal/policy"
-	"boxenv/internal/session"
+	"boxenv/internal/session/notice"
+	"boxenv/internal/session/survey"
 	"boxenv/internal/workspace/gitfs"
 )
 
@@ -93,7 +94,7 @@ func (d *doctor) checkSockets() {
 
 func (d *doctor) checkNetFilter() {
 	if err := d.TryDirect(); err != nil {
-		gap := session.OnlyProxy(err)
+		gap := notice.OnlyProxy(err)
 		d.advise("net filter", gap.Fact, gap.Fix)
 		return
 	}
@@ -102,7 +103,7 @@ func (d *doctor) checkNetFilter() {
 
 func (d *doctor) checkGitFilter(ctx context.Context) {
 	if err := gitfs.Unavailable(); err != nil {
-		weakness := session.NoFilter(err)
+		weakness := survey.NoFilter(err)
 		d.advise("git filter", weakness.Long, weakness.Fix)
 		return
 	}
@@ -175,7 +176,7 @@ func (d *doctor) runInBox(ctx context.Context, run plan.Run, limit int64) (stder
 		_, _ = io.Copy(io.Discard, reader)
 	}()
 
-	status, runErr := d.RunPlainTo(ctx, run, writer)
+	status, runErr := d.RunPlain(ctx, run, writer)
 	// This ends the reader, whether the box ran or not.
 	closeErr := writer.Close()
 	if err := errors.Join(runErr, closeErr); err != nil {

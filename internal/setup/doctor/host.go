@@ -13,8 +13,8 @@ import (
 	"boxenv/internal/base/ui"
 	"boxenv/internal/host"
 	"boxenv/internal/policy"
-	"boxenv/internal/session"
 	"boxenv/internal/session/failure"
+	"boxenv/internal/session/notice"
 	"boxenv/internal/setup/enrol"
 	"boxenv/internal/setup/wrappers"
 	"boxenv/keys"
@@ -64,7 +64,7 @@ func (d *doctor) checkKeys() {
 	kind, err := vault.Store()
 	if err != nil || kind != "" {
 		values, err := vault.Keys()
-		d.report("keys", vital, fmt.Sprintf("%d in the %s", len(values), session.StoreName(kind)), err)
+		d.report("keys", vital, fmt.Sprintf("%d in the %s", len(values), notice.StoreName(kind)), err)
 		return
 	}
 

@@ -8,6 +8,7 @@ import (
 	"boxenv/internal/policy"
 	"boxenv/internal/project"
 	"boxenv/internal/session"
+	"boxenv/internal/session/survey"
 )
 
 // Worktree enrols a worktree that git has just made, if its project is enrolled. It runs in git's post-checkout hook
@@ -73,7 +74,7 @@ func checkAgainstSiblings(ctx context.Context, s *session.Session, content strin
 		return err
 	}
 	root := s.Project.Root
-	inputs := envrc.ReadsWith(root, "", session.LoadsOf(s.Project, loads))
+	inputs := envrc.ReadsWith(root, "", survey.LoadsOf(s.Project, loads))
 	if inputs.Incomplete {
 		return errors.New(
 			"its .envrc works out which files to load, and direnv has not loaded it in another work tree yet")
