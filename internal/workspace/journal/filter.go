@@ -1,6 +1,7 @@
 package journal
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"os"
@@ -10,6 +11,7 @@ import (
 
 	"boxenv/internal/base/hostfs"
 	"boxenv/internal/base/store"
+	"boxenv/internal/project"
 	"boxenv/internal/project/gitdir"
 	"boxenv/internal/workspace/git/gitconfig"
 	"boxenv/internal/workspace/git/gitjudge"
@@ -18,90 +20,138 @@ import (
 	"boxenv/internal/workspace/guard"
 )
 
+// Git's filter keeps aside what a box writes to git's folder and may not pass to the host. This file makes that filter
+// for a run, and hands what it has kept aside to the user for review.
+
 // Filter returns git's filter for this run. What it keeps aside lies with the entry, and so survives kill -9.
-func (r *Entry) Filter(rules gitrules.Rules) *gitfs.Filter {
-	rules.Trusts = r.guard.History.TrustsProgram
-	r.filter = gitfs.New(rules, r.program(), r.aside(), r.marks())
-	r.guard.AddsNoLink = r.filter.AddsNoLink
-	return r.filter
+func (e *Entry) Filter(rules gitrules.Rules) *gitfs.Filter {
+	rules.Trusts = e.guard.History.TrustsProgram
+	e.filter = gitfs.New(rules, e.program(), e.aside(), marksOf(e.Project))
+	e.guard.AddsNoLink = e.filter.AddsNoLink
+	return e.filter
 }
 
-func (r *Entry) aside() gitfs.Aside { return gitfs.Aside(hostfs.Tree{}.Canonical(r.dir) + "/aside") }
+func (e *Entry) aside() gitfs.Aside { return gitfs.Aside(hostfs.Tree{}.Canonical(e.dir) + "/aside") }
 
-func (r *Entry) marks() gitfs.Marks {
-	return gitfs.Marks(hostfs.Tree{}.Canonical(r.Project.State()) + "/marked-links")
+// marksOf returns the list of the submodules that a project's boxes have added, and that the host's git stays out of.
+func marksOf(p project.Project) gitfs.Marks {
+	return gitfs.Marks(hostfs.Tree{}.Canonical(p.State()) + "/marked-links")
 }
 
-// holdAside moves to quarantine what the filter did not pass.
-func (r *Entry) holdAside(ctx context.Context) error {
-	var errs []error
-	for _, left := range r.aside().Leftovers() {
-		at := slices.IndexFunc(r.Project.Trees(), func(tree string) bool { return hostfs.Within(left.Path, tree) })
-		if reason := r.whyAside(ctx, left); at >= 0 && reason != "" {
-			item := guard.Item{Path: left.Path, Reason: reason}
-			errs = append(errs, r.guard.Quarantine.Adopt(r.Project.Trees()[at], item, left.Content))
+// clearMarks lets git into the submodules that boxes have added, once the project's last box is gone and checked.
+func (e *Entry) clearMarks() error {
+	marks := marksOf(e.Project)
+	if !(hostfs.Tree{}).Exists(string(marks)) {
+		return nil
+	}
+
+	for _, other := range openEntries(e.Project.Dirs) {
+		if other.dir != e.dir && other.Project.ID() == e.Project.ID() {
+			return nil
 		}
+	}
+	return marks.Clear(e.program())
+}
+
+// holdAside moves to the quarantine what the filter has not passed.
+func (e *Entry) holdAside(ctx context.Context) error {
+	var errs []error
+	for _, leftover := range e.aside().Leftovers() {
+		tree, isInTree := e.treeOf(leftover.Path)
+		if !isInTree {
+			continue
+		}
+		reason, needsReview := e.judgeLeftover(ctx, leftover)
+		if !needsReview {
+			continue
+		}
+
+		item := guard.Item{Path: leftover.Path, Reason: reason}
+		errs = append(errs, e.guard.Quarantine.Adopt(tree, item, leftover.Content))
 	}
 	return errors.Join(errs...)
 }
 
-// whyAside is empty if there is nothing to review.
-func (r *Entry) whyAside(ctx context.Context, left gitfs.Leftover) string {
-	const limit, reason = 4 << 20, "git could run it, or be led by it to something that runs"
-	if info, err := os.Lstat(left.Content); err != nil || !info.Mode().IsRegular() {
-		return reason
-	}
-	// boxenv was killed while it passed this on, so the box's git never finished writing it.
-	if r.filter == nil && filepath.Base(left.Path) == "index" && gitdir.HasHead(filepath.Dir(left.Path)) {
-		return ""
-	}
-	boxes, boxErr := store.Read(os.OpenFile, left.Content, limit)
-	hosts, hostErr := store.Read(os.OpenFile, left.Path, limit)
-	if boxErr == nil && hostErr == nil && slices.Equal(boxes, hosts) {
-		return ""
-	}
-	if name := filepath.Base(left.Path); boxErr == nil && (name == "config" || name == "config.worktree") {
-		if keys, err := r.keepMarks(ctx, left, boxes, hosts); err == nil {
-			return whySettings(keys)
+// treeOf returns the folder that contains path, of those that the run can write.
+func (e *Entry) treeOf(path string) (tree string, found bool) {
+	for _, tree := range e.Project.Trees() {
+		if hostfs.Within(path, tree) {
+			return tree, true
 		}
 	}
-	return reason
+	return "", false
 }
 
-// whySettings is empty without keys: the host has every setting then, if in another order or with marks.
-func whySettings(keys []string) string {
+// judgeLeftover says whether the user has to review something that the filter has kept aside, and why.
+func (e *Entry) judgeLeftover(ctx context.Context, leftover gitfs.Leftover) (reason string, needsReview bool) {
+	const (
+		usualReason = "git could run it, or be led by it to something that runs"
+		maxCompared = 4 << 20
+	)
+
+	info, err := os.Lstat(leftover.Content)
+	if err != nil || !info.Mode().IsRegular() {
+		return usualReason, true
+	}
+
+	// An index is aside only while the filter passes it on. If boxenv was killed just then, the box's git never learned
+	// that it had been written, so nothing is lost by dropping it.
+	name := filepath.Base(leftover.Path)
+	wasKilled := e.filter == nil
+	if wasKilled && name == "index" && gitdir.HasHead(filepath.Dir(leftover.Path)) {
+		return "", false
+	}
+
+	fromBox, err := store.Read(os.OpenFile, leftover.Content, maxCompared)
+	if err != nil {
+		return usualReason, true
+	}
+	onHost, err := store.Read(os.OpenFile, leftover.Path, maxCompared)
+	if err == nil && bytes.Equal(fromBox, onHost) {
+		return "", false
+	}
+	if name != "config" && name != "config.worktree" {
+		return usualReason, true
+	}
+
+	keys, err := e.compareConfigs(ctx, leftover, fromBox, onHost)
+	if err != nil {
+		return usualReason, true
+	}
 	if len(keys) == 0 {
-		return ""
+		return "", false // The host has every setting, if in another order or with marks.
 	}
-	why := "the box changed " + strings.Join(gitconfig.Names(keys), ", ") + ", " + gitjudge.WhyHeld
+	return describeHeldSettings(keys), true
+}
+
+// compareConfigs returns the keys in which a box's config differs from the host's.
+//
+// The host's has a mark on each remote that a box has added, and those do not count. They are copied to the box's
+// version, so that accepting one of its settings does not approve such a remote too.
+func (e *Entry) compareConfigs(ctx context.Context, leftover gitfs.Leftover, fromBox, onHost []byte) ([]string, error) {
+	boxConfig, err := e.program().ParseConfig(ctx, fromBox)
+	if err != nil {
+		return nil, err
+	}
+	_, hostConfig, addedRemotes, err := e.program().Unmark(ctx, onHost)
+	if err != nil {
+		return nil, err
+	}
+
+	// If the marks cannot be copied, the review shows that they would go.
+	if len(addedRemotes) > 0 {
+		marked, err := e.program().Mark(ctx, fromBox, boxConfig, addedRemotes)
+		if err == nil {
+			_ = store.Write(leftover.Content, marked, 0o600)
+		}
+	}
+	return boxConfig.Differing(hostConfig), nil
+}
+
+func describeHeldSettings(keys []string) string {
+	reason := "the box changed " + strings.Join(gitconfig.Names(keys), ", ") + ", " + gitjudge.WhyHeld
 	if slices.ContainsFunc(keys, gitjudge.ChoosesARemote) {
-		why += "; `boxenv allow --remotes` lets boxes choose a new remote"
+		reason += "; `boxenv allow --remotes` lets boxes choose a new remote"
 	}
-	return why
-}
-
-// keepMarks gives a held config the host's marks on added remotes, so that accepting a setting approves no remote.
-// It returns the keys in which the two differ besides.
-func (r *Entry) keepMarks(ctx context.Context, left gitfs.Leftover, boxes, hosts []byte) ([]string, error) {
-	now, err := r.program().ParseConfig(ctx, boxes)
-	if err != nil {
-		return nil, err
-	}
-	_, was, added, err := r.program().Unmark(ctx, hosts)
-	if err != nil {
-		return nil, err
-	}
-	if marked, err := r.program().Mark(ctx, boxes, now, added); err == nil && len(added) > 0 {
-		_ = store.Write(left.Content, marked, 0o600) // Otherwise the review shows that the marks would go.
-	}
-	return now.Differing(was), nil
-}
-
-// clearMarks lets git into the submodules that boxes have added, once the last of those is gone and checked.
-func (r *Entry) clearMarks() error {
-	if !(hostfs.Tree{}).Exists(string(r.marks())) ||
-		slices.ContainsFunc(others(r.Project.Dirs), func(other *Entry) bool { return other.dir != r.dir && other.Project.ID() == r.Project.ID() }) {
-		return nil
-	}
-	return r.marks().Clear(r.program())
+	return reason
 }

@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"boxenv/internal/base/testkit"
 	"boxenv/internal/project"
 	"boxenv/internal/workspace/checkpoint"
 	"boxenv/internal/workspace/git"
@@ -40,18 +41,8 @@ type fixture struct {
 // newFixture returns a repository with one commit, for a user who has no settings.
 func newFixture(t *testing.T) *fixture {
 	t.Helper()
-	top, err := filepath.EvalSymlinks(t.TempDir())
-	must(t, err)
-	for _, variable := range os.Environ() {
-		name, _, _ := strings.Cut(variable, "=")
-		if strings.HasPrefix(name, "GIT_") || strings.HasPrefix(name, "XDG_") {
-			t.Setenv(name, "") // This has the old value restored after the test.
-			must(t, os.Unsetenv(name))
-		}
-	}
-	must(t, os.Mkdir(top+"/home", 0o700))
-	t.Setenv("HOME", top+"/home")
-	t.Setenv("GIT_CONFIG_NOSYSTEM", "1")
+	top := testkit.TempDir(t)
+	testkit.UseHome(t, top+"/home")
 
 	f := openFixture(t, top+"/app")
 	f.write(tasks, usersTasks)
@@ -63,21 +54,12 @@ func newFixture(t *testing.T) *fixture {
 // openFixture returns the project at root, as the present user has it.
 func openFixture(t *testing.T, root string) *fixture {
 	t.Helper()
-	path, err := exec.LookPath("git")
-	must(t, err)
 	dirs, err := project.UserDirs()
-	must(t, err)
-	must(t, os.MkdirAll(root, 0o755))
+	testkit.Must(t, err)
+	testkit.Must(t, os.MkdirAll(root, 0o755))
 	p, err := project.At(dirs, root)
-	must(t, err)
-	return &fixture{t: t, project: p, program: git.Program{Path: path}}
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
+	testkit.Must(t, err)
+	return &fixture{t: t, project: p, program: git.Program{Path: testkit.GitPath(t)}}
 }
 
 func (f *fixture) path(name string) string { return filepath.Join(f.project.Root, name) }
@@ -104,8 +86,8 @@ func (f *fixture) commit(name, content string) {
 
 func (f *fixture) write(name, content string) {
 	f.t.Helper()
-	must(f.t, os.MkdirAll(filepath.Dir(f.path(name)), 0o755))
-	must(f.t, os.WriteFile(f.path(name), []byte(content), 0o644))
+	testkit.Must(f.t, os.MkdirAll(filepath.Dir(f.path(name)), 0o755))
+	testkit.Must(f.t, os.WriteFile(f.path(name), []byte(content), 0o644))
 }
 
 // absent is what wantFile takes for a file that should not be there.
@@ -117,9 +99,9 @@ func (f *fixture) wantFile(name, want string) {
 	if errors.Is(err, fs.ErrNotExist) {
 		data, err = []byte(absent), nil
 	}
-	must(f.t, err)
+	testkit.Must(f.t, err)
 	if string(data) != want {
-		f.t.Errorf("%s holds %q, want %q", name, data, want)
+		f.t.Errorf("%s contains %q, want %q", name, data, want)
 	}
 }
 
@@ -139,7 +121,7 @@ func (f *fixture) wantHeld(items []guard.Item, want ...string) {
 func (f *fixture) waiting() []guard.Item {
 	f.t.Helper()
 	items, err := journal.Quarantine(f.project).Items(time.Time{})
-	must(f.t, err)
+	testkit.Must(f.t, err)
 	return items
 }
 
@@ -148,7 +130,7 @@ func (f *fixture) start(run string) journal.Start {
 	f.t.Helper()
 	p := f.project
 	facts := gitinspect.Inspect(f.t.Context(), f.program.Repo(p.Layout()), gitinspect.Offline, gitinspect.Doubts{})
-	must(f.t, facts.Err)
+	testkit.Must(f.t, facts.Err)
 	scope := guard.Scope{
 		Root: p.Root, Layout: p.Git, Trees: p.Trees(), Controls: facts.Controls(p.Dirs.Home), Tips: facts.Tips(),
 	}
@@ -159,14 +141,14 @@ func (f *fixture) start(run string) journal.Start {
 func (f *fixture) begin(start journal.Start) *journal.Entry {
 	f.t.Helper()
 	run, err := journal.Begin(f.t.Context(), start)
-	must(f.t, err)
+	testkit.Must(f.t, err)
 	return run
 }
 
 func (f *fixture) finish(run *journal.Entry) journal.Outcome {
 	f.t.Helper()
 	outcome, err := run.Finish(f.t.Context())
-	must(f.t, err)
+	testkit.Must(f.t, err)
 	return outcome
 }
 
@@ -179,14 +161,14 @@ func (f *fixture) checkpoints() checkpoint.Store { return checkpoint.Of(f.projec
 func (f *fixture) history() checkpoint.History {
 	f.t.Helper()
 	history, _, err := f.checkpoints().List()
-	must(f.t, err)
+	testkit.Must(f.t, err)
 	return history
 }
 
 func (f *fixture) doubts() gitinspect.Doubts {
 	f.t.Helper()
 	doubts, err := journal.Doubts(f.project)
-	must(f.t, err)
+	testkit.Must(f.t, err)
 	return doubts
 }
 
@@ -199,12 +181,4 @@ func wantChanged(t *testing.T, outcome journal.Outcome, want ...string) {
 	if !slices.Equal(got, want) {
 		t.Errorf("the run has changed %q, want %q", got, want)
 	}
-}
-
-// block puts a file in the place of a folder, so that not even root can write there.
-func block(t *testing.T, dir string) {
-	t.Helper()
-	must(t, os.RemoveAll(dir))
-	must(t, os.MkdirAll(filepath.Dir(dir), 0o700))
-	must(t, os.WriteFile(dir, nil, 0o600))
 }

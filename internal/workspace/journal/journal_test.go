@@ -54,28 +54,45 @@ func TestWhenARunMustStop(t *testing.T) {
 func TestWhichMovesStayDoubted(t *testing.T) {
 	const ref = "refs/remotes/origin/main"
 	moves := []gitinspect.Move{{Repository: "/app/.git", Ref: ref, From: "old", To: "new"}}
-	for name, test := range map[string]struct {
-		edit func(*gitinspect.Doubts, *gitfacts.Facts)
-		want bool
+	atNew := gitfacts.Refs{ref: "new"}
+	atNewer := gitfacts.Refs{ref: "newer"}
+
+	tests := map[string]struct {
+		refs        gitfacts.Refs
+		confirmed   []string
+		running     int
+		unreadable  bool
+		otherRepo   bool
+		notedLater  bool
+		wantDoubted bool
 	}{
-		"nothing has happened":   {func(*gitinspect.Doubts, *gitfacts.Facts) {}, true},
-		"the remote confirms it": {func(_ *gitinspect.Doubts, f *gitfacts.Facts) { f.Confirmed = []string{"new"} }, false},
-		"it confirms another":    {func(_ *gitinspect.Doubts, f *gitfacts.Facts) { f.Confirmed = []string{"old"} }, true},
-		"a fetch has moved on":   {func(_ *gitinspect.Doubts, f *gitfacts.Facts) { f.Refs[ref] = "newer" }, false},
-		"a box may have moved on": {
-			func(d *gitinspect.Doubts, f *gitfacts.Facts) {
-				f.Refs[ref], d.Running = "newer", make([]map[string]gitfacts.Refs, 1)
-			}, true,
-		},
-		"git could not be read":  {func(_ *gitinspect.Doubts, f *gitfacts.Facts) { f.Refs, f.Complete = nil, false }, true},
-		"another repository":     {func(_ *gitinspect.Doubts, f *gitfacts.Facts) { f.Refs, f.Layout.Common = nil, "/lib/.git" }, true},
-		"it was noted meanwhile": {func(d *gitinspect.Doubts, f *gitfacts.Facts) { d.Moves, f.Confirmed = nil, []string{"new"} }, true},
-	} {
-		doubts := gitinspect.Doubts{Moves: moves}
-		facts := gitfacts.Facts{Layout: gitdir.Layout{Dir: "/app/.git", Common: "/app/.git"}, Complete: true, Refs: gitfacts.Refs{ref: "new"}}
-		test.edit(&doubts, &facts)
-		if got := len(stillDoubted(slices.Clone(moves), doubts, facts)) == 1; got != test.want {
-			t.Errorf("%s: doubted is %v", name, got)
+		"nothing has happened":    {refs: atNew, wantDoubted: true},
+		"the remote confirms it":  {refs: atNew, confirmed: []string{"new"}},
+		"it confirms another":     {refs: atNew, confirmed: []string{"old"}, wantDoubted: true},
+		"a fetch has moved on":    {refs: atNewer},
+		"a box may have moved on": {refs: atNewer, running: 1, wantDoubted: true},
+		"git could not be read":   {unreadable: true, wantDoubted: true},
+		"another repository":      {otherRepo: true, wantDoubted: true},
+		"it was noted meanwhile":  {refs: atNew, confirmed: []string{"new"}, notedLater: true, wantDoubted: true},
+	}
+	for name, test := range tests {
+		doubts := gitinspect.Doubts{Moves: moves, Running: make([]map[string]gitfacts.Refs, test.running)}
+		if test.notedLater {
+			doubts.Moves = nil
+		}
+		facts := gitfacts.Facts{
+			Layout:    gitdir.Layout{Dir: "/app/.git", Common: "/app/.git"},
+			Complete:  !test.unreadable,
+			Refs:      test.refs,
+			Confirmed: test.confirmed,
+		}
+		if test.otherRepo {
+			facts.Layout.Common = "/lib/.git"
+		}
+
+		isDoubted := len(stillDoubted(slices.Clone(moves), doubts, facts)) == 1
+		if isDoubted != test.wantDoubted {
+			t.Errorf("%s: doubted is %v", name, isDoubted)
 		}
 	}
 }

@@ -9,14 +9,13 @@ import (
 	"boxenv/internal/base/ui"
 	"boxenv/internal/project"
 	"boxenv/internal/workspace/git/gitinspect"
-	"boxenv/internal/workspace/gitfs"
 	"boxenv/internal/workspace/guard"
 )
 
 // CheckClosed returns an error if a writable run of the project is not finished. Such a project cannot be moved,
 // because the run's baseline is valid only at the path where it was taken.
 func CheckClosed(p project.Project) error {
-	for _, entry := range others(p.Dirs) {
+	for _, entry := range openEntries(p.Dirs) {
 		if entry.Project.ID() == p.ID() {
 			return ui.WithHint(errors.New("the guard has not finished with run "+entry.Run+" in "+entry.Project.Root),
 				"let it end; if it was killed, run `boxenv status` with the folder at that path")
@@ -59,11 +58,6 @@ func moveMemories(old, p project.Project) error {
 	}
 	errs = append(errs, guard.Memory{Dir: to}.MoveFrom(guard.Memory{Dir: from}))
 	return errors.Join(errs...)
-}
-
-func marksOf(p project.Project) gitfs.Marks {
-	entry := Entry{record: record{Project: p}}
-	return entry.marks()
 }
 
 // moveDoubts adds the tracking refs that boxes had moved to the project's own list of them.

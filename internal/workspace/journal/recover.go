@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 
@@ -18,148 +17,194 @@ import (
 	"boxenv/internal/project"
 )
 
-// others returns the open entries that can be read. Recover reports the rest.
-func others(dirs project.Dirs) []*Entry {
-	runs, _ := load(dirs)
-	return runs
-}
-
-// load returns every open entry, oldest first, and why it cannot read the rest.
-func load(dirs project.Dirs) (runs []*Entry, unreadable map[*Entry]error) {
-	unreadable = map[*Entry]error{}
-	for _, found := range (hostfs.Tree{}).List(runsDir(dirs)) {
-		r := &Entry{dir: filepath.Join(runsDir(dirs), found.Name())}
-		var err error
-		if r.record, err = store.LoadExisting[record](filepath.Join(r.dir, "entry"), formatVersion); err == nil {
-			r.arm()
-			runs = append(runs, r)
-		} else {
-			r.record, unreadable[r] = record{}, err
-		}
-	}
-	return runs, unreadable
-}
-
-// dismiss deals with an entry that cannot be read.
-func (r *Entry) dismiss(why error) error {
-	switch info, err := os.Lstat(r.dir); {
-	case err != nil || !info.IsDir():
-	case errors.Is(why, fs.ErrNotExist):
-		if time.Since(info.ModTime()) > time.Second && r.adopt() {
-			_ = os.RemoveAll(r.dir) // Its box never started.
-		}
-	case errors.Is(why, store.ErrDamaged):
-		lost := fmt.Errorf("the guard could not finish its check of a run from %s, in %s: %w",
-			info.ModTime().Format("Jan 2 15:04"), filepath.Join(r.dir, "entry"), ErrLost)
-		removeErr := os.RemoveAll(r.dir)
-		return errors.Join(lost, removeErr)
-	default:
-		return why
-	}
-	return nil
-}
-
 // ErrLost reports, once, an entry that a power cut has damaged.
 var ErrLost = errors.New("its record is damaged, as after a power cut")
 
-// Active reports whether a writable run is under way in a work tree.
-func Active(p project.Project) bool { return len(runsIn(p)) > 0 }
+// Recover closes the entries of a project's runs that were killed, and checks git's controls for those that are under
+// way. It returns an outcome for each run, which is empty for one that is under way.
+//
+// Every command calls it before it runs git in dir. p is the project that dir seems to belong to, which a box may have
+// falsified. The runs of other projects are left alone, so that none of them can block this one.
+func Recover(ctx context.Context, p project.Project, dir string) ([]Outcome, error) {
+	entries, unreadable := loadEntries(p.Dirs)
 
-func runsIn(p project.Project) []*Entry {
-	return slices.DeleteFunc(others(p.Dirs), func(r *Entry) bool { return r.Project.Root != p.Root })
-}
-
-// InUse returns the checkpoints of the runs that are under way.
-func InUse(dirs project.Dirs) (ids []string) {
-	for _, r := range others(dirs) {
-		ids = append(ids, r.Checkpoint)
-	}
-	return ids
-}
-
-// concerns reports whether a command in dir, whose project has the ID id, has to deal with the entry.
-// One whose project cannot be told is everybody's.
-func (r *Entry) concerns(dir, id string) bool {
-	if r.Project.Root != "" {
-		return r.Project.ID() == id || hostfs.WithinAny(dir, r.Project.Trees())
-	}
-	parts := strings.Split(filepath.Base(r.dir), "-")
-	return len(parts) != 4 || parts[2] == id
-}
-
-// Recover closes the entries of a project's runs that were killed, and checks git's controls for those under
-// way. It returns an outcome for each. Every command does this before it runs git in dir. p is what dir seems to
-// belong to, which a box may have falsified. Other projects' runs are left alone, so that none can hold this one up.
-func Recover(ctx context.Context, p project.Project, dir string) (outcomes []Outcome, failures error) {
-	runs, unreadable := load(p.Dirs)
-	for r, why := range unreadable {
-		if r.concerns(dir, p.ID()) {
-			if errors.Is(why, store.ErrDamaged) && p.Root != "" { // It held where the tracking refs stood.
-				if err := loseMoves(p); err != nil {
-					// The entry stays, since it is now the only sign that the refs are in doubt.
-					failures = errors.Join(failures, err)
-					continue
-				}
-			}
-			dismissErr := r.dismiss(why)
-			failures = errors.Join(failures, dismissErr)
+	var errs []error
+	for _, e := range unreadable {
+		if e.concerns(dir, p.ID()) {
+			errs = append(errs, e.dismiss(p))
 		}
 	}
-	isFolder := func(r *Entry) bool { return r.Project.Owner != "" }
-	folders := slices.DeleteFunc(slices.Clone(runs), func(r *Entry) bool { return !isFolder(r) })
-	inFolders := map[string][]Outcome{} // by run
-	for _, r := range append(folders, slices.DeleteFunc(runs, isFolder)...) {
-		if !r.concerns(dir, p.ID()) {
-			if !(hostfs.Tree{}).Exists(r.Project.Root) && r.adopt() {
-				_ = os.RemoveAll(r.dir) // No command will run there again.
-			}
+
+	var outcomes runOutcomes
+	for _, e := range secondFoldersFirst(entries) {
+		if !e.concerns(dir, p.ID()) {
+			e.removeIfFolderIsGone()
 			continue
 		}
-		var outcome Outcome
-		var err error
-		if r.boxFile, err = os.Open(filepath.Join(r.dir, boxFileName)); err != nil {
-			continue // It has just been closed.
-		}
-		if r.adopt() && r.boxIsGone() {
-			r.share("it was cut short, so all that happened until the next boxenv command counts as its work")
-			outcome, err = r.Finish(ctx)
-		} else {
-			err = r.locked(func() error { return r.guard.Check(ctx) })
-			r.boxFile.Close()
-			r.owner.Close()
-		}
+
+		boxFile, err := os.Open(e.path(boxFileName))
 		if err != nil {
-			failures = errors.Join(failures, fmt.Errorf("cannot check %s after a run: %w", r.Project.Root, err))
+			continue // Another process has just closed the entry.
 		}
-		if isFolder(r) && outcome.Root != "" {
-			inFolders[r.Run] = append(inFolders[r.Run], outcome)
-			continue
+		e.boxFile = boxFile
+
+		outcome, err := e.finishOrCheck(ctx)
+		if err != nil {
+			errs = append(errs, fmt.Errorf("cannot check %s after a run: %w", e.Project.Root, err))
 		}
-		for _, other := range inFolders[r.Run] {
-			outcome = outcome.and(other)
-		}
-		delete(inFolders, r.Run)
-		outcomes = append(outcomes, outcome)
+		outcomes.add(e, outcome)
 	}
-	for _, rest := range inFolders { // The command is in a second folder, and not in the run's project.
-		outcomes = append(outcomes, rest...)
-	}
-	return outcomes, failures
+	return outcomes.all(), errors.Join(errs...)
 }
 
-// adopt makes this process the run's owner, if its boxenv is gone.
-func (r *Entry) adopt() bool {
-	r.owner, _ = os.Open(filepath.Join(r.dir, "owner"))
-	return r.owner == nil || unix.Flock(int(r.owner.Fd()), unix.LOCK_EX|unix.LOCK_NB) == nil
+func (e *Entry) isOfSecondFolder() bool { return e.Project.Owner != "" }
+
+// secondFoldersFirst puts entries in the order in which a run closes its own. See Entries.Finish.
+func secondFoldersFirst(entries []*Entry) []*Entry {
+	var folders, projects []*Entry
+	for _, e := range entries {
+		if e.isOfSecondFolder() {
+			folders = append(folders, e)
+		} else {
+			projects = append(projects, e)
+		}
+	}
+	return append(folders, projects...)
 }
 
-// boxIsGone waits out the moment by which a box outlives its boxenv.
-func (r *Entry) boxIsGone() bool {
-	for range 400 {
-		if unix.Flock(int(r.boxFile.Fd()), unix.LOCK_EX|unix.LOCK_NB) == nil {
-			return hostfs.Tree{}.Exists(filepath.Join(r.dir, "entry")) // Or another process has finished it.
+// runOutcomes joins the outcomes in a run's second folders to the one in its project, which is added after them.
+type runOutcomes struct {
+	joined []Outcome
+
+	// inFolders has the outcomes that still wait for that of their project, by run.
+	inFolders map[string][]Outcome
+}
+
+func (r *runOutcomes) add(e *Entry, outcome Outcome) {
+	wasClosed := outcome.Root != ""
+	if e.isOfSecondFolder() && wasClosed {
+		if r.inFolders == nil {
+			r.inFolders = map[string][]Outcome{}
 		}
-		time.Sleep(5 * time.Millisecond)
+		r.inFolders[e.Run] = append(r.inFolders[e.Run], outcome)
+		return
+	}
+
+	for _, inFolder := range r.inFolders[e.Run] {
+		outcome = outcome.and(inFolder)
+	}
+	delete(r.inFolders, e.Run)
+	r.joined = append(r.joined, outcome)
+}
+
+// all also returns the outcomes that still wait. There are some if the command is in a second folder, and so has not
+// dealt with the entry of the run's project.
+func (r *runOutcomes) all() []Outcome {
+	all := r.joined
+	for _, waiting := range r.inFolders {
+		all = append(all, waiting...)
+	}
+	return all
+}
+
+// concerns reports whether a command in dir, whose project has the ID id, has to deal with the entry. One whose project
+// cannot be told concerns every command.
+func (e *Entry) concerns(dir, id string) bool {
+	if e.Project.Root != "" {
+		return e.Project.ID() == id || hostfs.WithinAny(dir, e.Project.Trees())
+	}
+
+	itsID, isKnown := projectIDInName(filepath.Base(e.dir))
+	return !isKnown || itsID == id
+}
+
+// projectIDInName reads the name of an entry's folder, which has the form DATE-TIME-ID-RANDOM.
+func projectIDInName(name string) (id string, found bool) {
+	parts := strings.Split(name, "-")
+	if len(parts) != 4 {
+		return "", false
+	}
+	return parts[2], true
+}
+
+// finishOrCheck closes the entry if its run was killed. Otherwise it only checks git's controls.
+func (e *Entry) finishOrCheck(ctx context.Context) (Outcome, error) {
+	if e.adopt() && e.waitUntilBoxIsGone() {
+		e.noteShared("it was cut short, so all that happened until the next boxenv command counts as its work")
+		return e.Finish(ctx)
+	}
+
+	defer e.closeFiles()
+	return Outcome{}, e.checkGuard(ctx)
+}
+
+// removeIfFolderIsGone removes a killed run's entry if its folder no longer exists, since no command will run there.
+func (e *Entry) removeIfFolderIsGone() {
+	if !(hostfs.Tree{}).Exists(e.Project.Root) && e.adopt() {
+		_ = os.RemoveAll(e.dir) // The next command tries again.
+	}
+}
+
+// adopt makes this process the entry's owner, and reports whether it could. It can once the run's boxenv is gone.
+func (e *Entry) adopt() bool {
+	file, err := os.Open(e.path(ownerFileName))
+	if err != nil {
+		return true // The run was killed before it made that file.
+	}
+	e.ownerFile = file
+	return tryLock(file)
+}
+
+// waitUntilBoxIsGone waits out the moment by which a box outlives its boxenv. It reports whether the entry is now this
+// process's to close.
+func (e *Entry) waitUntilBoxIsGone() bool {
+	const (
+		tries = 400
+		pause = 5 * time.Millisecond
+	)
+
+	for range tries {
+		if tryLock(e.boxFile) {
+			// If the record is gone, another process has closed the entry meanwhile.
+			return hostfs.Tree{}.Exists(e.path(recordFileName))
+		}
+		time.Sleep(pause)
 	}
 	return false
+}
+
+func tryLock(file *os.File) bool { return unix.Flock(int(file.Fd()), unix.LOCK_EX|unix.LOCK_NB) == nil }
+
+// dismiss removes an entry that has no record or a damaged one, and returns what the user has to be told.
+func (e unreadableEntry) dismiss(p project.Project) error {
+	isDamaged := errors.Is(e.err, store.ErrDamaged)
+
+	// The record said where the tracking refs stood, so all of them are in doubt now. If that cannot be noted, the
+	// entry stays as the only sign of it.
+	if isDamaged && p.Root != "" {
+		if err := loseMoves(p); err != nil {
+			return err
+		}
+	}
+
+	info, err := os.Lstat(e.dir)
+	if err != nil || !info.IsDir() {
+		return nil //nolint:nilerr // It has just been closed, or is no entry at all.
+	}
+
+	// Without a record its box never started. A young one may be of a launch that has yet to take its locks.
+	if errors.Is(e.err, fs.ErrNotExist) {
+		if time.Since(info.ModTime()) > time.Second && e.adopt() {
+			_ = os.RemoveAll(e.dir) // The next command tries again.
+		}
+		return nil
+	}
+
+	if !isDamaged {
+		return e.err
+	}
+	lost := fmt.Errorf("the guard could not finish its check of a run from %s, in %s: %w",
+		info.ModTime().Format("Jan 2 15:04"), e.path(recordFileName), ErrLost)
+	removeErr := os.RemoveAll(e.dir)
+	return errors.Join(lost, removeErr)
 }

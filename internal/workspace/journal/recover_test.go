@@ -9,6 +9,7 @@ import (
 	"syscall"
 	"testing"
 
+	"boxenv/internal/base/testkit"
 	"boxenv/internal/workspace/journal"
 )
 
@@ -19,7 +20,7 @@ const rootVariable = "JOURNAL_TEST_KILLED_IN"
 func (f *fixture) killedRun() string {
 	f.t.Helper()
 	self, err := os.Executable()
-	must(f.t, err)
+	testkit.Must(f.t, err)
 	command := exec.Command(self, "-test.run=^TestTheNextCommandClosesAKilledRun$")
 	command.Env = append(os.Environ(), rootVariable+"="+f.project.Root)
 	output, err := command.CombinedOutput()
@@ -28,7 +29,7 @@ func (f *fixture) killedRun() string {
 		f.t.Fatalf("the run was not killed: %v\n%s", err, output)
 	}
 	entries, err := filepath.Glob(filepath.Join(f.project.Dirs.State, "runs", "*"))
-	must(f.t, err)
+	testkit.Must(f.t, err)
 	if len(entries) != 1 {
 		f.t.Fatalf("the open entries are %q, want one", entries)
 	}
@@ -39,7 +40,7 @@ func TestTheNextCommandClosesAKilledRun(t *testing.T) {
 	if root := os.Getenv(rootVariable); root != "" {
 		f := openFixture(t, root)
 		f.begin(f.start("killed"))
-		must(t, syscall.Kill(os.Getpid(), syscall.SIGKILL))
+		testkit.Must(t, syscall.Kill(os.Getpid(), syscall.SIGKILL))
 	}
 	f := newFixture(t)
 	f.killedRun()
@@ -48,7 +49,7 @@ func TestTheNextCommandClosesAKilledRun(t *testing.T) {
 	f.write(tasks, boxTasks)
 
 	outcomes, err := f.recover()
-	must(t, err)
+	testkit.Must(t, err)
 
 	if len(outcomes) != 1 {
 		t.Fatalf("there are %d outcomes, want one", len(outcomes))
@@ -68,7 +69,7 @@ func TestARunUnderWayIsCheckedAndLeftOpen(t *testing.T) {
 	f.write(hook, boxHook)
 
 	_, err := f.recover()
-	must(t, err)
+	testkit.Must(t, err)
 
 	f.wantFile(hook, absent)
 	if !journal.Active(f.project) {
@@ -82,7 +83,9 @@ func TestARunThatCannotBeFinishedStaysForTheNextCommand(t *testing.T) {
 	run := f.begin(f.start("first"))
 	f.git("update-ref", tracking, "HEAD")
 	list := filepath.Join(f.project.State(), "moved-refs")
-	must(t, os.Mkdir(list+".lock", 0o700)) // With a folder in the place of its lock, the list cannot be written.
+
+	// With a folder in the place of its lock, the list cannot be written.
+	testkit.Must(t, os.Mkdir(list+".lock", 0o700))
 
 	if _, err := run.Finish(t.Context()); err == nil {
 		t.Error("the failure is not reported")
@@ -91,9 +94,9 @@ func TestARunThatCannotBeFinishedStaysForTheNextCommand(t *testing.T) {
 		t.Fatal("the entry is gone, and nothing else says that the ref has moved")
 	}
 
-	must(t, os.Remove(list+".lock"))
+	testkit.Must(t, os.Remove(list+".lock"))
 	_, err := f.recover()
-	must(t, err)
+	testkit.Must(t, err)
 	if journal.Active(f.project) || len(f.doubts().Moves) != 1 {
 		t.Errorf("the run should be closed, with its move in doubt; the doubts are %v", f.doubts())
 	}
@@ -102,7 +105,7 @@ func TestARunThatCannotBeFinishedStaysForTheNextCommand(t *testing.T) {
 func TestADamagedEntryPutsEveryTrackingRefInDoubt(t *testing.T) {
 	f := newFixture(t)
 	f.git("update-ref", tracking, "HEAD")
-	must(t, os.Truncate(filepath.Join(f.killedRun(), "entry"), 0))
+	testkit.Must(t, os.Truncate(filepath.Join(f.killedRun(), "entry"), 0))
 
 	if _, err := f.recover(); !errors.Is(err, journal.ErrLost) {
 		t.Errorf("the first command got %v", err)
@@ -111,7 +114,7 @@ func TestADamagedEntryPutsEveryTrackingRefInDoubt(t *testing.T) {
 		t.Errorf("the second command got %v", err)
 	}
 
-	must(t, journal.Confirm(f.project, f.doubts(), f.start("next").Facts))
+	testkit.Must(t, journal.Confirm(f.project, f.doubts(), f.start("next").Facts))
 	if moves := f.doubts().Moves; len(moves) != 1 || moves[0].Ref != tracking {
 		t.Errorf("the doubted moves are %v", moves)
 	}
@@ -120,7 +123,7 @@ func TestADamagedEntryPutsEveryTrackingRefInDoubt(t *testing.T) {
 func TestWhatTheFilterKeptAsideSurvivesAKill(t *testing.T) {
 	f := newFixture(t)
 	config, err := os.ReadFile(f.path(".git/config"))
-	must(t, err)
+	testkit.Must(t, err)
 	aside := filepath.Join(f.killedRun(), "aside", "written", f.project.Root)
 	for name, content := range map[string]string{
 		hook:          boxHook,
@@ -129,12 +132,12 @@ func TestWhatTheFilterKeptAsideSurvivesAKill(t *testing.T) {
 		".git/index":  "half an index",
 	} {
 		path := filepath.Join(aside, name)
-		must(t, os.MkdirAll(filepath.Dir(path), 0o700))
-		must(t, os.WriteFile(path, []byte(content), 0o644))
+		testkit.Must(t, os.MkdirAll(filepath.Dir(path), 0o700))
+		testkit.Must(t, os.WriteFile(path, []byte(content), 0o644))
 	}
 
 	_, err = f.recover()
-	must(t, err)
+	testkit.Must(t, err)
 
 	held := f.waiting()
 	f.wantHeld(held, ".git/config", hook)

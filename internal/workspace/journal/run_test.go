@@ -10,6 +10,7 @@ import (
 	"syscall"
 	"testing"
 
+	"boxenv/internal/base/testkit"
 	"boxenv/internal/policy/sites"
 	"boxenv/internal/workspace/guard"
 	"boxenv/internal/workspace/journal"
@@ -27,7 +28,7 @@ func TestARunsCheckpointHasTheWorkThatItDestroyed(t *testing.T) {
 		t.Error("its checkpoint could be pruned")
 	}
 
-	must(t, os.Remove(f.path("notes")))
+	testkit.Must(t, os.Remove(f.path("notes")))
 	outcome := f.finish(run)
 
 	if journal.Active(f.project) {
@@ -37,11 +38,11 @@ func TestARunsCheckpointHasTheWorkThatItDestroyed(t *testing.T) {
 		t.Fatalf("the changes are %v, want only the removal", outcome.Changes.Files)
 	}
 	before, err := f.checkpoints().Load(run.Checkpoint)
-	must(t, err)
+	testkit.Must(t, err)
 	contents := f.checkpoints().Contents(t.Context())
 	defer contents.Close()
 	var saved strings.Builder
-	must(t, contents.Write(&saved, before, outcome.Changes.Files[0].Old))
+	testkit.Must(t, contents.Write(&saved, before, outcome.Changes.Files[0].Old))
 	if saved.String() != unsaved {
 		t.Errorf("the checkpoint has %q", saved.String())
 	}
@@ -67,13 +68,13 @@ func TestNoRunBeginsThatCannotBeRecorded(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := newFixture(t)
-			block(t, folder(f))
+			testkit.Block(t, folder(f))
 
 			if _, err := journal.Begin(t.Context(), f.start("first")); err == nil {
 				t.Error("the run may write")
 			}
 
-			must(t, os.Remove(folder(f)))
+			testkit.Must(t, os.Remove(folder(f)))
 			if journal.Active(f.project) || f.history().ToUndo() != nil {
 				t.Error("the run that never began has left an entry or a checkpoint")
 			}
@@ -83,40 +84,40 @@ func TestNoRunBeginsThatCannotBeRecorded(t *testing.T) {
 
 func TestANewHookStopsTheRun(t *testing.T) {
 	f := newFixture(t)
-	books := journal.Entries{f.begin(f.start("first"))}
+	entries := journal.Entries{f.begin(f.start("first"))}
 	f.write("README", "ordinary work\n")
-	_, err := books.Check(t.Context())
-	must(t, err)
+	_, err := entries.Check(t.Context())
+	testkit.Must(t, err)
 
 	f.write(hook, boxHook)
-	if _, err := books.Check(t.Context()); !errors.Is(err, journal.ErrStopped) {
+	if _, err := entries.Check(t.Context()); !errors.Is(err, journal.ErrStopped) {
 		t.Errorf("the check returned %v", err)
 	}
 
 	f.wantFile(hook, absent)
-	outcome, err := books.Finish(t.Context())
-	must(t, err)
+	outcome, err := entries.Finish(t.Context())
+	testkit.Must(t, err)
 	f.wantHeld(outcome.Held, hook)
 	wantChanged(t, outcome, "README")
 }
 
-func TestASettingIsHeldWhileTheRunGoesOn(t *testing.T) {
+func TestAFileAtASiteIsHeldWhileTheRunGoesOn(t *testing.T) {
 	const name = "src/" + tasks
 	f := newFixture(t)
-	books := journal.Entries{f.begin(f.start("first"))}
+	entries := journal.Entries{f.begin(f.start("first"))}
 
 	f.write(name, boxTasks)
-	books.Notice([]string{f.path(name)})
-	_, err := books.CheckSites(t.Context(), new(sync.Mutex), false)
-	must(t, err)
-	_, err = books.Check(t.Context())
-	must(t, err)
+	entries.Notice([]string{f.path(name)})
+	_, err := entries.CheckSites(t.Context(), new(sync.Mutex), false)
+	testkit.Must(t, err)
+	_, err = entries.Check(t.Context())
+	testkit.Must(t, err)
 
 	f.wantFile(name, absent)
-	f.wantHeld(books.Held(), name)
+	f.wantHeld(entries.Held(), name)
 
-	must(t, journal.Accept(f.project, sites.Sites{}, books.Held()[0]))
-	f.wantHeld(f.finish(books[0]).Held)
+	testkit.Must(t, journal.Accept(f.project, sites.Sites{}, entries.Held()[0]))
+	f.wantHeld(f.finish(entries[0]).Held)
 	f.wantFile(name, boxTasks)
 }
 
@@ -127,7 +128,7 @@ func TestTheEndOfARunClearsWhatWouldMisleadOrStallGit(t *testing.T) {
 	run := f.begin(f.start("first"))
 
 	f.git("update-ref", replacement, "HEAD~")
-	must(t, syscall.Mkfifo(f.path(".gitignore"), 0o644))
+	testkit.Must(t, syscall.Mkfifo(f.path(".gitignore"), 0o644))
 	outcome := f.finish(run)
 
 	f.wantHeld(outcome.Held, ".git/"+replacement)
@@ -146,7 +147,7 @@ func TestAVersionThatCameInACommitIsHeldAtItsCheckout(t *testing.T) {
 			f.wantHeld(f.finish(run).Held)
 		},
 		"by a draft": func(f *fixture, work func()) {
-			must(f.t, journal.ExamineAround(f.t.Context(), f.start("first"), func() error {
+			testkit.Must(f.t, journal.ExamineAround(f.t.Context(), f.start("first"), func() error {
 				work()
 				return nil
 			}))
@@ -162,7 +163,7 @@ func TestAVersionThatCameInACommitIsHeldAtItsCheckout(t *testing.T) {
 
 			f.git("switch", "box")
 			held, err := journal.HoldReturned(f.project, guard.Scope{})
-			must(t, err)
+			testkit.Must(t, err)
 
 			f.wantHeld(held, tasks)
 			f.wantFile(tasks, usersTasks)
@@ -180,13 +181,13 @@ func TestAMovedTrackingRefIsDoubtedUntilTheRemoteConfirmsIt(t *testing.T) {
 	f.finish(run)
 
 	facts := f.start("second").Facts
-	must(t, journal.Confirm(f.project, f.doubts(), facts))
+	testkit.Must(t, journal.Confirm(f.project, f.doubts(), facts))
 	if moves := f.doubts().Moves; len(moves) != 1 || moves[0].Ref != tracking {
 		t.Fatalf("the doubted moves are %v", moves)
 	}
 
 	facts.Confirmed = []string{facts.Head}
-	must(t, journal.Confirm(f.project, f.doubts(), facts))
+	testkit.Must(t, journal.Confirm(f.project, f.doubts(), facts))
 	if moves := f.doubts().Moves; len(moves) != 0 {
 		t.Errorf("%v is still doubted", moves)
 	}
@@ -205,7 +206,7 @@ func TestOverlappingRunsSayThatTheirChangesAreShared(t *testing.T) {
 	f.finish(first)
 
 	recorded, err := f.checkpoints().Load(first.Checkpoint)
-	must(t, err)
+	testkit.Must(t, err)
 	shared := strings.Join(recorded.Shared, "\n")
 	if !strings.Contains(shared, "run second") || !strings.Contains(shared, "you committed") {
 		t.Errorf("the record says %q", shared)
@@ -224,7 +225,7 @@ func TestASecondFolderIsGuardedWithTheProject(t *testing.T) {
 
 	folder.write(tasks, boxTasks)
 	outcome, err := journal.Entries{main, second}.Finish(t.Context())
-	must(t, err)
+	testkit.Must(t, err)
 
 	folder.wantHeld(outcome.Held, tasks)
 	folder.wantFile(tasks, absent)
@@ -236,8 +237,8 @@ func TestTheGuardDoesNotFollowALinkInTheProjectsPlace(t *testing.T) {
 	other := openFixture(t, f.path("../other"))
 	other.write(hook, "another project's hook")
 
-	must(t, os.Rename(f.project.Root, f.project.Root+"-moved"))
-	must(t, os.Symlink(other.project.Root, f.project.Root))
+	testkit.Must(t, os.Rename(f.project.Root, f.project.Root+"-moved"))
+	testkit.Must(t, os.Symlink(other.project.Root, f.project.Root))
 	if _, err := run.Finish(t.Context()); err == nil {
 		t.Error("the link is not reported")
 	}
@@ -247,18 +248,18 @@ func TestTheGuardDoesNotFollowALinkInTheProjectsPlace(t *testing.T) {
 
 func TestHeldFilesAndDoubtsFollowARenamedProject(t *testing.T) {
 	f := newFixture(t)
-	must(t, f.project.Enrol(false))
+	testkit.Must(t, f.project.Enrol(false))
 	run := f.begin(f.start("first"))
 	f.write(tasks, boxTasks)
 	f.git("update-ref", tracking, "HEAD")
 	f.finish(run)
 
-	must(t, os.Rename(f.project.Root, f.project.Root+"-renamed"))
+	testkit.Must(t, os.Rename(f.project.Root, f.project.Root+"-renamed"))
 	renamed := openFixture(t, f.project.Root+"-renamed")
 	move, err := renamed.project.PlanMove(f.project.Root)
-	must(t, err)
+	testkit.Must(t, err)
 	for range 2 { // A move that was cut short is run again.
-		must(t, journal.Follow(renamed.project, move))
+		testkit.Must(t, journal.Follow(renamed.project, move))
 	}
 
 	renamed.wantHeld(renamed.waiting(), tasks)
