@@ -16,11 +16,19 @@ import (
 )
 
 // This file copies a project's files into a draft's layer. A box may be writing the project meanwhile, and the draft's
-// box will read the copy. cp would follow a link that takes a folder's place while it works, wherever that leads.
+// box will read the copy. cp cannot be used: it would follow a link that takes a folder's place while it works, and
+// copy whatever that leads to.
 
 // copier keeps modes, times, hard links and holes, and shares blocks where the file system can.
 type copier struct {
-	copies map[[2]uint64]string // of the files that have several names, by device and inode
+	// firstCopies has the path of the copy of each file that has several names.
+	firstCopies map[fileID]string
+}
+
+// fileID tells one file from all others, whatever its names.
+type fileID struct {
+	device uint64
+	inode  uint64
 }
 
 // copyTree copies all of tree into the folder layer.
@@ -35,13 +43,13 @@ func copyPaths(ctx context.Context, tree, layer string, paths []string) error {
 		return fmt.Errorf("cannot copy the project: %w", err)
 	}
 	defer root.Close()
-	c := copier{copies: map[[2]uint64]string{}}
+
+	c := copier{firstCopies: map[fileID]string{}}
 	for _, path := range paths {
-		err := makeParents(root, layer, filepath.Dir(path))
-		if err == nil {
-			err = c.copy(ctx, root, path, filepath.Join(layer, path))
+		if err := makeParents(root, layer, filepath.Dir(path)); err != nil {
+			return fmt.Errorf("cannot copy the project: %w", err)
 		}
-		if err != nil {
+		if err := c.copyEntry(ctx, root, path, filepath.Join(layer, path)); err != nil {
 			return fmt.Errorf("cannot copy the project: %w", err)
 		}
 	}
@@ -56,6 +64,7 @@ func makeParents(root *os.Root, layer, dir string) error {
 	if err := makeParents(root, layer, filepath.Dir(dir)); err != nil {
 		return err
 	}
+
 	info, err := root.Lstat(dir)
 	if err != nil {
 		return err
@@ -63,6 +72,7 @@ func makeParents(root *os.Root, layer, dir string) error {
 	if !info.IsDir() {
 		return fmt.Errorf("%s is no longer a folder", dir)
 	}
+
 	to := filepath.Join(layer, dir)
 	if err := makeFolder(to); err != nil {
 		return err
@@ -72,60 +82,62 @@ func makeParents(root *os.Root, layer, dir string) error {
 
 // makeFolder accepts a folder that is there already, but no link to one.
 func makeFolder(path string) error {
-	if info, err := os.Lstat(path); err == nil && info.IsDir() {
+	info, err := os.Lstat(path)
+	if err == nil && info.IsDir() {
 		return nil
 	}
 	return os.Mkdir(path, 0o700)
 }
 
-// copy takes the entry name of dir. One that has just been deleted is left out.
-func (c copier) copy(ctx context.Context, dir *os.Root, name, to string) error {
+// copyEntry copies the entry name of dir to the path to. One that has just been deleted is left out.
+func (c copier) copyEntry(ctx context.Context, dir *os.Root, name, to string) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
+
 	info, err := dir.Lstat(name)
-	if err == nil {
-		err = c.copyContent(ctx, dir, name, to, info)
-	}
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
 	if err != nil {
 		return err
 	}
+
+	err = c.copyContent(ctx, dir, name, to, info)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	return copyModeAndTime(to, info)
+}
+
+func copyModeAndTime(to string, info fs.FileInfo) error {
+	// A link has no mode of its own, and Chmod would follow it.
 	if info.Mode().Type() != fs.ModeSymlink {
 		if err := os.Chmod(to, info.Mode()); err != nil {
 			return err
 		}
 	}
+
 	modified := unix.NsecToTimespec(info.ModTime().UnixNano())
 	return unix.UtimesNanoAt(unix.AT_FDCWD, to, []unix.Timespec{modified, modified}, unix.AT_SYMLINK_NOFOLLOW)
 }
 
+// copyContent makes something at the path to that is like the entry which info describes.
 func (c copier) copyContent(ctx context.Context, dir *os.Root, name, to string, info fs.FileInfo) error {
-	stat, _ := info.Sys().(*syscall.Stat_t)
+	stat, _ := info.Sys().(*syscall.Stat_t) // On Linux it always is one.
+
 	switch {
 	case info.IsDir():
 		return c.copyFolder(ctx, dir, name, to, info)
 	case info.Mode().Type() == fs.ModeSymlink:
-		target, err := dir.Readlink(name)
-		if err != nil {
-			return err
-		}
-		return os.Symlink(target, to)
+		return copyLink(dir, name, to)
 	case info.Mode().IsRegular():
-		inode := [2]uint64{stat.Dev, stat.Ino}
-		if first, copied := c.copies[inode]; copied && stat.Nlink > 1 {
-			return os.Link(first, to)
-		}
-		if err := copyFile(dir, name, to); err != nil {
-			return err
-		}
-		if stat.Nlink > 1 {
-			c.copies[inode] = to
-		}
-		return nil
-	default: // A pipe or a socket holds nothing.
+		return c.copyOrLinkFile(dir, name, to, stat)
+	default:
+		// A pipe or a socket has no content, so a new one will do.
 		return os.NewSyscallError("mknod "+to, unix.Mknod(to, stat.Mode, int(stat.Rdev)))
 	}
 }
@@ -136,23 +148,55 @@ func (c copier) copyFolder(ctx context.Context, dir *os.Root, name, to string, i
 		return fmt.Errorf("%s: %w", to, err)
 	}
 	defer inner.Close()
-	list, err := inner.Open(".")
-	if err != nil {
-		return err
-	}
-	names, err := list.Readdirnames(-1)
-	list.Close()
+
+	names, err := namesIn(inner)
 	if err != nil {
 		return err
 	}
 	if err := makeFolder(to); err != nil {
 		return err
 	}
+
 	for _, entry := range names {
-		if err := c.copy(ctx, inner, entry, filepath.Join(to, entry)); err != nil {
+		if err := c.copyEntry(ctx, inner, entry, filepath.Join(to, entry)); err != nil {
 			return err
 		}
 	}
+	return nil
+}
+
+func namesIn(dir *os.Root) ([]string, error) {
+	file, err := dir.Open(".")
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+
+	return file.Readdirnames(-1)
+}
+
+func copyLink(dir *os.Root, name, to string) error {
+	target, err := dir.Readlink(name)
+	if err != nil {
+		return err
+	}
+	return os.Symlink(target, to)
+}
+
+// copyOrLinkFile copies a regular file, unless it has been copied under another name. Then it links to that copy.
+func (c copier) copyOrLinkFile(dir *os.Root, name, to string, stat *syscall.Stat_t) error {
+	if stat.Nlink <= 1 {
+		return copyFile(dir, name, to)
+	}
+
+	id := fileID{device: stat.Dev, inode: stat.Ino}
+	if first, isCopied := c.firstCopies[id]; isCopied {
+		return os.Link(first, to)
+	}
+	if err := copyFile(dir, name, to); err != nil {
+		return err
+	}
+	c.firstCopies[id] = to
 	return nil
 }
 
@@ -162,20 +206,25 @@ func copyFile(dir *os.Root, name, to string) error {
 		return fmt.Errorf("%s: %w", to, err)
 	}
 	defer source.Close()
+
 	target, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return err
 	}
-	if unix.IoctlFileClone(int(target.Fd()), int(source.Fd())) != nil {
-		err = copyData(source, target)
-	}
+	copyErr := copyData(source, target)
 	closeErr := target.Close()
-	return errors.Join(err, closeErr)
+	return errors.Join(copyErr, closeErr)
 }
 
-// copyData copies the stretches of a file that hold data, so that a disk image stays as small as it was.
+// copyData makes a reflink if it can. Otherwise it copies only the stretches of the file that are no holes, so that a
+// disk image stays as small as it was.
 func copyData(source, target *os.File) error {
-	for end := int64(0); ; {
+	if err := unix.IoctlFileClone(int(target.Fd()), int(source.Fd())); err == nil {
+		return nil
+	}
+
+	var end int64
+	for {
 		start, err := source.Seek(end, unix.SEEK_DATA)
 		if errors.Is(err, unix.ENXIO) {
 			break // Only a hole is left.
@@ -183,21 +232,30 @@ func copyData(source, target *os.File) error {
 		if err != nil {
 			return err
 		}
-		if end, err = source.Seek(start, unix.SEEK_HOLE); err != nil {
+		end, err = source.Seek(start, unix.SEEK_HOLE)
+		if err != nil {
 			return err
 		}
-		for _, file := range []*os.File{source, target} {
-			if _, err := file.Seek(start, io.SeekStart); err != nil {
-				return err
-			}
-		}
-		if _, err := io.Copy(target, io.LimitReader(source, end-start)); err != nil {
+		if err := copyStretch(source, target, start, end); err != nil {
 			return err
 		}
 	}
+
+	// Setting the size adds the hole at the end, if there is one.
 	info, err := source.Stat()
 	if err != nil {
 		return err
 	}
 	return target.Truncate(info.Size())
+}
+
+func copyStretch(source, target *os.File, start, end int64) error {
+	if _, err := source.Seek(start, io.SeekStart); err != nil {
+		return err
+	}
+	if _, err := target.Seek(start, io.SeekStart); err != nil {
+		return err
+	}
+	_, err := io.Copy(target, io.LimitReader(source, end-start))
+	return err
 }

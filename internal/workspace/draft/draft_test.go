@@ -12,6 +12,7 @@ import (
 
 	"boxenv/internal/base/hostfs"
 	"boxenv/internal/base/store"
+	"boxenv/internal/base/testkit"
 	"boxenv/internal/project"
 	"boxenv/internal/workspace/draft"
 )
@@ -48,9 +49,9 @@ func TestADraftHasOneUserAtATime(t *testing.T) {
 		t.Errorf("CheckIdle gives %v", err)
 	}
 	d.Close()
-	must(t, draft.CheckIdle(f.project))
+	testkit.Must(t, draft.CheckIdle(f.project))
 	again, err := draft.Open(f.project, "work")
-	must(t, err)
+	testkit.Must(t, err)
 	again.Close()
 }
 
@@ -76,23 +77,22 @@ func TestADraftWhoseRecordIsLostKeepsItsNameAndItsFiles(t *testing.T) {
 }
 
 func TestAFullDiskLeavesNoHalfDraft(t *testing.T) {
-	if ranInChild(t) {
+	if testkit.RanInChild(t) {
 		return
 	}
 	f := newFixture(t)
-	// No checkpoint holds the cache, so only the draft's copy needs room for it.
+	// No checkpoint covers the cache, so only the draft's copy needs room for it.
 	f.sh(f.project.Root, `mkdir cache; seq 90000 >cache/large`)
 	before := f.sh(f.project.Root, showAll)
 	d := f.openNew("work")
-	var err error
-	onFullDisk(t, func() { err = f.create(d, false) })
+	err := testkit.OnFullDisk(t, 64<<10, func() error { return f.create(d, false) })
 	if err != nil { // On a file system with reflinks the copy takes no room, and has to be whole at once.
 		if !errors.Is(err, syscall.EFBIG) {
 			t.Errorf("got %v, want the disk's error", err)
 		}
 		f.wantDrafts()
 		f.want(f.project.State(), `find . -name large`, "")
-		must(t, f.create(d, false))
+		testkit.Must(t, f.create(d, false))
 	}
 	f.want(d.Files(), showAll, before)
 	f.want(f.project.Root, showAll, before)
@@ -100,7 +100,7 @@ func TestAFullDiskLeavesNoHalfDraft(t *testing.T) {
 
 func TestNoDraftStartsWithoutItsCheckpoint(t *testing.T) {
 	f := newFixture(t)
-	must(t, store.Write(f.checkpoints.Dir, nil, 0o600))
+	testkit.Must(t, store.Write(f.checkpoints.Dir, nil, 0o600))
 	if err := f.create(f.openNew("work"), false); !errors.Is(err, syscall.ENOTDIR) {
 		t.Errorf("with a file in the checkpoints' place, Create gives %v", err)
 	}
@@ -113,7 +113,7 @@ func TestDiscardDeletesOnlyItsOwnDraft(t *testing.T) {
 	gone, kept := f.newCopy("work"), f.newCopy("work2")
 	f.sh(gone.Files(), "mkdir shut; ln -s '"+f.project.Root+"' shut/link; chmod 0 shut")
 	f.sh(kept.Files(), "echo only-copy >new")
-	must(t, gone.Discard(f.checkpoints))
+	testkit.Must(t, gone.Discard(f.checkpoints))
 
 	f.wantDrafts("work2")
 	f.want(f.project.State(), "find . -name shut", "")
@@ -126,7 +126,7 @@ func TestAnOverlayStartsWithItsOwnRefs(t *testing.T) {
 	f := newFixture(t)
 	first := f.sh(f.project.Root, "git rev-parse HEAD")
 	d := f.openNew("work")
-	must(t, f.create(d, true))
+	testkit.Must(t, f.create(d, true))
 	f.sh(f.project.Root, "git commit -q --allow-empty -m later")
 	f.want(d.Files(), "ls -A; cat .git/HEAD .git/refs/heads/main; ls .git/index .git/packed-refs",
 		".git\nref: refs/heads/main\n"+first+"\n.git/index\n.git/packed-refs")
@@ -137,12 +137,12 @@ func TestACopyRemembersASecretThatTheUserHasDeleted(t *testing.T) {
 	secret := filepath.Join(f.project.Root, ".env")
 	f.sh(f.project.Root, "echo KEY=1 >.env")
 	d := f.newCopy("work")
-	must(t, d.NoteHidden([]string{secret}))
+	testkit.Must(t, d.NoteHidden([]string{secret}))
 	if stranded, err := d.Stranded(); err != nil || len(stranded) > 0 {
 		t.Errorf("while the project has the file, got %v, %v", stranded, err)
 	}
-	must(t, os.Remove(secret))
-	must(t, d.NoteHidden(nil))
+	testkit.Must(t, os.Remove(secret))
+	testkit.Must(t, d.NoteHidden(nil))
 	if stranded, err := d.Stranded(); err != nil || !maps.Equal(stranded, map[string]bool{secret: false}) {
 		t.Errorf("once only the copy has the file, got %v, %v", stranded, err)
 	}
@@ -158,7 +158,7 @@ func TestDraftsFollowARenamedProjectAndReplaceNone(t *testing.T) {
 	move := project.Move{
 		From: from, Identity: f.project.Identity(), Roots: []string{from}, Renames: hostfs.Renames{from: to},
 	}
-	must(t, os.Rename(from, to))
+	testkit.Must(t, os.Rename(from, to))
 	f.open(f.project.Dirs, f.checkpoints.Git, to)
 	rival := f.newCopy("work")
 	f.sh(rival.Files(), "echo rival >new")
@@ -166,13 +166,13 @@ func TestDraftsFollowARenamedProjectAndReplaceNone(t *testing.T) {
 
 	var told []string
 	for range 2 { // A move that was cut short is run again.
-		must(t, draft.Follow(f.project, move, func(was, now string) { told = append(told, was, now) }))
+		testkit.Must(t, draft.Follow(f.project, move, func(was, now string) { told = append(told, was, now) }))
 	}
 	if !slices.Equal(told, []string{"work", "work-2"}) {
 		t.Errorf("the user is told of the renames %q", told)
 	}
 	moved, err := draft.Find(f.project, "work-2")
-	must(t, err)
+	testkit.Must(t, err)
 	f.want(moved.Files(), "cat new", "old")
 	f.want(rival.Files(), "cat new", "rival")
 }

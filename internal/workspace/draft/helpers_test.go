@@ -3,13 +3,10 @@ package draft_test
 import (
 	"errors"
 	"os"
-	"os/exec"
-	"path/filepath"
-	"strings"
-	"syscall"
 	"testing"
 	"time"
 
+	"boxenv/internal/base/testkit"
 	"boxenv/internal/project"
 	"boxenv/internal/workspace/checkpoint"
 	"boxenv/internal/workspace/draft"
@@ -17,13 +14,6 @@ import (
 	"boxenv/internal/workspace/git/gitfacts"
 	"boxenv/internal/workspace/git/gitinspect"
 )
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 // fixture is a git repository with one commit, and its checkpoints.
 type fixture struct {
@@ -34,21 +24,19 @@ type fixture struct {
 
 func newFixture(t *testing.T) *fixture {
 	t.Helper()
-	top, err := filepath.EvalSymlinks(t.TempDir())
-	must(t, err)
-	useHome(t, top+"/home")
-	path, err := exec.LookPath("git")
-	must(t, err)
+	top := testkit.TempDir(t)
+	testkit.UseHome(t, top+"/home")
 	dirs, err := project.UserDirs()
-	must(t, err)
+	testkit.Must(t, err)
 
-	f, root := &fixture{t: t}, top+"/project"
-	must(t, os.Mkdir(root, 0o755))
+	f := &fixture{t: t}
+	root := top + "/project"
+	testkit.Must(t, os.Mkdir(root, 0o755))
 	f.sh(root, `git init -q -b main --template=
 		git config user.name Tester; git config user.email tester@example.com; git config maintenance.auto false
 		seq 9 >lines; echo committed >readme; printf '.env\ncache/\n' >.gitignore
 		git add .; git commit -qm first`)
-	f.open(dirs, git.Program{Path: path}, root)
+	f.open(dirs, git.Program{Path: testkit.GitPath(t)}, root)
 	return f
 }
 
@@ -56,47 +44,21 @@ func newFixture(t *testing.T) *fixture {
 func (f *fixture) open(dirs project.Dirs, program git.Program, root string) {
 	f.t.Helper()
 	p, err := project.At(dirs, root)
-	must(f.t, err)
-	f.project, f.checkpoints = p, checkpoint.Of(p, program)
+	testkit.Must(f.t, err)
+	f.project = p
+	f.checkpoints = checkpoint.Of(p, program)
 }
 
-// useHome keeps the settings of the user and of the system away from the test.
-func useHome(t *testing.T, home string) {
-	t.Helper()
-	must(t, os.Mkdir(home, 0o700))
-	for _, variable := range os.Environ() {
-		if name, _, _ := strings.Cut(variable, "="); strings.HasPrefix(name, "GIT_") {
-			t.Setenv(name, "") // This makes the test put it back.
-			must(t, os.Unsetenv(name))
-		}
-	}
-	t.Setenv("HOME", home)
-	for _, name := range []string{"XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME", "XDG_CACHE_HOME"} {
-		t.Setenv(name, filepath.Join(home, name))
-	}
-	t.Setenv("GIT_CONFIG_NOSYSTEM", "1")
-	t.Setenv("LC_ALL", "C")
-}
-
-// sh runs a script in a folder, and returns what it prints without the last line's end.
+// sh runs a script in a folder, and returns what it prints.
 func (f *fixture) sh(dir, script string) string {
 	f.t.Helper()
-	var stderr strings.Builder
-	cmd := exec.CommandContext(f.t.Context(), "sh", "-ec", script)
-	cmd.Dir, cmd.Stderr = dir, &stderr
-	out, err := cmd.Output()
-	if err != nil {
-		f.t.Fatalf("%s: %v: %s", script, err, &stderr)
-	}
-	return strings.TrimSuffix(string(out), "\n")
+	return testkit.Sh(f.t, dir, script)
 }
 
 // want checks what a script prints in a folder.
 func (f *fixture) want(dir, script, want string) {
 	f.t.Helper()
-	if got := f.sh(dir, script); got != want {
-		f.t.Errorf("%s\nprints:\n%s\nwant:\n%s", script, got, want)
-	}
+	testkit.WantOutput(f.t, dir, script, want)
 }
 
 // showAll is a script that prints all that a user has in a work tree and its repository.
@@ -104,7 +66,8 @@ const showAll = `find . -path ./.git -prune -o -printf '%p %M %l\n' -type f -exe
 	git symbolic-ref HEAD; git for-each-ref; git ls-files --stage`
 
 func (f *fixture) facts() gitfacts.Facts {
-	return gitinspect.Inspect(f.t.Context(), f.checkpoints.Git.Repo(f.project.Layout()), gitinspect.Offline, gitinspect.Doubts{})
+	repo := f.checkpoints.Git.Repo(f.project.Layout())
+	return gitinspect.Inspect(f.t.Context(), repo, gitinspect.Offline, gitinspect.Doubts{})
 }
 
 // openNew locks a name that no draft has yet.
@@ -119,15 +82,16 @@ func (f *fixture) openNew(name string) *draft.Draft {
 }
 
 func (f *fixture) create(d *draft.Draft, overlay bool) error {
-	canLayer := func(_, _, _ string) bool { return overlay }
-	return d.Create(f.t.Context(), f.checkpoints, f.facts(), checkpoint.Coverage{Rebuilt: []string{"cache"}}, canLayer)
+	canOverlay := func(_, _, _ string) bool { return overlay }
+	coverage := checkpoint.Coverage{Rebuilt: []string{"cache"}}
+	return d.Create(f.t.Context(), f.checkpoints, f.facts(), coverage, canOverlay)
 }
 
 // newCopy returns a locked draft that is a copy, in whose files a test can work without a box.
 func (f *fixture) newCopy(name string) *draft.Draft {
 	f.t.Helper()
 	d := f.openNew(name)
-	must(f.t, f.create(d, false))
+	testkit.Must(f.t, f.create(d, false))
 	// The file system's clock lags. A box takes longer than this to start, so its writes are stamped after the copy.
 	time.Sleep(15 * time.Millisecond)
 	return d
@@ -144,31 +108,4 @@ func (f *fixture) gitIn(d *draft.Draft) git.Program {
 		done
 		exec "$@"`
 	return f.checkpoints.Git.Elsewhere("/bin/sh", "-c", script, "sh", f.project.Root, d.Files())
-}
-
-// ranInChild runs the calling test in a process of its own and returns true. In that process it returns false.
-func ranInChild(t *testing.T) bool {
-	t.Helper()
-	const variable = "BOXENV_TEST_CHILD"
-	if os.Getenv(variable) == t.Name() {
-		return false
-	}
-	cmd := exec.CommandContext(t.Context(), "/proc/self/exe", "-test.v", "-test.run=^"+t.Name()+"$")
-	cmd.Env = append(os.Environ(), variable+"="+t.Name())
-	out, err := cmd.CombinedOutput()
-	if err != nil || !strings.Contains(string(out), "--- PASS: "+t.Name()) {
-		t.Errorf("the child process did not pass: %v\n%s", err, out)
-	}
-	return true
-}
-
-// onFullDisk calls do while no file can grow past 64 KiB. Unlike a permission, that limit stops root too.
-// It holds for the whole process, so the test has to use ranInChild.
-func onFullDisk(t *testing.T, do func()) {
-	t.Helper()
-	var usual syscall.Rlimit
-	must(t, syscall.Getrlimit(syscall.RLIMIT_FSIZE, &usual))
-	must(t, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &syscall.Rlimit{Cur: 64 << 10, Max: usual.Max}))
-	do()
-	must(t, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &usual))
 }

@@ -1,8 +1,6 @@
 package draft
 
 import (
-	"errors"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -11,53 +9,65 @@ import (
 	"boxenv/internal/base/store"
 )
 
-// A draft that is a copy has the files that are hidden from its boxes too. It still has them once the user has deleted
-// their own, when no rule finds them any more. So it remembers which they are.
+// A draft that is a copy also has the files that are hidden from its boxes. It still has them after the user has
+// deleted their own, when no rule finds them any more. So it remembers which they are, and they stay hidden.
 
 func (d *Draft) hiddenFile() string { return filepath.Join(d.dir(), "hidden") }
 
-// hidden returns the paths, from the project's root, that have been hidden in the draft's runs.
-func (d *Draft) hidden() ([]string, error) {
-	names, err := store.LoadExisting[[]string](d.hiddenFile(), formatVersion)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	}
-	return names, err
+// loadHidden returns the paths, relative to the project's root, that have been hidden in any of the draft's runs.
+func (d *Draft) loadHidden() ([]string, error) {
+	return store.Load[[]string](d.hiddenFile(), formatVersion)
 }
 
-// NoteHidden adds the paths that a run hides, before its box starts. The draft is locked.
+// NoteHidden remembers the paths that a run hides. It is called before that run's box starts, with the draft locked.
 func (d *Draft) NoteHidden(paths []string) error {
 	if d.Overlay {
-		return nil
+		return nil // An overlay has no copies of the user's files.
 	}
-	names, err := d.hidden()
+
+	hidden, err := d.loadHidden()
 	if err != nil {
 		return err
 	}
-	known := len(names)
+	knownCount := len(hidden)
+
 	for _, path := range paths {
-		if name := d.project.Relative(path); name != path && !slices.Contains(names, name) {
-			names = append(names, name)
+		relative := d.project.Relative(path)
+		isInProject := relative != path
+		if isInProject && !slices.Contains(hidden, relative) {
+			hidden = append(hidden, relative)
 		}
 	}
-	if len(names) == known {
+
+	if len(hidden) == knownCount {
 		return nil
 	}
-	return store.Save(d.hiddenFile(), formatVersion, names)
+	return store.Save(d.hiddenFile(), formatVersion, hidden)
 }
 
-// Stranded returns those paths that the host no longer has and the copy does, each with whether it is a folder.
+// Stranded returns the hidden paths that the copy still has, while the host no longer does. It maps each to whether it
+// is a folder.
 func (d *Draft) Stranded() (map[string]bool, error) {
-	names, err := d.hidden()
+	hidden, err := d.loadHidden()
 	if err != nil {
 		return nil, err
 	}
-	files, stranded := hostfs.Tree{}.Canonical(d.Files()), map[string]bool{}
-	for _, name := range names {
-		path, own := filepath.Join(d.project.Root, name), filepath.Join(files, name)
-		info, err := os.Lstat(own)
-		if err == nil && d.Shadows(path) && (hostfs.Tree{}).Diverted(own) == "" {
-			stranded[path] = info.IsDir()
+
+	var disk hostfs.Tree
+	files := disk.Canonical(d.Files())
+
+	stranded := map[string]bool{}
+	for _, relative := range hidden {
+		inCopy := filepath.Join(files, relative)
+		info, err := os.Lstat(inCopy)
+		if err != nil {
+			continue
+		}
+
+		// What the path reaches through a link is not the copy of the hidden file.
+		onHost := filepath.Join(d.project.Root, relative)
+		if d.Shadows(onHost) && disk.Diverted(inCopy) == "" {
+			stranded[onHost] = info.IsDir()
 		}
 	}
 	return stranded, nil

@@ -11,54 +11,63 @@ import (
 	"boxenv/internal/workspace/git/gitstate"
 )
 
-// Reading a draft takes a box, and only one box can have its layer. So each run leaves a summary, which anyone can look at.
+// Reading a draft takes a box, and only one box at a time can have its layers. So each run leaves a summary of the
+// draft, which any command can read.
 
-// Summary is what a draft has done. The new content of its files is in Files.
+// Summary is what a draft has done. The new content of its files is in Draft.Files. Its fields are stored by name.
 type Summary struct {
 	Changes checkpoint.Changes
-	// LeftBehind is the work that never reaches the host: what no checkpoint would cover, the history of a new
-	// repository, and refs of unusual kinds.
+
+	// LeftBehind lists the work that an apply does not bring to the host: what no checkpoint would cover, the history
+	// of a new repository, and refs of unusual kinds.
 	LeftBehind []string
-	Controls   []string // the same for git's settings and hooks
+
+	// Controls lists git's configs and hooks that the draft has changed. An apply does not bring those either.
+	Controls []string
 }
 
 func (d *Draft) summaryFile() string { return filepath.Join(d.dir(), "summary") }
 
-// Files returns the folder that has each file of the work tree that the draft has written.
-func (d *Draft) Files() string { return d.layer(d.project.Root) }
-
 // Stamp changes with each run in the draft.
 func (d *Draft) Stamp() hostfs.Stamp { return hostfs.StampOf(d.dir()) }
 
-// Enter comes before a box can write in the draft.
+// Enter is called before a box can write in the draft. It removes the summary, which would be out of date if that run
+// were killed.
 func (d *Draft) Enter() error { return store.Remove(d.summaryFile()) }
 
-// Summarise finds the draft's commits, and leaves its summary for Inspect.
+// Summarise returns the work's summary with its commits filled in, and stores it.
 func (w *Work) Summarise(ctx context.Context) Summary {
-	s := w.Summary
-	s.Changes = s.Changes.WithCommits(ctx, w.Boxed)
-	for i, repo := range s.Changes.Repos { // Their difference is all that is shown, and an index is large.
-		s.Changes.Repos[i].Old, s.Changes.Repos[i].New = gitstate.State{Layout: repo.Old.Layout}, gitstate.State{Layout: repo.New.Layout}
+	summary := w.Summary
+	summary.Changes = summary.Changes.WithCommits(ctx, w.boxedRepo)
+
+	// Only the difference between the two states is shown, and each has a whole index, which is large.
+	for i := range summary.Changes.Repos {
+		repo := &summary.Changes.Repos[i]
+		repo.Old = gitstate.State{Layout: repo.Old.Layout}
+		repo.New = gitstate.State{Layout: repo.New.Layout}
 	}
+
+	// After an interruption the list of commits may be short, so it is not stored.
 	if ctx.Err() == nil {
-		_ = store.SaveUnsynced(w.draft.summaryFile(), formatVersion, s) // Then Inspect reads the draft.
+		_ = store.SaveUnsynced(w.draft.summaryFile(), formatVersion, summary) // Without it, Inspect reads the draft.
 	}
-	return s
+	return summary
 }
 
-// Summary returns the one that the last run has left.
+// Summary returns the summary that the last run has left.
 func (d *Draft) Summary() (Summary, error) {
 	return store.LoadExisting[Summary](d.summaryFile(), formatVersion)
 }
 
-// Inspect returns the summary of a draft that need not be locked. Only where a run has left none does it read the
-// draft, once, and Open waits for that.
+// Inspect returns the summary of a draft that need not be locked. Only if the last run has left none does it lock and
+// read the draft, and Open waits for that. boxed is as for Draft.Work.
 func (d *Draft) Inspect(ctx context.Context, checkpoints checkpoint.Store, boxed git.Program) (Summary, error) {
-	s, err := d.Summary()
-	if err == nil {
-		return s, nil
+	if summary, err := d.Summary(); err == nil {
+		return summary, nil
 	}
-	err = checkpoints.Locked(func() error {
+
+	var summary Summary
+	err := checkpoints.Locked(func() error {
 		locked, err := tryOpen(d.project, d.Name)
 		if locked != nil {
 			defer locked.Close()
@@ -66,11 +75,13 @@ func (d *Draft) Inspect(ctx context.Context, checkpoints checkpoint.Store, boxed
 		if err != nil {
 			return err
 		}
+
 		work, err := locked.Work(ctx, checkpoints, boxed)
-		if err == nil {
-			s = work.Summarise(ctx)
+		if err != nil {
+			return err
 		}
-		return err
+		summary = work.Summarise(ctx)
+		return nil
 	})
-	return s, err
+	return summary, err
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"boxenv/internal/base/testkit"
 	"boxenv/internal/workspace/checkpoint"
 	"boxenv/internal/workspace/draft"
 )
@@ -14,16 +15,16 @@ import (
 func (f *fixture) work(d *draft.Draft) *draft.Work {
 	f.t.Helper()
 	work, err := d.Work(f.t.Context(), f.checkpoints, f.gitIn(d))
-	must(f.t, err)
+	testkit.Must(f.t, err)
 	return work
 }
 
 func (f *fixture) planApply(work *draft.Work) *checkpoint.Plan {
 	f.t.Helper()
 	job := checkpoint.Job{Store: f.checkpoints, Inspect: f.facts}
-	must(f.t, work.Job(&job))
+	testkit.Must(f.t, work.Job(&job))
 	plan, err := job.Plan(f.t.Context(), false)
-	must(f.t, err)
+	testkit.Must(f.t, err)
 	f.t.Cleanup(plan.Close)
 	return plan
 }
@@ -37,11 +38,11 @@ func (f *fixture) apply(d *draft.Draft) *draft.Work {
 		f.t.Fatalf("the plan has overlaps: %v", plan.Overlaps)
 	}
 	before, err := plan.Save(checkpoint.Checkpoint{Kind: checkpoint.BeforeApply})
-	must(f.t, err)
-	must(f.t, work.Begin(before.ID))
+	testkit.Must(f.t, err)
+	testkit.Must(f.t, work.Begin(before.ID))
 	_, _, err = plan.Carry(f.t.Context())
-	must(f.t, err)
-	must(f.t, work.Keep())
+	testkit.Must(f.t, err)
+	testkit.Must(f.t, work.Keep())
 	return work
 }
 
@@ -114,11 +115,11 @@ func TestADraftsHooksAndSettingsAreNotApplied(t *testing.T) {
 func TestFilesThatAnOverlayLacksAreNotDeleted(t *testing.T) {
 	f := newFixture(t)
 	d := f.openNew("work")
-	must(t, f.create(d, true))
+	testkit.Must(t, f.create(d, true))
 	f.sh(d.Files(), "echo agent >readme")
 	// The draft has not used git, so the host's git sees the repository that a box would.
 	work, err := d.Work(t.Context(), f.checkpoints, f.checkpoints.Git)
-	must(t, err)
+	testkit.Must(t, err)
 	wantChanged(t, work.Summary, "readme")
 }
 
@@ -139,15 +140,15 @@ func TestASummaryDoesNotOutliveTheNextRun(t *testing.T) {
 	f.sh(d.Files(), "echo agent >one")
 	f.work(d).Summarise(t.Context())
 	summary, err := d.Inspect(t.Context(), f.checkpoints, f.gitIn(d))
-	must(t, err)
+	testkit.Must(t, err)
 	wantChanged(t, summary, "one")
 
 	// This run is killed, and so leaves no summary of its own.
-	must(t, d.Enter())
+	testkit.Must(t, d.Enter())
 	f.sh(d.Files(), "echo agent >two")
 	d.Close()
 	summary, err = d.Inspect(t.Context(), f.checkpoints, f.gitIn(d))
-	must(t, err)
+	testkit.Must(t, err)
 	wantChanged(t, summary, "one", "two")
 }
 
@@ -168,11 +169,11 @@ func TestADraftIsNotReadWhileItsWorkIsOnAnotherMachine(t *testing.T) {
 	f := newFixture(t)
 	d := f.newCopy("work")
 	ticket, err := draft.NewTicket(f.project, "builder")
-	must(t, err)
+	testkit.Must(t, err)
 	dir, err := d.MachineDir()
-	must(t, err)
+	testkit.Must(t, err)
 	path := filepath.Join(dir, draft.TicketFile)
-	must(t, os.WriteFile(path, ticket.Encode(), 0o600))
+	testkit.Must(t, os.WriteFile(path, ticket.Encode(), 0o600))
 
 	_, err = d.Work(t.Context(), f.checkpoints, f.gitIn(d))
 	if err == nil || !strings.Contains(err.Error(), "still on builder") {
@@ -181,18 +182,18 @@ func TestADraftIsNotReadWhileItsWorkIsOnAnotherMachine(t *testing.T) {
 	if tokens, err := draft.Pending(f.project); err != nil || !slices.Equal(tokens, []string{ticket.Token}) {
 		t.Errorf("the pending tokens are %q, with the error %v", tokens, err)
 	}
-	must(t, os.Truncate(path, 9))
+	testkit.Must(t, os.Truncate(path, 9))
 	if d.CheckWhole() == nil {
 		t.Error("a draft with a damaged ticket counts as whole")
 	}
-	must(t, os.Remove(path))
+	testkit.Must(t, os.Remove(path))
 	wantChanged(t, f.work(d).Summary)
 }
 
 func TestADraftWithoutItsCheckpointSaysWhereItsFilesAre(t *testing.T) {
 	f := newFixture(t)
 	d := f.newCopy("work")
-	must(t, f.checkpoints.Forget(d.Base))
+	testkit.Must(t, f.checkpoints.Forget(d.Base))
 	_, err := d.Work(t.Context(), f.checkpoints, f.gitIn(d))
 	if err == nil || !strings.Contains(err.Error(), d.Files()) {
 		t.Errorf("got %v, want an error that names %s", err, d.Files())
