@@ -164,7 +164,7 @@ func uninstallFrom(folder project.HookFolder, usesLFS bool) error {
 	}
 
 	for _, name := range hooks.Names() {
-		// lefthook and pre-commit keep the hook that they replace under these names.
+		// The hook managers lefthook and pre-commit keep the hook that they replace under these names.
 		for _, suffix := range []string{"", ".old", ".legacy"} {
 			if err := hooks.Uninstall(filepath.Join(dir, name+suffix)); err != nil {
 				return err

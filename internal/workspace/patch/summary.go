@@ -11,72 +11,108 @@ import (
 	"boxenv/internal/workspace/checkpoint"
 )
 
+// verb says what has happened to a path.
+type verb string
+
+const (
+	added    verb = "added"
+	modified verb = "modified"
+	deleted  verb = "deleted"
+	moved    verb = "moved"
+	changed  verb = "changed"
+)
+
+func verbOf(change checkpoint.Change) verb {
+	switch {
+	case !change.Old.Exists():
+		return added
+	case !change.New.Exists():
+		return deleted
+	default:
+		return modified
+	}
+}
+
 // Summary puts changes in a few words, such as "3 files (1 added, 2 modified) and branch main".
 func Summary(changes checkpoint.Changes) string {
-	counts := map[string]int{}
-	total := 0
-	for _, change := range changes.Files {
-		if !change.IsFolder() {
-			counts[verbOf(change)]++
-			total++
-		}
-	}
-	var parts, kinds []string
-	for _, verb := range []string{"added", "modified", "deleted"} {
-		if counts[verb] > 0 {
-			kinds = append(kinds, fmt.Sprintf("%d %s", counts[verb], verb))
-		}
-	}
-	if total > 0 {
-		parts = append(parts, text.Count(total, "file")+" ("+strings.Join(kinds, ", ")+")")
-	} else if len(changes.Files) > 0 {
-		parts = append(parts, text.Count(len(changes.Files), "folder"))
+	var parts []string
+	if len(changes.Files) > 0 {
+		parts = append(parts, summariseFiles(changes.Files))
 	}
 	for _, move := range changes.Moves {
 		parts = append(parts, "the name of "+move.Was)
 	}
 	for _, repo := range changes.Repos {
-		if repo.Other {
-			parts = append(parts, "the repository in "+filepath.Base(repo.Old.Layout.Root))
-			continue
-		}
-		parts = append(parts, ui.Few(repoParts(repo))...)
-		if len(repo.Settings) > 0 {
-			parts = append(parts, text.Count(len(repo.Settings), "git setting"))
-		}
+		parts = append(parts, summariseRepo(repo)...)
 	}
-	if last := len(parts) - 1; last > 0 {
-		return strings.Join(parts[:last], ", ") + " and " + parts[last]
+
+	if len(parts) <= 1 {
+		return strings.Join(parts, "")
 	}
-	return strings.Join(parts, "")
+	last := len(parts) - 1
+	return strings.Join(parts[:last], ", ") + " and " + parts[last]
 }
 
-func verbOf(change checkpoint.Change) string {
-	switch {
-	case change.Old.Path == "":
-		return "added"
-	case change.New.Path == "":
-		return "deleted"
+// summariseFiles counts the changed files. It counts folders only if nothing else has changed.
+func summariseFiles(changes []checkpoint.Change) string {
+	counts := map[verb]int{}
+	total := 0
+	for _, change := range changes {
+		if !change.IsFolder() {
+			counts[verbOf(change)]++
+			total++
+		}
 	}
-	return "modified"
+	if total == 0 {
+		return text.Count(len(changes), "folder")
+	}
+
+	var details []string
+	for _, kind := range []verb{added, modified, deleted} {
+		if counts[kind] > 0 {
+			details = append(details, fmt.Sprintf("%d %s", counts[kind], kind))
+		}
+	}
+	return text.Count(total, "file") + " (" + strings.Join(details, ", ") + ")"
 }
 
+func summariseRepo(repo checkpoint.RepoChange) []string {
+	if repo.Other {
+		return []string{"the repository in " + filepath.Base(repo.Old.Layout.Root)}
+	}
+
+	parts := ui.Few(repoParts(repo))
+	if len(repo.Settings) > 0 {
+		parts = append(parts, text.Count(len(repo.Settings), "git setting"))
+	}
+	return parts
+}
+
+func isUnreadable(repo checkpoint.RepoChange) bool { return repo.New.Layout.Dir == "" }
+
+// repoParts names what has changed in a repository, apart from its settings.
 func repoParts(repo checkpoint.RepoChange) []string {
-	if repo.New.Layout.Dir == "" {
+	if isUnreadable(repo) {
 		return []string{"the repository, which git can no longer read"}
 	}
+
 	var parts []string
 	for _, ref := range repo.Refs {
 		parts = append(parts, refName(ref))
 	}
-	for _, part := range []struct {
-		changed bool
-		name    string
-	}{{repo.Head, "HEAD"}, {repo.Stash, "the stash"}, {repo.Index && len(repo.Refs) == 0 &&
-		!repo.Head, "the index"}, {repo.Rest, "git's state"}} {
-		if part.changed {
-			parts = append(parts, part.name)
-		}
+	if repo.Head {
+		parts = append(parts, "HEAD")
+	}
+	if repo.Stash {
+		parts = append(parts, "the stash")
+	}
+
+	// Every commit and checkout changes the index too, which goes without saying.
+	if repo.Index && len(repo.Refs) == 0 && !repo.Head {
+		parts = append(parts, "the index")
+	}
+	if repo.Rest {
+		parts = append(parts, "git's state")
 	}
 	return parts
 }
@@ -85,58 +121,40 @@ func refName(ref string) string {
 	return strings.NewReplacer("refs/heads/", "branch ", "refs/tags/", "tag ").Replace(ref)
 }
 
-// Lines returns a line for each changed file and ref, and for each folder in which nothing else has changed.
-func Lines(changes checkpoint.Changes) (lines []string) {
-	add := func(verb, subject string) { lines = append(lines, fmt.Sprintf("%-9s %s", verb, subject)) }
+// Lines returns a line for each changed file, ref and setting, and for each folder in which nothing else has changed.
+func Lines(changes checkpoint.Changes) []string {
+	var lines []string
+
 	for i, change := range changes.Files {
 		if !change.IsFolder() {
-			add(verbOf(change), change.Path)
-		} else if i+1 == len(changes.Files) || !strings.HasPrefix(changes.Files[i+1].Path, change.Path+"/") {
-			add(verbOf(change), change.Path+"/")
+			lines = append(lines, line(verbOf(change), change.Path))
+			continue
+		}
+
+		// The list is in tree order, so a change inside the folder would come next.
+		folder := change.Path + "/"
+		next := i + 1
+		hasChangeInside := next < len(changes.Files) && strings.HasPrefix(changes.Files[next].Path, folder)
+		if !hasChangeInside {
+			lines = append(lines, line(verbOf(change), folder))
 		}
 	}
+
 	for _, move := range changes.Moves {
-		add("moved", move.Was+" to "+move.Now)
+		lines = append(lines, line(moved, move.Was+" to "+move.Now))
 	}
+
 	for _, repo := range changes.Repos {
+		where := ""
+		if repo.Other {
+			where = " in " + filepath.Base(cmp.Or(repo.Old.Layout.Root, repo.New.Layout.Root))
+		}
 		for _, part := range append(repoParts(repo), settingParts(repo)...) {
-			if repo.Other {
-				part += " in " + filepath.Base(cmp.Or(repo.Old.Layout.Root, repo.New.Layout.Root))
-			}
-			add("changed", part)
+			lines = append(lines, line(changed, part+where))
 		}
 	}
 	return lines
 }
 
-// Listing is the output of `diff --json`.
-type Listing struct {
-	Files []changedFile `json:"files"`
-	More  int           `json:"more"` // how many are left out
-	Git   []string      `json:"git"`
-
-	Commits []string `json:"commits,omitempty"` // the newest 100, each as `diff` prints it
-}
-
-type changedFile struct {
-	Path   string `json:"path"`
-	Bytes  []byte `json:"bytes"` // the path again, which need not be UTF-8
-	Change string `json:"change"`
-}
-
-// List names the first 500 files.
-func List(changes checkpoint.Changes) Listing {
-	list := Listing{Files: []changedFile{}, Git: []string{}}
-	for _, change := range changes.Files {
-		if len(list.Files) == 500 && !change.IsFolder() {
-			list.More++
-		} else if !change.IsFolder() {
-			list.Files = append(list.Files, changedFile{change.Path, []byte(change.Path), verbOf(change)})
-		}
-	}
-	for _, repo := range changes.Repos {
-		list.Git = append(list.Git, repoParts(repo)...)
-		list.Git = append(list.Git, settingParts(repo)...)
-	}
-	return list
-}
+// line pads the verb, so that the subjects of all lines start in one column.
+func line(what verb, subject string) string { return fmt.Sprintf("%-9s %s", what, subject) }
