@@ -25,17 +25,22 @@ type fixture struct {
 func newFixture(t *testing.T) fixture {
 	t.Helper()
 	dir := t.TempDir()
-	rules := policy.Default()
+
 	h, err := Open(project.Project{Root: "/work/app", Dirs: project.Dirs{Home: dir, State: dir + "/state"}})
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { h.Close() })
-	profile := rules.Profiles.Agents["claude"]
-	f := fixture{h, t, plan.Agent{
+
+	profile := policy.Default().Profiles.Agents["claude"]
+	state := plan.Document{
+		Transfer: plan.Transfer{From: dir + "/.claude.json", To: ".claude.json"},
+		Document: profile.Documents[1],
+	}
+	f := fixture{Home: h, t: t, agent: plan.Agent{
 		Profile: profile, Dir: ".claude", History: dir + "/.claude", Projects: []string{"/work/app"},
 		Login:     plan.Transfer{From: dir + "/.claude/.credentials.json", To: ".claude/.credentials.json"},
-		Documents: []plan.Document{{Transfer: plan.Transfer{From: dir + "/.claude.json", To: ".claude.json"}, Document: profile.Documents[1]}},
+		Documents: []plan.Document{state},
 	}}
 	f.logIn("host", "ann", "ann0", 1)
 	return f
@@ -46,7 +51,8 @@ func (f fixture) path(side, name string) string {
 }
 
 func (f fixture) check(err error) {
-	if f.t.Helper(); err != nil {
+	f.t.Helper()
+	if err != nil {
 		f.t.Fatal(err)
 	}
 }
@@ -64,64 +70,92 @@ func (f fixture) logIn(side, account, token string, expiry int) {
 	if account != "" {
 		f.put(side, ".claude.json", fmt.Sprintf(`{"oauthAccount":{"accountUuid":%q}}`, account))
 	}
-	f.put(side, f.agent.Login.To, fmt.Sprintf(`{"claudeAiOauth":{"accessToken":%[1]q,"refreshToken":%[1]q,"expiresAt":%d}}`, token, expiry))
+
+	const form = `{"claudeAiOauth":{"accessToken":%[1]q,"refreshToken":%[1]q,"expiresAt":%d}}`
+	f.put(side, f.agent.Login.To, fmt.Sprintf(form, token, expiry))
 }
 
-func (f fixture) launch() { f.check(f.Furnish(plan.Plan{Agents: []plan.Agent{f.agent}}, nil)) }
-func (f fixture) mirror() { f.check(f.passOn(f.agent, map[string]string{})) }
+func (f fixture) launch() {
+	_, err := f.Prepare(plan.Plan{Agents: []plan.Agent{f.agent}}, nil)
+	f.check(err)
+}
 
-// forget leaves the record as it was before logins were tied.
-func (f fixture) forget() {
-	f.check(f.withSeeds(func(s *seeds) error {
-		s.Ties, s.Folders = nil, nil
+// sync does what a running box's host does whenever a login changes.
+func (f fixture) sync() {
+	stop := f.SyncLogins(plan.Plan{Agents: []plan.Agent{f.agent}})
+	f.check(stop())
+}
+
+// ageRecord leaves the record as the earlier releases wrote it.
+func (f fixture) ageRecord() {
+	f.check(f.withRecord(func(r *record) error {
+		r.LastSyncs = nil
+		r.Folders = nil
 		return nil
 	}))
 }
 
+// logsIn returns a step in which one side logs in. Without an account, only its tokens change.
+func logsIn(side, account, token string, expiry int) func(fixture) {
+	return func(f fixture) { f.logIn(side, account, token, expiry) }
+}
+
 func TestALoginGoesBackOnlyToItsAccount(t *testing.T) {
-	refresh := func(f fixture) { f.logIn("box", "", "ann1", 5) }
-	for name, test := range map[string]struct {
-		do        func(fixture)
+	type steps = []func(fixture)
+
+	var (
+		launch      = fixture.launch
+		sync        = fixture.sync
+		ageRecord   = fixture.ageRecord
+		refresh     = logsIn("box", "", "ann1", 5)
+		bobOnHost   = logsIn("host", "bob", "bob0", 2)
+		bobInTheBox = logsIn("box", "bob", "bob0", 5)
+	)
+
+	for _, test := range []struct {
+		name      string
+		steps     steps
 		host, box string
 	}{
-		"a refresh":    {func(f fixture) { refresh(f); f.mirror() }, "ann1", "ann1"},
-		"a killed run": {func(f fixture) { refresh(f); f.launch() }, "ann1", "ann1"},
-		"a host that has blanked its spent tokens": {func(f fixture) { refresh(f); f.logIn("host", "", "", 0); f.mirror() }, "ann1", "ann1"},
-		"another account on the host":              {func(f fixture) { refresh(f); f.logIn("host", "bob", "bob0", 2); f.launch() }, "bob0", "bob0"},
-		"that, before its name is written":         {func(f fixture) { refresh(f); f.logIn("host", "", "bob0", 2); f.mirror() }, "bob0", "bob0"},
-		"that, refreshed by a running box": {
-			func(f fixture) {
-				f.logIn("host", "bob", "bob0", 2)
-				f.mirror()
-				f.logIn("box", "", "bob1", 5)
-				f.mirror()
-			}, "bob1", "bob1",
+		{"a refresh", steps{refresh, sync}, "ann1", "ann1"},
+		{"a killed run", steps{refresh, launch}, "ann1", "ann1"},
+		{"a host that has blanked its spent tokens", steps{refresh, logsIn("host", "", "", 0), sync}, "ann1", "ann1"},
+		{"another account on the host", steps{refresh, bobOnHost, launch}, "bob0", "bob0"},
+		{"that, before its name is written", steps{refresh, logsIn("host", "", "bob0", 2), sync}, "bob0", "bob0"},
+		{
+			"that, refreshed by a running box",
+			steps{bobOnHost, sync, logsIn("box", "", "bob1", 5), sync}, "bob1", "bob1",
 		},
-		"another account in the box": {func(f fixture) { f.logIn("box", "bob", "bob0", 5); f.mirror(); f.mirror() }, "ann0", "bob0"},
-		"that, and the next launch": {
-			func(f fixture) { f.logIn("box", "bob", "bob0", 5); f.launch(); refresh(f); f.mirror() }, "ann1", "ann1",
+		{"another account in the box", steps{bobInTheBox, sync, sync}, "ann0", "bob0"},
+		{"that, and the next launch", steps{bobInTheBox, launch, refresh, sync}, "ann1", "ann1"},
+		{
+			"the earlier account in the box",
+			steps{bobOnHost, sync, launch, logsIn("box", "ann", "ann1", 5), sync}, "bob0", "ann1",
 		},
-		"the earlier account in the box": {func(f fixture) {
-			f.logIn("host", "bob", "bob0", 2)
-			f.mirror()
-			f.launch()
-			f.logIn("box", "ann", "ann1", 5)
-			f.mirror()
-		}, "bob0", "ann1"},
-		"an old record":                     {func(f fixture) { f.forget(); refresh(f); f.launch() }, "ann1", "ann1"},
-		"an old record, of another account": {func(f fixture) { f.forget(); f.logIn("box", "bob", "bob1", 5); f.launch() }, "ann0", "ann0"},
+		{"an old record", steps{ageRecord, refresh, launch}, "ann1", "ann1"},
+		{
+			"an old record, of another account",
+			steps{ageRecord, logsIn("box", "bob", "bob1", 5), launch}, "ann0", "ann0",
+		},
 	} {
 		f := newFixture(t)
 		f.launch()
-		test.do(f)
-		if host, box := f.get("host", f.agent.Login.To), f.get("box", f.agent.Login.To); !strings.Contains(host, test.host) || !strings.Contains(box, test.box) {
-			t.Errorf("%s: the host has %s, and the box %s", name, host, box)
+		for _, step := range test.steps {
+			step(f)
+		}
+
+		host := f.get("host", f.agent.Login.To)
+		box := f.get("box", f.agent.Login.To)
+		if !strings.Contains(host, test.host) || !strings.Contains(box, test.box) {
+			t.Errorf("%s: the host has %s, and the box %s", test.name, host, box)
 		}
 	}
 }
 
 func TestOnlyThisProjectsSessionsCome(t *testing.T) {
-	const own, beside = ".claude/projects/-work-app/", ".claude/projects/-work-app-two/"
+	const own = ".claude/projects/-work-app/"
+	const beside = ".claude/projects/-work-app-two/"
+
 	f := newFixture(t)
 	session := func(dir string) string { return fmt.Sprintf("{}\n{\"cwd\":%q}\n", dir) }
 	want := map[string]bool{}
@@ -129,9 +163,13 @@ func TestOnlyThisProjectsSessionsCome(t *testing.T) {
 		content string
 		comes   bool
 	}{
-		own + "a.jsonl": {session("/work/app"), true}, own + "b.jsonl": {session("/work/app"), true}, own + "memory/notes.md": {"x", true},
-		beside + "c.jsonl": {session("/work/app/two"), true}, beside + "c/result.txt": {"x", true},
-		beside + "d.jsonl": {session("/work/app-two"), false}, beside + "memory/notes.md": {"x", false},
+		own + "a.jsonl":                        {session("/work/app"), true},
+		own + "b.jsonl":                        {session("/work/app"), true},
+		own + "memory/notes.md":                {"x", true},
+		beside + "c.jsonl":                     {session("/work/app/two"), true},
+		beside + "c/result.txt":                {"x", true},
+		beside + "d.jsonl":                     {session("/work/app-two"), false},
+		beside + "memory/notes.md":             {"x", false},
 		".claude/projects/-work-other/e.jsonl": {session("/work/other"), false},
 	} {
 		f.put("host", name, file.content)
@@ -152,9 +190,15 @@ func TestOnlyThisProjectsSessionsCome(t *testing.T) {
 	f.put("host", own+"a.jsonl", session("/work/app")+"on the host\n")
 	f.check(os.Remove(f.path("box", own+"memory/notes.md")))
 	f.launch()
-	if a, b, notes := f.get("box", own+"a.jsonl"), f.get("box", own+"b.jsonl"), f.get("box", own+"memory/notes.md"); !strings.HasSuffix(a, "host\n") ||
-		!strings.HasSuffix(b, "box\n") || notes != "" {
-		t.Errorf("one that went on on the host is %q, one that went on in both is %q, and what the box deleted is %q", a, b, notes)
+
+	if got := f.get("box", own+"a.jsonl"); !strings.HasSuffix(got, "host\n") {
+		t.Errorf("one that went on on the host is %q", got)
+	}
+	if got := f.get("box", own+"b.jsonl"); !strings.HasSuffix(got, "box\n") {
+		t.Errorf("one that went on in both is %q", got)
+	}
+	if got := f.get("box", own+"memory/notes.md"); got != "" {
+		t.Errorf("what the box deleted is %q", got)
 	}
 }
 
@@ -162,10 +206,13 @@ func TestAnOldHomesFolderGoesToTheAccountInUse(t *testing.T) {
 	for _, old := range []bool{true, false} {
 		f := newFixture(t)
 		f.launch()
-		if f.put("box", ".claude/projects/x/a.jsonl", "mine"); old {
-			f.forget()
+		f.put("box", ".claude/projects/x/a.jsonl", "mine")
+		if old {
+			f.ageRecord()
 		}
-		f.agent.Dir, f.agent.Login.To = ".claude-work", ".claude-work/.credentials.json"
+
+		f.agent.Dir = ".claude-work"
+		f.agent.Login.To = ".claude-work/.credentials.json"
 		f.launch()
 		if moved := f.get("box", ".claude-work/projects/x/a.jsonl") == "mine"; moved != old {
 			t.Errorf("with an old record %v, moved is %v", old, moved)

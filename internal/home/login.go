@@ -4,10 +4,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/tidwall/gjson"
-	"github.com/tidwall/sjson"
 
 	"boxenv/internal/base/hostfs"
 	"boxenv/internal/base/store"
@@ -15,224 +13,261 @@ import (
 	"boxenv/internal/policy"
 )
 
+// This file decides which login the box gets, and which tokens go back to the host.
+
 const maxLogin = 1 << 20
 
-// login is the content of a login file, or nothing.
-type login struct {
-	policy.Login
-
-	data []byte
-}
-
-func (l login) field(path string) gjson.Result { return gjson.GetBytes(l.data, path) }
-
-// present reports a login of any kind, even one whose tokens the agent has blanked.
-func (l login) present() bool {
-	return slices.ContainsFunc(l.Copy, func(path string) bool { return l.field(path).Type != gjson.Null })
-}
-
-func (l login) valid() bool {
-	return gjson.ValidBytes(l.data) && !slices.ContainsFunc(l.Tokens, func(path string) bool { return l.field(path).Str == "" })
-}
-
-func (l login) newerThan(other login) bool {
-	stamp := func(l login) int64 {
-		if at, err := time.Parse(time.RFC3339, l.field(l.Newest).Str); err == nil {
-			return at.UnixNano()
-		}
-		return int64(l.field(l.Newest).Num)
-	}
-	return stamp(l) > stamp(other)
-}
-
-func (l login) same(other login, paths ...string) bool {
-	return !slices.ContainsFunc(paths, func(path string) bool { return l.field(path).String() != other.field(path).String() })
-}
-
-// with returns l's content with other's fields at paths. All else stays byte for byte.
-func (l login) with(other login, paths []string) (data []byte, err error) {
-	if data = l.data; !gjson.ValidBytes(data) || !gjson.ParseBytes(data).IsObject() {
-		data = []byte("{}")
-	}
-	for _, path := range paths {
-		if value := other.field(path); value.Exists() {
-			data, err = sjson.SetRawBytes(data, path, []byte(value.Raw))
-		} else {
-			data, err = sjson.DeleteBytes(data, path)
-		}
-		if err != nil {
-			return nil, err
-		}
-	}
-	return data, nil
-}
-
+// logins reads an agent's login on both sides. A file that cannot be read is no login.
 func (h *Home) logins(agent plan.Agent) (host, box login) {
-	host.Login, box.Login = agent.Profile.Login, agent.Profile.Login
-	// A file that cannot be read is no login.
-	host.data, _ = store.Read(hostfs.OpenCanonical, agent.Login.From, maxLogin)
-	box.data, _ = store.Read(h.root.OpenFile, agent.Login.To, maxLogin)
-	return host, box
+	hostData, _ := readHostFile(agent.Login.From, maxLogin)
+	boxData, _ := h.read(agent.Login.To, maxLogin)
+
+	return login{profile: agent.Profile.Login, data: hostData}, login{profile: agent.Profile.Login, data: boxData}
 }
 
-// startLogin gives the box the host's login, or takes it away if the host has
-// logged out or the project has a key. A login made in the box stays there.
-func (h *Home) startLogin(s *seeds, agent plan.Agent) error {
+// prepareLogin gives the box the host's login. It takes a copy of that away again if the host has logged out, or the
+// project has a key. Otherwise a login that was made in a box stays.
+func (h *Home) prepareLogin(r *record, agent plan.Agent) error {
 	path := agent.Login.To
 	if path == "" {
 		return nil
 	}
+
+	// While the project had a key, the login file was a link to one in memory that had the key.
 	if info, err := h.root.Lstat(path); err == nil && !info.Mode().IsRegular() && !agent.OwnKey {
-		if err := store.Clear(h.root, path); err != nil { // It led to a key that is gone.
+		if err := store.Clear(h.root, path); err != nil {
 			return err
 		}
 	}
-	// A run that was killed may have left the only good token here.
-	if err := h.exchange(s, agent); err != nil {
+
+	// A run that was killed may have left the only good tokens here, so those go to the host first.
+	if err := h.exchange(r, agent); err != nil {
 		return err
 	}
+
 	host, box := h.logins(agent)
-	switch {
-	case !agent.OwnKey && host.present() && gjson.ValidBytes(host.data):
-		if err := h.give(agent, host, box); err != nil {
-			return err
-		}
-		if was := s.Ties[path]; was.Tokens != host.digest() || was.From != digest([]byte(agent.Login.From)) {
-			account, _ := h.accounts(agent, host, box)
-			s.tie(agent, host, account)
-		}
-	case s.Logins[path] && (agent.OwnKey || len(host.data) == 0 || gjson.ValidBytes(host.data)):
-		if err := h.give(agent, login{Login: host.Login}, box); err != nil {
-			return err
-		}
-		s.untie(path)
+	if !agent.OwnKey && host.isPresent() && host.isWhole() {
+		return h.copyLoginIn(r, agent, host, box)
 	}
+
+	hostIsWriting := len(host.data) > 0 && !host.isWhole()
+	if r.Logins[path] && (agent.OwnKey || !hostIsWriting) {
+		return h.withdrawLogin(r, agent, box)
+	}
+
 	return nil
 }
 
-// give writes the host's login into the box's file.
-func (h *Home) give(agent plan.Agent, host, box login) error {
-	if box.same(host, host.Copy...) {
+func (h *Home) copyLoginIn(r *record, agent plan.Agent, host, box login) error {
+	if err := h.give(agent, host, box); err != nil {
+		return err
+	}
+
+	last := r.LastSyncs[agent.Login.To]
+	if last.Tokens != host.tokensDigest() || last.From != sourceDigest(agent) {
+		hostAccount, _ := h.accounts(agent, host, box)
+		r.noteSync(agent, host, hostAccount)
+	}
+
+	return nil
+}
+
+func (h *Home) withdrawLogin(r *record, agent plan.Agent, box login) error {
+	none := login{profile: box.profile}
+	if err := h.give(agent, none, box); err != nil {
+		return err
+	}
+	r.forgetLogin(agent.Login.To)
+
+	return nil
+}
+
+// give makes the box's file agree with a login, and removes it if nothing is then left in it.
+func (h *Home) give(agent plan.Agent, given, box login) error {
+	fields := given.profile.Copy
+	if box.agrees(given, fields) {
 		return nil
 	}
-	data, err := box.with(host, host.Copy)
+
+	data, err := box.with(given, fields)
 	if err != nil {
 		return err
 	}
 	if len(gjson.ParseBytes(data).Map()) == 0 {
 		return h.root.Remove(agent.Login.To)
 	}
+
 	return h.write(agent.Login.To, data, 0o600)
 }
 
-// writeLogin replaces the host's login file. Its path is canonical, so a link on the way is new, and may be a box's.
-func writeLogin(path string, data []byte) error {
+// exchange lets the newest valid tokens win, if the box's login is a copy of the host's.
+//
+// Only tokens ever reach the host, and only the file and the account that they came from: never a host that has logged
+// out, or has logged in as somebody else.
+func (h *Home) exchange(r *record, agent plan.Agent) error {
+	path := agent.Login.To
+	if !r.Logins[path] {
+		return nil
+	}
+
+	var pair loginPair
+	pair.last, pair.hasLast = r.LastSyncs[path]
+	if pair.hasLast && pair.last.From != sourceDigest(agent) {
+		// The copy is of another file than the one that this run has.
+		return nil
+	}
+
+	pair.host, pair.box = h.logins(agent)
+	if pair.host.hasSameTokens(pair.box) {
+		return nil
+	}
+	pair.hostAccount, pair.boxAccount = h.accounts(agent, pair.host, pair.box)
+
+	switch {
+	case pair.boxHasLoggedInAnew():
+		r.forgetLogin(path)
+		return nil
+	case pair.boxHasRefreshed():
+		return sendToHost(r, agent, pair)
+	case pair.host.isValid() && pair.box.isWhole():
+		// A box without a whole file is still writing it, or has logged out. Either is left alone.
+		return h.sendToBox(r, agent, pair)
+	default:
+		return nil
+	}
+}
+
+// loginPair is an agent's login on both sides, when their tokens differ.
+type loginPair struct {
+	host, box login
+	// hostAccount and boxAccount are digests of whose they are. One that is not known is empty.
+	hostAccount, boxAccount string
+	// last is the last sync, if hasLast says that the record has it.
+	last    lastSync
+	hasLast bool
+}
+
+func (p loginPair) accountsAreKnown() bool { return p.hostAccount != "" && p.boxAccount != "" }
+
+// boxHasLoggedInAnew reports a login in the box for an account that it has not been given.
+func (p loginPair) boxHasLoggedInAnew() bool {
+	isGivenAccount := p.boxAccount == p.hostAccount || p.boxAccount == p.last.Account
+
+	return p.accountsAreKnown() && !isGivenAccount && p.box.isValid()
+}
+
+// boxHasRefreshed reports whether the box's tokens are the successors of the host's.
+func (p loginPair) boxHasRefreshed() bool {
+	if !p.box.isValid() || !p.host.hasPlaceForTokens() || !p.hostHasKeptItsLogin() {
+		return false
+	}
+
+	return !p.host.isValid() || p.box.freshness() > p.host.freshness()
+}
+
+// hostHasKeptItsLogin reports whether the host still has the login of which the box's is a copy. If the host's tokens
+// have changed since the last sync, they are another login's, unless it has only blanked them for being spent.
+func (p loginPair) hostHasKeptItsLogin() bool {
+	sameAccount := p.accountsAreKnown() && p.hostAccount == p.boxAccount
+
+	switch {
+	case p.last.Tokens == p.host.tokensDigest():
+		return true
+	case !p.host.isValid():
+		return sameAccount || !p.accountsAreKnown()
+	default:
+		// Without a last sync, only the accounts can tell.
+		return !p.hasLast && sameAccount
+	}
+}
+
+// sendToHost puts the box's tokens into the host's file, and changes nothing else there.
+func sendToHost(r *record, agent plan.Agent, pair loginPair) error {
+	profile := agent.Profile.Login
+	fields := append(slices.Clone(profile.Tokens), profile.Newest)
+
+	data, err := pair.host.with(pair.box, fields)
+	if err != nil {
+		return err
+	}
+	if err := writeHostLogin(agent.Login.From, data); err != nil {
+		return err
+	}
+	r.noteSync(agent, pair.box, pair.boxAccount)
+
+	return nil
+}
+
+// writeHostLogin replaces the host's file. Its path is canonical, so a link on the way is new, may be a box's, and is
+// not followed.
+func writeHostLogin(path string, data []byte) error {
 	dir, err := hostfs.OpenRoot(filepath.Dir(path))
 	if err != nil {
 		return err
 	}
 	defer dir.Close()
+
 	return store.WriteIn(dir, filepath.Base(path), data, 0o600)
 }
 
-// exchange lets the newest valid tokens win. Only tokens ever reach the host, and only the file and the
-// account that they came from: never a host that has logged out, or has logged in as somebody else.
-func (h *Home) exchange(s *seeds, agent plan.Agent) error {
-	path := agent.Login.To
-	was, tied := s.Ties[path]
-	if !s.Logins[path] || tied && was.From != digest([]byte(agent.Login.From)) {
-		return nil
+func (h *Home) sendToBox(r *record, agent plan.Agent, pair loginPair) error {
+	if err := h.give(agent, pair.host, pair.box); err != nil {
+		return err
 	}
-	host, box := h.logins(agent)
-	if host.same(box, host.Tokens...) {
-		return nil
+
+	// The record has the account that the box names. A document goes on naming the old one until the next launch.
+	account := pair.hostAccount
+	if agent.Profile.Login.AccountIn != "" {
+		account = pair.boxAccount
 	}
-	hostAccount, boxAccount := h.accounts(agent, host, box)
-	known := hostAccount != "" && boxAccount != ""
-	if known && boxAccount != hostAccount && boxAccount != was.Account && box.valid() {
-		s.untie(path) // It was made in the box.
-		return nil
-	}
-	hasTokens := host.field(host.Tokens[0]).Exists() && gjson.ValidBytes(host.data)
-	// If the host's tokens have changed too they are another login's, unless it has blanked them for being spent.
-	continues := was.Tokens == host.digest() || !host.valid() && (!known || hostAccount == boxAccount) ||
-		!tied && known && hostAccount == boxAccount
-	switch {
-	case hasTokens && box.valid() && continues && (!host.valid() || box.newerThan(host)):
-		data, err := host.with(box, append(slices.Clone(host.Tokens), host.Newest))
-		if err == nil {
-			err = writeLogin(agent.Login.From, data)
-		}
-		if err != nil {
-			return err
-		}
-		s.tie(agent, box, boxAccount)
-	// Half a file is one that the agent is still writing, and none means it has logged out.
-	case host.valid() && gjson.ValidBytes(box.data):
-		if err := h.give(agent, host, box); err != nil {
-			return err
-		}
-		if host.AccountIn == "" { // Otherwise the box's document names the same account until the next launch.
-			boxAccount = hostAccount
-		}
-		s.tie(agent, host, boxAccount)
-	}
+	r.noteSync(agent, pair.host, account)
+
 	return nil
-}
-
-// tie is what the box's login was when it was last the same as the host's. It holds digests.
-type tie struct {
-	From    string `json:"from"`
-	Tokens  string `json:"tokens"`
-	Account string `json:"account"`
-}
-
-func (s *seeds) tie(agent plan.Agent, l login, account string) {
-	s.Logins[agent.Login.To] = true
-	s.Ties[agent.Login.To] = tie{digest([]byte(agent.Login.From)), l.digest(), account}
-}
-
-func (s *seeds) untie(path string) {
-	delete(s.Logins, path)
-	delete(s.Ties, path)
-}
-
-func (l login) digest() string {
-	var tokens []byte
-	for _, path := range l.Tokens {
-		tokens = append(append(tokens, l.field(path).Str...), 0)
-	}
-	return digest(tokens)
 }
 
 // accounts returns digests of whose the two logins are. One that is not known is empty.
 func (h *Home) accounts(agent plan.Agent, host, box login) (hostAccount, boxAccount string) {
-	for _, d := range agent.Documents {
-		if d.File == host.AccountIn {
-			host.data, _ = store.Read(hostfs.OpenCanonical, d.From, maxFile)
-			box.data, _ = store.Read(h.root.OpenFile, d.To, maxFile)
+	profile := agent.Profile.Login
+	hostData := host.data
+	boxData := box.data
+
+	for _, document := range agent.Documents {
+		if document.File == profile.AccountIn {
+			// A document that cannot be read names no account.
+			hostData, _ = readHostFile(document.From, maxFile)
+			boxData, _ = h.read(document.To, maxFile)
 		}
 	}
-	account := func(l login) string {
-		if name := l.field(l.Account).String(); l.Account != "" && name != "" {
-			return digest([]byte(name))
-		}
-		return ""
-	}
-	return account(host), account(box)
+
+	return accountIn(hostData, profile.Account), accountIn(boxData, profile.Account)
 }
 
-// nameAccount has the box's document name the host's account, once the box has been given that login.
-func (s *seeds) nameAccount(agent plan.Agent, host, box table) {
+// accountIn returns the digest of the account that a field of some JSON names, or "".
+func accountIn(data []byte, field string) string {
+	name := gjson.GetBytes(data, field).String()
+	if field == "" || name == "" {
+		return ""
+	}
+
+	return digest([]byte(name))
+}
+
+// nameAccount has the box's document name the host's account, if the box has been given the host's login.
+func nameAccount(r *record, agent plan.Agent, host, box table) {
 	field := agent.Profile.Login.Account
 	account, _ := policy.Lookup(host, field).(string)
-	was, tied := s.Ties[agent.Login.To]
-	if !tied || account == "" {
+
+	last, hasLast := r.LastSyncs[agent.Login.To]
+	if !hasLast || account == "" {
 		return
 	}
-	if name, _, _ := strings.Cut(field, "."); policy.Lookup(box, field) != account {
-		box[name] = host[name]
+
+	// The whole table around the field describes the account, so all of that is replaced.
+	if policy.Lookup(box, field) != account {
+		top, _, _ := strings.Cut(field, ".")
+		box[top] = host[top]
 	}
-	was.Account = digest([]byte(account))
-	s.Ties[agent.Login.To] = was
+
+	last.Account = digest([]byte(account))
+	r.LastSyncs[agent.Login.To] = last
 }

@@ -77,7 +77,7 @@ func agentFolders(p project.Project, agents map[string]policy.Agent) map[string]
 	}
 
 	// A damaged record does not stop a move. The next launch replaces it.
-	recorded, _ := store.Load[*seeds](filepath.Join(p.State(), seedsFile), seedsVersion)
+	recorded, _ := store.Load[*record](filepath.Join(p.State(), recordFile), recordVersion)
 	if recorded != nil {
 		for dir, name := range recorded.Folders {
 			folders[dir] = agents[name]

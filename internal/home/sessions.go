@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -18,211 +19,383 @@ import (
 	"boxenv/internal/base/hostfs"
 	"boxenv/internal/base/store"
 	"boxenv/internal/plan"
+	"boxenv/internal/policy"
 )
+
+// This file copies into the home the sessions that an agent had in this project on the host, so that they can be
+// resumed in a box. Those of other projects stay out, and none ever goes back.
 
 const (
-	sessionsVersion = 1
-	// A session names its folder within this many lines.
+	// copyTimesFile has the time of the last complete copy, for each folder of the host's that sessions come from.
+	copyTimesFile    = "sessions.json"
+	copyTimesVersion = 1
+
+	// headLines is the number of lines within which a session names its folder.
 	headLines = 100
+	// logSuffix ends the name of a session's file.
+	logSuffix = ".jsonl"
 )
 
-// history copies one agent's sessions from the host.
-type history struct {
-	*Home
+// sessionCopier copies one agent's sessions. Its paths start at the agent's folder, on either side.
+type sessionCopier struct {
+	home    *Home
+	agent   plan.Agent
+	profile policy.Sessions
+	// host is the agent's folder on the host.
+	host *os.Root
+	// since is the time of the last complete copy. A file that has not changed since is not copied again, even if a box
+	// has deleted its copy.
+	since time.Time
 
-	agent plan.Agent
-	host  *os.Root
-	since time.Time // what has not changed since then has been dealt with, even if the box has deleted it
-	fresh bool      // something has
+	// sawChange reports that some file has changed since then, in this project or another.
+	sawChange bool
+	gaps      []plan.Gap
 }
 
-// bringSessions copies in the sessions that ran in this project on the host. None ever goes back.
-func (h *Home) bringSessions(agent plan.Agent) error {
+// bringSessions copies an agent's sessions in. A failure does not stop a launch, so it returns what the box lacks.
+func (h *Home) bringSessions(agent plan.Agent) []plan.Gap {
 	if agent.History == "" {
 		return nil
 	}
-	host, err := hostfs.OpenRoot(agent.History)
+
+	copier := &sessionCopier{home: h, agent: agent, profile: agent.Profile.Sessions}
+	if err := copier.run(); err != nil {
+		return append(copier.gaps, plan.Gap{
+			Fact:   fmt.Sprintf("not all of %s's earlier sessions are in the box: %v", agent.Profile.Name, err),
+			Fix:    "the next launch tries again",
+			Repeat: true,
+		})
+	}
+
+	return copier.gaps
+}
+
+func (c *sessionCopier) run() error {
+	host, err := hostfs.OpenRoot(c.agent.History)
 	if err != nil {
 		return err
 	}
 	defer host.Close()
-	path := filepath.Join(h.project.State(), "sessions.json")
-	return store.Locked(path+".lock", func() error {
-		done, err := store.Load[map[string]time.Time](path, sessionsVersion)
-		if err != nil && !errors.Is(err, store.ErrDamaged) {
-			return err
-		}
-		if done == nil {
-			done = map[string]time.Time{}
-		}
-		key := digest([]byte(strings.Join(append([]string{agent.History, agent.Dir}, agent.Projects...), separator)))
-		job := &history{Home: h, agent: agent, host: host, since: done[key]}
-		done[key] = time.Now()
-		var errs []error // A session that cannot be copied does not keep the others out.
-		errs = append(errs, job.byFolder())
-		errs = append(errs, job.byLog())
-		errs = append(errs, job.byMark())
-		if err := errors.Join(errs...); err != nil || !job.fresh {
-			return err
-		}
-		return store.Save(path, sessionsVersion, done)
-	})
+	c.host = host
+
+	timesFile := filepath.Join(c.home.project.State(), copyTimesFile)
+
+	return store.Locked(timesFile+".lock", func() error { return c.copyChanged(timesFile) })
 }
 
-func (j *history) ours(dir string) bool {
-	return hostfs.Within(filepath.Clean(dir), j.project.Root) || slices.Contains(j.agent.Projects, dir)
-}
+// copyChanged copies what has changed since the time in timesFile, and moves that time on if all goes well.
+func (c *sessionCopier) copyChanged(timesFile string) error {
+	times, err := store.Load[map[string]time.Time](timesFile, copyTimesVersion)
+	if err != nil && !errors.Is(err, store.ErrDamaged) {
+		return err
+	}
+	times = orEmpty(times)
 
-// byFolder asks the sessions whose they are, since ~/app-two and ~/app/two have one name.
-func (j *history) byFolder() error {
-	var errs []error
-	folders := j.agent.Profile.Sessions.Folders
-	if folders == "" {
+	// If either folder or the project's paths change, everything is considered again.
+	inputs := append([]string{c.agent.History, c.agent.Dir}, c.agent.Projects...)
+	key := digest([]byte(strings.Join(inputs, separator)))
+
+	c.since = times[key]
+	times[key] = time.Now()
+
+	// A session that cannot be copied does not keep the others out.
+	foldersErr := c.copyFolders()
+	logsErr := c.copyLogs()
+	marksErr := c.copyMarkedFolders()
+	if err := errors.Join(foldersErr, logsErr, marksErr); err != nil {
+		return err
+	}
+
+	// Most launches find nothing new, and are spared the write.
+	if !c.sawChange {
 		return nil
 	}
-	entries, _ := fs.ReadDir(j.host.FS(), folders) // Then there are none.
+
+	return store.Save(timesFile, copyTimesVersion, times)
+}
+
+// isOurs reports whether a session that ran in dir belongs to this project.
+func (c *sessionCopier) isOurs(dir string) bool {
+	return hostfs.Within(filepath.Clean(dir), c.home.project.Root) || slices.Contains(c.agent.Projects, dir)
+}
+
+// copyFolders is for an agent that has a folder of sessions for each path.
+func (c *sessionCopier) copyFolders() error {
+	if c.profile.Folders == "" {
+		return nil
+	}
+
+	// If the folder cannot be listed, the agent finds no sessions there either.
+	entries, _ := fs.ReadDir(c.host.FS(), c.profile.Folders)
+
+	belowRoot := folderName(c.home.project.Root + "/")
+	var projectFolders []string
+	for _, path := range c.agent.Projects {
+		projectFolders = append(projectFolders, folderName(path))
+	}
+
+	var errs []error
 	for _, entry := range entries {
-		exact := slices.ContainsFunc(j.agent.Projects, func(path string) bool { return folderName(path) == entry.Name() })
-		if !exact && !strings.HasPrefix(entry.Name(), folderName(j.project.Root+"/")) {
-			continue
-		}
-		dir := filepath.Join(folders, entry.Name())
-		changed := j.changedIn(dir)
-		if len(changed) == 0 {
-			continue
-		}
-		logs, _ := fs.Glob(j.host.FS(), dir+"/*.jsonl")
-		logs = slices.DeleteFunc(logs, func(log string) bool { return j.ranIn(log) == "" })
-		own := slices.DeleteFunc(slices.Clone(logs), func(log string) bool { return !j.ours(j.ranIn(log)) })
-		// What belongs to no one session, such as the agent's memory, comes only if the folder is this project's alone.
-		whole := len(own) == len(logs) && (exact || len(own) > 0)
-		for _, path := range changed {
-			session, _, _ := strings.Cut(path[len(dir)+1:], "/")
-			if whole || slices.Contains(own, filepath.Join(dir, strings.TrimSuffix(session, ".jsonl")+".jsonl")) {
-				errs = append(errs, j.copy(path, path))
-			}
+		name := entry.Name()
+		isForProject := slices.Contains(projectFolders, name)
+
+		if isForProject || strings.HasPrefix(name, belowRoot) {
+			errs = append(errs, c.copyFolder(filepath.Join(c.profile.Folders, name), isForProject))
 		}
 	}
+
 	return errors.Join(errs...)
 }
 
-func (j *history) byLog() error {
-	var errs []error
-	if j.agent.Profile.Sessions.Logs == "" {
+// copyFolder copies this project's part of one folder of sessions. The folder's name does not settle whose it is, since
+// ~/app-two and ~/app/two get the same one. So each session is asked where it ran.
+func (c *sessionCopier) copyFolder(dir string, namedForProject bool) error {
+	changed := c.changedIn(dir)
+	if len(changed) == 0 {
 		return nil
 	}
-	sessions, newest := j.agent.Profile.Sessions, ""
-	logs, _ := fs.Glob(j.host.FS(), sessions.Logs)
-	for _, log := range logs {
-		if j.changed(log) && j.ours(j.ranIn(log)) {
-			if _, absent := j.root.Lstat(filepath.Join(j.agent.Dir, log)); absent != nil {
-				newest = log
-			}
-			errs = append(errs, j.copy(log, log))
+
+	// What belongs to no one session, such as the agent's memory, comes only if the folder is this project's alone.
+	ours, hasOthers := c.sortLogs(dir)
+	allOurs := !hasOthers && (namedForProject || len(ours) > 0)
+
+	var errs []error
+	for _, path := range changed {
+		// A session is a log, and a folder of the same name beside it.
+		top, _, _ := strings.Cut(strings.TrimPrefix(path, dir+"/"), "/")
+		log := filepath.Join(dir, strings.TrimSuffix(top, logSuffix)+logSuffix)
+
+		if allOurs || slices.Contains(ours, log) {
+			errs = append(errs, c.copy(path, path))
 		}
 	}
-	index := hostfs.GlobIn(j.root, filepath.Join(j.agent.Dir, sessions.Index))
-	if newest != "" && sessions.Index != "" && len(index) > 0 {
-		j.Gaps = append(j.Gaps, plan.Gap{
-			Fact: j.agent.Profile.Name + " has sessions from the host that its own index lacks, so it does not count them as the last",
-			Fix:  "resume one by its ID; the newest has " + j.field(newest, sessions.ID), Repeat: true,
+
+	return errors.Join(errs...)
+}
+
+// sortLogs returns this project's logs in a folder, and whether another project has any there.
+func (c *sessionCopier) sortLogs(dir string) (ours []string, hasOthers bool) {
+	for _, log := range c.glob(dir + "/*" + logSuffix) {
+		ranIn := c.ranIn(log)
+
+		switch {
+		case ranIn == "":
+		case c.isOurs(ranIn):
+			ours = append(ours, log)
+		default:
+			hasOthers = true
+		}
+	}
+
+	return ours, hasOthers
+}
+
+// copyLogs is for an agent that files the sessions of all projects together, each in one log.
+func (c *sessionCopier) copyLogs() error {
+	if c.profile.Logs == "" {
+		return nil
+	}
+
+	// The logs' names sort by time.
+	var newestAdded string
+	var errs []error
+
+	for _, log := range c.glob(c.profile.Logs) {
+		if !c.hasChanged(log) || !c.isOurs(c.ranIn(log)) {
+			continue
+		}
+
+		if !c.home.has(c.inHome(log)) {
+			newestAdded = log
+		}
+		errs = append(errs, c.copy(log, log))
+	}
+
+	if newestAdded != "" && c.boxHasIndex() {
+		c.gaps = append(c.gaps, plan.Gap{
+			Fact: c.agent.Profile.Name + " has sessions from the host that its own index lacks, " +
+				"so it does not count them as the last",
+			Fix:    "resume one by its ID; the newest has " + c.field(newestAdded, c.profile.ID),
+			Repeat: true,
 		})
 	}
+
 	return errors.Join(errs...)
 }
 
-// byMark finds the box's folder by its mark too, since the agent numbers the projects that have one name.
-func (j *history) byMark() error {
-	var errs []error
-	sessions := j.agent.Profile.Sessions
-	if sessions.Marks == "" {
+// boxHasIndex reports whether the agent has already listed the box's sessions, which it does only once.
+func (c *sessionCopier) boxHasIndex() bool {
+	return c.profile.Index != "" && len(hostfs.GlobIn(c.home.root, c.inHome(c.profile.Index))) > 0
+}
+
+// copyMarkedFolders is for an agent that has a folder for each project, with a file, the mark, that names the project.
+func (c *sessionCopier) copyMarkedFolders() error {
+	if c.profile.Marks == "" {
 		return nil
 	}
-	read := func(root *os.Root, mark string) string {
-		data, _ := store.Read(root.OpenFile, mark, syscall.PathMax) // Then it marks no project.
-		return strings.TrimSpace(string(data))
-	}
-	marks, _ := fs.Glob(j.host.FS(), sessions.Marks)
-	inBox := hostfs.GlobIn(j.root, filepath.Join(j.agent.Dir, sessions.Marks))
-	for _, mark := range marks {
-		project, from, to := read(j.host, mark), filepath.Dir(mark), filepath.Dir(mark)
-		if !j.ours(project) {
+
+	marksInBox := hostfs.GlobIn(c.home.root, c.inHome(c.profile.Marks))
+
+	var errs []error
+	for _, mark := range c.glob(c.profile.Marks) {
+		project := readMark(c.host, mark)
+		if !c.isOurs(project) {
 			continue
 		}
-		if at := slices.IndexFunc(inBox, func(own string) bool { return read(j.root, own) == project }); at >= 0 {
-			to = strings.TrimPrefix(filepath.Dir(inBox[at]), j.agent.Dir+"/")
-		} else {
-			errs = append(errs, j.copy(mark, mark))
+
+		from := filepath.Dir(mark)
+		to, found := c.markedFolderInBox(marksInBox, project)
+		if !found {
+			to = from
+			errs = append(errs, c.copy(mark, mark))
 		}
-		for _, path := range j.changedIn(filepath.Join(from, sessions.Chats)) {
-			errs = append(errs, j.copy(path, to+path[len(from):]))
+
+		for _, path := range c.changedIn(filepath.Join(from, c.profile.Chats)) {
+			errs = append(errs, c.copy(path, to+strings.TrimPrefix(path, from)))
 		}
 	}
+
 	return errors.Join(errs...)
 }
 
-func (j *history) changed(path string) bool {
-	info, err := j.host.Lstat(path)
-	changed := err == nil && info.Mode().IsRegular() && info.Mode()&0o400 != 0 && !hostfs.StampFromInfo(info).Before(j.since)
-	j.fresh = j.fresh || changed
-	return changed
+// markedFolderInBox finds the box's folder for a project. Its name can differ from the host's, since the agent numbers
+// the projects that have the same name.
+func (c *sessionCopier) markedFolderInBox(marks []string, project string) (dir string, found bool) {
+	for _, mark := range marks {
+		if readMark(c.home.root, mark) == project {
+			return strings.TrimPrefix(filepath.Dir(mark), c.agent.Dir+"/"), true
+		}
+	}
+
+	return "", false
 }
 
-func (j *history) changedIn(dir string) (paths []string) {
-	_ = fs.WalkDir(j.host.FS(), dir, func(path string, _ fs.DirEntry, _ error) error { // The agent could not read the rest either.
-		if path != dir && j.changed(path) {
-			paths = append(paths, path)
-		}
-		return nil
-	})
+// readMark returns the project that a mark names. One that cannot be read names none.
+func readMark(root *os.Root, mark string) string {
+	data, _ := store.Read(root.OpenFile, mark, syscall.PathMax)
+
+	return strings.TrimSpace(string(data))
+}
+
+// inHome turns a path from the agent's folder into one from the home.
+func (c *sessionCopier) inHome(path string) string { return filepath.Join(c.agent.Dir, path) }
+
+// glob returns the host's files that match a pattern. A broken pattern matches none.
+func (c *sessionCopier) glob(pattern string) []string {
+	paths, _ := fs.Glob(c.host.FS(), pattern)
+
 	return paths
 }
 
-// ranIn returns the folder that a session began in, or "".
-func (j *history) ranIn(log string) string { return j.field(log, j.agent.Profile.Sessions.Path) }
+// hasChanged reports a readable, regular file of the host's that has changed since the last complete copy.
+// A link does not count, since it could lead to another project's session.
+func (c *sessionCopier) hasChanged(path string) bool {
+	const ownerCanRead = 0o400
 
-func (j *history) field(log, path string) string {
-	file, err := j.host.OpenFile(log, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	info, err := c.host.Lstat(path)
+	if err != nil || !info.Mode().IsRegular() || info.Mode()&ownerCanRead == 0 {
+		return false
+	}
+	if hostfs.StampFromInfo(info).Before(c.since) {
+		return false
+	}
+	c.sawChange = true
+
+	return true
+}
+
+// changedIn returns the files at any depth of a folder of the host's that have changed.
+func (c *sessionCopier) changedIn(dir string) []string {
+	var changed []string
+
+	// What cannot be listed is passed over, since the agent could not read that either.
+	_ = fs.WalkDir(c.host.FS(), dir, func(path string, _ fs.DirEntry, _ error) error {
+		if path != dir && c.hasChanged(path) {
+			changed = append(changed, path)
+		}
+		return nil
+	})
+
+	return changed
+}
+
+// ranIn returns the folder in which a session began, or "".
+func (c *sessionCopier) ranIn(log string) string { return c.field(log, c.profile.Path) }
+
+// field returns the first value that a field has near the start of a log, or "".
+func (c *sessionCopier) field(log, name string) string {
+	file, err := c.open(log)
 	if err != nil {
 		return ""
 	}
 	defer file.Close()
+
 	lines := bufio.NewScanner(file)
 	lines.Buffer(nil, maxFile)
-	for i := 0; i < headLines && lines.Scan(); i++ {
-		if value := gjson.GetBytes(lines.Bytes(), path).Str; value != "" {
+
+	for count := 0; count < headLines && lines.Scan(); count++ {
+		if value := gjson.GetBytes(lines.Bytes(), name).Str; value != "" {
 			return value
 		}
 	}
+
 	return ""
 }
 
-// copy never loses what a box has written: it replaces only a file that the host's continues.
-func (j *history) copy(from, to string) error {
-	file, err := j.host.OpenFile(from, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+// open opens a file of the host's, and does not wait if that is a pipe.
+func (c *sessionCopier) open(path string) (*os.File, error) {
+	return c.host.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+}
+
+// copy never loses what a box has written: it replaces a file only if the host's continues it.
+func (c *sessionCopier) copy(from, to string) error {
+	file, err := c.open(from)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	defer file.Close()
+
 	info, err := file.Stat()
 	if err != nil {
 		return err
 	}
-	to = filepath.Join(j.agent.Dir, to)
-	if own, err := j.root.Lstat(to); err == nil {
-		if own.Size() >= info.Size() {
-			return nil
-		}
-		start := make([]byte, own.Size())
-		data, boxErr := store.Read(j.root.OpenFile, to, own.Size())
-		if _, err := file.ReadAt(start, 0); errors.Join(err, boxErr) != nil || !bytes.Equal(start, data) {
-			return nil //nolint:nilerr // What cannot be compared stays.
-		}
+
+	target := c.inHome(to)
+	if !c.mayReplace(target, file, info.Size()) {
+		return nil
 	}
-	if err := store.PutIn(j.root, to, 0o600, io.LimitReader(file, info.Size())); err != nil {
+
+	if err := store.PutIn(c.home.root, target, 0o600, io.LimitReader(file, info.Size())); err != nil {
 		return err
 	}
-	return j.root.Chtimes(to, info.ModTime(), info.ModTime()) // The newest is the one to resume.
+
+	// The copy keeps the file's time, by which the agent finds the session to resume.
+	return c.home.root.Chtimes(target, info.ModTime(), info.ModTime())
+}
+
+// mayReplace reports whether the home has nothing at target, or only the start of the host's file, which has the given
+// size. What cannot be compared stays.
+func (c *sessionCopier) mayReplace(target string, host *os.File, size int64) bool {
+	info, err := c.home.root.Lstat(target)
+	if err != nil {
+		return true
+	}
+	if info.Size() >= size {
+		return false
+	}
+
+	inBox, err := c.home.read(target, info.Size())
+	if err != nil {
+		return false
+	}
+
+	start := make([]byte, info.Size())
+	if _, err := host.ReadAt(start, 0); err != nil {
+		return false
+	}
+
+	return bytes.Equal(start, inBox)
 }

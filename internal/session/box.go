@@ -108,12 +108,13 @@ func (b *box) fillHome() ([]plan.Gap, error) {
 	}
 	b.atEnd(func() { boxHome.Close() })
 
-	if err := boxHome.Furnish(b.spec.plan, b.keysToApprove()); err != nil {
+	gaps, err := boxHome.Prepare(b.spec.plan, b.keysToApprove())
+	if err != nil {
 		return nil, err
 	}
-	stopSync := boxHome.Mirror(b.spec.plan)
+	stopSync := boxHome.SyncLogins(b.spec.plan)
 	b.atEnd(func() { b.session.Warn(stopSync()) })
-	return boxHome.Gaps, nil
+	return gaps, nil
 }
 
 // keysToApprove returns the keys that the home marks as approved, so that an agent on a terminal does not ask whether

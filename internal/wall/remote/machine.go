@@ -195,7 +195,7 @@ func (m *machineRun) prepareHome(p plan.Plan) error {
 	if err != nil {
 		return err
 	}
-	prepareErr := boxHome.Furnish(p, nil)
+	_, prepareErr := boxHome.Prepare(p, nil) // Its gaps are only about earlier sessions, and stop nothing.
 	closeErr := boxHome.Close()
 	return errors.Join(prepareErr, closeErr)
 }
