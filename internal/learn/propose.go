@@ -170,7 +170,7 @@ func (l *Learner) safe(box plan.Plan, grant Grant) bool {
 	access, rule := box.Access(target.Path)
 	relative, _ := filepath.Rel(l.Project.Dirs.Home, target.Path)
 	isSettings := strings.HasPrefix(relative, ".") && filepath.IsLocal(relative) && !strings.HasPrefix(relative, ".cache/")
-	return !isSettings && (access != plan.Readable || strings.HasPrefix(rule, ReadSetting)) &&
+	return !isSettings && (access != plan.Readable || rule.Kind == plan.ByRead) &&
 		!slices.ContainsFunc(l.HostSearch().Dirs, func(dir string) bool { return hostfs.Within(l.Host.Tree.Canonical(dir), target.Path) })
 }
 

@@ -20,7 +20,7 @@ func TestWhichGitSettingsHoldACredential(t *testing.T) {
 		{Key: "sendemail.smtppass", Value: "x"}:                                            true,
 		{Key: "credential.helper", Value: "!echo password=made-up"}:                        true,
 	} {
-		if holdsCredential(setting) != want {
+		if mayContainCredential(setting) != want {
 			t.Errorf("%+v", setting)
 		}
 	}

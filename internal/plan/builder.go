@@ -2,128 +2,54 @@ package plan
 
 import (
 	"cmp"
-	"fmt"
 	"path/filepath"
 	"slices"
 
 	"boxenv/internal/base/hostfs"
 )
 
-// hide takes a canonical path out of the box.
-type hide struct {
-	path, rule string
-	firm       bool // not even the user's own grant below it holds
-}
+// This file has the few operations by which every step adds a mount, and settles the mounts at the end.
 
-func (b *builder) add(mount Mount, rule string) {
-	mount.Rule = rule
+func (b *builder) add(mount Mount) {
 	b.mounts = append(b.mounts, mount)
 }
 
-func (b *builder) addLinks(links []hostfs.Link, rule string) {
+// addFile adds a file of the box's own.
+func (b *builder) addFile(path, content string, rule Rule) {
+	b.addExtendedFile(path, "", content, rule)
+}
+
+// addExtendedFile adds a copy of the host's file at the canonical path source, with content after it.
+func (b *builder) addExtendedFile(path, source, content string, rule Rule) {
+	b.add(Mount{Kind: File, Path: path, Source: source, Data: []byte(content), Mode: publicMode, Rule: rule})
+}
+
+func (b *builder) addLink(path, target string, rule Rule) {
+	b.add(Mount{Kind: Link, Path: path, Source: target, Rule: rule})
+}
+
+// addLinks gives the box the same links as the host has.
+func (b *builder) addLinks(links []hostfs.Link, rule Rule) {
 	for _, link := range links {
-		b.add(Mount{Kind: Link, Path: link.Path, Source: link.Target}, rule)
+		b.addLink(link.Path, link.Target, rule)
 	}
 }
 
-// bind shows a host path where it really is, with the links that lead there.
-// A wall mounts through no link, and programs expect to find the same ones.
-func (b *builder) bind(kind Kind, target hostfs.Resolved, rule string) *Mount {
+// bind shows a host's path where it really is, with the links that lead there. A wall mounts through no link, and
+// programs expect to find the same ones.
+func (b *builder) bind(kind Kind, target hostfs.Resolved, rule Rule) {
 	b.addLinks(target.Links, rule)
-	b.add(Mount{Kind: kind, Path: target.Path, Source: target.Path}, rule)
-	return &b.mounts[len(b.mounts)-1]
+	b.add(hostMount(kind, target.Path, rule))
 }
 
-// TooWide reports a path whose mount would replace the box's home or one of its private folders.
-func (s Inputs) TooWide(path string) bool {
-	return hostfs.Within(s.Project.Dirs.Home, path) || hostfs.Within(runDir, path) || hostfs.Within("/tmp", path) ||
-		hostfs.Within("/var/tmp", path) || hostfs.WithinAny(path, []string{"/proc", "/dev", runDir})
-}
-
-// read makes paths readable, as far as vet allows.
-func (b *builder) read(rule string, paths ...string) {
+// read makes paths readable, as far as vet allows. It passes over a folder that contains the project.
+func (b *builder) read(rule Rule, paths ...string) {
 	for _, path := range paths {
-		if target, ok := b.vet(path); ok && !hostfs.Within(b.Project.Root, target.Path) {
+		target, ok := b.vet(path)
+		if ok && !hostfs.Within(b.Project.Root, target.Path) {
 			b.bind(HostReadOnly, target, rule)
 		}
 	}
-}
-
-// readable reports whether an earlier rule already shows the host's file at a canonical path.
-func (b *builder) readable(path string) bool { return enclosing(b.mounts, path).showsHost() }
-
-// finalMounts applies the hides and puts the mounts in order, without those that would change nothing.
-func (b *builder) finalMounts() []Mount {
-	for _, h := range b.hides {
-		b.applyHide(h)
-	}
-	stranded := b.hideStranded()
-	slices.SortStableFunc(b.mounts, func(x, y Mount) int { return cmp.Compare(x.Path, y.Path) })
-	var kept []Mount
-	for i, mount := range b.mounts {
-		if i+1 < len(b.mounts) && b.mounts[i+1].Path == mount.Path {
-			continue
-		}
-		parent := enclosing(kept, mount.Path)
-		redundant := parent.showsHost() && (mount.Kind == Link || mount.Kind == File ||
-			mount.showsHost() && mount.Kind == parent.Kind)
-		// In a draft only hides are mounted, and never through a link that the draft has made.
-		if parent.drafted {
-			_, isStranded := stranded[mount.Path]
-			redundant = mount.Access() != Hidden || b.Draft.Shadows(mount.Path) && !isStranded
-		}
-		if !redundant {
-			kept = append(kept, mount)
-		}
-	}
-	return kept
-}
-
-// hideStranded keeps hidden what the user has deleted since a draft copied it. It returns those paths.
-func (b *builder) hideStranded() map[string]bool {
-	if b.Draft == nil {
-		return nil
-	}
-	stranded, err := b.Draft.Stranded()
-	if err != nil {
-		b.fail(fmt.Errorf("cannot tell which of the draft's files are hidden, so discard it: %w", err))
-	}
-	for path, isDir := range stranded {
-		kind := HiddenFile
-		if isDir {
-			kind = HiddenFolder
-		}
-		b.add(Mount{Kind: kind, Path: path}, "a file that was hidden when the draft copied it")
-		b.pin(filepath.Dir(path))
-	}
-	return stranded
-}
-
-func (b *builder) applyHide(h hide) {
-	if slices.ContainsFunc(b.Project.Trees(), func(tree string) bool { return hostfs.Within(tree, h.path) }) {
-		if h.firm {
-			b.fail(fmt.Errorf("%s hides %s, and the project with it", h.rule, h.path))
-		}
-		return
-	}
-	b.mounts = slices.DeleteFunc(b.mounts, func(m Mount) bool {
-		if !hostfs.Within(m.Source, h.path) || m.Source != m.Path {
-			return false
-		}
-		return h.firm || !m.explicit
-	})
-	around := enclosing(b.mounts, h.path)
-	target, err := b.Host.Tree.Resolve(h.path)
-	if err != nil || !around.showsHost() && !around.drafted || around.Path == h.path {
-		return
-	}
-	kind := HiddenFile
-	if target.Info.IsDir() {
-		kind = HiddenFolder
-	}
-	b.add(Mount{Kind: kind, Path: h.path}, h.rule)
-	// Or a box could move the folder above it, and find the file there in its next run.
-	b.pin(filepath.Dir(h.path))
 }
 
 // pin keeps a writable folder, and those above it, from being renamed or replaced.
@@ -131,4 +57,131 @@ func (b *builder) pin(dir string) {
 	for ; dir != "/"; dir = filepath.Dir(dir) {
 		b.plan.Pins = append(b.plan.Pins, dir)
 	}
+}
+
+// mountAt returns the mount that decides about a path under the rules so far.
+func (b *builder) mountAt(path string) Mount { return enclosing(b.mounts, path) }
+
+// readable reports whether a rule so far mounts the host's file at a canonical path. It may yet be hidden.
+func (b *builder) readable(path string) bool { return b.mountAt(path).showsHost() }
+
+// visible reports whether the box will see the host's file at a canonical path, under the mounts and hides so far.
+func (b *builder) visible(path string) bool {
+	mount := b.mountAt(path)
+	isLayerOrCopy := mount.Source == mount.Path && (mount.Kind == HostLayered || mount.Kind == File)
+	if !mount.showsHostOrDraft() && !isLayerOrCopy {
+		return false
+	}
+
+	for _, h := range b.hides {
+		isGranted := !h.firm && mount.explicit && hostfs.Within(mount.Path, h.path)
+		if hostfs.Within(path, h.path) && !isGranted {
+			return false
+		}
+	}
+	return true
+}
+
+// inOwnHome reports whether a path lies in the box's own home, and in nothing that is mounted there.
+func (b *builder) inOwnHome(path string) bool { return b.mountAt(path).Source == b.Project.Home() }
+
+// settleMounts moves the mounts, the hides and the pins into the plan.
+func (b *builder) settleMounts() {
+	b.plan.Mounts = b.finalMounts()
+	b.plan.hides = b.hides
+	b.handOverToFilter()
+	b.dropIdlePins()
+}
+
+// finalMounts applies the hides and puts the mounts in order, without those that would change nothing.
+func (b *builder) finalMounts() []Mount {
+	for _, h := range b.hides {
+		b.applyHide(h)
+	}
+	stranded := b.hideStranded()
+	sortMounts(b.mounts)
+
+	var kept []Mount
+	for i, mount := range b.mounts {
+		isReplaced := i+1 < len(b.mounts) && b.mounts[i+1].Path == mount.Path
+		if isReplaced {
+			continue
+		}
+		_, isStranded := stranded[mount.Path]
+		if b.isNeeded(mount, enclosing(kept, mount.Path), isStranded) {
+			kept = append(kept, mount)
+		}
+	}
+	return kept
+}
+
+// isNeeded reports whether a mount is to be made inside its parent.
+func (b *builder) isNeeded(mount, parent Mount, isStranded bool) bool {
+	// In a draft only hides are mounted, and never through a link that the draft has made.
+	if parent.drafted {
+		return mount.Access() == Hidden && (isStranded || !b.run.Draft.Shadows(mount.Path))
+	}
+	if !parent.showsHost() {
+		return true
+	}
+
+	// A folder of the host's has its own links and files, and making one there would change the host.
+	if mount.Kind == Link || mount.Kind == File {
+		return false
+	}
+	return !mount.showsHost() || mount.Kind != parent.Kind
+}
+
+// sortMounts puts parents first, and keeps the order of the mounts at one path.
+func sortMounts(mounts []Mount) {
+	slices.SortStableFunc(mounts, func(x, y Mount) int { return cmp.Compare(x.Path, y.Path) })
+}
+
+// handOverToFilter chooses the folders that git's filter serves, and moves the mounts inside them to Plan.InFilter.
+func (b *builder) handOverToFilter() {
+	p := &b.plan
+	for _, folder := range b.guarded() {
+		if folder.Filter == nil {
+			continue
+		}
+		for _, dir := range folder.Filter.Served {
+			if enclosing(p.Mounts, dir).writesHost() {
+				p.Filtered = append(p.Filtered, dir)
+			}
+		}
+	}
+
+	var outside []Mount
+	for _, mount := range p.Mounts {
+		if hostfs.WithinAny(filepath.Dir(mount.Path), p.Filtered) {
+			p.InFilter = append(p.InFilter, mount)
+		} else {
+			outside = append(outside, mount)
+		}
+	}
+	p.Mounts = outside
+}
+
+// dropIdlePins keeps only the pins of the folders that a box could rename.
+func (b *builder) dropIdlePins() {
+	p := &b.plan
+	slices.Sort(p.Pins)
+	p.Pins = slices.DeleteFunc(slices.Compact(p.Pins), func(dir string) bool { return !p.needsPin(dir) })
+}
+
+func (p Plan) needsPin(dir string) bool {
+	// A mount point cannot be renamed.
+	around := enclosing(p.Mounts, dir)
+	if around.Path == dir {
+		return false
+	}
+
+	// A draft that is a copy has the withheld files too, and would show one that had been moved with its folder. A
+	// draft that is an overlay cannot rename such a folder.
+	if around.drafted && around.Kind == HostWritable {
+		return slices.ContainsFunc(p.Mounts, func(m Mount) bool {
+			return m.Access() == Hidden && hostfs.Within(m.Path, dir)
+		})
+	}
+	return around.writesHost() && !hostfs.WithinAny(dir, p.Filtered)
 }

@@ -1,9 +1,7 @@
 package plan
 
 import (
-	"bytes"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"boxenv/internal/base/envrcfile"
@@ -12,106 +10,168 @@ import (
 	"boxenv/internal/policy"
 )
 
-const exportRule = "a plain setting that .envrc exports"
+// This file gives a box the plain variables that the project's .envrc exports.
 
-// passExports comes last, so that what .envrc exports neither replaces another rule's variable nor has a say in any rule.
-func (b *builder) passExports() {
-	if b.EnvSources.Unknown != nil && !b.Policy.NoSettings {
-		b.gap(Gap{Fact: "a box gets nothing from .envrc: " + b.EnvSources.Unknown.Error(), Fix: "open a new shell", Repeat: true})
+// ownFolderVariables name folders that programs must be able to write, and that a box has anyway.
+var ownFolderVariables = []string{"XDG_*_HOME", "XDG_RUNTIME_DIR", "TMPDIR", "TMP", "TEMP", "TEMPDIR"}
+
+// IsPlain is plain.Is for a variable of the host's. The paths of the project and of the home are no secret, however
+// random their names are.
+func (in Inputs) IsPlain(name, value string) bool {
+	knownPaths := strings.NewReplacer(in.Project.Root, "/project", in.Project.Dirs.Home+"/", "/home/")
+	return plain.Is(name, knownPaths.Replace(value))
+}
+
+// passExports comes last, so that what .envrc exports neither replaces another rule's variable nor has a say in any
+// rule.
+func (b *builder) passExports(secrets hostSecrets) {
+	if b.Policy.NoSettings {
+		return
 	}
-	var withheld, own []string
-	for _, name := range b.EnvSources.Exports {
-		value := b.Host.Env[name]
-		if _, taken := b.plan.Env[name]; taken || b.Policy.NoSettings || text.Matches(neverPassed, name) || !plain.IsName(name) || b.hasOwnRule(name) {
+	if err := b.run.EnvSources.Unknown; err != nil {
+		b.addGap(Gap{Fact: "a box gets nothing from .envrc: " + err.Error(), Fix: "open a new shell", Repeat: true})
+	}
+
+	var withheld, replaced []string
+	for _, name := range b.run.EnvSources.Exports {
+		if !b.isLeftToExports(name) {
 			continue
 		}
-		access, _ := b.plan.Access(b.Host.Tree.Canonical(filepath.Join("/", value)))
+		value, isPlain := secrets.plainValue(name)
 		switch {
-		case !b.IsPlain(name, value):
+		case !isPlain:
 			withheld = append(withheld, name)
-		case strings.HasPrefix(name, "GIT_CONFIG"), b.movesOwnFolder(name) && access != Writable && access != Layered:
-			own = append(own, name)
+		case b.hasOwnInPlaceOf(name, value):
+			replaced = append(replaced, name)
 		default:
-			b.plan.Env[name] = Var{FromHost: true, Rule: exportRule}
-			if filepath.IsAbs(value) && (access == Absent || access == Hidden) && !b.TooWide(value) && b.Host.Tree.Exists(value) {
-				b.gap(Gap{
-					Fact: name + ", which .envrc exports, names a path that is not in a box",
-					Fix:  "`boxenv explain \"$" + name + "\"` gives the setting that lets it in",
-				})
-			}
+			b.passExport(name, value)
 		}
 	}
-	withheld = b.withoutReadable(withheld)
-	withheld = slices.DeleteFunc(withheld, func(name string) bool { // Its own file's gap names it.
-		return slices.ContainsFunc(b.plan.EnvFiles, func(c EnvFile) bool { return !c.IsScript && slices.Contains(c.Withheld, name) })
-	})
-	if len(withheld) > 0 {
-		file := filepath.Join(b.Host.Tree.Canonical(strings.TrimPrefix(b.Host.Env["DIRENV_DIR"], "-")), envrcfile.Name)
-		b.gap(Gap{
-			Fact: "withheld from what .envrc exports: " + strings.Join(withheld, ", "),
-			Fix:  "`" + b.importCommand(file) + "` makes them keys, or " + policy.Command("env.pass", withheld[0]) + " passes one as it is",
-		})
-	}
-	if len(own) > 0 {
-		b.gap(Gap{
-			Fact: "a box has its own in place of what .envrc exports as " + strings.Join(own, ", "),
-			Fix:  policy.Command("env.pass", own[0]) + " passes yours",
+
+	b.sayWithheldExports(b.sayReadableExports(withheld, secrets))
+	if len(replaced) > 0 {
+		b.addGap(Gap{
+			Fact: "a box has its own in place of what .envrc exports as " + strings.Join(replaced, ", "),
+			Fix:  policy.Command("env.pass", replaced[0]) + " passes yours",
 		})
 	}
 }
 
-// withoutReadable says which of names are spelled out in a file that direnv loads and a box sees, such as a tracked one,
-// and returns the others.
-func (b *builder) withoutReadable(names []string) []string {
-	for _, path := range b.DirenvFiles {
-		if access, _ := b.plan.Access(path); len(names) == 0 || access == Hidden {
-			continue
-		}
-		content, _ := b.Host.Tree.Read(path, text.MaxFile) // It may be a folder.
-		var spelled []string
-		names = slices.DeleteFunc(names, func(name string) bool {
-			found := bytes.Contains(content, []byte(name+"=")) && bytes.Contains(content, []byte(b.Host.Env[name]))
-			if found {
-				spelled = append(spelled, name)
-			}
-			return found
-		})
-		if len(spelled) > 0 {
-			b.gap(Gap{
-				Fact: "not set in a box, which can still read them in " + b.Project.Relative(path) + ": " + strings.Join(spelled, ", "),
-				Fix:  "`" + b.importCommand(filepath.Join(b.Project.Root, envrcfile.Name)) + "` makes them keys; then take any secret out of that file",
-			})
-		}
+// isLeftToExports reports a variable that may be passed, and that no other rule has set or left out on purpose.
+func (b *builder) isLeftToExports(name string) bool {
+	if b.isSet(name) || isNeverPassed(name) || !plain.IsName(name) {
+		return false
 	}
-	return names
-}
-
-// IsPlain is plain.Is for a variable of the host's. The paths of the project and the home are no secret, whatever they look like.
-func (s Inputs) IsPlain(name, value string) bool {
-	return plain.Is(name, strings.NewReplacer(s.Project.Root, "/project", s.Project.Dirs.Home+"/", "/home/").Replace(value))
-}
-
-// hasOwnRule reports a variable that the rules for a registry or an agent have dealt with.
-func (b *builder) hasOwnRule(name string) bool {
 	for _, tool := range b.Policy.Profiles.Registries {
 		if tool.Takes(name) {
-			return true
+			return false
 		}
 	}
-	for _, agent := range b.Policy.Profiles.Agents {
-		if agent.DirVar == name {
-			return true
+	for _, profile := range b.Policy.Profiles.Agents {
+		if profile.DirVar == name {
+			return false
+		}
+	}
+	return true
+}
+
+// hasOwnInPlaceOf reports a variable that would break something which the box has of its own: its git config, or a
+// folder that programs must be able to write.
+func (b *builder) hasOwnInPlaceOf(name, value string) bool {
+	if strings.HasPrefix(name, "GIT_CONFIG") {
+		return true
+	}
+	if !text.Matches(ownFolderVariables, name) && !b.movesCache(name) {
+		return false
+	}
+	access := b.accessToValue(value)
+	return access != Writable && access != Layered
+}
+
+// movesCache reports a variable that tells a package manager where its cache is.
+func (b *builder) movesCache(name string) bool {
+	for _, cache := range b.Policy.Profiles.Caches {
+		for _, from := range cache.From {
+			if strings.HasPrefix(from+"/", "$"+name+"/") {
+				return true
+			}
 		}
 	}
 	return false
 }
 
-// movesOwnFolder reports a variable that names a folder which programs must be able to write, and which a box has anyway.
-func (b *builder) movesOwnFolder(name string) bool {
-	for _, cache := range b.Policy.Profiles.Caches {
-		if slices.ContainsFunc(cache.From, func(from string) bool { return strings.HasPrefix(from+"/", "$"+name+"/") }) {
-			return true
+// accessToValue takes a variable's value for a path, and returns what the box can do with that.
+func (b *builder) accessToValue(value string) Access {
+	access, _ := b.plan.Access(b.Host.Tree.Canonical(filepath.Join("/", value)))
+	return access
+}
+
+// passExport passes a plain variable, and says if it names a path that only the host has.
+func (b *builder) passExport(name, value string) {
+	b.plan.Env[name] = Var{FromHost: true, Rule: ByExport.Rule()}
+
+	if !filepath.IsAbs(value) || b.TooWide(value) || !b.Host.Tree.Exists(value) {
+		return
+	}
+	if access := b.accessToValue(value); access == Absent || access == Hidden {
+		b.addGap(Gap{
+			Fact: name + ", which .envrc exports, names a path that is not in a box",
+			Fix:  "`boxenv explain \"$" + name + "\"` gives the setting that lets it in",
+		})
+	}
+}
+
+// sayReadableExports says which of the withheld variables are spelled out in a file that direnv loads and a box sees,
+// such as a tracked one. It returns the others.
+func (b *builder) sayReadableExports(withheld []string, secrets hostSecrets) []string {
+	for _, path := range b.run.DirenvFiles {
+		if len(withheld) == 0 {
+			break
+		}
+		if access, _ := b.plan.Access(path); access == Hidden {
+			continue
+		}
+
+		// The path may be a folder, which then has no content.
+		script, _ := b.Host.Tree.Read(path, text.MaxFile)
+		var readable []string
+		for _, name := range withheld {
+			if secrets.isSpelledOut(script, name) {
+				readable = append(readable, name)
+			}
+		}
+		if len(readable) == 0 {
+			continue
+		}
+
+		withheld = without(withheld, readable)
+		command := b.importCommand(filepath.Join(b.Project.Root, envrcfile.Name))
+		b.addGap(Gap{
+			Fact: "not set in a box, which can still read them in " + b.Project.Relative(path) + ": " +
+				strings.Join(readable, ", "),
+			Fix: "`" + command + "` makes them keys; then take any secret out of that file",
+		})
+	}
+	return withheld
+}
+
+// sayWithheldExports names the withheld variables, apart from those that the gap of their own env file names.
+func (b *builder) sayWithheldExports(withheld []string) {
+	for _, file := range b.plan.EnvFiles {
+		if !file.IsScript {
+			withheld = without(withheld, file.Withheld)
 		}
 	}
-	return text.Matches([]string{"XDG_*_HOME", "XDG_RUNTIME_DIR", "TMPDIR", "TMP", "TEMP", "TEMPDIR"}, name)
+	if len(withheld) == 0 {
+		return
+	}
+
+	// direnv puts a dash before the folder whose .envrc it has loaded.
+	loadedDir := b.Host.Tree.Canonical(strings.TrimPrefix(b.Host.Env["DIRENV_DIR"], "-"))
+	command := b.importCommand(filepath.Join(loadedDir, envrcfile.Name))
+	passFix := policy.Command("env.pass", withheld[0])
+	b.addGap(Gap{
+		Fact: "withheld from what .envrc exports: " + strings.Join(withheld, ", "),
+		Fix:  "`" + command + "` makes them keys, or " + passFix + " passes one as it is",
+	})
 }

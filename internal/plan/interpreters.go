@@ -8,42 +8,50 @@ import (
 	"boxenv/internal/base/hostfs"
 )
 
-// addInterpreters lets the project's virtual environments run, though their interpreter is not on PATH.
-func (t toolchains) addInterpreters() {
-	for _, known := range t.known {
-		profile := t.Policy.Profiles.Toolchains[known.name]
-		for _, path := range slices.Concat(t.expand(t.Project.Root, profile.Local...), t.expand(t.Host.Dir, profile.Local...)) {
-			if target, err := t.Host.Tree.Resolve(path); err == nil && t.lacks(target) != "" {
-				t.addInterpreter(path, target, profile.Interpreters)
+// This file lets the project's virtual environments run, although their interpreter is not on PATH.
+
+func (b *builder) addInterpreters() {
+	for _, known := range b.tools.known {
+		links := known.profile.Local
+		for _, link := range slices.Concat(b.expand(b.Project.Root, links...), b.expand(b.Host.Dir, links...)) {
+			target, err := b.Host.Tree.Resolve(link)
+			if err == nil && b.missingOnWayTo(target) != "" {
+				b.addInterpreter(link, target, known.profile.Interpreters)
 			}
 		}
 	}
 }
 
-// addInterpreter brings in only what a profile names, since a box can point the link anywhere.
-func (t toolchains) addInterpreter(link string, target hostfs.Resolved, installs []string) {
-	for _, known := range t.known {
+// addInterpreter adds the install that a virtual environment links to. A box can point that link anywhere, so the
+// install has to be a toolchain's or match one of installs, and no grant of any other target is advised.
+func (b *builder) addInterpreter(link string, target hostfs.Resolved, installs []string) {
+	for _, known := range b.tools.known {
 		if hostfs.WithinAny(target.Path, known.canonical) {
-			t.activate(known)
+			b.activate(known)
 		}
 	}
-	if !t.readable(target.Path) && hostfs.WithinAny(target.Path, t.canonical("/", installs...)) {
-		t.addInstall(filepath.Dir(target.Path))
+	if !b.readable(target.Path) && hostfs.WithinAny(target.Path, b.canonical("/", installs...)) {
+		b.addInstall(filepath.Dir(target.Path))
 	}
-	// A box could have made the link, so no grant of its target is advised.
-	if lacking := t.lacks(target); lacking != "" {
-		t.gap(Gap{
-			Fact: fmt.Sprintf("%s cannot run in a box, which lacks %s", t.Project.Relative(link), lacking),
+
+	if missing := b.missingOnWayTo(target); missing != "" {
+		b.addGap(Gap{
+			Fact: fmt.Sprintf("%s cannot run in a box, which lacks %s", b.Project.Relative(link), missing),
 			Fix:  "make the environment again with an interpreter that is on your PATH",
 		})
 	}
 }
 
-// lacks returns a file, or else a link on the way to it, that a box does not have.
-func (b *builder) lacks(target hostfs.Resolved) string {
-	for _, link := range slices.Concat([]hostfs.Link{{Path: target.Path}}, target.Links) {
-		if around := enclosing(b.mounts, link.Path); !around.showsHost() && !around.drafted && around.Kind != Link {
-			return link.Path
+// missingOnWayTo returns the file if a box does not have it, or else the first such link on the way to it, or "".
+func (b *builder) missingOnWayTo(target hostfs.Resolved) string {
+	paths := []string{target.Path}
+	for _, link := range target.Links {
+		paths = append(paths, link.Path)
+	}
+	for _, path := range paths {
+		around := b.mountAt(path)
+		if !around.showsHostOrDraft() && around.Kind != Link {
+			return path
 		}
 	}
 	return ""

@@ -149,7 +149,7 @@ func TestVariablesAreNamedAndNotHeld(t *testing.T) {
 		t.Fatal(err)
 	}
 	for name, want := range map[string]Var{
-		"TERM": {FromHost: true, Rule: "the system"}, "KEY": {Key: "KEY", Rule: "the project's keys"}, "TOKEN": {}, "DIRENV_DIFF": {},
+		"TERM": {FromHost: true, Rule: BySystem.Rule()}, "KEY": {Key: "KEY", Rule: ByKeys.Rule()}, "TOKEN": {}, "DIRENV_DIFF": {},
 	} {
 		if p.Env[name] != want {
 			t.Errorf("%s is %+v", name, p.Env[name])

@@ -3,186 +3,141 @@ package plan
 import (
 	"fmt"
 	"path/filepath"
-	"slices"
+	"syscall"
 
 	"boxenv/internal/base/hostfs"
 	"boxenv/internal/policy"
-	"boxenv/internal/workspace/envfile"
 )
 
-// gated returns the kind of mount that the gate allows for the project's files.
-func (b *builder) gated() Kind {
-	if (b.Run.Writable || b.Locked) && b.Draft == nil {
+// This file mounts the project, and the paths that the user's config grants.
+
+// gatedKind returns the kind of mount that the gate allows. A locked plan is made as a writable one; see Plan.locked.
+func (b *builder) gatedKind() Kind {
+	if b.run.Draft == nil && (b.run.Writable || b.run.Locked) {
 		return HostWritable
 	}
 	return HostReadOnly
 }
 
+// addGated mounts a canonical path of the project's, which is writable if the gate says so.
+func (b *builder) addGated(path string) {
+	mount := hostMount(b.gatedKind(), path, ByProject.Rule())
+	mount.gated = true
+	b.add(mount)
+}
+
 func (b *builder) addProject() {
+	b.checkProjectGroup()
+
 	for _, tree := range b.Project.Trees() {
-		if b.Draft == nil {
-			b.bind(b.gated(), hostfs.Resolved{Path: tree}, "the project").gated = true
-		} else if dir, work := b.Draft.Layer(tree); work == "" {
-			b.add(Mount{Kind: HostWritable, Path: tree, Source: dir, drafted: true}, "the draft")
+		if b.run.Draft == nil {
+			b.addGated(tree)
 		} else {
-			b.add(Mount{Kind: HostLayered, Path: tree, Source: tree, Upper: dir, Work: work, drafted: true}, "the draft")
+			b.addDraftOf(tree)
 		}
 	}
+
 	// The shell may have reached the project through a link, and $PWD keeps that spelling.
-	if pwd, err := b.Host.Tree.Resolve(b.Host.Env["PWD"]); err == nil && pwd.Path == b.Host.Dir {
-		b.addLinks(pwd.Links, "the project")
+	pwd, err := b.Host.Tree.Resolve(b.Host.Env["PWD"])
+	if err == nil && pwd.Path == b.Host.Dir {
+		b.addLinks(pwd.Links, ByProject.Rule())
 	}
 }
 
-// guarded lists the project and its second folders.
-func (b *builder) guarded() []Guarded {
-	return append([]Guarded{{b.Project.Layout(), b.Controls, b.Filter, b.DirenvFiles, b.Envs}}, b.Folders...)
+// addDraftOf mounts the draft in the place of a tree, as a layer over it or else as a copy.
+func (b *builder) addDraftOf(tree string) {
+	rule := ByDraft.Rule()
+	dir, work := b.run.Draft.Layer(tree)
+	if work == "" {
+		b.add(Mount{Kind: HostWritable, Path: tree, Source: dir, Rule: rule, drafted: true})
+		return
+	}
+	b.add(Mount{Kind: HostLayered, Path: tree, Source: tree, Upper: dir, Work: work, Rule: rule, drafted: true})
 }
 
-// protectControls runs after every write grant, so that none can undo it.
-func (b *builder) protectControls(g Guarded) {
-	const rule = "files that the host runs"
-	common := g.Layout.Common
-	if b.Policy.GitReadOnly && common != "" {
-		b.protect(common, "files.git")
+// checkProjectGroup says when the project belongs to a second group of the user's. A user namespace that is made
+// without privileges maps only one group.
+func (b *builder) checkProjectGroup() {
+	root, err := b.Host.Tree.Resolve(b.Project.Root)
+	if err != nil {
+		return
 	}
-	var served []string
-	if g.Filter != nil {
-		served = g.Filter.Served
-		for _, path := range g.Filter.Fixed {
-			b.protect(path, rule)
-		}
+	stat, ok := root.Info.Sys().(*syscall.Stat_t)
+	if !ok || int(stat.Gid) == b.Host.GID {
+		return
 	}
-	for _, dir := range slices.Concat(g.Controls.Dirs, served) {
-		b.pin(dir)
+	b.addGap(Gap{
+		Fact: "the project's group is not your first one, and a box has only that: " +
+			"there `cp -p` and `sed -i` cannot keep a file's group",
+		Fix: "start the agent from a shell of `newgrp GROUP`, or give the project your first group",
+	})
+}
+
+// addUserGrants mounts what files.read and files.write name. The latter is writable only if the project is.
+func (b *builder) addUserGrants() {
+	for _, entry := range b.Policy.Read {
+		b.grant(entry, HostReadOnly, ByRead)
 	}
-	for _, path := range g.Controls.ReadOnly() {
-		if !hostfs.WithinAny(b.Host.Tree.Canonical(path), slices.Concat(g.Controls.TrackedHooks, served)) {
-			b.protect(path, rule)
-		}
+	for _, entry := range b.Policy.Write {
+		b.grant(entry, b.gatedKind(), ByWrite)
 	}
-	for _, path := range g.DirenvFiles {
-		b.protect(path, rule)
+}
+
+// grant mounts the paths that one entry of the user's matches. The user has asked for them, so one that cannot be
+// granted is an error.
+func (b *builder) grant(entry policy.Rule, kind Kind, by RuleKind) {
+	if entry.Once {
+		by = ByFlag
 	}
-	for _, path := range g.Envs {
-		loads := func(file string) bool { return hostfs.Within(file, path) }
-		if env, err := b.Host.Tree.Resolve(path); err == nil && env.Path == path && !slices.ContainsFunc(g.DirenvFiles, loads) &&
-			enclosing(b.mounts, path).Rule == rule {
-			b.bind(b.gated(), env, "the project").gated = true
+	paths := b.expand(b.Project.Root, entry.Value)
+	if len(paths) == 0 {
+		b.fail(fmt.Errorf("%s names %s, which does not exist; create it or remove the entry",
+			entry.Origin, entry.Value))
+	}
+	for _, path := range paths {
+		if err := b.grantPath(path, kind, by.For(entry.Origin)); err != nil {
+			b.fail(fmt.Errorf("%s cannot grant %s: %w", entry.Origin, entry.Value, err))
 		}
 	}
 }
 
-// protect makes a path read-only, if it exists and would be writable. It never
-// mounts on an absent path, which would create that path on the host.
-func (b *builder) protect(path, rule string) {
-	target, err := b.Host.Tree.Resolve(path)
-	if around := enclosing(b.mounts, target.Path); err == nil && around.showsHost() && around.Kind == HostWritable &&
-		!slices.ContainsFunc(b.guarded(), func(g Guarded) bool { return g.Layout.Root == target.Path }) {
-		b.mounts = slices.DeleteFunc(b.mounts, func(m Mount) bool { return m.Kind == HostWritable && hostfs.Within(m.Path, target.Path) })
-		b.bind(HostReadOnly, hostfs.Resolved{Path: target.Path}, rule)
+func (b *builder) grantPath(path string, kind Kind, rule Rule) error {
+	target, err := b.follow(path)
+	if isBoxsChoice(err) {
+		return fmt.Errorf("%w; name the file that you mean by its real path", err)
+	}
+	if err != nil {
+		return err
+	}
+	if err := b.checkGrant(target.Path, kind); err != nil {
+		return err
+	}
+
+	mount := hostMount(kind, target.Path, rule)
+	mount.explicit = true
+	mount.gated = kind == HostWritable
+	b.addLinks(target.Links, rule)
+	b.add(mount)
+
+	// Where it lies in a writable folder, a box could otherwise move that away and put another in its place.
+	if kind == HostReadOnly {
 		b.pin(filepath.Dir(target.Path))
-	}
-}
-
-// handOverToFilter takes the mounts out of the filtered folders, and keeps the pins that a box could rename.
-func (b *builder) handOverToFilter() {
-	p := &b.plan
-	isWritable := func(m Mount) bool { return m.Kind == HostWritable && m.showsHost() }
-	for _, g := range b.guarded() {
-		if g.Filter != nil {
-			p.Filtered = append(p.Filtered, g.Filter.Served...)
-		}
-	}
-	p.Filtered = slices.DeleteFunc(p.Filtered, func(dir string) bool { return !isWritable(enclosing(p.Mounts, dir)) })
-	p.Mounts = slices.DeleteFunc(p.Mounts, func(m Mount) bool {
-		inside := hostfs.WithinAny(filepath.Dir(m.Path), p.Filtered)
-		if inside {
-			p.InFilter = append(p.InFilter, m)
-		}
-		return inside
-	})
-	slices.Sort(p.Pins)
-	p.Pins = slices.DeleteFunc(slices.Compact(p.Pins), func(dir string) bool {
-		around := enclosing(p.Mounts, dir)
-		// A draft that is a copy has the withheld files too, and would show one that had been moved with its folder.
-		// An overlay cannot rename such a folder.
-		if around.drafted && around.Kind == HostWritable && around.Path != dir {
-			isHiddenIn := func(m Mount) bool { return m.Access() == Hidden && hostfs.Within(m.Path, dir) }
-			return !slices.ContainsFunc(p.Mounts, isHiddenIn)
-		}
-		return !isWritable(around) || around.Path == dir || hostfs.WithinAny(dir, p.Filtered)
-	})
-}
-
-func isTemplate(name string) bool { return envfile.IsTemplate(name) }
-
-// shown returns the files that files.show names.
-func (b *builder) shown() []string {
-	var paths []string
-	for _, rule := range b.Policy.Show {
-		for _, path := range b.expand(b.Project.Root, rule.Value) {
-			// A box that can write a shown file can put a link in its place.
-			if found, err := b.boundary().Follow(path); err == nil {
-				paths = append(paths, found.Path)
-			}
-		}
-	}
-	return paths
-}
-
-func (b *builder) addUserRules() {
-	b.grant(b.Policy.Read, HostReadOnly)
-	b.grant(b.Policy.Write, b.gated())
-	for _, g := range b.guarded() {
-		b.protectControls(g)
-	}
-	b.protectOwnSettings()
-	for _, folder := range b.Folders { // It may lie in a wider grant.
-		b.pin(folder.Layout.Root)
-	}
-	for _, rule := range b.Policy.Hide {
-		for _, path := range b.canonical(b.Project.Root, rule.Value) {
-			b.hides = append(b.hides, hide{path, rule.Origin, true})
-		}
-	}
-	b.hideEnvFiles()
-}
-
-func (b *builder) grant(rules []policy.Rule, kind Kind) {
-	for _, rule := range rules {
-		paths := b.expand(b.Project.Root, rule.Value)
-		if len(paths) == 0 {
-			b.fail(fmt.Errorf("%s names %s, which does not exist; create it or remove the entry", rule.Origin, rule.Value))
-		}
-		for _, path := range paths {
-			target, err := b.follow(path)
-			if isBoxsChoice(err) {
-				err = fmt.Errorf("%w; name the file that you mean by its real path", err)
-			}
-			if err == nil {
-				err = b.checkGrant(target, kind)
-			}
-			if err != nil {
-				b.fail(fmt.Errorf("%s cannot grant %s: %w", rule.Origin, rule.Value, err))
-				continue
-			}
-			mount := b.bind(kind, target, rule.Origin)
-			if mount.explicit, mount.gated = true, kind == HostWritable; kind == HostReadOnly {
-				b.pin(filepath.Dir(target.Path))
-			}
-		}
-	}
-}
-
-func (b *builder) checkGrant(target hostfs.Resolved, kind Kind) error {
-	switch {
-	case b.TooWide(target.Path):
-		return fmt.Errorf("the box has its own %s; name a folder inside it", target.Path)
-	case hostfs.WithinAny(target.Path, b.neverShown()):
-		return fmt.Errorf("%s gives access to every project's keys", target.Path)
-	case kind == HostWritable && slices.ContainsFunc(b.Project.Dirs.Own(), func(own string) bool { return hostfs.Within(own, target.Path) }):
-		return fmt.Errorf("%s holds boxenv's own files; name a folder inside it", target.Path)
 	}
 	return nil
 }
+
+// checkGrant returns why not even the user can grant a canonical path.
+func (in Inputs) checkGrant(path string, kind Kind) error {
+	switch {
+	case in.TooWide(path):
+		return fmt.Errorf("the box has its own %s; name a folder inside it", path)
+	case hostfs.WithinAny(path, in.neverShown()):
+		return fmt.Errorf("%s gives access to every project's keys", path)
+	case kind == HostWritable && in.containsOwnFolder(path):
+		return fmt.Errorf("%s holds boxenv's own files; name a folder inside it", path)
+	}
+	return nil
+}
+
+// containsOwnFolder reports whether boxenv's config, data or state lies under a canonical path.
+func (in Inputs) containsOwnFolder(dir string) bool { return containsAny(dir, in.Project.Dirs.Own()) }

@@ -112,7 +112,7 @@ func (p *Policy) grantOnce(rules *[]Rule, a assignment, verb string) error {
 			return err
 		}
 
-		*rules = append(slices.Clip(*rules), Rule{Value: Literal(path), Origin: a.key})
+		*rules = append(slices.Clip(*rules), Rule{Value: Literal(path), Origin: a.key, Once: true})
 		p.Once = append(slices.Clip(p.Once), verb+" "+typed)
 	}
 

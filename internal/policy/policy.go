@@ -18,6 +18,8 @@ type Rule struct {
 	Value string
 	// Origin says where the value comes from, such as "files.read in .boxenv.toml" or "--read".
 	Origin string
+	// Once reports a value from a flag or a variable, which counts for one run and is in no config file.
+	Once bool
 }
 
 // Policy is every rule in effect. The entries in settings.go say which setting fills which field.

@@ -78,11 +78,11 @@ func (b Box) contents() Explanation {
 	}
 	for _, mount := range slices.Concat(b.Plan.Mounts, b.Plan.InFilter) {
 		if mount.Kind != plan.Link {
-			e.Paths[mount.Access()] = append(e.Paths[mount.Access()], Item{mount.Path, mount.Rule})
+			e.Paths[mount.Access()] = append(e.Paths[mount.Access()], Item{mount.Path, mount.Rule.String()})
 		}
 	}
 	for _, dir := range b.Plan.Filtered {
-		e.Paths[plan.Writable] = append(e.Paths[plan.Writable], Item{dir, plan.FilterRule})
+		e.Paths[plan.Writable] = append(e.Paths[plan.Writable], Item{dir, plan.ByGitFilter.Rule().String()})
 	}
 	for _, name := range slices.Sorted(maps.Keys(b.Plan.Env)) {
 		e.Variables = append(e.Variables, Item{name, b.variableRule(name)})
@@ -105,9 +105,9 @@ func (b Box) contents() Explanation {
 func (b Box) variableRule(name string) string {
 	variable := b.Plan.Env[name]
 	if hosts := b.Purpose.Sealed[variable.Key]; len(hosts) > 0 {
-		return variable.Rule + ", as a placeholder; only " + strings.Join(hosts, ", ") + " gets the value"
+		return variable.Rule.String() + ", as a placeholder; only " + strings.Join(hosts, ", ") + " gets the value"
 	}
-	return variable.Rule
+	return variable.Rule.String()
 }
 
 // Answer is the output of `explain --json` with an argument.
@@ -177,7 +177,7 @@ func (b Box) with(list func(*policy.Policy) *[]policy.Rule, value string) (plan.
 
 func (b Box) answerPath(path string) Answer {
 	access, rule := b.Plan.Access(path)
-	a := Answer{Kind: "path", Subject: path, Yes: access != plan.Absent && access != plan.Hidden, State: string(access), Reason: rule}
+	a := Answer{Kind: "path", Subject: path, Yes: access != plan.Absent && access != plan.Hidden, State: string(access), Reason: rule.String()}
 	value := b.PathRule(path)
 	setting, list := "files.read", func(p *policy.Policy) *[]policy.Rule { return &p.Read }
 	switch kept := tempdir.Find(b.Inputs, path); {
@@ -194,8 +194,8 @@ func (b Box) answerPath(path string) Answer {
 	case access == plan.Readable || access == plan.Layered:
 		b.Purpose.Writable = true
 		setting, list = "files.write", func(p *policy.Policy) *[]policy.Rule { return &p.Write }
-	case access == plan.Hidden && strings.HasPrefix(rule, "files.hide"):
-		a.offerRemoval(rule, rule, "files.hide", value)
+	case access == plan.Hidden && rule.Kind == plan.ByHide:
+		a.offerRemoval(rule.String(), rule.Subject, "files.hide", value)
 		return a
 	case access == plan.Hidden && hostfs.Within(path, b.Project.Root):
 		setting, list = "files.show", func(p *policy.Policy) *[]policy.Rule { return &p.Show }

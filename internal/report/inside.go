@@ -72,7 +72,7 @@ func running(s *session.Session, run string, now session.Preview) Running {
 
 func (b Box) pathInside(path string) Answer {
 	access, rule := b.Plan.Access(path)
-	a := Answer{"path", path, access != plan.Absent && access != plan.Hidden, string(access), rule, "only the user can, for a later run", ""}
+	a := Answer{"path", path, access != plan.Absent && access != plan.Hidden, string(access), rule.String(), "only the user can, for a later run", ""}
 	if later, _ := b.Plan.Writing().Access(path); access == plan.Absent {
 		a.State, a.Change = "not the host's here", "run `boxenv request read "+shellescape.Quote(path)+"`"
 	} else if b.Access == gate.ReadOnly && later == plan.Writable && hostfs.WithinAny(path, b.Writable()) {

@@ -48,11 +48,11 @@ func (w Wall) Describe(p plan.Plan) ([]string, []plan.Mount, error) {
 
 // outerPlan adds what gVisor needs to a plan.
 func (w Wall) outerPlan(p plan.Plan) plan.Plan {
-	program := plan.Mount{Kind: plan.HostReadOnly, Path: runscInBox, Source: w.Runsc, Rule: "gVisor"}
+	program := plan.Mount{Kind: plan.HostReadOnly, Path: runscInBox, Source: w.Runsc, Rule: plan.ByWall.For("gVisor")}
 	inTemp := plan.Mount{
 		Kind: plan.Folder,
 		Path: plan.Temp + "/.boxenv",
-		Rule: "gVisor, which would cover an empty /tmp with its own",
+		Rule: plan.ByWall.For("gVisor, which would cover an empty /tmp with its own"),
 	}
 	p.Mounts = append(slices.Clone(p.Mounts), program, inTemp)
 
