@@ -69,7 +69,7 @@ func (g *grants) judgeHost(typed string) (broker.Grant, error) {
 		return broker.Grant{}, errors.New(verdict.Reason)
 	}
 
-	rule, _ := netrule.Parse(subject, plan.Granted) // A target's own spelling is always a valid rule.
+	rule, _ := netrule.Parse(subject, plan.ByRequest.Rule().String()) // A target's own spelling is always a valid rule.
 	hosts := []string{subject}
 	grant.Details = []string{verdict.Reason}
 	grant.Allow = func() error { return g.box.net.Allow(rule) }

@@ -35,7 +35,7 @@ func (d *doctor) compare(ctx context.Context) {
 			continue
 		}
 		// A gap whose text starts with an agent's name is listed under that agent. This only chooses a heading.
-		preview.Gaps = slices.DeleteFunc(preview.Gaps, func(g plan.Gap) bool { return strings.HasPrefix(g.Fact, name) })
+		preview.Gaps = slices.DeleteFunc(preview.Gaps, func(g plan.Gap) bool { return g.Agent == name })
 		d.list(name, "", d.compareAgent(ctx, name, preview))
 	}
 
