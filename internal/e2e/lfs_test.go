@@ -105,6 +105,7 @@ func TestTheGateCountsLFSContent(t *testing.T) {
 		"a folder by another name":      `git config url.$HOME/remotes/.insteadOf far:; git remote set-url origin far:app.git` + closesAndOpens,
 		"a server":                      `serve 7473` + closesAndOpens,
 		"a server, and shared storage":  `serve 7474; git config --global lfs.storage ~/app/.git/lfs` + closesAndOpens,
+		"a server, and excluded files":  `serve 7476; git config --global lfs.fetchexclude '*'` + closesAndOpens,
 		"no answer":                     `unsent a.bin; mv ~/remotes ~/away; says 'LFS content may not be pushed .cannot ask'; boxenv run -- true`,
 		"lost by the remote":            `large a.bin; push large; open; rm -r ~/remotes/app.git/lfs; open; remote; says 'does not confirm'`,
 		"never downloaded":              `unsent a.bin; GIT_LFS_SKIP_SMUDGE=1 clone; open`,
