@@ -69,7 +69,7 @@ func (c *Checkpoint) filesSince(base *Checkpoint) []Change {
 
 	var changes []Change
 	for path, node := range was {
-		if !node.Same(now[path]) {
+		if !node.sameAs(now[path]) {
 			changes = append(changes, Change{Path: path, Old: node, New: now[path]})
 		}
 	}

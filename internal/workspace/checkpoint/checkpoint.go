@@ -156,8 +156,8 @@ func (n Node) Exists() bool { return n.Path != "" }
 // HasContent reports whether the node is a file or a link.
 func (n Node) HasContent() bool { return n.Hash != "" }
 
-// Same reports whether two nodes have the same kind, mode and content.
-func (n Node) Same(other Node) bool {
+// sameAs reports whether two nodes have the same kind, mode and content.
+func (n Node) sameAs(other Node) bool {
 	return n.Mode == other.Mode && n.Hash == other.Hash && n.Exists() == other.Exists()
 }
 

@@ -233,7 +233,7 @@ func (c Change) deletesFolder() bool { return c.Old.Mode.IsDir() && !c.New.Exist
 
 // needsNothing reports a change that we have made too, or that deletes a folder which we still use.
 func (s ourSide) needsNothing(their Change, current Node) bool {
-	if current.Same(their.New) {
+	if current.sameAs(their.New) {
 		return true
 	}
 	return their.deletesFolder() && current.Mode.IsDir() && s.usedFolders[their.Path]
@@ -257,7 +257,7 @@ func (s ourSide) contests(their Change, current Node) bool {
 
 // hasOwnVersion reports whether we have changed the path too, in a way that their change would lose.
 func (s ourSide) hasOwnVersion(their Change, current Node) bool {
-	if current.Same(their.Old) {
+	if current.sameAs(their.Old) {
 		return false
 	}
 

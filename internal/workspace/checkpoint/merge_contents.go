@@ -139,7 +139,7 @@ func (v versions) changesTo(merged gitindex.Index, paths pathSet) []Change {
 
 	var changes []Change
 	for path := range paths {
-		if !wanted[path].Same(v.ours[path]) {
+		if !wanted[path].sameAs(v.ours[path]) {
 			changes = append(changes, Change{Path: path, Old: wanted[path], New: v.ours[path]})
 		}
 	}

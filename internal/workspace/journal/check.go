@@ -51,7 +51,7 @@ func (e *Entry) checkGuard(ctx context.Context) error {
 }
 
 // mustStop judges all that has been held since a run began. Any box of the project may be the cause, so all of them
-// stop. What is held at a site does not count, since ordinary work writes there.
+// stop. A run may lose any number of files at sites and go on.
 func mustStop(held []guard.Item) bool {
 	count := 0
 	for _, item := range held {
