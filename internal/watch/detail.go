@@ -2,7 +2,6 @@ package watch
 
 import (
 	"maps"
-	"path/filepath"
 	"slices"
 	"time"
 
@@ -14,40 +13,48 @@ import (
 type detail struct {
 	summary
 
-	Place     string         `json:"place"`    // the ID that its work tree has while something waits there
-	Work      string         `json:"work"`     // the checkpoint by which it can be shown and undone, if one is kept
-	Recorded  bool           `json:"recorded"` // its changes are, so they will not move
-	Processes []process      `json:"processes"`
-	Hosts     timeline       `json:"hosts"`
-	Ports     []runlog.Event `json:"ports"`
-	Events    []runlog.Event `json:"events"`
-	Total     int            `json:"total"`
+	// Place is the ID that the run's work tree has among the places, while something waits there.
+	Place string `json:"place"`
+	// Work is the ID of the checkpoint by which the run can be shown and undone, if one is kept.
+	Work string `json:"work"`
+	// Recorded is set once the run's changes are in that checkpoint, so that they can no longer change.
+	Recorded  bool      `json:"recorded"`
+	Processes []process `json:"processes"`
+	Hosts     timeline  `json:"hosts"`
+	// Ports has the last event about each port that is forwarded or taken.
+	Ports []runlog.Event `json:"ports"`
+	// Events has the last of the run's events, and Total counts all of them.
+	Events []runlog.Event `json:"events"`
+	Total  int            `json:"total"`
 
+	// state is the state folder of the run's project.
 	state string
 }
 
-// detail finds any run in the log, listed or not.
+// detail finds any run in the log, listed or not. The result is a copy, which can be used without the lock.
 func (b *board) detail(id string) (detail, bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.refresh()
-	for state, s := range b.shelves {
-		if b.runs[id] == nil && s.has(id) {
-			b.keep(state, id, nil).probe(false)
-			b.describe()
-		}
-	}
-	r := b.runs[id]
-	if r == nil || !filepath.IsAbs(r.Start.Root()) {
+
+	r := b.findRun(id)
+	if r == nil || !r.hasStart() {
 		return detail{}, false
 	}
 	r.wanted = time.Now()
+
 	d := detail{
-		summary: r.summary, Place: project.Project{Root: r.Start.Root()}.TreeID(), Processes: r.tree, Hosts: slices.Clone(r.hosts),
-		Total: r.total, Events: slices.Clone(r.events[max(0, len(r.events)-maxEvents):]), state: r.state,
+		summary:   r.summary,
+		Place:     project.Project{Root: r.Start.Root()}.TreeID(),
+		Processes: r.processes,
+		Hosts:     slices.Clone(r.hosts),
+		Events:    slices.Clone(r.events[max(0, len(r.events)-maxEvents):]),
+		Total:     r.total,
+		state:     r.state,
 	}
 	if work := b.workOf(r); work != nil {
-		d.Work, d.Recorded = work.ID, work.After != nil
+		d.Work = work.ID
+		d.Recorded = work.After != nil
 	}
 	for _, port := range slices.Sorted(maps.Keys(r.ports)) {
 		d.Ports = append(d.Ports, r.ports[port])
@@ -55,12 +62,18 @@ func (b *board) detail(id string) (detail, bool) {
 	return d, true
 }
 
-func (b *board) place(id string) (place, bool) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	b.refresh()
-	if at := slices.IndexFunc(b.places, func(p place) bool { return p.ID == id }); at >= 0 {
-		return b.places[at], true
+// findRun returns a run, or nil if no log has it. It starts to follow one that is too old to be listed.
+func (b *board) findRun(id string) *run {
+	if r := b.runs[id]; r != nil {
+		return r
 	}
-	return place{}, false
+	for state, view := range b.projects {
+		if view.hasRun(id) {
+			r := b.follow(state, id, nil)
+			r.probe(false)
+			b.describe()
+			return r
+		}
+	}
+	return nil
 }

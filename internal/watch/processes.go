@@ -3,46 +3,71 @@ package watch
 import (
 	"bytes"
 	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"boxenv/hooks"
+	"boxenv/internal/base/hostfs"
 	"boxenv/internal/runlog"
 )
 
+// This file reads /proc. A process can end at any moment, so a file that cannot be read is no error.
+
+func procFile(pid int, name string) []byte {
+	content, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/" + name)
+	return content
+}
+
+// stat is the fields of /proc/PID/stat, from the process's state on.
+type stat []string
+
+// The indexes in a stat. Each is 3 less than the field's number in proc_pid_stat(5).
 const (
-	maxProcesses   = 500
-	ticksPerSecond = 100 // in /proc, on every architecture that boxenv runs on
+	statState           = 0
+	statUserTime        = 11
+	statSystemTime      = 12
+	statChildUserTime   = 13
+	statChildSystemTime = 14
+	statStartTime       = 19
+	statResidentPages   = 21
 )
 
-type process struct {
-	PID     int    `json:"pid"`
-	Depth   int    `json:"depth"`
-	Command string `json:"command"`
-	Memory  int64  `json:"memory"`
-
-	ticks int64 // its own, and those of the children that it has waited for
-}
-
-// statOf returns the fields of a process's stat from its state on, or nil if it is gone.
-func statOf(pid int) []string {
-	stat, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/stat")
-	// The name comes before them, and may hold anything.
-	if fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:])); len(fields) >= 22 {
-		return fields
+// readStat returns nil if the process is gone.
+func readStat(pid int) stat {
+	content := procFile(pid, "stat")
+	// The process's name comes first, in parentheses, and may contain anything.
+	afterName := content[bytes.LastIndexByte(content, ')')+1:]
+	fields := strings.Fields(string(afterName))
+	if len(fields) <= statResidentPages {
+		return nil
 	}
-	return nil
+	return fields
 }
 
-// owner is a run's boxenv. When it began tells it from a later process with its number.
+func (s stat) number(index int) int64 {
+	n, _ := strconv.ParseInt(s[index], 10, 64) // The kernel has written it.
+	return n
+}
+
+// owner is a run's boxenv.
 type owner struct {
-	pid   int
-	began string
+	// pid is 0 if the process is not known.
+	pid int
+	// startTime tells the process from a later one with the same number.
+	startTime string
 }
 
+func ownerAt(pid int) owner {
+	fields := readStat(pid)
+	if fields == nil {
+		return owner{}
+	}
+	return owner{pid: pid, startTime: fields[statStartTime]}
+}
+
+// liveness is the state of a run's boxenv.
 type liveness int
 
 const (
@@ -52,83 +77,112 @@ const (
 	dead
 )
 
-func ownerAt(pid int) owner {
-	if fields := statOf(pid); fields != nil {
-		return owner{pid, fields[19]}
-	}
-	return owner{}
-}
-
 func (o owner) liveness() liveness {
 	if o.pid == 0 {
 		return unknown
 	}
-	switch fields := statOf(o.pid); {
-	case fields == nil, fields[19] != o.began, fields[0] == "Z":
+	fields := readStat(o.pid)
+	if fields == nil || fields[statStartTime] != o.startTime {
 		return dead
-	case fields[0] == "T":
-		return stopped
 	}
-	return alive
+
+	switch fields[statState] {
+	case "Z":
+		return dead
+	case "T":
+		return stopped
+	default:
+		return alive
+	}
 }
 
-// processTree returns a process and its descendants, parents first.
-func processTree(root int) []process {
-	var tree []process
-	var visit func(pid, depth int)
-	visit = func(pid, depth int) {
-		dir := "/proc/" + strconv.Itoa(pid)
-		fields := statOf(pid)
-		if fields == nil || len(tree) == maxProcesses {
-			return
-		}
-		number := func(at int) int64 {
-			n, _ := strconv.ParseInt(fields[at], 10, 64)
-			return n
-		}
-		tree = append(tree, process{pid, depth, command(dir), number(21) * int64(os.Getpagesize()), number(11) + number(12) + number(13) + number(14)})
-		lists, _ := filepath.Glob(dir + "/task/*/children")
-		for _, list := range lists {
-			children, _ := os.ReadFile(list)
-			for child := range strings.FieldsSeq(string(children)) {
-				pid, _ := strconv.Atoi(child)
-				visit(pid, depth+1)
-			}
-		}
+// maxProcesses is how many processes of a box are shown.
+const maxProcesses = 500
+
+// process is one line of a box's process tree.
+type process struct {
+	PID     int    `json:"pid"`
+	Depth   int    `json:"depth"`
+	Command string `json:"command"`
+	// Memory is the resident size, in bytes.
+	Memory int64 `json:"memory"`
+
+	// ticks is the CPU time of the process, and of the children that it has waited for.
+	ticks int64
+}
+
+// processTree returns a process and its descendants, each followed by its children.
+func processTree(root int) []process { return appendProcesses(nil, root, 0) }
+
+func appendProcesses(tree []process, pid, depth int) []process {
+	if len(tree) == maxProcesses {
+		return tree
 	}
-	visit(root, 0)
+	fields := readStat(pid)
+	if fields == nil {
+		return tree
+	}
+
+	ownTicks := fields.number(statUserTime) + fields.number(statSystemTime)
+	childTicks := fields.number(statChildUserTime) + fields.number(statChildSystemTime)
+	tree = append(tree, process{
+		PID:     pid,
+		Depth:   depth,
+		Command: commandOf(pid),
+		Memory:  fields.number(statResidentPages) * int64(os.Getpagesize()),
+		ticks:   ownTicks + childTicks,
+	})
+	for _, child := range hostfs.Children(pid) {
+		tree = appendProcesses(tree, child, depth+1)
+	}
 	return tree
 }
 
-// command has no keys to mask with, so it shows only the words that are too short to be one.
-func command(dir string) string {
-	name, _ := os.ReadFile(dir + "/comm")
-	line, _ := os.ReadFile(dir + "/cmdline")
-	args := strings.Split(strings.TrimSuffix(string(line), "\x00"), "\x00")
-	if long := slices.IndexFunc(args[1:], func(arg string) bool { return len(arg) >= hooks.MinSecret }); long >= 0 {
-		args = append(args[:long+1], "")
+// commandOf describes a process's command line as the log would. The page has no keys with which to redact it, so it
+// also stops at the first word that is long enough to be one.
+func commandOf(pid int) string {
+	name := strings.TrimSpace(string(procFile(pid, "comm")))
+	line := strings.TrimSuffix(string(procFile(pid, "cmdline")), "\x00")
+	args := strings.Split(line, "\x00")[1:]
+
+	long := slices.IndexFunc(args, func(arg string) bool { return len(arg) >= hooks.MinSecret })
+	if long >= 0 {
+		// The empty word is not a plain one, so the description ends with dots there.
+		args = append(args[:long], "")
 	}
-	args[0] = strings.TrimSpace(string(name))
-	return runlog.Command(args)
+	return runlog.Command(append([]string{name}, args...))
 }
 
-// usage turns a tree's CPU time into a rate.
+// ticksPerSecond is the unit of CPU time in /proc, on every architecture that boxenv runs on.
+const ticksPerSecond = 100
+
+// usage turns the CPU time of a box's processes into a rate.
 type usage struct {
+	// at is when the last sample was taken, and ticks is that sample.
 	at      time.Time
 	ticks   int64
 	percent float64
 }
 
+// update returns the CPU use of some processes, in percent of one core, and their memory.
+// It takes a sample at most once a second, since a shorter time has too few ticks.
 func (u *usage) update(tree []process) (percent float64, memory int64) {
 	var ticks int64
 	for _, p := range tree {
-		ticks, memory = ticks+p.ticks, memory+p.Memory
+		ticks += p.ticks
+		memory += p.Memory
 	}
-	if elapsed := time.Since(u.at); elapsed > time.Second {
-		if !u.at.IsZero() {
-			u.percent = max(0, 100*float64(ticks-u.ticks)/ticksPerSecond/elapsed.Seconds())
-		}
-		u.at, u.ticks = time.Now(), ticks
+
+	elapsed := time.Since(u.at)
+	if elapsed <= time.Second {
+		return u.percent, memory
 	}
+	if !u.at.IsZero() {
+		// The sum can fall, when a process ends and nobody in the tree waits for it.
+		cpuSeconds := float64(max(0, ticks-u.ticks)) / ticksPerSecond
+		u.percent = 100 * cpuSeconds / elapsed.Seconds()
+	}
+	u.at = time.Now()
+	u.ticks = ticks
 	return u.percent, memory
 }

@@ -1,7 +1,8 @@
 // Package watch serves one page that shows every run, and acts on them through a session, as the commands do.
 //
-// An open box shares the loopback that it listens on, and a box wrote most of
-// what it shows. So every request needs the secret, and all text stays text.
+// The page can grant a box's requests, and a box with an open network shares the loopback on which it listens. So
+// every request needs a secret that only the user has. Boxes have also written most of what the page shows, so none
+// of that may ever be read as markup. server.go has both defences.
 package watch
 
 import (
@@ -12,7 +13,6 @@ import (
 	"io/fs"
 	"net/http"
 	"net/url"
-	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -23,100 +23,180 @@ import (
 //go:embed page
 var page embed.FS
 
-const (
-	policy = "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src 'self'; " +
-		"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'"
-	ticketLife = time.Minute
-)
+// securityHeaders go with every response. The page may load only its own files, and no other page may embed it.
+// With trusted types required and none allowed, no script can turn a string into markup.
+var securityHeaders = map[string]string{
+	"Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; " +
+		"img-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; " +
+		"require-trusted-types-for 'script'; trusted-types 'none'",
+	"X-Content-Type-Options":       "nosniff",
+	"Referrer-Policy":              "same-origin",
+	"Cache-Control":                "no-store",
+	"Cross-Origin-Opener-Policy":   "same-origin",
+	"Cross-Origin-Resource-Policy": "same-origin",
+}
+
+// ticketLife is how long after the start the ticket can be used.
+const ticketLife = time.Minute
 
 // Server is the page at one address.
 type Server struct {
-	host           string
-	secret, ticket string
-	started        time.Time
-	ticketUsed     atomic.Bool
-	board          *board
-	routes         http.Handler
+	// address is the host and port.
+	address string
+	// secret is the first part of the path of everything that is served.
+	secret string
+
+	// ticket can be exchanged for the secret, once.
+	ticket     string
+	ticketUsed atomic.Bool
+	started    time.Time
+
+	board  *board
+	routes http.Handler
 }
 
-// New returns the page for host, an address and port.
-func New(dirs project.Dirs, host string) *Server {
-	s := &Server{host: host, secret: rand.Text(), ticket: rand.Text(), started: time.Now(), board: &board{dirs: dirs}}
-	files, _ := fs.Sub(page, "page") // It is embedded.
+// New returns the page for an address, which is a host and a port.
+func New(dirs project.Dirs, address string) *Server {
+	s := &Server{
+		address: address,
+		secret:  rand.Text(),
+		ticket:  rand.Text(),
+		started: time.Now(),
+		board:   &board{dirs: dirs},
+	}
+	files, _ := fs.Sub(page, "page") // It fails only for a name that is not valid.
+
 	routes := http.NewServeMux()
 	routes.Handle("GET /", http.FileServerFS(files))
-	routes.HandleFunc("GET /runs", func(w http.ResponseWriter, _ *http.Request) { reply(w, s.board.overview()) })
+	routes.HandleFunc("GET /runs", s.serveOverview)
 	routes.HandleFunc("GET /runs/{id}", s.serveRun)
-	for path, serve := range map[string]http.HandlerFunc{"/runs/{id}/{verb}": s.serveRun, "/places/{id}/{verb}": s.servePlace} {
-		routes.HandleFunc("GET "+path, serve)
-		routes.HandleFunc("POST "+path, func(w http.ResponseWriter, r *http.Request) {
-			s.board.expire() // An action neither goes by what was kept, nor is missing from the next list.
-			defer s.board.expire()
-			serve(w, r)
-		})
-	}
+	routes.HandleFunc("GET /runs/{id}/{verb}", s.serveRun)
+	routes.HandleFunc("POST /runs/{id}/{verb}", s.withFreshBoard(s.serveRun))
+	routes.HandleFunc("GET /places/{id}/{verb}", s.servePlace)
+	routes.HandleFunc("POST /places/{id}/{verb}", s.withFreshBoard(s.servePlace))
 	s.routes = http.StripPrefix("/"+s.secret, routes)
 	return s
 }
 
-// URL holds the secret.
-func (s *Server) URL() string { return "http://" + s.host + "/" + s.secret + "/" }
+// URL returns the page's address, which contains the secret.
+func (s *Server) URL() string { return "http://" + s.address + "/" + s.secret + "/" }
 
-// Ticket leads to URL once, and soon. It is for a browser's command line, which other users can read.
-func (s *Server) Ticket() string { return "http://" + s.host + "/" + s.ticket }
+// Ticket returns an address that leads to URL once, and only soon after the start. It is for a browser's command
+// line, which other users can read.
+func (s *Server) Ticket() string { return "http://" + s.address + "/" + s.ticket }
 
+// ServeHTTP lets a request through to the page only if it has the secret and comes from no other site.
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	for name, value := range map[string]string{
-		"Content-Security-Policy": policy, "X-Content-Type-Options": "nosniff", "Referrer-Policy": "same-origin", "Cache-Control": "no-store",
-		"Cross-Origin-Opener-Policy": "same-origin", "Cross-Origin-Resource-Policy": "same-origin",
-	} {
+	for name, value := range securityHeaders {
 		w.Header().Set(name, value)
 	}
-	given, _, _ := strings.Cut(strings.TrimPrefix(r.URL.Path, "/"), "/")
-	is := func(secret string) bool { return subtle.ConstantTimeCompare([]byte(given), []byte(secret)) == 1 }
+	if !fromItself(r) {
+		forbid(w, "This page answers only at a loopback address, and only to itself.")
+		return
+	}
+
+	given, _, hasRest := strings.Cut(strings.TrimPrefix(r.URL.Path, "/"), "/")
 	switch {
-	case !fromItself(r):
-		http.Error(w, "This page answers only at a loopback address, and only to itself.", http.StatusForbidden)
-	case is(s.secret) && r.URL.Path != "/"+s.secret:
+	case isSecret(given, s.secret) && hasRest:
 		s.routes.ServeHTTP(w, r)
-	case is(s.secret), is(s.ticket) && time.Since(s.started) < ticketLife && !s.ticketUsed.Swap(true):
-		http.Redirect(w, r, "/"+s.secret+"/", http.StatusSeeOther)
-	case is(s.ticket):
-		http.Error(w, "This link works only once, and for a minute. Open the address that `boxenv watch` printed.", http.StatusForbidden)
+	case isSecret(given, s.secret):
+		// The page's own links are relative, and need the slash.
+		s.redirectToPage(w, r)
+	case isSecret(given, s.ticket):
+		s.redeemTicket(w, r)
 	default:
-		http.Error(w, "This address is incomplete, or is that of an earlier `boxenv watch`. Open the one that it printed this time.", http.StatusForbidden)
+		forbid(w, "This address is incomplete, or is that of an earlier `boxenv watch`. "+
+			"Open the one that it printed this time.")
 	}
 }
 
-// fromItself reports a request that the user or the page has made, under a name that nobody else can point here.
-// Any port will do, since `ssh -L` may have given it another.
-func fromItself(r *http.Request) bool {
-	origin := r.Header.Get("Origin")
-	return slices.Contains([]string{"127.0.0.1", "localhost", "::1"}, (&url.URL{Host: r.Host}).Hostname()) &&
-		(origin == "http://"+r.Host || origin == "" && r.Method == http.MethodGet) &&
-		slices.Contains([]string{"", "none", "same-origin"}, r.Header.Get("Sec-Fetch-Site"))
+// isSecret compares in constant time, so that the time of a refusal does not tell how much of a guess was right.
+func isSecret(given, secret string) bool {
+	return subtle.ConstantTimeCompare([]byte(given), []byte(secret)) == 1
 }
+
+func (s *Server) redeemTicket(w http.ResponseWriter, r *http.Request) {
+	wasUsed := s.ticketUsed.Swap(true)
+	if wasUsed || time.Since(s.started) >= ticketLife {
+		forbid(w, "This link works only once, and for a minute. Open the address that `boxenv watch` printed.")
+		return
+	}
+	s.redirectToPage(w, r)
+}
+
+func (s *Server) redirectToPage(w http.ResponseWriter, r *http.Request) {
+	http.Redirect(w, r, "/"+s.secret+"/", http.StatusSeeOther)
+}
+
+func forbid(w http.ResponseWriter, reason string) { http.Error(w, reason, http.StatusForbidden) }
+
+// fromItself reports whether the user or the page itself has made a request, and not some other site.
+func fromItself(r *http.Request) bool {
+	// Another site can point its own name at the loopback, but none of these. Any port will do, since `ssh -L` may
+	// have given the page another.
+	address := url.URL{Host: r.Host}
+	switch address.Hostname() {
+	case "127.0.0.1", "localhost", "::1":
+	default:
+		return false
+	}
+
+	// A browser says "none" if the user has opened the address. Other clients say nothing.
+	switch r.Header.Get("Sec-Fetch-Site") {
+	case "", "none", "same-origin":
+	default:
+		return false
+	}
+
+	// A browser names the origin of every request but a GET.
+	origin := r.Header.Get("Origin")
+	if origin == "" {
+		return r.Method == http.MethodGet
+	}
+	return origin == "http://"+r.Host
+}
+
+// withFreshBoard wraps an action. It must not go by what the board remembers, and the next list must show its effect.
+func (s *Server) withFreshBoard(serve http.HandlerFunc) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		s.board.expire()
+		defer s.board.expire()
+		serve(w, r)
+	}
+}
+
+func (s *Server) serveOverview(w http.ResponseWriter, _ *http.Request) { reply(w, s.board.overview()) }
 
 func (s *Server) serveRun(w http.ResponseWriter, r *http.Request) {
-	switch d, ok := s.board.detail(r.PathValue("id")); {
-	case !ok:
+	d, found := s.board.detail(r.PathValue("id"))
+	if !found {
 		http.Error(w, "This run is no longer in the log.", http.StatusNotFound)
-	case r.PathValue("verb") == "":
-		reply(w, d)
-	default:
-		s.perform(w, r, d.state, d.Start.Root(), func(c call) error { return c.onRun(d) })
+		return
 	}
+	if r.PathValue("verb") == "" {
+		reply(w, d)
+		return
+	}
+
+	a := newAction(r, s.board.dirs)
+	err := a.onRun(d)
+	reply(w, a.result.finish(err))
 }
 
 func (s *Server) servePlace(w http.ResponseWriter, r *http.Request) {
-	if p, ok := s.board.place(r.PathValue("id")); ok {
-		s.perform(w, r, p.state, p.root, call.onPlace)
-	} else {
+	p, found := s.board.place(r.PathValue("id"))
+	if !found {
 		http.Error(w, "That no longer waits.", http.StatusNotFound)
+		return
 	}
+
+	a := newAction(r, s.board.dirs)
+	err := a.onPlace(p)
+	reply(w, a.result.finish(err))
 }
 
+// reply sends a value as JSON.
 func reply[T any](w http.ResponseWriter, value T) {
 	w.Header().Set("Content-Type", "application/json")
-	_ = json.NewEncoder(w).Encode(value) // The page asks again.
+	_ = json.NewEncoder(w).Encode(value) // If the page does not get it, it asks again.
 }

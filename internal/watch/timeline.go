@@ -10,25 +10,29 @@ import (
 	"boxenv/internal/runlog"
 )
 
-// What is kept of a run's connections.
 const (
+	// maxHosts is how many hosts of a run are kept.
 	maxHosts = 100
-	maxMarks = 200 // of each host
+	// maxMarks is how many marks of each host are kept.
+	maxMarks = 200
 )
 
 // timeline is a run's connections, by host.
 type timeline []host
 
+// host is one row of a timeline.
 type host struct {
-	Last     runlog.Event `json:"last"` // its latest verdict
-	Remedy   remedy       `json:"remedy"`
-	Count    int          `json:"count"`
-	Sent     int64        `json:"sent"`
-	Received int64        `json:"received"`
-	Marks    []mark       `json:"marks"`
+	// Last is the latest verdict on the host.
+	Last   runlog.Event `json:"last"`
+	Remedy remedy       `json:"remedy"`
+	// Count is the number of connections, whether they were allowed or not.
+	Count    int    `json:"count"`
+	Sent     int64  `json:"sent"`
+	Received int64  `json:"received"`
+	Marks    []mark `json:"marks"`
 }
 
-// mark is a verdict on a timeline. Those of one second and kind are one.
+// mark is a verdict on a timeline. Verdicts of one kind in the same second make one mark.
 type mark struct {
 	Second int64       `json:"second"`
 	Kind   runlog.Kind `json:"kind"`
@@ -36,74 +40,127 @@ type mark struct {
 
 // remedy is what `net allow` would need, to let a refused host through.
 type remedy struct {
-	Rule string `json:"rule"` // empty if there is nothing to offer
-	Live bool   `json:"live"` // it works in the run itself, and not only in later ones
+	// Rule is empty if there is nothing to offer.
+	Rule string `json:"rule"`
+	// Live is set if allowing Rule works in the run itself, and not only in later ones.
+	Live bool `json:"live"`
 }
 
-// remedyFor offers to take back a denial only if that is of this one host: allowing a wider rule would grant far more.
+// remedyFor returns what the page offers for an event. It is only an offer: the user sees the rule, and the run
+// judges it like any other.
 func remedyFor(e runlog.Event) remedy {
 	if e.Kind != runlog.Refused {
 		return remedy{}
 	}
 	if e.Fix != "" {
-		return remedy{e.Fix, true}
+		return remedy{Rule: e.Fix, Live: true}
 	}
+
+	// A rule has denied the host. The stored log has that rule and its origin only in the words of the reason.
 	rule, origin, _ := strings.Cut(e.Reason, " is denied by ")
-	if target, err := netrule.ParseTarget(e.Host); err == nil && (rule == target.Host() || rule == target.String()) {
-		return remedy{rule, origin == proxy.Live}
+	target, err := netrule.ParseTarget(e.Host)
+	if err != nil {
+		return remedy{}
 	}
-	return remedy{}
+	// Taking back a rule for more than this one host would grant far more than the user has in mind.
+	if rule != target.Host() && rule != target.String() {
+		return remedy{}
+	}
+	return remedy{Rule: rule, Live: origin == proxy.Live}
 }
 
 func (t *timeline) add(e runlog.Event) {
-	asked, isHost := strings.CutPrefix(e.Subject, string(hostcall.Host)+" ")
-	at := slices.IndexFunc(*t, func(h host) bool { return h.Last.Host == e.Host || isHost && h.Last.Host == asked })
-	switch e.Kind { //nolint:exhaustive // The rest are about no host.
+	switch e.Kind { //nolint:exhaustive // The other kinds are about no host.
 	case runlog.Asked, runlog.Allowed, runlog.Refused, runlog.Failed:
-		if at < 0 {
-			at = t.newRow()
-		}
-		if (*t)[at].judge(e); e.Kind != runlog.Asked {
-			(*t)[at].Count++
-		}
-	case runlog.Granted, runlog.Denied: // No connection need follow a request.
-		if at >= 0 {
-			(*t)[at].answer(e)
-		}
+		t.addVerdict(e)
+	case runlog.Granted, runlog.Denied:
+		t.addAnswer(e)
 	case runlog.Closed:
-		if at >= 0 {
-			(*t)[at].Sent, (*t)[at].Received = (*t)[at].Sent+e.Sent, (*t)[at].Received+e.Received
+		if row := t.row(e.Host); row != nil {
+			row.Sent += e.Sent
+			row.Received += e.Received
 		}
 	case runlog.Ruled:
-		for i, h := range *t {
-			if e.Reason == "allow" && h.Remedy == (remedy{e.Host, true}) {
-				(*t)[i].Last.Kind, (*t)[i].Last.Reason, (*t)[i].Remedy = runlog.Allowed, "you have allowed it since", remedy{}
-			}
+		if e.Reason == "allow" {
+			t.markAllowed(e.Host)
 		}
 	}
 }
 
-// newRow makes room by dropping the host that has been quiet for longest.
-func (t *timeline) newRow() int {
+// row returns the row of a host, or nil.
+func (t *timeline) row(name string) *host {
+	for i := range *t {
+		if row := &(*t)[i]; row.Last.Host == name {
+			return row
+		}
+	}
+	return nil
+}
+
+func (t *timeline) addVerdict(e runlog.Event) {
+	row := t.row(e.Host)
+	if row == nil {
+		row = t.newRow()
+	}
+	row.setVerdict(e)
+	// A connection that waits is counted once it has its verdict.
+	if e.Kind != runlog.Asked {
+		row.Count++
+	}
+}
+
+// newRow adds an empty row. If the timeline is full, it drops the host that has been quiet for longest.
+func (t *timeline) newRow() *host {
 	if len(*t) == maxHosts {
-		quietest := slices.MinFunc(*t, func(a, b host) int { return a.Last.Time.Compare(b.Last.Time) }).Last.Host
-		*t = slices.DeleteFunc(*t, func(h host) bool { return h.Last.Host == quietest })
+		quietest := slices.MinFunc(*t, func(a, b host) int { return a.Last.Time.Compare(b.Last.Time) })
+		*t = slices.DeleteFunc(*t, func(h host) bool { return h.Last.Host == quietest.Last.Host })
 	}
 	*t = append(*t, host{})
-	return len(*t) - 1
+	return &(*t)[len(*t)-1]
 }
 
-func (h *host) answer(e runlog.Event) {
-	verdict := h.Last
-	if verdict.Time, verdict.Kind, verdict.Reason = e.Time, runlog.Refused, e.Reason; e.Kind == runlog.Granted {
-		verdict.Kind, verdict.Reason = runlog.Allowed, "you have allowed it"
+// addAnswer takes the user's answer to a request for a host as its verdict, since no connection need follow.
+func (t *timeline) addAnswer(e runlog.Event) {
+	name, isHost := strings.CutPrefix(e.Subject, string(hostcall.Host)+" ")
+	row := t.row(name)
+	if !isHost || row == nil {
+		return
 	}
-	h.judge(verdict)
+
+	verdict := row.Last
+	verdict.Time = e.Time
+	if e.Kind == runlog.Granted {
+		verdict.Kind = runlog.Allowed
+		verdict.Reason = "you have allowed it"
+	} else {
+		verdict.Kind = runlog.Refused
+		verdict.Reason = e.Reason
+	}
+	row.setVerdict(verdict)
 }
 
-func (h *host) judge(e runlog.Event) {
-	h.Last, h.Remedy = e, remedyFor(e)
-	if m := (mark{e.Time.Unix(), e.Kind}); len(h.Marks) == 0 || h.Marks[len(h.Marks)-1] != m {
-		h.Marks = append(h.Marks[max(0, len(h.Marks)-maxMarks+1):], m)
+// markAllowed updates each refused host for which the page has offered a rule that the user has now allowed.
+func (t *timeline) markAllowed(rule string) {
+	for i := range *t {
+		row := &(*t)[i]
+		if row.Remedy.Live && row.Remedy.Rule == rule {
+			row.Last.Kind = runlog.Allowed
+			row.Last.Reason = "you have allowed it since"
+			row.Remedy = remedy{}
+		}
 	}
+}
+
+func (h *host) setVerdict(e runlog.Event) {
+	h.Last = e
+	h.Remedy = remedyFor(e)
+
+	m := mark{Second: e.Time.Unix(), Kind: e.Kind}
+	if len(h.Marks) > 0 && h.Marks[len(h.Marks)-1] == m {
+		return
+	}
+	if len(h.Marks) == maxMarks {
+		h.Marks = h.Marks[1:]
+	}
+	h.Marks = append(h.Marks, m)
 }

@@ -6,10 +6,13 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
+	"boxenv/internal/base/testkit"
 	"boxenv/internal/network/proxy"
+	"boxenv/internal/project"
 	"boxenv/internal/runlog"
 )
 
@@ -30,7 +33,8 @@ func TestFromItself(t *testing.T) {
 		{http.MethodGet, "localhost.rebound.test", "", "", false},
 	} {
 		r := httptest.NewRequest(c.method, "/", nil)
-		r.Host, r.Header = c.host, http.Header{"Origin": {c.origin}, "Sec-Fetch-Site": {c.site}}
+		r.Host = c.host
+		r.Header = http.Header{"Origin": {c.origin}, "Sec-Fetch-Site": {c.site}}
 		if fromItself(r) != c.want {
 			t.Errorf("%+v", c)
 		}
@@ -55,7 +59,13 @@ func TestPhase(t *testing.T) {
 }
 
 func TestDistinctNames(t *testing.T) {
-	want := map[string]string{"/h/shop": "shop", "/h/work/app": "h/work/app", "/h/old/work/app": "old/work/app", "/h/play/app": "play/app", "/app": "/app"}
+	want := map[string]string{
+		"/h/shop":         "shop",
+		"/h/work/app":     "h/work/app",
+		"/h/old/work/app": "old/work/app",
+		"/h/play/app":     "play/app",
+		"/app":            "/app",
+	}
 	paths := []string{"/h/shop"}
 	for path := range want {
 		paths = append(paths, path)
@@ -78,6 +88,9 @@ func TestNewest(t *testing.T) {
 func TestWhatARefusedHostOffers(t *testing.T) {
 	const name = "a.test:443"
 	asked := runlog.Event{Kind: runlog.Asked, Host: name, Fix: "a.test"}
+	answered := func(kind runlog.Kind, subject string) []runlog.Event {
+		return []runlog.Event{asked, {Kind: kind, Subject: subject}}
+	}
 	denied := func(rule, by string) runlog.Event {
 		return runlog.Event{Kind: runlog.Refused, Host: name, Reason: rule + " is denied by " + by}
 	}
@@ -87,14 +100,15 @@ func TestWhatARefusedHostOffers(t *testing.T) {
 		remedy remedy
 	}{
 		"while it waits":    {[]runlog.Event{asked}, runlog.Asked, remedy{}},
-		"a denied request":  {[]runlog.Event{asked, {Kind: runlog.Denied, Subject: "host " + name}}, runlog.Refused, remedy{"a.test", true}},
-		"a granted request": {[]runlog.Event{asked, {Kind: runlog.Granted, Subject: "host " + name}}, runlog.Allowed, remedy{}},
-		"another request":   {[]runlog.Event{asked, {Kind: runlog.Denied, Subject: "port 80"}}, runlog.Asked, remedy{}},
+		"a denied request":  {answered(runlog.Denied, "host "+name), runlog.Refused, remedy{"a.test", true}},
+		"a granted request": {answered(runlog.Granted, "host "+name), runlog.Allowed, remedy{}},
+		"another request":   {answered(runlog.Denied, "port 80"), runlog.Asked, remedy{}},
 		"net deny":          {[]runlog.Event{denied("a.test", proxy.Live)}, runlog.Refused, remedy{"a.test", true}},
 		"a saved denial":    {[]runlog.Event{denied(name, "net.deny")}, runlog.Refused, remedy{name, false}},
 		"a wider denial":    {[]runlog.Event{denied("*.test", proxy.Live)}, runlog.Refused, remedy{}},
 		"allowed since": {
-			[]runlog.Event{denied("a.test", proxy.Live), {Kind: runlog.Ruled, Host: "a.test", Reason: "allow"}}, runlog.Allowed, remedy{},
+			[]runlog.Event{denied("a.test", proxy.Live), {Kind: runlog.Ruled, Host: "a.test", Reason: "allow"}},
+			runlog.Allowed, remedy{},
 		},
 	} {
 		var hosts timeline
@@ -107,15 +121,45 @@ func TestWhatARefusedHostOffers(t *testing.T) {
 	}
 }
 
-func TestAMemoReadsAgainOnlyAfterAChange(t *testing.T) {
-	var m memo[int]
-	dir, reads := t.TempDir(), 0
-	get := func() int { return m.get(func() int { reads++; return reads }, dir) }
-	time.Sleep(20 * time.Millisecond)
-	if first, second := get(), get(); first != 1 || second != 1 {
-		t.Errorf("it read %d times", reads)
+func TestACachedValueIsReadAgainOnlyAfterAChange(t *testing.T) {
+	dir := t.TempDir()
+	reads := 0
+	read := func() int {
+		reads++
+		return reads
 	}
-	if err := os.Mkdir(filepath.Join(dir, "new"), 0o700); err != nil || get() != 2 {
-		t.Errorf("it missed a change: %v", err)
+	var value cached[int]
+
+	// The stamp of a folder that has only just been made is not relied on.
+	time.Sleep(20 * time.Millisecond)
+	for range 2 {
+		if value.get(read, dir) != 1 {
+			t.Errorf("it read %d times", reads)
+		}
+	}
+
+	testkit.Must(t, os.Mkdir(filepath.Join(dir, "new"), 0o700))
+	if value.get(read, dir) != 2 {
+		t.Error("it missed a change")
+	}
+}
+
+func TestOnlyTheSecretOrAFreshTicketOpensThePage(t *testing.T) {
+	s := New(project.Dirs{State: t.TempDir()}, "127.0.0.1:7400")
+	for _, step := range []struct {
+		url  string
+		want int
+	}{
+		{"http://127.0.0.1:7400/runs", http.StatusForbidden},
+		{s.URL() + "runs", http.StatusOK},
+		{strings.TrimSuffix(s.URL(), "/"), http.StatusSeeOther},
+		{s.Ticket(), http.StatusSeeOther},
+		{s.Ticket(), http.StatusForbidden},
+	} {
+		response := httptest.NewRecorder()
+		s.ServeHTTP(response, httptest.NewRequest(http.MethodGet, step.url, nil))
+		if response.Code != step.want {
+			t.Errorf("%s gives %d, want %d", step.url, response.Code, step.want)
+		}
 	}
 }

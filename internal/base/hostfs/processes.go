@@ -12,14 +12,14 @@ import (
 func Descendants(pid int) []int {
 	all := []int{pid}
 	for i := 0; i < len(all); i++ {
-		all = append(all, children(all[i])...)
+		all = append(all, Children(all[i])...)
 	}
 	return all
 }
 
-// children returns the processes that any thread of a process has started. A thread can end at any moment, so one
+// Children returns the processes that any thread of a process has started. A thread can end at any moment, so one
 // whose list cannot be read counts as having none.
-func children(pid int) []int {
+func Children(pid int) []int {
 	var found []int
 	lists, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", pid))
 	for _, list := range lists {
