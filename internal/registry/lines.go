@@ -1,187 +1,204 @@
 package registry
 
 import (
-	"cmp"
-	"errors"
-	"slices"
 	"strconv"
 	"strings"
 )
 
-// editor gets each setting, and returns the value that it is to have, if it is to stay.
-// A line that is no setting comes with an empty key.
-type editor func(key, value string) (string, bool)
-
-// A format writes a file again from its edited settings alone, so no comment survives: old tokens lie in those.
-// Its errors quote nothing of the file.
-type format func(content string, edit editor) (string, error)
-
-var formats = map[string]format{
-	"npmrc": lines{splitNpmrc, joinNpmrc, false}.rewrite, "yarnrc": lines{splitYarnrc, joinYarnrc, false}.rewrite,
-	"goenv": lines{splitAt("="), joinWith("="), false}.rewrite, "ini": lines{splitAt("=:"), joinWith(" = "), true}.rewrite,
-	"netrc": rewriteNetrc, "toml": rewriteTOML, "yaml": rewriteYAML, "xml": rewriteXML,
+// lineFormat is a format with one setting on each line, and perhaps with [sections].
+type lineFormat struct {
+	// split returns an empty key for a line that is no setting.
+	split func(line string) (key, value string)
+	join  func(key, value string) string
+	// continues reports that a value goes on over the lines that are indented further than its key.
+	continues bool
 }
 
-// lines is a format with one setting on a line.
-type lines struct {
-	split     func(line string) (key, value string)
-	join      func(key, value string) string
-	continues bool // on the lines that are indented further
-}
-
-func (l lines) rewrite(content string, edit editor) (string, error) {
+// rewrite names a setting in a section as section.key. It drops a section in which nothing stays.
+func (f lineFormat) rewrite(content string, edit editor) (string, error) {
 	var out strings.Builder
-	section, header := "", ""
-	for _, line := range l.logical(content) {
-		if name, ok := strings.CutPrefix(line, "["); ok && strings.Contains(name, "]") {
-			name, _, _ = strings.Cut(name, "]")
-			section, header = name+".", "["+name+"]\n"
+	var keyPrefix, unwrittenHeader string
+
+	for _, line := range f.logicalLines(content) {
+		if section, isHeader := sectionOf(line); isHeader {
+			keyPrefix = section + "."
+			unwrittenHeader = "[" + section + "]\n"
 			continue
 		}
-		key, value := l.split(line)
-		// The end of a wrapped value in base64 looks like a setting that is empty.
-		if key == "" || strings.Trim(value, "=") == "" && !readable(key) && key != fold(key) {
+
+		key, value := f.split(line)
+		if key == "" || isEndOfBase64(key, value) {
 			edit("", line)
-		} else if value, keep := edit(section+key, value); keep {
-			out.WriteString(header + l.join(key, value) + "\n")
-			header = ""
+			continue
+		}
+
+		if edited, keep := edit(keyPrefix+key, value); keep {
+			out.WriteString(unwrittenHeader + f.join(key, edited) + "\n")
+			unwrittenHeader = ""
 		}
 	}
+
 	return out.String(), nil
 }
 
-func (l lines) logical(content string) (all []string) {
-	depth := -1 // of the setting that a line could continue
+func sectionOf(line string) (section string, isHeader bool) {
+	rest, opens := strings.CutPrefix(line, "[")
+	section, _, closes := strings.Cut(rest, "]")
+
+	return section, opens && closes
+}
+
+// isEndOfBase64 reports the last line of a value that an editor has wrapped, whose padding makes it read like a setting
+// with no value.
+func isEndOfBase64(key, value string) bool {
+	onlyPadding := strings.Trim(value, "=") == ""
+	isSettingName := isMadeOfNames(key) || key == asVariable(key)
+
+	return onlyPadding && !isSettingName
+}
+
+// logicalLines returns the lines without comments and outer spaces, and with each continuation joined to its setting.
+func (f lineFormat) logicalLines(content string) []string {
+	const noSetting = -1
+
+	var lines []string
+	settingIndent := noSetting
+
 	for raw := range strings.Lines(content) {
 		line := strings.TrimSpace(raw)
-		switch indent := strings.Index(raw, line); {
-		case line == "", line[0] == '#', line[0] == ';':
-		case l.continues && depth >= 0 && indent > depth:
-			all[len(all)-1] += " " + line
-		case line[0] == '[':
-			all, depth = append(all, line), -1
-		default:
-			all, depth = append(all, line), indent
+		if line == "" || line[0] == '#' || line[0] == ';' {
+			continue
+		}
+
+		indent := strings.Index(raw, line)
+		if f.continues && settingIndent != noSetting && indent > settingIndent {
+			lines[len(lines)-1] += " " + line
+			continue
+		}
+
+		lines = append(lines, line)
+		settingIndent = indent
+		if line[0] == '[' {
+			settingIndent = noSetting
 		}
 	}
-	return all
+
+	return lines
 }
 
-func splitAt(delimiters string) func(string) (string, string) {
-	return func(line string) (key, value string) {
-		if at := strings.IndexAny(line, delimiters); at >= 0 {
-			return strings.TrimSpace(line[:at]), strings.TrimSpace(line[at+1:])
-		}
+// splitAtAny splits a line at the first of the delimiters.
+func splitAtAny(line, delimiters string) (key, value string) {
+	at := strings.IndexAny(line, delimiters)
+	if at < 0 {
 		return "", ""
 	}
+
+	return strings.TrimSpace(line[:at]), strings.TrimSpace(line[at+1:])
 }
 
-func joinWith(delimiter string) func(string, string) string {
-	return func(key, value string) string { return key + delimiter + value }
-}
+func splitGoEnv(line string) (key, value string) { return splitAtAny(line, "=") }
+
+func joinGoEnv(key, value string) string { return key + "=" + value }
+
+func splitINI(line string) (key, value string) { return splitAtAny(line, "=:") }
+
+func joinINI(key, value string) string { return key + " = " + value }
 
 func splitNpmrc(line string) (key, value string) {
-	key, value = splitAt("=")(line)
-	if key = unquote(key); unquote(value) != value {
-		return key, unquote(value)
+	key, value = splitAtAny(line, "=")
+
+	if !isQuoted(value) {
+		value = withoutNpmrcComment(value)
 	}
-	// Outside quotes, these start a comment unless they are escaped.
+
+	return unquote(key), unquote(value)
+}
+
+// withoutNpmrcComment cuts a value at the first ; or # that has no backslash before it, and drops those backslashes.
+func withoutNpmrcComment(value string) string {
 	var out strings.Builder
-	for i := 0; i < len(value) && value[i] != ';' && value[i] != '#'; i++ {
-		if value[i] == '\\' && i+1 < len(value) && strings.IndexByte(`\;#`, value[i+1]) >= 0 {
+
+	for i := 0; i < len(value); i++ {
+		if value[i] == ';' || value[i] == '#' {
+			break
+		}
+
+		isEscape := value[i] == '\\' && i+1 < len(value) && strings.IndexByte(`\;#`, value[i+1]) >= 0
+		if isEscape {
 			i++
 		}
 		out.WriteByte(value[i])
 	}
-	return key, unquote(strings.TrimSpace(out.String()))
+
+	return strings.TrimSpace(out.String())
 }
 
 func joinNpmrc(key, value string) string {
 	if strings.ContainsAny(value, ";#\"'\\\n") {
 		value = strconv.Quote(value)
 	}
+
 	return key + "=" + value
 }
 
 func splitYarnrc(line string) (key, value string) {
-	if all := words(line); len(all) == 2 {
-		return strings.TrimSuffix(all[0], ":"), all[1]
+	words := quotedWords(line)
+	if len(words) != 2 {
+		return "", ""
 	}
-	return "", ""
+
+	return strings.TrimSuffix(words[0], ":"), words[1]
 }
 
+// joinYarnrc quotes all but numbers and booleans, which Yarn would then take for strings.
 func joinYarnrc(key, value string) string {
-	if _, err := strconv.Atoi(value); err != nil && value != "true" && value != "false" {
+	_, err := strconv.Atoi(value)
+	isNumber := err == nil
+
+	if !isNumber && value != "true" && value != "false" {
 		value = strconv.Quote(value)
 	}
+
 	return strconv.Quote(key) + " " + value
 }
 
+func isQuoted(text string) bool {
+	if len(text) < 2 || text[0] != text[len(text)-1] {
+		return false
+	}
+
+	return text[0] == '"' || text[0] == '\''
+}
+
+// unquote takes off the quotes around a text, if it has any. In double quotes it undoes the escapes, if all are valid.
 func unquote(text string) string {
-	if len(text) < 2 || text[0] != text[len(text)-1] || text[0] != '"' && text[0] != '\'' {
+	if !isQuoted(text) {
 		return text
 	}
 	if value, err := strconv.Unquote(text); err == nil && text[0] == '"' {
 		return value
 	}
+
 	return text[1 : len(text)-1]
 }
 
-// words splits a line at spaces outside double quotes, up to a comment.
-func words(line string) (all []string) {
-	for line = strings.TrimSpace(line); line != "" && line[0] != '#'; line = strings.TrimSpace(line) {
-		word, err := strconv.QuotedPrefix(line)
-		if err != nil || line[0] != '"' {
-			word = strings.Fields(line)[0]
-			all = append(all, word)
-		} else {
-			all = append(all, unquote(word))
-		}
-		line = line[len(word):]
-	}
-	return all
-}
+// quotedWords splits a line at the spaces outside double quotes, up to a comment.
+func quotedWords(line string) []string {
+	var words []string
 
-// rewriteNetrc keeps the machines that keep their passwords. Their keys are //HOST/:login and //HOST/:password.
-func rewriteNetrc(content string, edit editor) (string, error) {
-	var all []string
-	inMacro := false
-	for line := range strings.Lines(content) {
-		more := words(line)
-		if inMacro {
-			inMacro = strings.TrimSpace(line) != ""
-		} else if at := slices.Index(more, "macdef"); at >= 0 {
-			all, inMacro = append(all, more[:at]...), true
+	for {
+		line = strings.TrimSpace(line)
+		if line == "" || line[0] == '#' {
+			return words
+		}
+
+		written, err := strconv.QuotedPrefix(line)
+		if err == nil && line[0] == '"' {
+			words = append(words, unquote(written))
 		} else {
-			all = append(all, more...)
+			written = strings.Fields(line)[0]
+			words = append(words, written)
 		}
+		line = line[len(written):]
 	}
-	var machines []map[string]string
-	for i := 0; i < len(all); i++ {
-		if all[i] == "machine" || all[i] == "default" {
-			machines = append(machines, map[string]string{})
-		}
-		if all[i] != "default" {
-			if len(machines) == 0 || i+1 == len(all) {
-				return "", errors.New("it is not a valid netrc file")
-			}
-			machines[len(machines)-1][all[i]] = all[i+1]
-			i++
-		}
-	}
-	var out strings.Builder
-	for _, m := range machines {
-		if m["machine"] == "" || m["password"] == "" {
-			continue
-		}
-		password, hasPassword := edit("//"+m["machine"]+"/:password", m["password"])
-		login, hasLogin := edit("//"+m["machine"]+"/:login", cmp.Or(m["login"], m["user"]))
-		if login != "" {
-			login = " login " + login
-		}
-		if hasPassword && hasLogin {
-			out.WriteString("machine " + m["machine"] + login + " password " + password + "\n")
-		}
-	}
-	return out.String(), nil
 }

@@ -13,187 +13,305 @@ import (
 	"boxenv/internal/network/netrule"
 )
 
+// This file takes the secrets out of logins. Each function that is given part of a login returns what the box gets in
+// its place, and whether the box gets anything. The Token that it is given says only where the login is for.
+
 // Token is a secret with which a tool logs in to a registry.
 type Token struct {
 	Tool, Source string
-	Host         string // with its port, unless that is 443; empty if only a project's own files could tell
-	Name         string // of its registry, if there is no Host
-	Key          string // the key that is to hold it
-	Value        string // empty if it is encrypted, or the settings name a variable that is a key or is unset
+	// Host has its port, unless that is 443. It is empty if only a project's own files could tell it.
+	Host string
+	// Name is that of the registry, if there is no Host.
+	Name string
+	// Key is the name of the key under which the token is stored, or would be.
+	Key string
+	// Value is empty if the token is encrypted, or if the settings name a variable that is a key or is unset.
+	Value string
 
-	Given     bool   // the settings name the key themselves
-	Sealed    bool   // a box can use it
-	Idle      bool   // no registry is known to need it
-	Encrypted bool   // only its tool can read it
-	Problem   string // why it cannot be sealed
+	// Given reports that the settings name the key themselves.
+	Given bool
+	// Sealed reports that the key is sealed for Host, so that a box can use it.
+	Sealed bool
+	// Idle reports that no registry is known to need the token.
+	Idle bool
+	// Encrypted reports that only the tool can read the token.
+	Encrypted bool
+	// Problem, if there is one, is why the token cannot be sealed.
+	Problem string
 }
 
-// Place is the token's host, or else its registry's name.
+// Place returns the token's host, or else its registry's name.
 func (t Token) Place() string { return cmp.Or(t.Host, t.Name) }
 
 // credential decides on a setting that is all or part of a login.
 func (r *rewriter) credential(key, value string) (string, bool) {
-	if name, ok := match(r.tool.Users, key); ok {
-		return r.user(r.locate(name), value)
+	if registry, isUser := match(r.tool.Users, key); isUser {
+		return r.user(r.locate(registry), value)
 	}
-	name, _ := match(slices.Concat(r.tool.Tokens, r.tool.Base64, r.tool.Pairs), key)
-	token := r.locate(name)
-	scheme, rest, _ := strings.Cut(value, " ")
-	decoded, err := base64.StdEncoding.DecodeString(value)
-	switch {
-	case r.reference(value) != "":
-	case matches(key, r.tool.Pairs):
+
+	registry, _ := match(slices.Concat(r.tool.Tokens, r.tool.Base64, r.tool.Pairs), key)
+	token := r.locate(registry)
+
+	if r.referencedVariable(value) != "" {
+		return r.secret(token, value)
+	}
+	if matches(r.tool.Pairs, key) {
 		return r.pair(token, value)
-	case matches(key, r.tool.Base64) && err == nil:
-		value, ok := r.secret(token, string(decoded))
-		return encode(value), ok
-	case strings.EqualFold(scheme, "Basic"): // Some tools send the value as their whole header.
-		value, ok := r.pair(token, rest)
-		return scheme + " " + value, ok
-	case strings.EqualFold(scheme, "Bearer"):
-		value, ok := r.secret(token, rest)
-		return scheme + " " + value, ok
 	}
-	return r.secret(token, value)
+	if decoded, ok := fromBase64(value); ok && matches(r.tool.Base64, key) {
+		inBox, keep := r.secret(token, decoded)
+		return toBase64(inBox), keep
+	}
+
+	return r.header(token, value)
+}
+
+// header decides on a token that some tools send as their whole Authorization header, so that it may have a scheme.
+func (r *rewriter) header(token Token, value string) (string, bool) {
+	scheme, rest, _ := strings.Cut(value, " ")
+
+	switch {
+	case strings.EqualFold(scheme, "Basic"):
+		inBox, keep := r.pair(token, rest)
+		return scheme + " " + inBox, keep
+	case strings.EqualFold(scheme, "Bearer"):
+		inBox, keep := r.secret(token, rest)
+		return scheme + " " + inBox, keep
+	default:
+		return r.secret(token, value)
+	}
 }
 
 // pair decides on user:password, which may be in base64.
 func (r *rewriter) pair(token Token, value string) (string, bool) {
-	if decoded, err := base64.StdEncoding.DecodeString(value); err == nil && strings.Contains(string(decoded), ":") {
-		value, ok := r.pair(token, string(decoded))
-		return encode(value), ok
+	if decoded, ok := fromBase64(value); ok && strings.Contains(decoded, ":") {
+		inBox, keep := r.pair(token, decoded)
+		return toBase64(inBox), keep
 	}
+
 	user, password, isPair := strings.Cut(value, ":")
 	if !isPair {
 		return r.secret(token, value)
 	}
-	user, password, ok := r.login(token, user, password)
-	return user + ":" + password, ok
+
+	user, password, keep := r.login(token, user, password)
+
+	return user + ":" + password, keep
 }
 
-func encode(text string) string { return base64.StdEncoding.EncodeToString([]byte(text)) }
+func toBase64(text string) string { return base64.StdEncoding.EncodeToString([]byte(text)) }
 
-// userinfo is what goes before an address's host.
-func (r *rewriter) userinfo(a address) string {
-	user, password, ok := r.login(r.tokenAt(a), a.user, a.password)
-	escape := func(part string) string {
-		if r.reference(part) != "" {
-			return part
-		}
-		return url.User(part).String()
-	}
-	if !ok {
+func fromBase64(text string) (string, bool) {
+	decoded, err := base64.StdEncoding.DecodeString(text)
+
+	return string(decoded), err == nil
+}
+
+// urlLogin returns what goes before an address's host in the box. That is "" if the box gets no login.
+func (r *rewriter) urlLogin(a address) string {
+	user, password, keep := r.login(tokenFor(a), a.user, a.password)
+	if !keep {
 		return ""
 	}
-	return escape(user) + ":" + escape(password) + "@"
+
+	return r.escapeForURL(user) + ":" + r.escapeForURL(password) + "@"
+}
+
+// escapeForURL leaves a reference to a variable as it is, for the tool to fill in.
+func (r *rewriter) escapeForURL(part string) string {
+	if r.referencedVariable(part) != "" {
+		return part
+	}
+
+	return url.User(part).String()
 }
 
 // login decides on a user and a password. Without a password, the user is the token.
-func (r *rewriter) login(token Token, user, password string) (_, _ string, ok bool) {
+func (r *rewriter) login(token Token, user, password string) (boxUser, boxPassword string, keep bool) {
 	if password == "" {
-		user, ok = r.secret(token, user)
-		return user, "", ok
+		boxUser, keep = r.secret(token, user)
+		return boxUser, "", keep
 	}
-	password, ok = r.secret(token, password)
-	user, userOK := r.user(token, user)
-	return user, password, ok && userOK
+
+	boxPassword, keepPassword := r.secret(token, password)
+	boxUser, keepUser := r.user(token, user)
+
+	return boxUser, boxPassword, keepUser && keepPassword
 }
 
-// user lets a name pass. Some registries take a token in its place.
+// user lets a user's name pass, unless it could be a token. Some registries take one in that place.
 func (r *rewriter) user(token Token, name string) (string, bool) {
-	if r.reference(name) == "" && (!keyrule.Sealable(name) || readable(name) || plain.Is("user", name)) {
+	isName := !keyrule.Sealable(name) || isMadeOfNames(name) || plain.Is("user", name)
+	if isName && r.referencedVariable(name) == "" {
 		return name, true
 	}
+
 	return r.secret(token, name)
 }
 
-// locate finds the registry that a setting's name refers to: by its address, by its name, or the tool's main one.
-func (r *rewriter) locate(name string) Token {
-	if _, location, ok := strings.Cut(name, "//"); ok {
-		a, _ := parseAddress("https://" + location)
-		// In a netrc file a host has no port.
-		at := slices.IndexFunc(r.addresses, func(known address) bool {
-			return known.host == a.host || r.tool.ServesAll && strings.HasPrefix(known.host, a.host+":")
-		})
-		if at >= 0 {
-			a = r.addresses[at]
-		}
-		token := r.tokenAt(a)
-		token.Idle = at < 0 && r.tool.ServesAll
-		return token
+// locate returns a token for the registry that part of a login's key refers to. That part is an address after two
+// slashes, or a registry's name, or empty for the tool's main registry.
+func (r *rewriter) locate(registry string) Token {
+	if _, location, isAddress := strings.Cut(registry, "//"); isAddress {
+		return r.locateAddress(location)
 	}
-	if a, ok := r.named[r.nameOf(name)]; ok {
-		return r.tokenAt(a)
+
+	if a, found := r.named[r.ownName(registry)]; found {
+		return tokenFor(a)
 	}
-	if a, ok := parseAddress(r.tool.Default); ok && name == "" {
-		return r.tokenAt(a)
+	if a, hasDefault := parseAddress(r.tool.Default); hasDefault && registry == "" {
+		return tokenFor(a)
 	}
-	return Token{Name: strings.ToLower(name)}
+
+	return Token{Name: strings.ToLower(registry)}
 }
 
-func (r *rewriter) tokenAt(a address) Token {
-	token := Token{Host: a.host}
-	if rule, err := netrule.Parse(a.host, ""); err != nil || !strings.Contains(rule.Domain(), ".") {
-		token.Problem = "that takes a host with a full name"
-	} else if a.unencrypted() {
-		token.Problem = "that takes HTTPS"
+// locateAddress prefers a known registry on the same host, since a login's key has no scheme.
+func (r *rewriter) locateAddress(location string) Token {
+	// Only the host is used, and tokenFor judges that.
+	wanted, _ := parseAddress("https://" + location)
+
+	for _, known := range r.addresses {
+		// A netrc file names a host without its port.
+		onAnyPort := r.tool.ServesAll && strings.HasPrefix(known.host, wanted.host+":")
+		if known.host == wanted.host || onAnyPort {
+			return tokenFor(known)
+		}
 	}
+
+	// A netrc file also has logins for hosts that are no registries.
+	token := tokenFor(wanted)
+	token.Idle = r.tool.ServesAll
+
 	return token
 }
 
-// reference returns the variable, if a value only names one.
-func (r *rewriter) reference(value string) string {
-	name, starts := strings.CutPrefix(value, r.tool.Reference)
-	name, ends := strings.CutSuffix(name, "}")
-	if name = strings.TrimRight(name, ":-?"); r.tool.Reference == "" || !starts || !ends || keyrule.CheckName(name) != nil {
+// tokenFor returns a token for an address, which says whether a key can be sealed for that.
+func tokenFor(a address) Token {
+	token := Token{Host: a.host}
+
+	rule, err := netrule.Parse(a.host, "")
+	if err != nil || !strings.Contains(rule.Domain(), ".") {
+		token.Problem = "that takes a host with a full name"
+	} else if a.isUnencrypted() {
+		token.Problem = "that takes HTTPS"
+	}
+
+	return token
+}
+
+// referencedVariable returns the variable's name if a value is one reference and nothing else, and otherwise "".
+func (r *rewriter) referencedVariable(value string) string {
+	if r.tool.Reference == "" {
 		return ""
 	}
+
+	inside, opens := strings.CutPrefix(value, r.tool.Reference)
+	inside, closes := strings.CutSuffix(inside, "}")
+	name := strings.TrimRight(inside, ":-?")
+
+	if !opens || !closes || keyrule.CheckName(name) != nil {
+		return ""
+	}
+
 	return name
 }
 
-// secret records a token, and returns what a box gets in its place.
+// secret notes a token with this value. It is the one place that decides what a box gets for a secret: a placeholder, a
+// reference that has no secret in it, or nothing.
 func (r *rewriter) secret(token Token, value string) (string, bool) {
-	token.Tool, token.Source = r.source.Tool, r.source.Name
-	variable := r.reference(value)
+	token = r.describe(token, value)
+
+	placeholder := r.box.Placeholder(token.Key, token.Host)
+	token.Sealed = placeholder != ""
+	r.noteToken(token)
+
+	isReference := r.referencedVariable(value) != ""
+	if !isReference {
+		r.copy.Secret = true
+	}
+	if token.Sealed {
+		r.copy.Sealed = true
+	}
+
 	switch {
-	case slices.Contains(r.Keys, variable):
-		token.Key, token.Given = variable, true
-	case variable != "":
-		token.Idle = true
-	case r.tool.Encrypted != "" && matches(value, []string{r.tool.Encrypted}):
-		token.Encrypted = true
-	default:
-		if token.Value = value; !keyrule.Sealable(value) {
-			token.Problem = cmp.Or(token.Problem, "that takes "+keyrule.SealableText)
-		}
-	}
-	token.Key = cmp.Or(token.Key, r.keyFor(token))
-	placeholder := r.Placeholder(token.Key, token.Host)
-	token.Sealed, r.copy.Secret = placeholder != "", r.copy.Secret || variable == ""
-	if !slices.ContainsFunc(r.Tokens, func(known Token) bool { return known.Key == token.Key && known.Host == token.Host }) {
-		r.Tokens = append(r.Tokens, token)
-	}
-	if r.copy.Sealed = r.copy.Sealed || token.Sealed; token.Sealed && !token.Given {
+	case token.Sealed && !token.Given:
 		return placeholder, true
-	} else if variable != "" {
+	case isReference:
 		return value, true
+	default:
+		return "", false
 	}
-	return "", false
 }
 
-// keyFor names a key for its tool and host. Further tokens for the same two get a number.
-func (r *rewriter) keyFor(token Token) string {
-	name := strings.Map(func(c rune) rune {
-		if c > 'z' || isSeparator(c) {
-			return '_'
-		}
-		return foldRune(c)
-	}, fmt.Sprintf("REGISTRY_%s_%.100s", token.Tool, token.Place()))
-	for key, number := name, 2; ; key, number = fmt.Sprint(name, "_", number), number+1 {
-		if !slices.ContainsFunc(r.Tokens, func(known Token) bool {
-			return known.Key == key && (known.Value != token.Value || known.Host != token.Host)
-		}) {
-			return key
+// describe fills in what a token's value says of it, and names its key.
+func (r *rewriter) describe(token Token, value string) Token {
+	token.Tool = r.source.Tool
+	token.Source = r.source.Name
+
+	variable := r.referencedVariable(value)
+
+	switch {
+	case slices.Contains(r.box.Keys, variable):
+		token.Key = variable
+		token.Given = true
+		return token
+	case variable != "":
+		// The reference has not been expanded, so the host lacks the variable too.
+		token.Idle = true
+	case r.tool.Encrypted != "" && matches([]string{r.tool.Encrypted}, value):
+		token.Encrypted = true
+	default:
+		token.Value = value
+		if token.Problem == "" && !keyrule.Sealable(value) {
+			token.Problem = "that takes " + keyrule.SealableText
 		}
 	}
+	token.Key = r.keyFor(token)
+
+	return token
+}
+
+// noteToken adds a token, unless another setting has had the same one.
+func (f *findings) noteToken(token Token) {
+	for _, known := range f.tokens {
+		if known.Key == token.Key && known.Host == token.Host {
+			return
+		}
+	}
+
+	f.tokens = append(f.tokens, token)
+}
+
+// keyFor names a token's key after its tool and its host. Further tokens that would get the same name get a number.
+func (f *findings) keyFor(token Token) string {
+	// The place is cut short, so that the name is within the limit for a key's.
+	name := strings.Map(asKeyRune, fmt.Sprintf("REGISTRY_%s_%.100s", token.Tool, token.Place()))
+
+	key := name
+	for number := 2; f.isTakenByAnother(key, token); number++ {
+		key = fmt.Sprintf("%s_%d", name, number)
+	}
+
+	return key
+}
+
+func (f *findings) isTakenByAnother(key string, token Token) bool {
+	for _, known := range f.tokens {
+		isSame := known.Value == token.Value && known.Host == token.Host
+		if known.Key == key && !isSame {
+			return true
+		}
+	}
+
+	return false
+}
+
+// asKeyRune turns all but ASCII letters and digits into underscores.
+func asKeyRune(r rune) rune {
+	if r > 'z' || isSeparator(r) {
+		return '_'
+	}
+
+	return asVariableRune(r)
 }
