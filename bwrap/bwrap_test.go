@@ -1,49 +1,55 @@
 package bwrap
 
 import (
-	"errors"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
-	"strings"
 	"testing"
+
+	"boxenv/internal/base/testkit"
 )
 
-func TestDataStaysOffTheCommandLine(t *testing.T) {
-	cmd, err := Command("bwrap", Spec{Mounts: []Mount{{Kind: File, Path: "/key", Data: []byte("secret")}}, Command: []string{"true"}})
-	if err != nil {
-		t.Fatal(err)
-	}
+func TestTheZeroSpecIsTheStrictest(t *testing.T) {
+	cmd, err := Command("bwrap", Spec{Command: []string{"true"}})
+	testkit.Must(t, err)
 	defer cmd.Close()
-	if line := strings.Join(cmd.Args, " "); strings.Contains(line, "secret") || !strings.Contains(line, "--file 4 /key") {
-		t.Errorf("command line: %s", line)
+
+	// A nil Env would stand for this process's own.
+	if cmd.Env == nil || len(cmd.Env) > 0 {
+		t.Errorf("its variables are %q", cmd.Env)
 	}
-	if cmd.Env == nil || len(cmd.Env) > 0 || !slices.Contains(cmd.Args, "--unshare-net") {
-		t.Errorf("the zero Spec is not the strictest: env %q, args %q", cmd.Env, cmd.Args)
+	if !slices.Contains(cmd.Args, "--unshare-net") || slices.Contains(cmd.Args, "--cap-add") {
+		t.Errorf("its arguments are %q", cmd.Args)
 	}
+}
+
+func TestAMountNeedsAKind(t *testing.T) {
 	if _, err := Command("bwrap", Spec{Mounts: []Mount{{Path: "/x"}}}); err == nil {
 		t.Error("a mount with no kind was accepted")
 	}
 }
 
-func TestWaitingTakesItsMountsLater(t *testing.T) {
+func TestFilesComeBeforeBubblewrapsOwnDescriptors(t *testing.T) {
 	program, err := exec.LookPath("bwrap")
-	if err != nil {
-		t.Fatal(err)
-	}
-	cmd, err := Waiting(program, []string{"/bin/cat", "/given"}, nil)
-	if err != nil {
-		t.Fatal(err)
-	}
-	var out strings.Builder
-	cmd.Stdout, cmd.Stderr = &out, &out
-	spec := Spec{Mounts: []Mount{{Kind: File, Path: "/given", Data: []byte("later")}}}
-	for _, dir := range []string{"/usr", "/bin", "/lib", "/lib64"} {
-		if _, err := os.Stat(dir); err == nil {
-			spec.Mounts = append(spec.Mounts, Mount{Kind: ReadOnly, Path: dir, Source: dir})
-		}
-	}
-	if err := errors.Join(cmd.Start(), cmd.Give(spec), cmd.Close(), cmd.Wait()); err != nil || out.String() != "later" {
-		t.Errorf("%v: %s", err, &out)
+	testkit.Must(t, err)
+
+	path := filepath.Join(testkit.TempDir(t), "file")
+	testkit.Must(t, os.WriteFile(path, []byte("content"), 0o600))
+	file, err := os.Open(path)
+	testkit.Must(t, err)
+	defer file.Close()
+
+	cmd, err := Command(program, Spec{
+		Mounts:  []Mount{{Kind: ReadOnly, Path: "/", Source: "/"}, {Kind: Cover, Path: path}},
+		Command: []string{"/bin/sh", "-c", `echo "by path: $(cat "$0"); by descriptor: $(cat <&3)"`, path},
+		Files:   []*os.File{file},
+	})
+	testkit.Must(t, err)
+	defer cmd.Close()
+
+	out, err := cmd.CombinedOutput()
+	if err != nil || string(out) != "by path: ; by descriptor: content\n" {
+		t.Errorf("%v: %s", err, out)
 	}
 }

@@ -12,10 +12,12 @@ func Version(ctx context.Context, program string) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("%s --version: %w", program, err)
 	}
+
 	var major, minor int
 	if _, err := fmt.Sscanf(string(out), "bubblewrap %d.%d", &major, &minor); err != nil {
 		return "", fmt.Errorf("%s is not bubblewrap: %w", program, err)
 	}
+
 	version := strings.Fields(string(out))[1]
 	if major == 0 && minor < 8 {
 		return "", fmt.Errorf("bubblewrap %s is older than 0.8", version)
@@ -23,48 +25,30 @@ func Version(ctx context.Context, program string) (string, error) {
 	return version, nil
 }
 
-// HasOverlay reports whether the bubblewrap at program knows the Overlay kind of mount.
+// HasOverlay reports whether the bubblewrap at program knows overlays, as it does from version 0.11.
+// Without them, CanOverlay is always false.
 func HasOverlay(ctx context.Context, program string) bool {
+	// A program that cannot be run prints no such option.
 	out, _ := onHost(ctx, program, "--help").Output()
 	return strings.Contains(string(out), "--overlay-src")
 }
 
-// Cause is why bubblewrap could not make a sandbox.
-type Cause int
-
-// The causes that SetupError recognises.
-const (
-	UnknownCause     Cause = iota
-	AppArmor               // Ubuntu's restriction of user namespaces
-	Container              // Docker's default profile and masked /proc
-	NoUserNamespaces       // turned off by a sysctl, or refused by a container's seccomp profile
-)
-
-// SetupError reports that bubblewrap ended before its command ran.
-type SetupError struct {
-	Output string // bubblewrap's standard error
+// Layers are the folders of an overlay.
+type Layers struct {
+	// Lower is the folder that is shown, and is never changed.
+	Lower string
+	// Upper takes the changes, and Work is the kernel's own. Both are on one file system.
+	Upper, Work string
 }
 
-func (e *SetupError) Error() string {
-	return "the box could not be made: " + strings.TrimSpace(e.Output)
-}
-
-// Cause recognises the failure from bubblewrap's message.
-func (e *SetupError) Cause() Cause {
-	for _, sign := range []struct {
-		text  string
-		cause Cause
-	}{
-		{"setting up uid map: Permission denied", AppArmor},
-		{"Failed RTM_NEWADDR", AppArmor},
-		{"mount proc", Container},
-		{"Failed to make / slave", Container},
-		{"pivot_root", Container},
-		{"new namespace", NoUserNamespaces},
-	} {
-		if strings.Contains(e.Output, sign.text) {
-			return sign.cause
-		}
+// CanOverlay reports whether the bubblewrap at program can mount all of overlays. That depends on the kernel and on
+// the folders' file systems too, so it tries, in a sandbox that runs an empty script.
+func CanOverlay(ctx context.Context, program string, overlays []Layers) bool {
+	args := []string{"--unshare-user", "--ro-bind", "/", "/"}
+	for _, o := range overlays {
+		args = append(args, "--overlay-src", o.Lower, "--overlay", o.Upper, o.Work, o.Lower)
 	}
-	return UnknownCause
+	args = append(args, "/bin/sh", "-c", "")
+
+	return onHost(ctx, program, args...).Run() == nil
 }

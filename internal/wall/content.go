@@ -2,7 +2,6 @@ package wall
 
 import (
 	"bytes"
-	"encoding/binary"
 	"encoding/pem"
 	"os"
 	"strconv"
@@ -15,69 +14,97 @@ import (
 	"boxenv/internal/plan"
 )
 
-// Contents reads the sources of one plan's files. The host's CA bundle is large, and is the source of two.
-type Contents map[string][]byte
+// Contents works out what the files of one plan contain. It reads each source only once, since the host's bundle of
+// CA certificates is large, and is the source of two files.
+type Contents map[sourceAndSuffix][]byte
 
-// Of returns what a file holds, or for a trust store, its certificates.
+type sourceAndSuffix struct {
+	source, suffix string
+}
+
+// Of returns the content of a mount's file. For a mount of another kind, it returns the mount's Data.
 func (c Contents) Of(m plan.Mount) ([]byte, error) {
-	if m.Kind != plan.File || m.Source == "" {
+	if m.Kind != plan.File {
 		return m.Data, nil
 	}
-	key := m.Source + "\x00" + string(m.Data)
-	whole, known := c[key]
-	if !known {
-		file, err := hostfs.OpenCanonical(m.Source, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+
+	content := m.Data
+	if m.Source != "" {
+		var err error
+		content, err = c.fromSource(m)
 		if err != nil {
 			return nil, err
 		}
-		defer file.Close()
-		content := bytes.NewBuffer(make([]byte, 0, int(hostfs.StampOfTarget(m.Source).Size)+len(m.Data)+bytes.MinRead))
-		if _, err := content.ReadFrom(file); err != nil {
+	}
+	if m.TrustStore {
+		return trustStore(content), nil
+	}
+	return content, nil
+}
+
+// fromSource returns the host's file followed by the mount's Data, or for an X authority file only a part of that.
+func (c Contents) fromSource(m plan.Mount) ([]byte, error) {
+	key := sourceAndSuffix{source: m.Source, suffix: string(m.Data)}
+	whole, known := c[key]
+	if !known {
+		var err error
+		whole, err = readWithSuffix(m.Source, m.Data)
+		if err != nil {
 			return nil, err
 		}
-		whole = append(content.Bytes(), m.Data...)
 		c[key] = whole
 	}
+
 	if m.Cookies != "" {
+		// Cookies names a display as DISPLAY does, with a colon before its number.
 		return cookiesOf(whole, m.Cookies[1:]), nil
 	}
 	return whole, nil
 }
 
-// TrustStore returns a bundle's certificates as Java reads them. PKCS #12 would take three times as long to write.
-func TrustStore(bundle []byte) []byte {
-	store, count := keystore.New(), 0
-	for block, rest := pem.Decode(bundle); block != nil; block, rest = pem.Decode(rest) {
-		if count++; block.Type == "CERTIFICATE" { // Java keeps only one certificate under each name.
-			entry := keystore.TrustedCertificateEntry{CreationTime: time.Now(), Certificate: keystore.Certificate{Type: "X.509", Content: block.Bytes}}
-			_ = store.SetTrustedCertificateEntry(strconv.Itoa(count), entry) // It refuses only an empty one.
-		}
+// readWithSuffix returns the content of the file at a canonical path, and then suffix. It follows no link, and does
+// not wait for a pipe to be opened, since another box may have replaced the file.
+func readWithSuffix(path string, suffix []byte) ([]byte, error) {
+	file, err := hostfs.OpenCanonical(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return nil, err
 	}
-	out := bytes.NewBuffer(make([]byte, 0, len(bundle)))
-	_ = store.Store(out, nil) // A buffer takes all.
-	return out.Bytes()
+	defer file.Close()
+
+	// With this much room, the buffer never has to be copied.
+	room := int(hostfs.StampOfTarget(path).Size) + len(suffix) + bytes.MinRead
+	content := bytes.NewBuffer(make([]byte, 0, room))
+	if _, err := content.ReadFrom(file); err != nil {
+		return nil, err
+	}
+	return append(content.Bytes(), suffix...), nil
 }
 
-// cookiesOf returns the entries of an X authority file for one local display, rewritten
-// to hold for any host and number, since a box has others.
-func cookiesOf(file []byte, display string) []byte {
-	const local, wild = 256, 0xffff
-	var kept []byte
-	for len(file) >= 2 {
-		// An entry is a family, then address, display, method and cookie, each after its length.
-		family := binary.BigEndian.Uint16(file)
-		file = file[2:]
-		var fields [4][]byte
-		for i := range fields {
-			if len(file) < 2 || len(file) < 2+int(binary.BigEndian.Uint16(file)) {
-				return kept
-			}
-			size := 2 + int(binary.BigEndian.Uint16(file))
-			fields[i], file = file[:size], file[size:]
+// trustStore returns the certificates of a PEM bundle in Java's own format. Java also reads PKCS #12, but that would
+// take three times as long to write.
+func trustStore(bundle []byte) []byte {
+	store := keystore.New()
+
+	rest := bundle
+	for number := 1; ; number++ {
+		var block *pem.Block
+		block, rest = pem.Decode(rest)
+		if block == nil {
+			break
 		}
-		if number := string(fields[1][2:]); (family == local || family == wild) && (number == display || number == "") {
-			kept = append(append(append(kept, 0xff, 0xff, 0, 0, 0, 0), fields[2]...), fields[3]...)
+		if block.Type != "CERTIFICATE" {
+			continue
 		}
+
+		// Each certificate needs a name of its own. The store refuses only one that is empty.
+		_ = store.SetTrustedCertificateEntry(strconv.Itoa(number), keystore.TrustedCertificateEntry{
+			CreationTime: time.Now(),
+			Certificate:  keystore.Certificate{Type: "X.509", Content: block.Bytes},
+		})
 	}
-	return kept
+
+	// Writing to a buffer cannot fail.
+	out := bytes.NewBuffer(make([]byte, 0, len(bundle)))
+	_ = store.Store(out, nil)
+	return out.Bytes()
 }

@@ -9,43 +9,60 @@ import (
 	"boxenv/internal/guest"
 )
 
-// InForeground reports whether descriptor fd is a terminal that this process may read.
+// InForeground reports whether the descriptor fd is a terminal that this process may read.
 func InForeground(fd int) bool {
 	group, err := unix.IoctlGetInt(fd, unix.TIOCGPGRP)
 	return err == nil && group == unix.Getpgrp()
 }
 
-// Terminal is the terminal's settings before a run, or nil if the run is not in its foreground.
-type Terminal struct{ settings *unix.Termios }
-
-// SaveTerminal comes before a box has it.
-func SaveTerminal() Terminal {
-	if !InForeground(0) {
-		return Terminal{}
-	}
-	settings, _ := unix.IoctlGetTermios(0, unix.TCGETS)
-	return Terminal{settings}
+// Terminal is the user's terminal as it was before a run. Its methods drop their errors, since the user's shell puts
+// the terminal right at its next prompt in any case.
+type Terminal struct {
+	// modes is nil if the run is not in a terminal's foreground. The methods then do nothing.
+	modes *unix.Termios
 }
 
-// TakeBack takes the terminal from a shell that ran in the box. That shell cannot
-// hand it back, because it cannot see the group that it took it from.
+// SaveTerminal records the terminal on standard input. Call it before a box has that.
+func SaveTerminal() Terminal {
+	if !InForeground(unix.Stdin) {
+		return Terminal{}
+	}
+	modes, _ := unix.IoctlGetTermios(unix.Stdin, unix.TCGETS)
+	return Terminal{modes: modes}
+}
+
+// TakeBack puts boxenv in the terminal's foreground again, if a shell in the box has taken it and has ended.
+// Such a shell cannot hand the terminal back, because it cannot see the process group that it took it from.
 func (t Terminal) TakeBack() {
-	runtime.LockOSThread()
-	defer runtime.UnlockOSThread()
-	group, err := unix.IoctlGetInt(0, unix.TIOCGPGRP)
-	if t.settings == nil || err != nil || !errors.Is(unix.Kill(-group, 0), unix.ESRCH) || guest.Mask(unix.SIG_BLOCK, unix.SIGTTOU) != nil {
+	if t.modes == nil || !foregroundIsGone() {
 		return
 	}
-	// If this fails, the user's shell still takes the terminal at its next prompt.
-	_ = unix.IoctlSetPointerInt(0, unix.TIOCSPGRP, unix.Getpgrp())
+
+	// A process in the background that takes the terminal is stopped by SIGTTOU, unless its thread blocks that.
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	if err := guest.Mask(unix.SIG_BLOCK, unix.SIGTTOU); err != nil {
+		return
+	}
+	_ = unix.IoctlSetPointerInt(unix.Stdin, unix.TIOCSPGRP, unix.Getpgrp())
 	_ = guest.Mask(unix.SIG_UNBLOCK, unix.SIGTTOU)
 }
 
-// Reset tidies up after an agent that was ended before it could.
+// foregroundIsGone reports whether the terminal's foreground process group has no process left.
+func foregroundIsGone() bool {
+	group, err := unix.IoctlGetInt(unix.Stdin, unix.TIOCGPGRP)
+	if err != nil {
+		return false
+	}
+	return errors.Is(unix.Kill(-group, 0), unix.ESRCH)
+}
+
+// Reset tidies up the terminal after an agent that was ended before it could.
 func (t Terminal) Reset() {
-	if t.TakeBack(); t.settings == nil || !InForeground(0) {
+	t.TakeBack()
+	if t.modes == nil || !InForeground(unix.Stdin) {
 		return
 	}
-	_ = unix.IoctlSetTermios(0, unix.TCSETS, t.settings)
-	_, _ = unix.Write(0, []byte(guest.PlainScreen))
+	_ = unix.IoctlSetTermios(unix.Stdin, unix.TCSETS, t.modes)
+	_, _ = unix.Write(unix.Stdin, []byte(guest.PlainScreen))
 }

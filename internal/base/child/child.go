@@ -1,5 +1,10 @@
-// Package child has a process of its own make a list of system calls: those that need a single thread, and those that
-// boxenv should not wait for.
+// Package child has a process of its own make a list of system calls. That serves two needs. Only a process with a
+// single thread may enter a user namespace, and a Go program never has just one. And closing some descriptors blocks
+// for milliseconds, which boxenv should not wait for.
+//
+// The child shares boxenv's memory, as a thread does, where fork would copy it. This saves about a tenth of a launch.
+// That memory contains keys, so the child must never become visible to a box: it may enter a box's user and mount
+// namespaces, but never its pid namespace. No Go code can run in such a child, so its loop is written in assembly.
 package child
 
 import (
@@ -8,82 +13,104 @@ import (
 	"io"
 	"math"
 	"runtime"
-	"slices"
-	"sync"
 	"syscall"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
 
-// call is a system call for a child to make.
+// Opened stands, as the first argument of a call, for the descriptor that the script has last opened.
+const Opened = ^uintptr(0)
+
+// call is a system call for the child to make. The assembly reads and writes these fields by name.
 type call struct {
-	number   uintptr
-	first    *uintptr // so that it can be the result of an earlier call
-	rest     [4]uintptr
-	harmless uintptr // a result that counts as no failure
-	result   uintptr
-	next     *call
-	about    string
+	number uintptr
+	// first points to the first argument, so that it can be the result of an earlier call.
+	first *uintptr
+	// rest has the other arguments.
+	rest [4]uintptr
+	// harmless is a negative result after which the child goes on all the same. It is 0 if there is none.
+	harmless uintptr
+	// result is what the kernel has returned, which for a failure is the error's number below zero.
+	result uintptr
+	// next is nil for the last call.
+	next *call
+
+	// path is named in the error if the call fails.
+	path string
 }
 
-func (c *call) failure() error {
-	if number := -int(c.result); number > 0 && c.result != c.harmless {
-		return syscall.Errno(number)
+// err returns how the call has failed. It means something only if no earlier call has failed.
+func (c *call) err() error {
+	if errno := -int(c.result); errno > 0 && c.result != c.harmless {
+		return syscall.Errno(errno)
 	}
-	if c.number == unix.SYS_WRITE && c.result != c.rest[1] {
-		return io.ErrShortWrite
+	if c.number == unix.SYS_WRITE {
+		if size := c.rest[1]; c.result != size {
+			return io.ErrShortWrite
+		}
 	}
 	return nil
 }
 
-// Script gathers the calls for such a process.
+// Script gathers the calls for a child. The child makes them in order, and stops at the first that fails.
 type Script struct {
-	About string // the path that an error in the next calls names
+	// Path is named in the error if one of the calls that are added from now on fails.
+	Path string
 
 	calls []*call
-	last  *call            // that has opened a descriptor
-	held  []unsafe.Pointer // what the calls point to; so it is on the heap, where nothing moves
+	// lastOpen is the last call that returns a descriptor.
+	lastOpen *call
+	// pinned has what the calls' arguments point to. Being listed here keeps a value alive, and also makes Go put it
+	// on the heap, where it never moves.
+	pinned []unsafe.Pointer
 }
 
-// Opened stands, as a first argument, for the descriptor that was last opened.
-const Opened = ^uintptr(0)
-
-// Add appends a call with up to five arguments.
+// Add appends the system call with a number, and up to five arguments.
 func (s *Script) Add(number, first uintptr, rest ...uintptr) {
-	c := &call{number: number, first: &first, about: s.About}
-	if copy(c.rest[:], rest); first == Opened {
-		c.first = &s.last.result
+	c := &call{number: number, first: &first, path: s.Path}
+	copy(c.rest[:], rest)
+	if first == Opened {
+		c.first = &s.lastOpen.result
 	}
+
 	switch number {
 	case unix.SYS_OPENAT, unix.SYS_OPENAT2, unix.SYS_OPEN_TREE, unix.SYS_FSPICK, unix.SYS_FSOPEN, unix.SYS_FSMOUNT:
-		s.last = c
+		s.lastOpen = c
 	}
+
 	if len(s.calls) > 0 {
 		s.calls[len(s.calls)-1].next = c
 	}
 	s.calls = append(s.calls, c)
 }
 
-// AddUnlessThere is Add for a call that makes a name.
+// AddUnlessThere is Add for a call that creates a name. It is no failure if the name exists.
 func (s *Script) AddUnlessThere(number, first uintptr, rest ...uintptr) {
 	s.Add(number, first, rest...)
-	s.calls[len(s.calls)-1].harmless = ^uintptr(unix.EEXIST - 1)
+
+	alreadyThere := -int(unix.EEXIST)
+	s.calls[len(s.calls)-1].harmless = uintptr(alreadyThere)
 }
 
-// Text returns the address of a string, which lasts until the script has run.
-func (s *Script) Text(text string) uintptr { return s.Bytes(append([]byte(text), 0)) }
+// Text returns the address of a copy of text that ends with a zero byte. It stays valid until the script has run.
+func (s *Script) Text(text string) uintptr {
+	return s.Bytes(append([]byte(text), 0))
+}
 
-// Bytes is Text for data.
-func (s *Script) Bytes(data []byte) uintptr { return Address(s, unsafe.SliceData(data)) }
+// Bytes returns the address of data, which stays valid until the script has run.
+func (s *Script) Bytes(data []byte) uintptr {
+	return Address(s, unsafe.SliceData(data))
+}
 
-// Address is Text for any value.
+// Address returns the address of a value, which stays valid until the script s has run.
 func Address[T any](s *Script, value *T) uintptr {
-	s.held = append(s.held, unsafe.Pointer(value))
+	s.pinned = append(s.pinned, unsafe.Pointer(value))
 	return uintptr(unsafe.Pointer(value))
 }
 
-// Run has a child with this process's descriptors make the calls.
+// Run has a child make the calls, and returns the error of the one that has failed. The child shares this process's
+// table of descriptors, so what it opens or closes is opened or closed here too.
 func (s *Script) Run() error {
 	pid, err := s.start(unix.CLONE_FILES)
 	if err != nil {
@@ -92,71 +119,58 @@ func (s *Script) Run() error {
 	return s.wait(pid)
 }
 
-// start blocks every signal for the child, since no handler of Go's could run there. wait has to follow it.
-func (s *Script) start(flags uintptr) (pid int, _ error) {
+// start starts the child, with further flags for clone(2). wait has to follow, because it keeps the script alive.
+func (s *Script) start(flags uintptr) (int, error) {
+	// No signal handler of Go's could run in the child. So it inherits a mask from this thread that blocks them all.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
-	all, saved := unix.Sigset_t{Val: [16]uint64{^uint64(0)}}, unix.Sigset_t{}
+	var all, saved unix.Sigset_t
+	all.Val[0] = math.MaxUint64
 	if err := unix.PthreadSigmask(unix.SIG_SETMASK, &all, &saved); err != nil {
 		return 0, err
 	}
-	pid = startChild(s.calls[0], flags|unix.CLONE_VM|uintptr(unix.SIGCHLD))
-	if _ = unix.PthreadSigmask(unix.SIG_SETMASK, &saved, nil); pid < 0 { // That call has just worked.
+
+	pid := startChild(s.calls[0], flags|unix.CLONE_VM|uintptr(unix.SIGCHLD))
+
+	// This cannot fail, since the same call has just worked.
+	_ = unix.PthreadSigmask(unix.SIG_SETMASK, &saved, nil)
+	if pid < 0 {
 		return 0, syscall.Errno(-pid)
 	}
 	return pid, nil
 }
 
-// wait returns the error of the call that has failed.
-func (s *Script) wait(pid int) (err error) {
+// wait waits for the child to exit, and returns the error of the call that has failed.
+func (s *Script) wait(pid int) error {
 	defer runtime.KeepAlive(s)
-	var status syscall.WaitStatus
-	for err = unix.EINTR; errors.Is(err, unix.EINTR); {
-		_, err = syscall.Wait4(pid, &status, 0, nil)
+
+	status, err := waitFor(pid)
+	if err != nil {
+		return err
 	}
-	if err == nil && status != 0 {
+	if status != 0 {
+		// The child always exits with 0, so it was killed.
 		return fmt.Errorf("its process was %s", status.Signal())
 	}
-	for i := 0; i < len(s.calls) && err == nil; i++ {
-		if err = s.calls[i].failure(); err != nil && s.calls[i].about != "" {
-			err = fmt.Errorf("%s: %w", s.calls[i].about, err)
+
+	for _, c := range s.calls {
+		err := c.err()
+		if err != nil && c.path != "" {
+			return fmt.Errorf("%s: %w", c.path, err)
+		}
+		if err != nil {
+			return err
 		}
 	}
-	return err
+	return nil
 }
 
-// closing keeps one such child from being the last to have what another is meant to close.
-var closing sync.Mutex
-
-// CloseLast calls release, which closes fds, without waiting for what the kernel then has to clear away.
-// A child has them for a moment longer, and closes them in order.
-func CloseLast(release func(), fds ...uintptr) {
-	closing.Lock()
-	defer closing.Unlock()
-	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
-	if err != nil {
-		release()
-		return
-	}
-	defer unix.Close(pair[0])
-	defer release()
-	s, theirs, from := &Script{}, uintptr(pair[1]), uintptr(0)
-	for _, kept := range slices.Sorted(slices.Values(append([]uintptr{theirs, math.MaxUint32}, fds...))) {
-		if from < kept {
-			s.Add(unix.SYS_CLOSE_RANGE, from, kept-1)
+func waitFor(pid int) (syscall.WaitStatus, error) {
+	for {
+		var status syscall.WaitStatus
+		_, err := syscall.Wait4(pid, &status, 0, nil)
+		if !errors.Is(err, unix.EINTR) {
+			return status, err
 		}
-		from = kept + 1
-	}
-	s.Add(unix.SYS_SETSID, 0)
-	s.Add(unix.SYS_CHDIR, s.Text("/"))
-	s.Add(unix.SYS_WRITE, theirs, s.Text(""), 1) // From here on it has no lock or stream of boxenv's.
-	s.Add(unix.SYS_READ, theirs, s.Text(""), 1)
-	for _, fd := range fds {
-		s.Add(unix.SYS_CLOSE, fd)
-	}
-	pid, err := s.start(0)
-	if unix.Close(pair[1]); err == nil {
-		_, _ = unix.Read(pair[0], make([]byte, 1)) // It only has to wait.
-		go s.wait(pid)                             //nolint:errcheck // It has nothing to report.
 	}
 }

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"boxenv/internal/base/testkit"
+
 	"golang.org/x/sys/unix"
 )
 
@@ -24,9 +26,11 @@ func TestAScriptRunsUntilACallFails(t *testing.T) {
 	s.Add(unix.SYS_WRITE, Opened, s.Bytes([]byte("content")), 7)
 	s.Add(unix.SYS_CLOSE, Opened)
 	s.Add(unix.SYS_RENAMEAT2, here, s.Text("folder/file"), here, s.Text("file"), unix.RENAME_NOREPLACE)
-	s.About = "the last"
+
+	s.Path = "the last"
 	s.Add(unix.SYS_RENAMEAT2, here, s.Text("file"), here, s.Text("folder"), unix.RENAME_NOREPLACE)
 	s.Add(unix.SYS_UNLINKAT, here, s.Text("file"))
+
 	if err := s.Run(); !errors.Is(err, unix.EEXIST) || !strings.HasPrefix(err.Error(), "the last: ") {
 		t.Errorf("the error is %v", err)
 	}
@@ -38,16 +42,18 @@ func TestAScriptRunsUntilACallFails(t *testing.T) {
 	}
 }
 
-func TestCloseLastHoldsOnlyWhatItIsGiven(t *testing.T) {
+func TestCloseLastKeepsOnlyWhatItIsGiven(t *testing.T) {
 	var given, other [2]int
-	if err := errors.Join(unix.Pipe2(given[:], unix.O_NONBLOCK), unix.Pipe2(other[:], unix.O_NONBLOCK)); err != nil {
-		t.Fatal(err)
-	}
+	testkit.Must(t, unix.Pipe2(given[:], unix.O_NONBLOCK))
+	testkit.Must(t, unix.Pipe2(other[:], unix.O_NONBLOCK))
+
+	// This closes this process's end for writing, and reports whether that was the last.
 	isClosed := func(pipe [2]int) bool {
 		unix.Close(pipe[1])
 		size, _ := unix.Read(pipe[0], []byte{0})
 		return size == 0
 	}
+
 	CloseLast(func() {
 		if ours, theirs := isClosed(given), isClosed(other); ours || !theirs {
 			t.Errorf("closed: the given one %v, another %v", ours, theirs)

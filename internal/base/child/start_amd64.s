@@ -6,6 +6,7 @@
 
 // func startChild(first *call, flags uintptr) int
 TEXT ·startChild(SB), NOSPLIT, $0-24
+	// Call clone with no new stack. BX points to the current call, and the child inherits it.
 	MOVQ first+0(FP), BX
 	MOVQ flags+8(FP), DI
 	XORL SI, SI
@@ -17,6 +18,7 @@ TEXT ·startChild(SB), NOSPLIT, $0-24
 	RET
 
 child:
+	// Make the current call. Its first argument is behind a pointer.
 	MOVQ call_number(BX), AX
 	MOVQ call_first(BX), DI
 	MOVQ (DI), DI
@@ -25,6 +27,8 @@ child:
 	MOVQ call_rest+16(BX), R10
 	MOVQ call_rest+24(BX), R8
 	SYSCALL
+
+	// Store the result, and stop if it is a failure other than the harmless one.
 	MOVQ AX, call_result(BX)
 	CMPQ AX, call_harmless(BX)
 	JEQ  next
@@ -32,11 +36,13 @@ child:
 	JLT  exit
 
 next:
+	// Go on with the next call, if there is one.
 	MOVQ call_next(BX), BX
 	CMPQ BX, $0
 	JNE  child
 
 exit:
+	// Exit with status 0 in either case. The parent finds a failure among the results.
 	XORL DI, DI
 	MOVQ $SYS_exit, AX
 	SYSCALL

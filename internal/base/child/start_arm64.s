@@ -6,6 +6,7 @@
 
 // func startChild(first *call, flags uintptr) int
 TEXT ·startChild(SB), NOSPLIT, $0-24
+	// Call clone with no new stack. R9 points to the current call, and the child inherits it.
 	MOVD first+0(FP), R9
 	MOVD flags+8(FP), R0
 	MOVD ZR, R1
@@ -16,6 +17,7 @@ TEXT ·startChild(SB), NOSPLIT, $0-24
 	RET
 
 child:
+	// Make the current call. Its first argument is behind a pointer.
 	MOVD call_number(R9), R8
 	MOVD call_first(R9), R0
 	MOVD (R0), R0
@@ -24,6 +26,8 @@ child:
 	MOVD call_rest+16(R9), R3
 	MOVD call_rest+24(R9), R4
 	SVC
+
+	// Store the result, and stop if it is a failure other than the harmless one.
 	MOVD R0, call_result(R9)
 	MOVD call_harmless(R9), R1
 	CMP  R1, R0
@@ -32,10 +36,12 @@ child:
 	BLT  exit
 
 next:
+	// Go on with the next call, if there is one.
 	MOVD call_next(R9), R9
 	CBNZ R9, child
 
 exit:
+	// Exit with status 0 in either case. The parent finds a failure among the results.
 	MOVD ZR, R0
 	MOVD $SYS_exit, R8
 	SVC

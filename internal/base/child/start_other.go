@@ -4,5 +4,7 @@ package child
 
 import "golang.org/x/sys/unix"
 
-// startChild fails. No box gets this far, for want of a seccomp filter.
-func startChild(*call, uintptr) int { return -int(unix.ENOSYS) }
+// startChild always fails here. No box gets as far as needing it, because there is no seccomp filter either.
+func startChild(*call, uintptr) int {
+	return -int(unix.ENOSYS)
+}

@@ -1,4 +1,15 @@
-// Package bubblewrap is the wall that shares the user's kernel: namespaces, mounts and a seccomp filter.
+// Package bubblewrap is the wall that shares the user's kernel. Every box is made here, including those that the
+// other walls build on. It defends the boundary between a box and the host's files, processes and network.
+//
+// A box is made in three steps:
+//
+//  1. bubblewrap makes an empty box: the namespaces, the seccomp filter, and only the mounts that the guest needs to
+//     load (empty.go).
+//  2. boxenv enters the box's mount namespace from outside, and adds the rest of the plan's mounts (mounts.go).
+//  3. It mounts git's filter, and lays a copy of all the mounts on top of them, which keeps a box from shedding any
+//     (protect.go).
+//
+// Only then does the guest start the command. protect.go and grant.go also change the mounts of a box that runs.
 package bubblewrap
 
 import (
@@ -16,103 +27,99 @@ import (
 	"boxenv/internal/base/hostfs"
 	"boxenv/internal/base/store"
 	"boxenv/internal/guest"
-	"boxenv/internal/host"
 	"boxenv/internal/network/netrule"
 	"boxenv/internal/plan"
 	"boxenv/internal/project"
 	"boxenv/internal/wall/cache"
 )
 
+// The answers of CanLayer are kept in a file in boxenv's state folder.
+const (
+	overlaysFile    = "overlays.json"
+	overlaysVersion = 1
+	// maxOverlayAnswers is the number of answers above which the file starts anew.
+	maxOverlayAnswers = 20
+)
+
 // Wall makes one project's boxes.
 type Wall struct {
-	Program   string
-	Project   project.Project
-	Propagate bool // what is mounted while a box runs also reaches the namespaces that it has made
+	// Program is the path of bubblewrap.
+	Program string
+	Project project.Project
+	// Propagate makes what is mounted while a box runs also reach the mount namespaces that the box has made.
+	Propagate bool
 
-	spare *shell // nil unless Prepare has started one
+	// standby is the empty box that Prepare has started, or nil.
+	standby *emptyBox
 }
 
-// locks keep what a box has mounted from being removed.
-type locks struct {
-	etc    *os.File // nil unless /etc is a copy
-	caches cache.Claim
-}
-
-func (l locks) release() {
-	l.etc.Close()
-	l.caches.Release()
-}
-
-// attach gives a plan's caches their layers, and takes out those that cannot be had. The caller releases
-// the claim once the box is gone, also after an error.
-func (w *Wall) attach(p *plan.Plan) (claim cache.Claim, err error) {
-	p.Mounts, claim, err = cache.Attach(w.Project.State(), p.Mounts, w.CanLayer)
-	return claim, err
-}
-
-// Describe returns bubblewrap's command line, and the mounts that a box would really have.
+// Describe returns bubblewrap's command line for the empty box, and the mounts that the whole box would have.
 func (w *Wall) Describe(p plan.Plan) ([]string, []plan.Mount, error) {
-	claim, err := w.attach(&p)
-	if claim.Release(); err != nil {
-		return nil, nil, err
-	}
-	cmd, err := w.command(specOf(p), make([]*os.File, 2))
+	mounts, claim, err := cache.Attach(w.Project.State(), p.Mounts, w.CanLayer)
 	if err != nil {
 		return nil, nil, err
 	}
-	return append([]string{w.Program}, cmd.Args[1:]...), p.Mounts, cmd.Close()
+	claim.Release()
+	p.Mounts = mounts
+
+	cmd, err := w.command(specOf(p), nil, nil)
+	if err != nil {
+		return nil, nil, err
+	}
+	commandLine := append([]string{w.Program}, cmd.Args[1:]...)
+	return commandLine, mounts, cmd.Close()
 }
 
-// CanLayer tries the overlays, once for each bubblewrap, kernel and set of caches.
+// CanLayer tries the overlays, but only once for each bubblewrap, kernel and list of sources.
 func (w *Wall) CanLayer(overlays []plan.Mount) bool {
-	var system unix.Utsname
-	_ = unix.Uname(&system)
-	key := fmt.Sprint(hostfs.StampOfTarget(w.Program).Sum(), unix.ByteSliceToString(system.Release[:]))
-	args := []string{"--unshare-user", "--ro-bind", "/", "/"}
+	// The file only saves time, so it is no error if it cannot be read or written.
+	path := filepath.Join(w.Project.Dirs.State, overlaysFile)
+	answers, _ := store.Load[map[string]bool](path, overlaysVersion)
+
+	key := w.overlaysKey(overlays)
+	if works, known := answers[key]; known {
+		return works
+	}
+
+	var layers []bwrap.Layers
 	for _, m := range overlays {
-		key, args = key+" "+strconv.QuoteToASCII(m.Source), append(args, "--overlay-src", m.Source, "--overlay", m.Upper, m.Work, m.Source)
+		layers = append(layers, bwrap.Layers{Lower: m.Source, Upper: m.Upper, Work: m.Work})
 	}
-	path := filepath.Join(w.Project.Dirs.State, "overlays.json")
-	known, _ := store.Load[map[string]bool](path, 1) // It only saves time.
-	works, ok := known[key]
-	if !ok {
-		if known == nil || len(known) > 20 {
-			known = map[string]bool{}
-		}
-		trial := host.Spec{Program: w.Program, Args: append(args, "/bin/sh", "-c", ""), Access: host.NoVariables}
-		works = host.Command(context.Background(), trial).Run() == nil
-		known[key] = works
-		_ = store.Save(path, 1, known)
+	works := bwrap.CanOverlay(context.Background(), w.Program, layers)
+
+	if answers == nil || len(answers) > maxOverlayAnswers {
+		answers = map[string]bool{}
 	}
+	answers[key] = works
+	_ = store.Save(path, overlaysVersion, answers)
 	return works
 }
 
-// checkBus refuses a box that could reach the bus, which serves every secret to whoever asks.
+// overlaysKey names all that the answer of CanLayer depends on. The paths are quoted, since JSON needs UTF-8.
+func (w *Wall) overlaysKey(overlays []plan.Mount) string {
+	var system unix.Utsname
+	_ = unix.Uname(&system) // It fails only for an address that is not valid.
+
+	key := fmt.Sprint(hostfs.StampOfTarget(w.Program).Sum(), unix.ByteSliceToString(system.Release[:]))
+	for _, m := range overlays {
+		key += " " + strconv.QuoteToASCII(m.Source)
+	}
+	return key
+}
+
+// checkBus refuses a box that could reach the session bus, which serves every secret in the keyring to whoever asks.
+// A bus with a path is safe, since no box has that path.
 func checkBus(p plan.Plan) error {
-	bus := os.Getenv("DBUS_SESSION_BUS_ADDRESS")
-	if p.Net.Mode == netrule.Open &&
-		(strings.Contains(bus, "tcp:") || strings.Contains(bus, "abstract=") && !guest.ScopesAbstractSockets()) {
+	if p.Net.Mode != netrule.Open {
+		return nil
+	}
+
+	address := os.Getenv("DBUS_SESSION_BUS_ADDRESS")
+	overTCP := strings.Contains(address, "tcp:")
+	overAbstractSocket := strings.Contains(address, "abstract=") && !guest.ScopesAbstractSockets()
+	if overTCP || overAbstractSocket {
 		return errors.New("a box with an open network could reach your session bus, and every secret in the keyring; " +
 			"use --net public, or give the bus a unix:path= address")
 	}
 	return nil
 }
-
-func setupHint(cause bwrap.Cause) string {
-	switch cause {
-	case bwrap.AppArmor:
-		return "AppArmor denies bubblewrap user namespaces, as on Ubuntu 24.04; as root, put " +
-			"`abi <abi/4.0>, profile bwrap /usr/bin/bwrap flags=(unconfined) { userns, }` " +
-			"in /etc/apparmor.d/bwrap and run `apparmor_parser -r /etc/apparmor.d/bwrap`"
-	case bwrap.Container:
-		return "this looks like Docker; " + dockerFix
-	case bwrap.NoUserNamespaces:
-		return "user namespaces are off; set the sysctls user.max_user_namespaces=15000 and, where it exists, " +
-			"kernel.unprivileged_userns_clone=1; in Docker, " + dockerFix
-	case bwrap.UnknownCause:
-	}
-	return "`boxenv doctor` checks what a box needs"
-}
-
-const dockerFix = "start the container with `--security-opt seccomp=unconfined --security-opt apparmor=unconfined " +
-	"--security-opt systempaths=unconfined`"

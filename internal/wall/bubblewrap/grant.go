@@ -14,82 +14,120 @@ import (
 	"boxenv/internal/wall"
 )
 
-// This file changes the mounts of a box in which something runs. That can rename and link while it happens, so no path in the box is trusted.
+// This file gives more to a box in which something runs. That can rename and link while it happens, so no path in the
+// box is trusted, and mounts are reached by their descriptors.
 
-// Unlock clears the read-only flag of the mounts themselves, so a program that is in the project already can write too.
-// It goes by the descriptors that Enclose has held since before the command started.
+// Unlock clears the read-only flag of the project's mounts themselves, so that a program which is in the project
+// already can write too. It goes by the descriptors that Enclose opened before the command started.
 func (b *box) Unlock(p plan.Plan, filter wall.Filter, boxFile *os.File) error {
 	if err := b.Keep(boxFile); err != nil {
 		return err
 	}
+
 	b.mounting.Lock()
 	defer b.mounting.Unlock()
-	b.overlaid = p.Overmounts()
-	return b.withFilter(p.Filtered, filter, func(s *mounter, devices []int) error {
-		for i, dir := range p.Filtered { // What is under the filter stays read-only, for whoever has it open.
-			s.Add(unix.SYS_FCHDIR, uintptr(b.held[dir]))
-			s.mountFuse(devices[i], ".")
+	b.overmounts = p.Overmounts()
+
+	return b.mountWithFilter(p.Filtered, filter, func(m *mounter, devices []int) error {
+		// The filter is a new mount on top. What is under it stays read-only, for whoever has that open.
+		for i, dir := range p.Filtered {
+			m.Add(unix.SYS_FCHDIR, uintptr(b.lockedMounts[dir]))
+			m.mountFuse(devices[i], ".")
 		}
-		for _, path := range b.locked {
+		for _, path := range b.enclosure.locked {
 			if !slices.Contains(p.Filtered, path) {
-				s.change(uintptr(b.held[path]), 0, unix.MountAttr{Attr_clr: unix.MOUNT_ATTR_RDONLY})
+				m.makeWritable(uintptr(b.lockedMounts[path]))
 			}
 		}
 		return nil
 	})
 }
 
-// Show copies the mount in a namespace of its own, since only there may a user without privileges.
+// Show copies the host's mount at path, checks that it is what the user was asked about, and only then attaches it.
 func (b *box) Show(path string, seen fs.FileInfo) error {
-	s, err := enter(b.Mounts)
+	m, err := newMounter(b.Mounts)
 	if err != nil {
 		return err
 	}
-	defer s.close()
-	s.Add(unix.SYS_UNSHARE, unix.CLONE_NEWNS)
-	s.clone(path, true)
-	treeFD, treeErr := s.keep()
-	s.joinMounts()
-	root, rootErr := s.hold("/")
-	s.clone("/", false) // The box's root is read-only, and this copy of it is not.
-	s.change(opened, 0, unix.MountAttr{Attr_clr: unix.MOUNT_ATTR_RDONLY})
-	writable, writableErr := s.keep()
-	tree := os.NewFile(uintptr(treeFD), path)
-	defer func() { _, _, _ = tree.Close(), unix.Close(root), unix.Close(writable) }()
-	if err := errors.Join(treeErr, rootErr, writableErr); err != nil {
+	defer m.close()
+
+	// A user without privileges can copy a mount only from a namespace of their own.
+	m.Add(unix.SYS_UNSHARE, unix.CLONE_NEWNS)
+	m.cloneReadOnly(path)
+	treeFD, err := m.keep()
+	if err != nil {
 		return err
 	}
-	err = s.Run()
-	if now, statErr := tree.Stat(); err != nil || statErr != nil || !os.SameFile(now, seen) {
+	tree := os.NewFile(uintptr(treeFD), path)
+	defer tree.Close()
+
+	m.joinMounts()
+	root, err := m.openAndKeep("/")
+	if err != nil {
+		return err
+	}
+	defer unix.Close(root)
+
+	// The box's root is read-only, so the mount point is made through a writable copy that is attached nowhere.
+	m.clone("/")
+	m.makeWritable(opened)
+	writableRoot, err := m.keep()
+	if err != nil {
+		return err
+	}
+	defer unix.Close(writableRoot)
+
+	err = m.Run()
+	if err != nil || !isStill(tree, seen) {
 		return errors.Join(fmt.Errorf("%s is no longer what it was when the box asked", path), err)
 	}
-	target, err := mountPoint(writable, path, seen.IsDir())
-	if err == nil {
-		unix.Close(target)
-		target, err = mountPoint(root, path, seen.IsDir())
-	}
+
+	target, err := openMountPoint(root, writableRoot, path, seen.IsDir())
 	if err != nil {
 		return fmt.Errorf("the box has something of its own in the way of %s: %w", path, err)
 	}
 	defer unix.Close(target)
-	s.begin()
-	s.joinMounts()
-	s.Add(unix.SYS_MOVE_MOUNT, tree.Fd(), s.Text(""), uintptr(target), s.Text(""), unix.MOVE_MOUNT_F_EMPTY_PATH|unix.MOVE_MOUNT_T_EMPTY_PATH)
-	return s.Run()
+
+	const byDescriptors = unix.MOVE_MOUNT_F_EMPTY_PATH | unix.MOVE_MOUNT_T_EMPTY_PATH
+	m.beginScript()
+	m.joinMounts()
+	m.Add(unix.SYS_MOVE_MOUNT, tree.Fd(), m.Text(""), uintptr(target), m.Text(""), byDescriptors)
+	return m.Run()
 }
 
-// mountPoint makes a path under root, follows no link, and returns its descriptor.
-func mountPoint(root int, path string, isDir bool) (int, error) {
-	name, rest, deeper := strings.Cut(strings.TrimPrefix(path, "/"), "/")
-	if deeper || isDir {
-		_ = unix.Mkdirat(root, name, 0o755) // It may be there.
-	} else {
-		_ = unix.Mknodat(root, name, unix.S_IFREG, 0) // It may outlast the run, and must not pass for an empty file then.
+// isStill reports whether an open file is the one that was seen.
+func isStill(file *os.File, seen fs.FileInfo) bool {
+	now, err := file.Stat()
+	return err == nil && os.SameFile(now, seen)
+}
+
+// openMountPoint makes a path through the writable copy of the box's root, and returns its descriptor in the real one.
+func openMountPoint(root, writableRoot int, path string, isDir bool) (int, error) {
+	made, err := makeAndOpen(writableRoot, path, isDir)
+	if err != nil {
+		return 0, err
 	}
-	fd, err := unix.Openat2(root, name, &unix.OpenHow{Flags: unix.O_PATH | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS})
-	if err != nil || !deeper {
+	unix.Close(made)
+
+	return makeAndOpen(root, path, isDir)
+}
+
+// makeAndOpen returns a descriptor of a path below the folder dir, and makes what is missing. It follows no link.
+func makeAndOpen(dir int, path string, isDir bool) (int, error) {
+	name, rest, isDeeper := strings.Cut(strings.TrimPrefix(path, "/"), "/")
+
+	// The name may be there already. If it cannot be made either, opening it says so.
+	if isDeeper || isDir {
+		_ = unix.Mkdirat(dir, name, 0o755)
+	} else {
+		// The file may outlast the run, in the box's home. With no permissions, it cannot pass for an empty file there.
+		_ = unix.Mknodat(dir, name, unix.S_IFREG, 0)
+	}
+
+	fd, err := unix.Openat2(dir, name, &unix.OpenHow{Flags: unix.O_PATH | unix.O_CLOEXEC, Resolve: followNoLink})
+	if err != nil || !isDeeper {
 		return fd, err
 	}
 	defer unix.Close(fd)
-	return mountPoint(fd, rest, isDir)
+	return makeAndOpen(fd, rest, isDir)
 }

@@ -14,128 +14,199 @@ import (
 	"boxenv/internal/workspace/gitfs"
 )
 
-// mounter mounts in a box's namespace. Whoever owns a user namespace may enter it, but only with a single thread,
-// so the calls are gathered and a child makes them.
+// These stand for descriptors in a script's calls.
+const (
+	// opened is the descriptor that the script has last opened.
+	opened = child.Opened
+	// here is AT_FDCWD, the child's working folder, as an unsigned number.
+	here = ^uintptr(-unix.AT_FDCWD - 1)
+)
+
+// mounter writes a script that mounts in a box's namespace.
+//
+// Whoever owns a user namespace may enter it and mount there, but only a process with a single thread can. So the
+// methods here only add system calls to the script, and nothing happens until Run has a child make them all.
 type mounter struct {
 	child.Script
 
+	// mounts is the box's mount namespace.
 	mounts *os.File
-	owner  int
+	// users is a descriptor of the user namespace that owns it.
+	users int
 }
 
-const (
-	opened = child.Opened
-	here   = ^uintptr(-unix.AT_FDCWD - 1)
-)
+// newMounter returns a mounter for a mount namespace. The caller closes it.
+func newMounter(mounts *os.File) (*mounter, error) {
+	users, err := unix.IoctlRetInt(int(mounts.Fd()), unix.NS_GET_USERNS)
+	if err != nil {
+		return nil, err
+	}
 
-func enter(mounts *os.File) (*mounter, error) {
-	owner, err := unix.IoctlRetInt(int(mounts.Fd()), unix.NS_GET_USERNS)
-	m := &mounter{mounts: mounts, owner: owner}
-	m.begin()
-	return m, err
+	m := &mounter{mounts: mounts, users: users}
+	m.beginScript()
+	return m, nil
 }
 
-// begin starts a new list of calls.
-func (m *mounter) begin() {
+// beginScript starts a new script. Its child enters the box's user namespace, and at first sees the host's mounts.
+func (m *mounter) beginScript() {
 	m.Script = child.Script{}
-	m.Add(unix.SYS_SETNS, uintptr(m.owner), unix.CLONE_NEWUSER)
+	m.Add(unix.SYS_SETNS, uintptr(m.users), unix.CLONE_NEWUSER)
 }
 
-func (m *mounter) close() { unix.Close(m.owner) }
+func (m *mounter) close() {
+	unix.Close(m.users)
+}
 
-// open takes the rules of openat2 for following links.
+// joinMounts enters the box's mount namespace, and moves to the topmost mount at its root.
+func (m *mounter) joinMounts() {
+	m.Add(unix.SYS_SETNS, m.mounts.Fd(), unix.CLONE_NEWNS)
+}
+
+// reserve returns a descriptor's number for keepAs. The caller closes it.
+//
+// A script needs a descriptor's number before it runs, but the kernel chooses the number only then. So the script
+// moves what it has opened to a number that was taken beforehand, by a copy of any open descriptor.
+func (m *mounter) reserve() (int, error) {
+	return unix.FcntlInt(uintptr(m.users), unix.F_DUPFD_CLOEXEC, 0)
+}
+
+// keepAs moves the descriptor that was last opened to a reserved number.
+func (m *mounter) keepAs(reserved int) {
+	m.Add(unix.SYS_DUP3, opened, uintptr(reserved), unix.O_CLOEXEC)
+	m.Add(unix.SYS_CLOSE, opened)
+}
+
+// keep returns the number under which this process will have the descriptor that was last opened, once the script
+// has run. The caller closes it.
+func (m *mounter) keep() (int, error) {
+	fd, err := m.reserve()
+	if err != nil {
+		return 0, err
+	}
+	m.keepAs(fd)
+	return fd, nil
+}
+
+// openAndKeep is keep for whatever is at a path when the script runs. No later rename or link can lead that
+// descriptor elsewhere.
+func (m *mounter) openAndKeep(path string) (int, error) {
+	m.Add(unix.SYS_OPENAT, here, m.Text(path), unix.O_PATH|unix.O_CLOEXEC)
+	return m.keep()
+}
+
+// open opens a path only to refer to it. resolve is that of openat2(2), and says which links may be followed.
 func (m *mounter) open(path string, isDir bool, resolve uint64) {
 	how := unix.OpenHow{Flags: unix.O_PATH | unix.O_CLOEXEC, Resolve: resolve}
 	if isDir {
-		how.Flags |= unix.O_DIRECTORY // This also mounts what is mounted on demand.
+		// This flag also mounts a folder that the host mounts on demand.
+		how.Flags |= unix.O_DIRECTORY
 	}
 	m.Add(unix.SYS_OPENAT2, here, m.Text(path), child.Address(&m.Script, &how), unsafe.Sizeof(how))
 }
 
+// write creates or replaces a file. It does not follow a link at path, and does not wait for a pipe there.
 func (m *mounter) write(path string, data []byte, mode fs.FileMode) {
-	m.Add(unix.SYS_OPENAT, here, m.Text(path), unix.O_WRONLY|unix.O_CREAT|unix.O_TRUNC|unix.O_NOFOLLOW|unix.O_NONBLOCK|unix.O_CLOEXEC, uintptr(mode))
+	const flags = unix.O_WRONLY | unix.O_CREAT | unix.O_TRUNC | unix.O_NOFOLLOW | unix.O_NONBLOCK | unix.O_CLOEXEC
+
+	m.Add(unix.SYS_OPENAT, here, m.Text(path), flags, uintptr(mode))
 	if len(data) > 0 {
 		m.Add(unix.SYS_WRITE, opened, m.Bytes(data), uintptr(len(data)))
 	}
 	m.Add(unix.SYS_CLOSE, opened)
 }
 
-// openFuse returns the descriptor that the device will have. It has to be opened in the box's user namespace, and
-// comes before joinMounts, since a box lacks it.
+// openFuse is keep for a new FUSE device. The kernel mounts one only in the user namespace in which it was opened.
+// It has to come before joinMounts, since a box does not have the device.
 func (m *mounter) openFuse() (int, error) {
 	m.Add(unix.SYS_OPENAT, here, m.Text(gitfs.Device), unix.O_RDWR|unix.O_CLOEXEC)
 	return m.keep()
 }
 
-// hold returns a descriptor for whatever is at a path then, which no later rename or link can lead elsewhere.
-func (m *mounter) hold(path string) (int, error) {
-	m.Add(unix.SYS_OPENAT, here, m.Text(path), unix.O_PATH|unix.O_CLOEXEC)
-	return m.keep()
-}
-
-// keep returns the number that the descriptor which was last opened will have here.
-func (m *mounter) keep() (int, error) {
-	fd, err := m.reserve()
-	m.keepAs(fd)
-	return fd, err
-}
-
-func (m *mounter) reserve() (int, error) {
-	return unix.FcntlInt(uintptr(m.owner), unix.F_DUPFD_CLOEXEC, 0)
-}
-
-func (m *mounter) keepAs(reserved int) {
-	m.Add(unix.SYS_DUP3, opened, uintptr(reserved), unix.O_CLOEXEC)
-	m.Add(unix.SYS_CLOSE, opened)
-}
-
-func (m *mounter) joinMounts() { m.Add(unix.SYS_SETNS, m.mounts.Fd(), unix.CLONE_NEWNS) }
-
-// mountFuse gives the mount to user 0, which the user is in the namespace where bubblewrap mounts.
+// mountFuse mounts a FUSE device at dir. It gives the mount to user 0, which is the user's number in the namespace
+// that owns the box's mounts.
 func (m *mounter) mountFuse(device int, dir string) {
-	m.Add(unix.SYS_MOUNT, m.Text("boxenv"), m.Text(dir), m.Text("fuse"), unix.MS_NOSUID|unix.MS_NODEV,
-		m.Text(fmt.Sprintf("fd=%d,rootmode=40000,user_id=0,group_id=0,default_permissions,max_read=131072", device)))
+	options := fmt.Sprintf("fd=%d,rootmode=40000,user_id=0,group_id=0,default_permissions,max_read=131072", device)
+	m.Add(unix.SYS_MOUNT, m.Text("boxenv"), m.Text(dir), m.Text("fuse"), unix.MS_NOSUID|unix.MS_NODEV, m.Text(options))
 }
 
-// clone opens a copy of the mounts at source. It is read-only before it is attached: a box could open a file in between,
-// and so keep it writable.
-func (m *mounter) clone(source string, readOnly bool) {
+// setAttributes changes the attributes of the mount with a descriptor. flags may be AT_RECURSIVE.
+func (m *mounter) setAttributes(mount, flags uintptr, attr unix.MountAttr) {
+	address := child.Address(&m.Script, &attr)
+	m.Add(unix.SYS_MOUNT_SETATTR, mount, m.Text(""), unix.AT_EMPTY_PATH|flags, address, unsafe.Sizeof(attr))
+}
+
+// makeWritable clears the read-only flag of the one mount with a descriptor.
+func (m *mounter) makeWritable(mount uintptr) {
+	m.setAttributes(mount, 0, unix.MountAttr{Attr_clr: unix.MOUNT_ATTR_RDONLY})
+}
+
+// clone opens a copy of the mounts at and below source, which is not attached anywhere yet.
+func (m *mounter) clone(source string) {
 	m.Add(unix.SYS_OPEN_TREE, here, m.Text(source), unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC|unix.AT_RECURSIVE)
-	if readOnly {
-		m.change(opened, unix.AT_RECURSIVE, unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY | unix.MOUNT_ATTR_NOSUID | unix.MOUNT_ATTR_NODEV})
-	}
 }
 
-func (m *mounter) change(mount, flags uintptr, attr unix.MountAttr) {
-	m.Add(unix.SYS_MOUNT_SETATTR, mount, m.Text(""), unix.AT_EMPTY_PATH|flags, child.Address(&m.Script, &attr), unsafe.Sizeof(attr))
+// cloneReadOnly is clone with a copy that is read-only. It has to become so before it is attached, or a box could
+// open a file in between and keep it open for writing.
+func (m *mounter) cloneReadOnly(source string) {
+	const attributes = unix.MOUNT_ATTR_RDONLY | unix.MOUNT_ATTR_NOSUID | unix.MOUNT_ATTR_NODEV
+
+	m.clone(source)
+	m.setAttributes(opened, unix.AT_RECURSIVE, unix.MountAttr{Attr_set: attributes})
 }
 
-func (m *mounter) bind(source, target string, readOnly bool) {
-	m.clone(source, readOnly)
+// attachOpened mounts the copy that was last opened at target. If target is a link, the mount goes over the link.
+func (m *mounter) attachOpened(target string) {
 	m.Add(unix.SYS_MOVE_MOUNT, opened, m.Text(""), here, m.Text(target), unix.MOVE_MOUNT_F_EMPTY_PATH)
 	m.Add(unix.SYS_CLOSE, opened)
 }
 
-// cover shows each mount's Data at its path, under each of roots.
-// The files are written in a file system that is attached, under the first root, only for this moment.
-func (m *mounter) cover(covers []plan.Mount, roots ...string) {
-	if len(covers) == 0 {
+// bind shows source at target too, as writable as it is.
+func (m *mounter) bind(source, target string) {
+	m.clone(source)
+	m.attachOpened(target)
+}
+
+// bindReadOnly shows source at target too, read-only.
+func (m *mounter) bindReadOnly(source, target string) {
+	m.cloneReadOnly(source)
+	m.attachOpened(target)
+}
+
+// These are prefixes of a box's paths in a script. They lead to the mounts that the box sees, and, after enterLower,
+// to those that lie under them.
+const (
+	upper = ""
+	lower = "."
+)
+
+// enterLower moves to the root of the mounts that lie under the box's copy of them.
+func (m *mounter) enterLower(root *os.File) {
+	m.Add(unix.SYS_FCHDIR, root.Fd())
+}
+
+// overmountFiles shows each file's Data at its path, read-only, under each of the prefixes roots, from last to first.
+// The data is written to a file system that is attached only for this moment, under the first of roots.
+func (m *mounter) overmountFiles(files []plan.Mount, roots ...string) {
+	if len(files) == 0 {
 		return
 	}
+
 	stage := roots[0] + plan.Empty(true)
 	m.Add(unix.SYS_MOUNT, m.Text("tmpfs"), m.Text(stage), m.Text("tmpfs"), unix.MS_NOSUID|unix.MS_NODEV)
-	for i, cover := range covers {
-		file := fmt.Sprint(stage, "/", i)
-		m.About = cover.Path
-		m.write(file, cover.Data, 0o600)
-		for _, root := range slices.Backward(roots) { // What the box sees comes first.
-			m.bind(file, root+cover.Path, true)
+
+	for i, file := range files {
+		m.Path = file.Path
+		staged := fmt.Sprintf("%s/%d", stage, i)
+		m.write(staged, file.Data, 0o600)
+		for _, root := range slices.Backward(roots) {
+			m.bindReadOnly(staged, root+file.Path)
 		}
 	}
 	m.Add(unix.SYS_UMOUNT2, m.Text(stage), unix.MNT_DETACH)
 }
 
-// forgetAbsent has the overlay at dir look again for the files that it has found absent. It would otherwise do so at any time.
+// forgetAbsent makes the overlay at dir forget which files it has found to be absent. Otherwise a file that the host
+// has created since could not be mounted over now, and would still turn up in the box at some later time.
 func (m *mounter) forgetAbsent(dir string) {
 	m.Add(unix.SYS_FSPICK, here, m.Text(dir), unix.FSPICK_CLOEXEC)
 	m.Add(unix.SYS_FSCONFIG, opened, unix.FSCONFIG_CMD_RECONFIGURE)

@@ -1,4 +1,5 @@
-// Package limit bounds the memory and the processes of a box.
+// Package limit bounds the memory and the number of processes of a box. It uses a cgroup where the user's session has
+// one to give. Without that, it can still bound the processes with a resource limit, but refuses a limit on memory.
 package limit
 
 import (
@@ -17,8 +18,15 @@ import (
 )
 
 const (
-	root   = "/sys/fs/cgroup"
-	prefix = "boxenv-"
+	cgroupRoot = "/sys/fs/cgroup"
+	// cgroupPrefix starts the name of a run's cgroup, and the ID of the run's process follows it.
+	cgroupPrefix = "boxenv-"
+)
+
+// A cgroup cannot be removed until the kernel has ended all its processes, so that is tried several times.
+const (
+	removeAttempts = 100
+	removeInterval = 10 * time.Millisecond
 )
 
 // ErrNoCgroup reports a limit that nothing here can enforce.
@@ -27,118 +35,192 @@ var ErrNoCgroup = errors.New("this session has no cgroup of its own, in version 
 // Group is one run's limits.
 type Group struct {
 	limits policy.Limits
-	dir    string // its cgroup, if it has one
+	// dir is the run's cgroup, or empty if it has none.
+	dir string
 }
 
 // New prepares to enforce limits, or says why that cannot be done.
+// If it returns a Group together with an error, the caller still closes that.
 func New(limits policy.Limits) (*Group, error) {
 	g := &Group{limits: limits}
-	settings := map[string]int64{}
-	if limits.Memory > 0 {
-		settings["memory"] = limits.Memory
-	}
-	if limits.Processes > 0 {
-		settings["pids"] = limits.Processes
-	}
-	if len(settings) == 0 {
+	maxima := maximaOf(limits)
+	if len(maxima) == 0 {
 		return g, nil
 	}
-	parent := delegated(settings)
-	switch {
-	case parent != "":
-		return g, g.create(parent, settings)
-	case limits.Memory > 0:
+
+	if parent := delegatedCgroup(maxima); parent != "" {
+		if err := g.create(parent, maxima); err != nil {
+			return g, fmt.Errorf("cannot set the limits: %w", err)
+		}
+		return g, nil
+	}
+
+	if limits.Memory > 0 {
 		return nil, fmt.Errorf("limits.memory: %w", ErrNoCgroup)
-	case !rlimitHolds():
+	}
+	if !rlimitCountsOneBox() {
 		return nil, fmt.Errorf("limits.processes: %w", ErrNoCgroup)
 	}
 	return g, nil
 }
 
-// delegated returns the nearest cgroup above this process that the user owns, and whose children have the controllers.
-func delegated(controllers map[string]int64) string {
-	own, _ := os.ReadFile("/proc/self/cgroup")
-	_, path, _ := strings.Cut("\n"+string(own), "\n0::")
-	for dir := filepath.Join(root, strings.TrimSpace(path)); strings.HasPrefix(dir, root); dir = filepath.Dir(dir) {
-		enabled, _ := os.ReadFile(filepath.Join(dir, "cgroup.subtree_control"))
-		usable := unix.Access(dir, unix.W_OK) == nil && unix.Access(filepath.Join(dir, "cgroup.procs"), unix.W_OK) == nil
-		for name := range controllers {
-			usable = usable && slices.Contains(strings.Fields(string(enabled)), name)
-		}
-		if usable {
+// maximaOf returns each limit that is set, under the name of the cgroup controller that enforces it.
+func maximaOf(limits policy.Limits) map[string]int64 {
+	maxima := map[string]int64{}
+	if limits.Memory > 0 {
+		maxima["memory"] = limits.Memory
+	}
+	if limits.Processes > 0 {
+		maxima["pids"] = limits.Processes
+	}
+	return maxima
+}
+
+// delegatedCgroup returns the nearest cgroup at or above this process's in which the user can make one that enforces
+// maxima. It is empty if there is none.
+func delegatedCgroup(maxima map[string]int64) string {
+	// The line for version 2 starts with "0::". Without one, only the root is tried.
+	own := valueOf("/proc/self/cgroup", "0::")
+
+	for dir := filepath.Join(cgroupRoot, own); strings.HasPrefix(dir, cgroupRoot); dir = filepath.Dir(dir) {
+		if isDelegated(dir, maxima) {
 			return dir
 		}
 	}
 	return ""
 }
 
-// rlimitHolds reports whether RLIMIT_NPROC counts one box's processes. It does from Linux 5.14 on, and never for root.
-func rlimitHolds() bool {
+func isDelegated(dir string, maxima map[string]int64) bool {
+	// The user has to be able to make a cgroup here, and to move a process between those below it.
+	if unix.Access(dir, unix.W_OK) != nil || unix.Access(filepath.Join(dir, "cgroup.procs"), unix.W_OK) != nil {
+		return false
+	}
+
+	enabled, _ := os.ReadFile(filepath.Join(dir, "cgroup.subtree_control"))
+	for controller := range maxima {
+		if !slices.Contains(strings.Fields(string(enabled)), controller) {
+			return false
+		}
+	}
+	return true
+}
+
+// valueOf returns the rest of the line that starts with prefix in one of the kernel's files. It is empty if there is
+// no such line, or no such file.
+func valueOf(path, prefix string) string {
+	content, _ := os.ReadFile(path)
+	for line := range strings.Lines(string(content)) {
+		if value, found := strings.CutPrefix(line, prefix); found {
+			return strings.TrimSpace(value)
+		}
+	}
+	return ""
+}
+
+// rlimitCountsOneBox reports whether RLIMIT_NPROC counts the processes of one user namespace, and not all of the
+// user's. It does from Linux 5.14 on. It never applies to root.
+func rlimitCountsOneBox() bool {
+	if os.Getuid() == 0 {
+		return false
+	}
+
+	// A version that cannot be read counts as 0.0.
 	var system unix.Utsname
 	var major, minor int
 	_ = unix.Uname(&system)
 	_, _ = fmt.Sscanf(unix.ByteSliceToString(system.Release[:]), "%d.%d", &major, &minor)
-	return os.Getuid() != 0 && major*1000+minor >= 5014
+	return major > 5 || major == 5 && minor >= 14
 }
 
-func (g *Group) create(parent string, settings map[string]int64) error {
-	// A run that was killed leaves its cgroup, which is empty by now.
-	left, _ := filepath.Glob(filepath.Join(parent, prefix+"*"))
-	for _, dir := range left {
-		pid, err := strconv.Atoi(strings.TrimPrefix(filepath.Base(dir), prefix))
-		if err == nil &&
-			(pid == os.Getpid() || errors.Is(unix.Kill(pid, 0), unix.ESRCH)) {
-			_ = os.Remove(dir)
-		}
-	}
-	g.dir = filepath.Join(parent, prefix+strconv.Itoa(os.Getpid()))
+// create makes the run's cgroup in parent.
+func (g *Group) create(parent string, maxima map[string]int64) error {
+	removeAbandoned(parent)
+
+	g.dir = filepath.Join(parent, cgroupPrefix+strconv.Itoa(os.Getpid()))
 	if err := os.Mkdir(g.dir, 0o755); err != nil {
-		return fmt.Errorf("cannot set the limits: %w", err)
+		return err
 	}
-	for name, value := range settings {
-		if err := g.write(name+".max", value); err != nil {
-			return fmt.Errorf("cannot set the limits: %w", err)
+	for controller, value := range maxima {
+		if err := g.write(controller+".max", value); err != nil {
+			return err
 		}
 	}
+
 	if g.limits.Memory > 0 {
-		// Or the box would go on in swap. On a host that has none, the setting may be missing.
-		err := g.write("memory.swap.max", 0)
-		swaps, _ := os.ReadFile("/proc/swaps")
-		if err != nil && strings.Count(string(swaps), "\n") > 1 {
-			return fmt.Errorf("cannot set the limits: %w", err)
+		// The box would otherwise go on growing in swap. On a host that has no swap, the file may be missing.
+		if err := g.write("memory.swap.max", 0); err != nil && hasSwap() {
+			return err
 		}
 	}
 	return nil
+}
+
+// removeAbandoned removes the cgroups of runs that were killed. The kernel refuses for one that is not empty.
+func removeAbandoned(parent string) {
+	dirs, _ := filepath.Glob(filepath.Join(parent, cgroupPrefix+"*"))
+	for _, dir := range dirs {
+		pid, err := strconv.Atoi(strings.TrimPrefix(filepath.Base(dir), cgroupPrefix))
+		if err != nil {
+			continue
+		}
+		// One that has this process's ID is from an earlier process with the same ID.
+		if pid == os.Getpid() || errors.Is(unix.Kill(pid, 0), unix.ESRCH) {
+			_ = os.Remove(dir)
+		}
+	}
+}
+
+func hasSwap() bool {
+	// The first line is a heading.
+	swaps, _ := os.ReadFile("/proc/swaps")
+	return strings.Count(string(swaps), "\n") > 1
 }
 
 func (g *Group) write(name string, value int64) error {
 	return os.WriteFile(filepath.Join(g.dir, name), []byte(strconv.FormatInt(value, 10)), 0)
 }
 
-// Admit puts the box's first process under the limits, before it has started any other.
+// Admit puts a box's first process under the limits. That process must not have started any other yet.
 func (g *Group) Admit(pid int) error {
 	if g.dir != "" {
 		return g.write("cgroup.procs", int64(pid))
 	}
-	if count := uint64(g.limits.Processes); count > 0 {
-		return os.NewSyscallError("prlimit", unix.Prlimit(pid, unix.RLIMIT_NPROC, &unix.Rlimit{Cur: count, Max: count}, nil))
+
+	count := uint64(g.limits.Processes)
+	if count == 0 {
+		return nil
 	}
-	return nil
+	err := unix.Prlimit(pid, unix.RLIMIT_NPROC, &unix.Rlimit{Cur: count, Max: count}, nil)
+	return os.NewSyscallError("prlimit", err)
 }
 
-// Close removes the cgroup, and reports the limits that the box ran into, as far as the kernel has counted.
-func (g *Group) Close() (reached error) {
+// Close removes the cgroup. Its error names the limits that the box ran into, as far as the kernel has counted.
+// A nil Group can be closed.
+func (g *Group) Close() error {
 	if g == nil || g.dir == "" {
 		return nil
 	}
-	for _, counter := range []struct{ setting, file, name string }{{"limits.memory", "memory.events", "oom_kill"}, {"limits.processes", "pids.events", "max"}} {
-		events, _ := os.ReadFile(filepath.Join(g.dir, counter.file))
-		if _, count, ok := strings.Cut("\n"+string(events), "\n"+counter.name+" "); ok && count[0] != '0' {
-			reached = errors.Join(reached, errors.New("this run reached "+counter.setting))
+
+	var reached []error
+	if g.hasCounted("memory.events", "oom_kill") {
+		reached = append(reached, errors.New("this run reached limits.memory"))
+	}
+	if g.hasCounted("pids.events", "max") {
+		reached = append(reached, errors.New("this run reached limits.processes"))
+	}
+
+	// A cgroup that stays is removed by the next run.
+	for range removeAttempts {
+		if err := os.Remove(g.dir); !errors.Is(err, unix.EBUSY) {
+			break
 		}
+		time.Sleep(removeInterval)
 	}
-	for try := 0; errors.Is(os.Remove(g.dir), unix.EBUSY) && try < 100; try++ {
-		time.Sleep(10 * time.Millisecond)
-	}
-	return reached
+	return errors.Join(reached...)
+}
+
+// hasCounted reports whether a counter in one of the cgroup's files is above zero.
+func (g *Group) hasCounted(file, counter string) bool {
+	count := valueOf(filepath.Join(g.dir, file), counter+" ")
+	return count != "" && count != "0"
 }

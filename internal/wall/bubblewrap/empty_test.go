@@ -9,7 +9,7 @@ import (
 )
 
 func TestAnOpenBoxGivesNoWayToChangeTheHostsNetwork(t *testing.T) {
-	open := shell{spec: bwrap.Spec{Network: true}}
+	open := emptyBox{spec: bwrap.Spec{Network: true}}
 	for _, protocol := range []int{unix.NETLINK_ROUTE, unix.NETLINK_NETFILTER} {
 		if _, err := open.Socket(unix.AF_NETLINK, unix.SOCK_RAW, protocol); err == nil {
 			t.Errorf("it gave a socket for protocol %d", protocol)
