@@ -70,7 +70,7 @@ func (o *explainOptions) inBox(args []string) error {
 	}
 
 	// Only here are the working folder and the box's own links known.
-	if isTypedPath(subject) {
+	if (hostfs.Tree{}).Exists(subject) || report.ReadsAsPath(subject) {
 		subject = hostfs.Tree{}.Canonical(typedPath(subject))
 	}
 	answer, err := askRun[report.Answer](hostcall.Explain, subject)
@@ -78,14 +78,6 @@ func (o *explainOptions) inBox(args []string) error {
 		return err
 	}
 	return o.showAnswer(answer)
-}
-
-// isTypedPath tells a path from the name of a variable or a host.
-func isTypedPath(subject string) bool {
-	if (hostfs.Tree{}).Exists(subject) || strings.HasPrefix(subject, ".") || strings.HasPrefix(subject, "~") {
-		return true
-	}
-	return strings.Contains(subject, "/") && !strings.Contains(subject, "://")
 }
 
 func (o *explainOptions) showAnswer(answer report.Answer) error {

@@ -18,7 +18,8 @@ const trace = `7 openat(AT_FDCWD<\x2f\x64>, "\x61", O_RDONLY) = -1 ENOENT (No su
 
 func TestRead(t *testing.T) {
 	got, ports := Read(strings.NewReader(trace), "/start")
-	if !slices.Equal(got, []Miss{{"/start/b", false}, {"/c", true}, {"/d/a", false}}) || !slices.Equal(ports, []string{"5432"}) {
+	if !slices.Equal(got, []Miss{{"/start/b", false}, {"/c", true}, {"/d/a", false}}) ||
+		!slices.Equal(ports, []string{"5432"}) {
 		t.Errorf("got %v and %v", got, ports)
 	}
 }
