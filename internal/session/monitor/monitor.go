@@ -10,6 +10,7 @@ import (
 	"errors"
 	"os"
 	"os/signal"
+	"slices"
 	"sync"
 	"syscall"
 	"time"
@@ -232,7 +233,7 @@ func (m *Monitor) check(ctx context.Context) ([]string, error) {
 
 	// The guard runs after a failed mount too. If the box has replaced the path, the guard has the better reason.
 	guarded, guardErr := journals.Check(context.WithoutCancel(ctx))
-	watched := append(guarded, mounted...)
+	watched := slices.Concat(guarded, mounted)
 	if guardErr != nil {
 		m.Box.Kill()
 		return watched, guardErr
@@ -247,7 +248,7 @@ func (m *Monitor) check(ctx context.Context) ([]string, error) {
 func (m *Monitor) renewOvermounts() ([]string, error) {
 	protected, protectErr := m.Box.Protect()
 	envFiles, envErr := m.EnvFiles.renew(m.Box)
-	paths := append(protected, envFiles...)
+	paths := slices.Concat(protected, envFiles)
 	if protectErr != nil {
 		return paths, protectErr
 	}
