@@ -2,20 +2,22 @@ package plan
 
 import (
 	"fmt"
-	"io/fs"
 	"strings"
 	"testing"
-	"testing/fstest"
 
 	"boxenv/internal/workspace/git/gitconfig"
 )
 
-func TestAGitDriverHoldsOrIsSaid(t *testing.T) {
-	const secret = "hunter2"
-	for _, c := range []struct{ key, value, said, shown string }{
+func TestAGitDriverComesOrIsSaid(t *testing.T) {
+	const (
+		secret = "hunter2"
+		venv   = "~/venvs/nb tools"
+	)
+	// If said is empty, the driver has to come, and the box has to see shown.
+	for _, test := range []struct{ key, value, said, shown string }{
 		{"filter.x.clean", "nbstripout", "", ""},
 		{"filter.x.clean", "nbstripout --drop-empty-cells --keep-output", "", ""},
-		{"filter.x.clean", `"/home/user/venvs/nb tools/bin/python" -m nbstripout`, "", "~/venvs/nb tools/lib/nbstripout.py"},
+		{"filter.x.clean", `"/home/user/venvs/nb tools/bin/python" -m nbstripout`, "", venv + "/lib/nbstripout.py"},
 		{"filter.x.clean", "~/tools/git %f", "", "~/tools/git"},
 		{"filter.x.process", `"$HOME/tools/git" filter`, "", "~/tools/git"},
 		{"filter.x.clean", "python3 /home/user/app/file", "", ""},
@@ -36,28 +38,35 @@ func TestAGitDriverHoldsOrIsSaid(t *testing.T) {
 		{"filter.x.clean", "crypt $TOKEN", "more than plain words", ""},
 		{"filter.x.password", secret, "filter.x.password may hold a secret", ""},
 	} {
-		setting, run := machine(t)
-		files, _ := setting.Host.Tree.FS.(fstest.MapFS)
-		for _, name := range []string{"/usr/bin/python3", "~/venvs/nb tools/pyvenv.cfg", "~/venvs/nb tools/lib/nbstripout.py"} {
-			files[path(name)[1:]] = &fstest.MapFile{Mode: 0o755}
-		}
-		files[path("~/venvs/nb tools/bin/python")[1:]] = &fstest.MapFile{Mode: fs.ModeSymlink, Data: []byte("/usr/bin/python3")}
-		section := c.key[:strings.LastIndexByte(c.key, '.')]
-		run.Git.Config = gitconfig.Config{{Key: section + ".binary", Value: "false"}, {Key: c.key, Value: c.value}}
-		p, err := Build(setting, run)
-		if err != nil {
-			t.Fatal(err)
-		}
-		config := string(enclosing(p.Mounts, p.Env["GIT_CONFIG_SYSTEM"].Value).Data)
-		holds := strings.Contains(config, string(run.Git.Config.Encode()))
-		if holds != (c.said == "") || saysGap(p, section) == holds || !holds && (!saysGap(p, c.said) || strings.Contains(config, "binary")) {
-			t.Errorf("%s = %s: the box has %q, and is told %v", c.key, c.value, config, p.Gaps)
-		}
-		if strings.Contains(fmt.Sprint(config, p.Gaps), secret) {
-			t.Errorf("%s = %s: the secret is shown", c.key, c.value)
-		}
-		if _, seen := p.Sees(path(c.shown)); c.shown != "" && !seen {
-			t.Errorf("%s = %s: %s is not in the box", c.key, c.value, c.shown)
-		}
+		t.Run(test.key+" = "+test.value, func(t *testing.T) {
+			f := newFixture()
+			f.write(files{
+				"/usr/bin/python3":          "",
+				venv + "/pyvenv.cfg":        "",
+				venv + "/lib/nbstripout.py": "",
+				venv + "/bin/python":        "-> /usr/bin/python3",
+			})
+			driver := DriverOf(test.key)
+			f.run.Git.Config = gitconfig.Config{
+				{Key: driver + ".binary", Value: "false"},
+				{Key: test.key, Value: test.value},
+			}
+			p := f.mustBuild(t)
+
+			config := string(enclosing(p.Mounts, p.Env["GIT_CONFIG_SYSTEM"].Value).Data)
+			comes := strings.Contains(config, string(f.run.Git.Config.Encode()))
+			if comes != (test.said == "") || saysGap(p, driver) == comes {
+				t.Errorf("the box has %q, and is told %v", config, p.Gaps)
+			}
+			if !comes && (!saysGap(p, test.said) || strings.Contains(config, "binary")) {
+				t.Errorf("it is left out, but the box has %q, and is told %v", config, p.Gaps)
+			}
+			if strings.Contains(fmt.Sprint(config, p.Gaps), secret) {
+				t.Error("the secret is shown")
+			}
+			if _, seen := p.Sees(path(test.shown)); test.shown != "" && !seen {
+				t.Errorf("%s is not in the box", test.shown)
+			}
+		})
 	}
 }

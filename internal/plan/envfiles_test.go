@@ -1,103 +1,128 @@
 package plan
 
 import (
-	"io/fs"
+	"maps"
 	"strings"
 	"testing"
-	"testing/fstest"
 
-	"boxenv/internal/base/hostfs"
 	"boxenv/internal/project/gitdir"
 	"boxenv/internal/workspace/git/gitfacts"
 )
 
-func TestWhichSettingsFilesAreCovered(t *testing.T) {
-	const content, shown, whole = "A=1\nTOKEN=made-up\n", "A=1\n", "all"
+// withEnvFiles is an edit that puts env files with a secret into every kind of folder that git knows.
+func withEnvFiles(f *fixture) {
+	for file := range strings.FieldsSeq(`.env web/.env.local new/deep/.env lib/.env .envrc.local real .env.tracked
+		.env.example ignored/.env new/node_modules/.env private.sh`) {
+		f.write(files{"~/app/" + file: "A=1\nTOKEN=made-up\n"})
+	}
+	f.write(files{"~/app/.env.link": "-> real", "~/app/.env.alias": "-> .env"})
+
+	f.run.EnvSources.Wanted = true
+	f.run.Git.Complete = true
+	f.run.Git.Ignored = []string{"web/.env.local", "ignored", "private.sh"}
+	f.run.Git.Changes = []gitfacts.Change{{Path: "new/", Kind: gitfacts.Untracked}}
+	f.run.Git.Nested = []gitfacts.Facts{{
+		Layout:   gitdir.Layout{Root: app + "/lib", Dir: app + "/.git/modules/lib"},
+		Complete: true,
+		Ignored:  []string{".env"},
+	}}
+}
+
+func TestWhichEnvFilesAreFiltered(t *testing.T) {
+	const (
+		filtered = "A=1\n"
+		whole    = "all"
+	)
 	for name, test := range map[string]struct {
-		edit func(*Inputs, *Run)
+		edit func(*fixture)
 		want map[string]string
 	}{
-		"at any depth": {func(*Inputs, *Run) {}, map[string]string{
-			".env": shown, "web/.env.local": shown, "new/deep/.env": shown, "lib/.env": shown, ".envrc.local": shown, "real": shown,
-			".env.tracked": whole, ".env.example": whole, "ignored/.env": whole, "new/node_modules/.env": whole, "private.sh": whole,
-		}},
+		"at any depth": {
+			want: map[string]string{
+				".env": filtered, "web/.env.local": filtered, "new/deep/.env": filtered, "lib/.env": filtered,
+				".envrc.local": filtered, "real": filtered,
+				".env.tracked": whole, ".env.example": whole, "ignored/.env": whole, "new/node_modules/.env": whole,
+				"private.sh": whole,
+			},
+		},
 		"git cannot tell": {
-			func(_ *Inputs, r *Run) { r.Git = gitfacts.Facts{} }, map[string]string{"web/.env.local": shown, "ignored/.env": shown},
+			edit: func(f *fixture) { f.run.Git = gitfacts.Facts{} },
+			want: map[string]string{"web/.env.local": filtered, "ignored/.env": filtered},
 		},
 		"loaded by .envrc": {
-			func(_ *Inputs, r *Run) { r.EnvSources.Loaded = map[string]bool{app + "/private.sh": true} }, map[string]string{"private.sh": shown},
+			edit: func(f *fixture) { f.run.EnvSources.Loaded = map[string]bool{app + "/private.sh": true} },
+			want: map[string]string{"private.sh": filtered},
 		},
-		"covered before": {
-			func(_ *Inputs, r *Run) { r.EnvSources.Earlier = []string{app + "/ignored/.env", app + "/.env.tracked"} },
-			map[string]string{"ignored/.env": shown, ".env.tracked": whole},
+		"filtered before": {
+			edit: func(f *fixture) {
+				f.run.EnvSources.Earlier = []string{app + "/ignored/.env", app + "/.env.tracked"}
+			},
+			want: map[string]string{"ignored/.env": filtered, ".env.tracked": whole},
 		},
-		"hidden": {func(s *Inputs, _ *Run) { s.Policy.Hide = rule(".env") }, map[string]string{".env": ""}},
-		"shown":  {func(s *Inputs, _ *Run) { s.Policy.Show = rule("*/.env.local") }, map[string]string{"web/.env.local": whole, ".env": shown}},
+		"hidden": {
+			edit: func(f *fixture) { f.Policy.Hide = rule(".env") },
+			want: map[string]string{".env": ""},
+		},
+		"shown": {
+			edit: func(f *fixture) { f.Policy.Show = rule("*/.env.local") },
+			want: map[string]string{"web/.env.local": whole, ".env": filtered},
+		},
 		"shown by a link that a box could make": {
-			func(s *Inputs, _ *Run) { s.Policy.Show = rule(".env.alias") }, map[string]string{".env": shown},
+			edit: func(f *fixture) { f.Policy.Show = rule(".env.alias") },
+			want: map[string]string{".env": filtered},
 		},
-		"none": {func(s *Inputs, _ *Run) { s.Policy.NoSettings = true }, map[string]string{".env": "", "web/.env.local": ""}},
+		"none": {
+			edit: func(f *fixture) { f.Policy.NoSettings = true },
+			want: map[string]string{".env": "", "web/.env.local": ""},
+		},
 	} {
-		setting, run := machine(t)
-		files, _ := setting.Host.Tree.FS.(fstest.MapFS)
-		for file := range strings.FieldsSeq(`.env web/.env.local new/deep/.env lib/.env .envrc.local real .env.tracked .env.example
-			ignored/.env new/node_modules/.env private.sh`) {
-			files[app[1:]+"/"+file] = &fstest.MapFile{Data: []byte(content)}
-		}
-		files[app[1:]+"/.env.link"] = &fstest.MapFile{Mode: fs.ModeSymlink, Data: []byte("real")}
-		files[app[1:]+"/.env.alias"] = &fstest.MapFile{Mode: fs.ModeSymlink, Data: []byte(".env")}
-		run.EnvSources.Wanted, run.Git.Complete, run.Git.Ignored = true, true, []string{"web/.env.local", "ignored", "private.sh"}
-		run.Git.Changes = []gitfacts.Change{{Path: "new/", Kind: gitfacts.Untracked}}
-		run.Git.Nested = []gitfacts.Facts{{Layout: gitdir.Layout{Root: app + "/lib", Dir: app + "/.git/modules/lib"}, Complete: true, Ignored: []string{".env"}}}
-		test.edit(&setting, &run)
-		p, err := Build(setting, run)
-		if err != nil {
-			t.Fatalf("%s: %v", name, err)
-		}
-		for file, want := range test.want {
-			mount := enclosing(p.Mounts, app+"/"+file)
-			got := string(mount.Data)
-			if mount.Kind != HiddenFile {
-				got = whole
+		t.Run(name, func(t *testing.T) {
+			p := newFixture().edited(withEnvFiles).edited(test.edit).mustBuild(t)
+			for file, want := range test.want {
+				got := whole
+				if mount := enclosing(p.Mounts, app+"/"+file); mount.Kind == HiddenFile {
+					got = string(mount.Data)
+				}
+				if got != want {
+					t.Errorf("%s shows %q, want %q", file, got, want)
+				}
 			}
-			if got != want {
-				t.Errorf("%s: %s shows %q, want %q", name, file, got, want)
-			}
-		}
+		})
 	}
 }
 
 func TestALinkOutOfTheBoxShowsNothingAndIsSaid(t *testing.T) {
-	setting, run := machine(t)
-	files, _ := setting.Host.Tree.FS.(fstest.MapFS)
-	files[home[1:]+"/other/file"] = &fstest.MapFile{Data: []byte("A=1\n")}
-	files[app[1:]+"/.env"] = &fstest.MapFile{Mode: fs.ModeSymlink, Data: []byte("../other/file")}
-	setting.Host.Tree, run.EnvSources.Wanted = hostfs.Tree{FS: files}, true
-	p, err := Build(setting, run)
-	if _, later := p.NewEnvFile(app + "/.env"); err != nil || later || len(p.EnvFiles) > 0 || len(p.Gaps) != 1 || !strings.Contains(p.Gaps[0].Fact, ".env is a link") {
-		t.Errorf("covers %+v, gaps %+v, %v", p.EnvFiles, p.Gaps, err)
+	f := newFixture()
+	f.write(files{"~/other/file": "A=1\n", "~/app/.env": "-> ../other/file"})
+	f.run.EnvSources.Wanted = true
+	p := f.mustBuild(t)
+
+	if _, isFiltered := p.NewEnvFile(app + "/.env"); isFiltered || len(p.EnvFiles) > 0 {
+		t.Errorf("it is filtered later: %v; the env files are %+v", isFiltered, p.EnvFiles)
+	}
+	if len(p.Gaps) != 1 || !saysGap(p, ".env is a link") {
+		t.Errorf("the gaps are %+v", p.Gaps)
 	}
 }
 
 func TestWhichExportsPass(t *testing.T) {
-	setting, run := machine(t)
-	run.Keys = []string{"STORED"}
 	passes := map[string]string{"APP_ENV": "dev", "NODE_OPTIONS": "--no-warnings", "XDG_CACHE_HOME": app + "/.cache"}
-	stays := map[string]string{
-		"API_TOKEN": "abc", "BOXENV_NET": "open", "BOXENV": "0", "STORED": "1", "TMPDIR": home + "/data", "GIT_CONFIG_COUNT": "1",
-		"CLAUDE_CONFIG_DIR": app + "/.claude", "BASH_FUNC_f%%": "x",
+	exports := map[string]string{
+		"API_TOKEN": "abc", "BOXENV_NET": "open", "BOXENV": "0", "STORED": "1", "TMPDIR": home + "/data",
+		"GIT_CONFIG_COUNT": "1", "CLAUDE_CONFIG_DIR": app + "/.claude", "BASH_FUNC_f%%": "x",
 	}
-	for _, all := range []map[string]string{passes, stays} {
-		for name, value := range all {
-			setting.Host.Env[name], run.EnvSources.Exports = value, append(run.EnvSources.Exports, name)
-		}
+	maps.Copy(exports, passes)
+
+	f := newFixture()
+	f.run.Keys = []string{"STORED"}
+	for name, value := range exports {
+		f.Host.Env[name] = value
+		f.run.EnvSources.Exports = append(f.run.EnvSources.Exports, name)
 	}
-	setting.Host.Env["USERS_OWN"] = "1"
-	p, err := Build(setting, run)
-	if err != nil {
-		t.Fatal(err)
-	}
-	for _, name := range append(run.EnvSources.Exports, "USERS_OWN") {
+	f.Host.Env["USERS_OWN"] = "1"
+	p := f.mustBuild(t)
+
+	for _, name := range append(f.run.EnvSources.Exports, "USERS_OWN") {
 		if _, want := passes[name]; p.Env[name].FromHost != want {
 			t.Errorf("%s is %+v", name, p.Env[name])
 		}

@@ -1,155 +1,141 @@
 package plan
 
 import (
-	"io/fs"
 	"slices"
 	"strings"
 	"testing"
-	"testing/fstest"
 
-	"boxenv/internal/base/hostfs"
-	"boxenv/internal/host/boundary"
 	"boxenv/internal/policy"
-	"boxenv/internal/project"
-	"boxenv/internal/project/gitdir"
-	"boxenv/internal/workspace/git/gitfacts"
-	"boxenv/internal/workspace/git/gitindex"
 	"boxenv/internal/workspace/gitfs/gitrules"
 )
 
-const (
-	home = "/home/user"
-	app  = home + "/app"
-)
-
-func path(short string) string { return strings.Replace(short, "~", home, 1) }
-
-// machine is a made-up host with one project, and a writable run there.
-func machine(t *testing.T) (Inputs, Run) {
-	t.Helper()
-	files := fstest.MapFS{}
-	for name := range strings.FieldsSeq(`/usr/bin/git /usr/bin/boxenv ~/.ssh/key ~/.local/state/boxenv/x ~/.cache/bin/git
-		~/.claude/local/claude ~/data/file ~/data/private ~/tools/git ~/tools/claude ~/other/file ~/app/file ~/app/.envrc
-		~/app/.env ~/app/.env.example ~/app/.env.tracked ~/app/bin/git ~/app/.git/config ~/app/.git/hooks/x ~/app/.git/index`) {
-		files[path(name)[1:]] = &fstest.MapFile{Mode: 0o755}
-	}
-	files[app[1:]+"/out"] = &fstest.MapFile{Mode: fs.ModeSymlink, Data: []byte("../data")}
-	rules := policy.Default()
-	layout := gitdir.Layout{Root: app, Dir: app + "/.git", Common: app + "/.git"}
-	dirs := project.Dirs{
-		Home: home, Config: home + "/.config/boxenv", Data: home + "/.local/share/boxenv", State: home + "/.local/state/boxenv",
-	}
-	env := map[string]string{"HOME": home, "PATH": "/usr/bin", "TERM": "xterm", "TOKEN": "made-up", "DIRENV_DIFF": "x"}
-	setting := Inputs{
-		Host:    boundary.Host{Tree: hostfs.Tree{FS: files}, Env: env, Self: "/usr/bin/boxenv", Dir: app},
-		Project: project.Project{Root: app, Git: layout, Dirs: dirs}, Policy: rules,
-	}
-	return setting, Run{
-		Command: []string{"true"}, Writable: true, DirenvFiles: []string{app + "/.envrc"},
-		Git:      gitfacts.Facts{Layout: layout, Index: gitindex.Index{{Path: ".env.tracked"}}},
-		Controls: gitfacts.Controls{Dirs: []string{layout.Dir}, Configs: []string{layout.Dir + "/config"}, Hooks: []string{layout.Dir + "/hooks"}},
-	}
-}
-
-func rule(value string) []policy.Rule { return []policy.Rule{{Value: value, Origin: "the config"}} }
-
-type overlay struct{}
-
-func (overlay) Layer(string) (dir, work string)    { return "/layer", "/work" }
-func (overlay) Shadows(string) bool                { return false }
-func (overlay) Stranded() (map[string]bool, error) { return nil, nil }
-
 func TestAccess(t *testing.T) {
 	for name, test := range map[string]struct {
-		edit    func(*Inputs, *Run)
+		edit    func(*fixture)
 		want    map[Access]string
 		exposed string
 	}{
-		"a writable run": {func(*Inputs, *Run) {}, map[Access]string{
-			Writable: "~/app/file ~/app/.git/index ~/app/.env.example ~/app/.env.tracked",
-			Readable: "/usr/bin/git ~/app/.envrc ~/app/.git/config ~/app/.git/hooks/x",
-			Hidden:   "~/app/.env ~/.ssh/key ~/.local/state/boxenv/x",
-			Absent:   "~/other/file ~/data/file",
-		}, "~/app"},
-		"a closed gate": {func(s *Inputs, r *Run) { r.Writable, s.Policy.Write = false, rule("~/data") }, map[Access]string{
-			Readable: "~/app/file ~/app/.git/index ~/data/file", Hidden: "~/app/.env",
-		}, ""},
-		"a draft": {func(s *Inputs, r *Run) { r.Draft, s.Policy.Write = overlay{}, rule("~/data") }, map[Access]string{
-			Layered: "~/app/file ~/app/.git/config", Readable: "~/data/file", Hidden: "~/app/.env",
-		}, ""},
-		"grants": {func(s *Inputs, _ *Run) { s.Policy.Write, s.Policy.Read = rule("~/data"), rule("~/other") }, map[Access]string{
-			Writable: "~/data/file", Readable: "~/other/file",
-		}, "~/app ~/data"},
+		"a writable run": {
+			want: map[Access]string{
+				Writable: "~/app/file ~/app/.git/index ~/app/.env.example ~/app/.env.tracked",
+				Readable: "/usr/bin/git ~/app/.envrc ~/app/.git/config ~/app/.git/hooks/x",
+				Hidden:   "~/app/.env ~/.ssh/key ~/.local/state/boxenv/x",
+				Absent:   "~/other/file ~/data/file",
+			},
+			exposed: "~/app",
+		},
+		"a closed gate": {
+			edit: func(f *fixture) {
+				f.run.Writable = false
+				f.Policy.Write = rule("~/data")
+			},
+			want: map[Access]string{Readable: "~/app/file ~/app/.git/index ~/data/file", Hidden: "~/app/.env"},
+		},
+		"a draft": {
+			edit: func(f *fixture) {
+				f.run.Draft = overlay{}
+				f.Policy.Write = rule("~/data")
+			},
+			want: map[Access]string{
+				Layered: "~/app/file ~/app/.git/config", Readable: "~/data/file", Hidden: "~/app/.env",
+			},
+		},
+		"grants": {
+			edit: func(f *fixture) {
+				f.Policy.Write = rule("~/data")
+				f.Policy.Read = rule("~/other")
+			},
+			want:    map[Access]string{Writable: "~/data/file", Readable: "~/other/file"},
+			exposed: "~/app ~/data",
+		},
 		"a hide outranks a grant": {
-			func(s *Inputs, _ *Run) { s.Policy.Read, s.Policy.Hide = rule("~/data"), rule("~/data/priv*") },
-			map[Access]string{Readable: "~/data/file", Hidden: "~/data/private"}, "~/app",
+			edit: func(f *fixture) {
+				f.Policy.Read = rule("~/data")
+				f.Policy.Hide = rule("~/data/priv*")
+			},
+			want:    map[Access]string{Readable: "~/data/file", Hidden: "~/data/private"},
+			exposed: "~/app",
 		},
 		"a grant does not open git's controls": {
-			func(s *Inputs, _ *Run) { s.Policy.Write = rule(".git/config") }, map[Access]string{Readable: "~/app/.git/config"}, "~/app",
+			edit:    func(f *fixture) { f.Policy.Write = rule(".git/config") },
+			want:    map[Access]string{Readable: "~/app/.git/config"},
+			exposed: "~/app",
 		},
 		"a secret that is named": {
-			func(s *Inputs, _ *Run) { s.Policy.Read, s.Policy.Show = rule("~/.ssh/key"), rule(".env") },
-			map[Access]string{Readable: "~/.ssh/key", Writable: "~/app/.env"}, "~/app",
+			edit: func(f *fixture) {
+				f.Policy.Read = rule("~/.ssh/key")
+				f.Policy.Show = rule(".env")
+			},
+			want:    map[Access]string{Readable: "~/.ssh/key", Writable: "~/app/.env"},
+			exposed: "~/app",
 		},
-		"git's filter": {func(_ *Inputs, r *Run) { r.Filter = &gitrules.Rules{Served: r.Controls.Dirs} }, map[Access]string{
-			Writable: "~/app/.git/config",
-		}, "~/app"},
-		"files.git": {func(s *Inputs, _ *Run) { s.Policy.GitReadOnly = true }, map[Access]string{
-			Writable: "~/app/file", Readable: "~/app/.git/index",
-		}, "~/app"},
-		"a shared home": {func(s *Inputs, r *Run) { s.Policy.SharedHome, r.Writable = true, false }, map[Access]string{
-			Writable: "~/.cache/bin/git", Readable: "~/.claude/local/claude",
-		}, "~/.cache ~/.claude"},
+		"git's filter": {
+			edit:    func(f *fixture) { f.run.Filter = &gitrules.Rules{Served: f.run.Controls.Dirs} },
+			want:    map[Access]string{Writable: "~/app/.git/config"},
+			exposed: "~/app",
+		},
+		"files.git": {
+			edit:    func(f *fixture) { f.Policy.GitReadOnly = true },
+			want:    map[Access]string{Writable: "~/app/file", Readable: "~/app/.git/index"},
+			exposed: "~/app",
+		},
+		"a shared home": {
+			edit: func(f *fixture) {
+				f.Policy.SharedHome = true
+				f.run.Writable = false
+			},
+			want:    map[Access]string{Writable: "~/.cache/bin/git", Readable: "~/.claude/local/claude"},
+			exposed: "~/.cache ~/.claude",
+		},
 	} {
-		setting, run := machine(t)
-		test.edit(&setting, &run)
-		p, err := Build(setting, run)
-		if err != nil {
-			t.Fatalf("%s: %v", name, err)
-		}
-		for want, paths := range test.want {
-			for file := range strings.FieldsSeq(paths) {
-				if got, why := p.Access(path(file)); got != want {
-					t.Errorf("%s: %s is %s (%s), want %s", name, file, got, why, want)
-				}
+		t.Run(name, func(t *testing.T) {
+			p := newFixture().edited(test.edit).mustBuild(t)
+			for want, paths := range test.want {
+				wantAccess(t, p, want, paths)
 			}
-		}
-		if got := strings.ReplaceAll(strings.Join(p.Exposed(), " "), home, "~"); got != test.exposed {
-			t.Errorf("%s: it exposes %q, want %q", name, got, test.exposed)
-		}
+			if got := strings.ReplaceAll(strings.Join(p.Exposed(), " "), home, "~"); got != test.exposed {
+				t.Errorf("it exposes %q, want %q", got, test.exposed)
+			}
+		})
 	}
 }
 
 func TestRefusals(t *testing.T) {
-	for want, edit := range map[string]func(*Inputs, *Run){
-		"which does not exist":        func(s *Inputs, _ *Run) { s.Policy.Read = rule("~/absent") },
-		"the box has its own":         func(s *Inputs, _ *Run) { s.Policy.Read = rule("~/") },
-		"every project's keys":        func(s *Inputs, _ *Run) { s.Policy.Read = rule("~/.local/state/boxenv") },
-		"holds boxenv's own files":    func(s *Inputs, _ *Run) { s.Policy.Write = rule("~/.local") },
-		"could have made the link":    func(s *Inputs, _ *Run) { s.Policy.Write = rule("out") },
-		"and the project with it":     func(s *Inputs, _ *Run) { s.Policy.Hide = rule("~/app") },
-		"working directory is hidden": func(s *Inputs, _ *Run) { s.Policy.Hide, s.Host.Dir = rule("bin"), app+"/bin" },
-		"no box may get":              func(s *Inputs, _ *Run) { s.Policy.Pass = rule("DIRENV_DIFF") },
-		"which is a key":              func(s *Inputs, r *Run) { s.Policy.Set["A"], r.Keys = policy.Rule{}, []string{"A"} },
-		"codex is not installed":      func(_ *Inputs, r *Run) { r.Command = []string{"codex"} },
+	for want, edit := range map[string]func(*fixture){
+		"which does not exist":     func(f *fixture) { f.Policy.Read = rule("~/absent") },
+		"the box has its own":      func(f *fixture) { f.Policy.Read = rule("~/") },
+		"every project's keys":     func(f *fixture) { f.Policy.Read = rule("~/.local/state/boxenv") },
+		"holds boxenv's own files": func(f *fixture) { f.Policy.Write = rule("~/.local") },
+		"could have made the link": func(f *fixture) { f.Policy.Write = rule("out") },
+		"and the project with it":  func(f *fixture) { f.Policy.Hide = rule("~/app") },
+		"no box may get":           func(f *fixture) { f.Policy.Pass = rule("DIRENV_DIFF") },
+		"codex is not installed":   func(f *fixture) { f.run.Command = []string{"codex"} },
+		"working directory is hidden": func(f *fixture) {
+			f.Policy.Hide = rule("bin")
+			f.Host.Dir = app + "/bin"
+		},
+		"which is a key": func(f *fixture) {
+			f.Policy.Set["A"] = policy.Rule{}
+			f.run.Keys = []string{"A"}
+		},
 	} {
-		setting, run := machine(t)
-		edit(&setting, &run)
-		if _, err := Build(setting, run); err == nil || !strings.Contains(err.Error(), want) {
+		_, err := newFixture().edited(edit).build()
+		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v", want, err)
 		}
 	}
 }
 
-func TestVariablesAreNamedAndNotHeld(t *testing.T) {
-	setting, run := machine(t)
-	run.Keys = []string{"KEY"}
-	p, err := Build(setting, run)
-	if err != nil {
-		t.Fatal(err)
-	}
+func TestVariablesAreNamedWithoutTheirValues(t *testing.T) {
+	f := newFixture()
+	f.run.Keys = []string{"KEY"}
+	p := f.mustBuild(t)
+
 	for name, want := range map[string]Var{
-		"TERM": {FromHost: true, Rule: BySystem.Rule()}, "KEY": {Key: "KEY", Rule: ByKeys.Rule()}, "TOKEN": {}, "DIRENV_DIFF": {},
+		"TERM":        {FromHost: true, Rule: BySystem.Rule()},
+		"KEY":         {Key: "KEY", Rule: ByKeys.Rule()},
+		"TOKEN":       {},
+		"DIRENV_DIFF": {},
 	} {
 		if p.Env[name] != want {
 			t.Errorf("%s is %+v", name, p.Env[name])
@@ -157,12 +143,48 @@ func TestVariablesAreNamedAndNotHeld(t *testing.T) {
 	}
 }
 
+func TestEveryKindOfRuleHasWords(t *testing.T) {
+	for kind := NoRule; int(kind) < len(ruleWords); kind++ {
+		if kind.For("subject").String() == "" {
+			t.Errorf("the kind %d has no words", kind)
+		}
+	}
+	for want, rule := range map[string]Rule{
+		"the system":          BySystem.Rule(),
+		"the project's keys":  ByKeys.Rule(),
+		"the claude profile":  ByAgentProfile.For("claude"),
+		`net.mode = "public"`: ByNetMode.For("public"),
+		"":                    {},
+	} {
+		if got := rule.String(); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
+func TestAnInnerBoxLosesWhatCouldBeASecret(t *testing.T) {
+	f := newFixture()
+	f.Host.UID = 1000
+	f.Host.Env["ANTHROPIC_BASE_URL"] = "https://user:made-up@gw.example.com"
+	f.Host.Env["APP_ENV"] = "dev"
+	f.Policy.Pass = slices.Concat(rule("TOKEN"), rule("APP_ENV"))
+	f.Policy.Programs = map[string]policy.Program{"git": {Keys: []string{"KEPT"}}}
+	f.run.Keys = []string{"KEPT", "KEY"}
+	p := f.mustBuild(t)
+
+	want := []string{"ANTHROPIC_BASE_URL", "KEY", "TOKEN"}
+	if len(p.Inners) != 1 || !slices.Equal(p.Inners[0].Withheld, want) {
+		t.Errorf("got %+v, want it without %q", p.Inners, want)
+	}
+}
+
 func TestNoProgramComesFromWhereABoxCouldWrite(t *testing.T) {
 	for _, test := range []struct {
 		program, path string
-		exposed       string // by an earlier run
-		write         string // in today's config
-		want          string // the program, or part of the error
+		// exposed is a folder that an earlier run could write, and write is one in today's config.
+		exposed, write string
+		// want is the program, or the start of the error.
+		want string
 	}{
 		{"git", "~/tools:/usr/bin", "", "", "~/tools/git"},
 		{"git", "~/app/bin:/usr/bin", "", "", "/usr/bin/git"},
@@ -176,14 +198,16 @@ func TestNoProgramComesFromWhereABoxCouldWrite(t *testing.T) {
 		{"claude", "~/.claude/local", "~/.claude", "", "~/.claude/local/claude"},
 		{"claude", "~/.claude/local", "", "~/.claude", "claude is not installed"},
 	} {
-		setting, _ := machine(t)
-		setting.Host.Env["PATH"], setting.Host.Exposed = path(test.path), strings.Fields(path(test.exposed))
+		f := newFixture()
+		f.Host.Env["PATH"] = path(test.path)
+		f.Host.Exposed = strings.Fields(path(test.exposed))
 		if test.write != "" {
-			setting.Policy.Write = rule(test.write)
+			f.Policy.Write = rule(test.write)
 		}
-		got, err := setting.FindProgram(setting.HostSearch(), test.program)
-		if slices.Contains(setting.Policy.Agents, test.program) {
-			got, err = setting.FindAgent(test.program)
+
+		got, err := f.FindProgram(f.HostSearch(), test.program)
+		if slices.Contains(f.Policy.Agents, test.program) {
+			got, err = f.FindAgent(test.program)
 		}
 		if err != nil {
 			got = err.Error()

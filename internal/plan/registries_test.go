@@ -2,159 +2,301 @@ package plan
 
 import (
 	"fmt"
-	"io/fs"
+	"reflect"
 	"strings"
 	"testing"
-	"testing/fstest"
 
 	"boxenv/internal/network/netrule"
 )
 
-// furnish adds pairs of a path and its content, which is a link's target after "-> ".
-func furnish(s Inputs, pairs ...string) {
-	files, _ := s.Host.Tree.FS.(fstest.MapFS)
-	for i := 0; i < len(pairs); i += 2 {
-		file := &fstest.MapFile{Mode: 0o755, Data: []byte(pairs[i+1])}
-		if target, ok := strings.CutPrefix(pairs[i+1], "-> "); ok {
-			file = &fstest.MapFile{Mode: fs.ModeSymlink, Data: []byte(path(target))}
-		}
-		files[path(pairs[i])[1:]] = file
-	}
-}
+// What content returns where a box has no copy.
+const (
+	theHosts = "the host's"
+	absent   = "absent"
+)
 
-// content returns what a box reads at a path: a copy, or a word.
+// The settings that most of the tests have on the host, with a token and without.
+const (
+	cleanNpmrc = "registry=https://npm.corp.test/\n"
+	npmrc      = cleanNpmrc + "//npm.corp.test/:_authToken=canary-token\n"
+	npmKey     = "REGISTRY_NPM_NPM_CORP_TEST"
+)
+
+// content returns what a box reads at a path.
 func content(p Plan, at string) string {
-	switch mount := enclosing(p.Mounts, at); {
+	mount := enclosing(p.Mounts, at)
+	switch {
 	case mount.Kind == Link:
 		return content(p, mount.Source+strings.TrimPrefix(at, mount.Path))
 	case mount.Kind == File, mount.Kind == HiddenFile:
 		return string(mount.Data)
 	case mount.showsHost():
-		return "the host's"
+		return theHosts
 	}
-	return "absent"
+	return absent
 }
 
-func TestToolSettings(t *testing.T) {
+// allow is an edit that gives the box an allowlist.
+func allow(hosts ...string) func(*fixture) {
+	return func(f *fixture) {
+		f.Policy.Net = netrule.Allowlist
+		f.Policy.NetAllow, _ = f.Policy.Profiles.Network.Rules("", hosts...)
+	}
+}
+
+// seal is an edit that gives the project a sealed key.
+func seal(name, host, value string) func(*fixture) {
+	return func(f *fixture) {
+		f.run.Keys = []string{name}
+		f.run.Sealed = map[string][]string{name: {host}}
+		f.run.KeyEquals = func(_, other string) bool { return other == value }
+	}
+}
+
+// read is an edit that sets files.read.
+func read(path string) func(*fixture) {
+	return func(f *fixture) { f.Policy.Read = rule(path) }
+}
+
+// toolCase is a host with a tool's files, and what a box must then read at one path.
+type toolCase struct {
+	files    files
+	edit     func(*fixture)
+	at, want string
+	// gap is a part of the one gap that the files cause. It is empty if they cause none.
+	gap string
+}
+
+func checkToolCases(t *testing.T, cases map[string]toolCase) {
+	t.Helper()
+	usualGaps := len(newFixture().mustBuild(t).Gaps)
+	for name, test := range cases {
+		t.Run(name, func(t *testing.T) {
+			f := newFixture()
+			f.write(test.files)
+			p := f.edited(test.edit).mustBuild(t)
+
+			got := strings.Replace(content(p, path(test.at)), f.Placeholder(npmKey)+"\n", placeholderPrefix, 1)
+			if got != test.want {
+				t.Errorf("a box reads %q, want %q", got, test.want)
+			}
+
+			wantGaps := usualGaps
+			if test.gap != "" {
+				wantGaps++
+			}
+			if gaps := fmt.Sprint(p.Gaps); !strings.Contains(gaps, test.gap) || len(p.Gaps) != wantGaps {
+				t.Errorf("the gaps are %s", gaps)
+			}
+
+			if strings.Contains(fmt.Sprint(p, textsIn(reflect.ValueOf(p))), "canary") {
+				t.Error("the plan has a secret")
+			}
+		})
+	}
+}
+
+func TestNpmsSettings(t *testing.T) {
 	const (
-		clean = "registry=https://npm.corp.test/\n"
-		npmrc = clean + "//npm.corp.test/:_authToken=canary-token\n"
-		key   = "REGISTRY_NPM_NPM_CORP_TEST"
+		byVariable = "//npm.corp.test/:_authToken=${NPM_TOKEN}\n"
+		local      = "registry=http://localhost:4873\n"
 	)
-	allow := func(s *Inputs, hosts ...string) {
-		s.Policy.Net = netrule.Allowlist
-		s.Policy.NetAllow, _ = s.Policy.Profiles.Network.Rules("", hosts...)
+	withToken := files{"~/.npmrc": npmrc}
+	userConfig := func(path string) func(*fixture) {
+		return func(f *fixture) { f.Host.Env["NPM_CONFIG_USERCONFIG"] = path }
 	}
-	seal := func(r *Run, name, host, value string) {
-		r.Keys, r.Sealed, r.KeyEquals = []string{name}, map[string][]string{name: {host}}, func(_, v string) bool { return v == value }
-	}
-	fedora := []string{"/usr/bin/go", "-> /usr/lib/golang/bin/go", "/usr/lib/golang/bin/go", "", "/usr/lib/golang/go.env", "GOPROXY=direct\nGOSUMDB=off\n"}
-	for name, test := range map[string]struct {
-		files    []string
-		edit     func(*Inputs, *Run)
-		at, want string
-		gap      string // empty for none
-	}{
-		"no token":                {[]string{"~/.npmrc", clean}, nil, "~/.npmrc", clean, ""},
-		"as Windows saves it":     {[]string{"~/.npmrc", "\ufeff " + strings.ReplaceAll(npmrc, "\n", " \r\n")}, nil, "~/.npmrc", clean, "boxenv keys registry npm.corp.test"},
-		"sealed":                  {[]string{"~/.npmrc", npmrc}, func(_ *Inputs, r *Run) { seal(r, key, "npm.corp.test", "canary-token") }, "~/.npmrc", clean + "//npm.corp.test/:_authToken=boxenv_sealed_", ""},
-		"sealed for another host": {[]string{"~/.npmrc", npmrc}, func(_ *Inputs, r *Run) { seal(r, key, "else.test", "") }, "~/.npmrc", clean, "stays out of the box"},
+	checkToolCases(t, map[string]toolCase{
+		"no token": {files: files{"~/.npmrc": cleanNpmrc}, at: "~/.npmrc", want: cleanNpmrc},
+		"as Windows saves it": {
+			files: files{"~/.npmrc": "\ufeff " + strings.ReplaceAll(npmrc, "\n", " \r\n")},
+			at:    "~/.npmrc", want: cleanNpmrc, gap: "boxenv keys registry npm.corp.test",
+		},
+		"sealed": {
+			files: withToken, edit: seal(npmKey, "npm.corp.test", "canary-token"),
+			at: "~/.npmrc", want: cleanNpmrc + "//npm.corp.test/:_authToken=boxenv_sealed_",
+		},
+		"sealed with an older value": {
+			files: withToken, edit: seal(npmKey, "npm.corp.test", "older"),
+			at: "~/.npmrc", want: cleanNpmrc + "//npm.corp.test/:_authToken=boxenv_sealed_", gap: "differs from",
+		},
+		"sealed for another host": {
+			files: withToken, edit: seal(npmKey, "else.test", ""),
+			at: "~/.npmrc", want: cleanNpmrc, gap: "stays out of the box",
+		},
 		"a key that the file names": {
-			[]string{"~/.npmrc", "//npm.corp.test/:_authToken=${NPM_TOKEN}\n"}, func(_ *Inputs, r *Run) { seal(r, "NPM_TOKEN", "registry.npmjs.org", "") },
-			"~/.npmrc", "//npm.corp.test/:_authToken=${NPM_TOKEN}\n", "keys set NPM_TOKEN --host npm.corp.test",
+			files: files{"~/.npmrc": byVariable}, edit: seal("NPM_TOKEN", "registry.npmjs.org", ""),
+			at: "~/.npmrc", want: byVariable, gap: "keys set NPM_TOKEN --host npm.corp.test",
 		},
-		"no network":  {[]string{"~/.npmrc", npmrc}, func(s *Inputs, _ *Run) { s.Policy.Net = netrule.None }, "~/.npmrc", clean, ""},
-		"not allowed": {[]string{"~/.npmrc", clean}, func(s *Inputs, _ *Run) { allow(s, "@npm") }, "~/.npmrc", clean, "net allow --save npm.corp.test:443"},
+		"no network": {
+			files: withToken, edit: func(f *fixture) { f.Policy.Net = netrule.None },
+			at: "~/.npmrc", want: cleanNpmrc,
+		},
+		"not allowed": {
+			files: files{"~/.npmrc": cleanNpmrc}, edit: allow("@npm"),
+			at: "~/.npmrc", want: cleanNpmrc, gap: "net allow --save npm.corp.test:443",
+		},
 		"on the host's loopback": {
-			[]string{"~/.npmrc", "registry=http://localhost:4873\n"}, func(s *Inputs, _ *Run) { allow(s) }, "~/.npmrc", "registry=http://localhost:4873\n", "config add net.host_ports 4873",
+			files: files{"~/.npmrc": local}, edit: allow(),
+			at: "~/.npmrc", want: local, gap: "config add net.host_ports 4873",
 		},
-		"a proxy of its own": {[]string{"~/.npmrc", "https-proxy=http://proxy.test\n"}, func(s *Inputs, _ *Run) { allow(s) }, "~/.npmrc", "absent", "export HTTPS_PROXY"},
-		"granted":            {[]string{"~/.npmrc", npmrc}, func(s *Inputs, _ *Run) { s.Policy.Read = rule("~/.npmrc") }, "~/.npmrc", "the host's", ""},
-		"hidden":             {[]string{"~/.npmrc", npmrc}, func(s *Inputs, _ *Run) { s.Policy.Hide = rule("~/.npmrc") }, "~/.npmrc", "absent", ""},
+		"a proxy of its own": {
+			files: files{"~/.npmrc": "https-proxy=http://proxy.test\n"}, edit: allow(),
+			at: "~/.npmrc", want: absent, gap: "export HTTPS_PROXY",
+		},
+		"granted": {files: withToken, edit: read("~/.npmrc"), at: "~/.npmrc", want: theHosts},
+		"hidden": {
+			files: withToken, edit: func(f *fixture) { f.Policy.Hide = rule("~/.npmrc") },
+			at: "~/.npmrc", want: absent,
+		},
 		"in a granted folder": {
-			[]string{"~/.npmrc", "-> ~/data/npmrc", "~/data/npmrc", npmrc}, func(s *Inputs, _ *Run) { s.Policy.Read = rule("~/data") }, "~/.npmrc", clean, "stays out",
+			files: files{"~/.npmrc": "-> ~/data/npmrc", "~/data/npmrc": npmrc}, edit: read("~/data"),
+			at: "~/.npmrc", want: cleanNpmrc, gap: "stays out",
 		},
-		"behind a link that a box can write": {[]string{"~/.npmrc", "-> ~/app/npmrc", "~/app/npmrc", "-> ~/other/npmrc", "~/other/npmrc", npmrc}, nil, "~/.npmrc", "absent", "a box could write it"},
+		"behind a link that a box can write": {
+			files: files{"~/.npmrc": "-> ~/app/npmrc", "~/app/npmrc": "-> ~/other/npmrc", "~/other/npmrc": npmrc},
+			at:    "~/.npmrc", want: absent, gap: "a box could write it",
+		},
 		"in the project": {
-			[]string{"~/app/npmrc", "message=${TOKEN}"}, func(s *Inputs, _ *Run) { s.Host.Env["NPM_CONFIG_USERCONFIG"] = app + "/npmrc" }, "~/.npmrc", "the host's", "",
+			files: files{"~/app/npmrc": "message=${TOKEN}"}, edit: userConfig(app + "/npmrc"),
+			at: "~/.npmrc", want: theHosts,
 		},
 		"where a box could read it": {
-			[]string{"/opt/corp/npmrc", npmrc}, func(s *Inputs, _ *Run) { s.Host.Env["NPM_CONFIG_USERCONFIG"] = "/opt/corp/npmrc" }, "/opt/corp/npmrc", "", "stays out",
+			files: files{"/opt/corp/npmrc": npmrc}, edit: userConfig("/opt/corp/npmrc"),
+			at: "/opt/corp/npmrc", want: "", gap: "stays out",
 		},
-		"Gradle, with no cache": {[]string{"~/app/build.gradle", "", "~/.gradle/init.gradle", "canary"}, nil, "~/.gradle/init.gradle", "absent", "boxes lack ~/.gradle/init.gradle"},
-		"Poetry":                {[]string{"~/app/poetry.lock", "", "~/.config/pypoetry/auth.toml", "canary"}, nil, "~/.config/pypoetry/auth.toml", "absent", "poetry may use other settings"},
-		"Bundler":               {[]string{"~/app/Gemfile", "", "~/.bundle/config", "canary"}, nil, "~/.bundle/config", "absent", "bundler may use other settings"},
-		"conda":                 {[]string{"~/app/environment.yml", "", "~/.condarc", "canary"}, nil, "~/.condarc", "absent", "config add files.read ~/.condarc"},
-		"conda, granted": {
-			[]string{"~/app/environment.yml", "", "~/.condarc", ""}, func(s *Inputs, _ *Run) { s.Policy.Read = rule("~/.condarc") }, "~/.condarc", "the host's", "",
-		},
-		"conda, in a project without it": {[]string{"~/.condarc", "canary"}, nil, "~/.condarc", "absent", ""},
-		"broken":                         {[]string{"~/.config/uv/uv.toml", "index-url = 'canary"}, nil, "~/.config/uv/uv.toml", "absent", "uv may use another registry there: it is not valid TOML"},
-		"beside node":                    {[]string{"/usr/bin/node", "", "/usr/etc/npmrc", npmrc}, nil, "/usr/etc/npmrc", clean, "stays out"},
-		"the system's":                   {[]string{"/etc/pip.conf", "[global]\nindex-url=https://a.test/"}, nil, "/etc/pip.conf", "[global]\nindex-url = https://a.test/\n", ""},
-		"mise's conf.d":                  {[]string{"~/.config/mise/conf.d/node.toml", "tools.node = '22'"}, nil, "~/.config/mise/conf.d/node.toml", "[tools]\nnode = '22'\n", ""},
-		"Fedora's Go":                    {fedora, nil, "/usr/lib/golang/go.env", "the host's", ""},
-		"Fedora and @go":                 {fedora, func(s *Inputs, _ *Run) { allow(s, "@go") }, "/usr/lib/golang/go.env", "the host's", "go env -w GOPROXY=https://proxy.golang.org,direct"},
-		"Fedora, put right": {
-			append([]string{"~/.config/go/env", "GOPROXY=https://proxy.golang.org,direct\n"}, fedora...), func(s *Inputs, _ *Run) { allow(s, "@go") },
-			"~/.config/go/env", "GOPROXY=https://proxy.golang.org,direct\n", "",
+		"beside node": {
+			files: files{"/usr/bin/node": "", "/usr/etc/npmrc": npmrc},
+			at:    "/usr/etc/npmrc", want: cleanNpmrc, gap: "stays out",
 		},
 		"behind shims": {
-			[]string{"~/.asdf/shims/node", "", "~/.asdf/installs/nodejs/22/etc/npmrc", npmrc}, func(s *Inputs, _ *Run) { s.Host.Env["PATH"] += path(":~/.asdf/shims") },
-			"~/.asdf/installs/nodejs/22/etc/npmrc", clean, "stays out",
+			files: files{"~/.asdf/shims/node": "", "~/.asdf/installs/nodejs/22/etc/npmrc": npmrc},
+			edit:  func(f *fixture) { f.Host.Env["PATH"] += path(":~/.asdf/shims") },
+			at:    "~/.asdf/installs/nodejs/22/etc/npmrc", want: cleanNpmrc, gap: "stays out",
 		},
-		"a venv on pyenv": {
-			[]string{"~/app/.venv/bin/python", "-> ~/.pyenv/versions/3.9/bin/python", "~/.pyenv/versions/3.9/bin/python", "", "~/.pyenv/versions/3.9/lib/os.py", ""},
-			nil, "~/.pyenv/versions/3.9/lib/os.py", "the host's", "",
+	})
+}
+
+func TestOtherToolsSettings(t *testing.T) {
+	checkToolCases(t, map[string]toolCase{
+		"Gradle, with no cache": {
+			files: files{"~/app/build.gradle": "", "~/.gradle/init.gradle": "canary"},
+			at:    "~/.gradle/init.gradle", want: absent, gap: "boxes lack ~/.gradle/init.gradle",
 		},
-		"a venv on conda": {
-			[]string{"~/app/venv/bin/python", "-> ~/miniforge3/envs/ml/bin/python", "~/miniforge3/envs/ml/bin/python", "", "~/miniforge3/envs/ml/conda-meta/history", ""},
-			nil, "~/miniforge3/envs/ml/conda-meta/history", "the host's", "",
+		"Poetry": {
+			files: files{"~/app/poetry.lock": "", "~/.config/pypoetry/auth.toml": "canary"},
+			at:    "~/.config/pypoetry/auth.toml", want: absent, gap: "poetry may use other settings",
 		},
-		"a venv's link cannot bring in just anything": {
-			[]string{"~/app/.venv/bin/python", "-> ~/other/bin/python", "~/other/bin/python", "", "~/other/pyvenv.cfg", ""}, nil, "~/other/bin/python", "absent", "interpreter that is on your PATH",
+		"Bundler": {
+			files: files{"~/app/Gemfile": "", "~/.bundle/config": "canary"},
+			at:    "~/.bundle/config", want: absent, gap: "bundler may use other settings",
 		},
-	} {
-		setting, run := machine(t)
-		if furnish(setting, test.files...); test.edit != nil {
-			test.edit(&setting, &run)
-		}
-		p, err := Build(setting, run)
-		if got := strings.Replace(content(p, path(test.at)), setting.Placeholder(key)+"\n", "boxenv_sealed_", 1); err != nil || got != test.want {
-			t.Errorf("%s: a box reads %q, want %q (%v)", name, got, test.want, err)
-		}
-		base, _ := Build(machine(t))
-		if gaps := fmt.Sprint(p.Gaps); !strings.Contains(gaps, test.gap) || len(p.Gaps) != len(base.Gaps)+min(len(test.gap), 1) {
-			t.Errorf("%s: the gaps are %s", name, gaps)
-		}
-		said := fmt.Sprint(p)
-		for _, mount := range p.Mounts {
-			said += string(mount.Data)
-		}
-		if strings.Contains(said, "canary") {
-			t.Errorf("%s: the plan holds a secret", name)
-		}
+		"conda": {
+			files: files{"~/app/environment.yml": "", "~/.condarc": "canary"},
+			at:    "~/.condarc", want: absent, gap: "config add files.read ~/.condarc",
+		},
+		"conda, granted": {
+			files: files{"~/app/environment.yml": "", "~/.condarc": ""}, edit: read("~/.condarc"),
+			at: "~/.condarc", want: theHosts,
+		},
+		"conda, in a project without it": {files: files{"~/.condarc": "canary"}, at: "~/.condarc", want: absent},
+		"broken": {
+			files: files{"~/.config/uv/uv.toml": "index-url = 'canary"},
+			at:    "~/.config/uv/uv.toml", want: absent, gap: "uv may use another registry there: it is not valid TOML",
+		},
+		"the system's": {
+			files: files{"/etc/pip.conf": "[global]\nindex-url=https://a.test/"},
+			at:    "/etc/pip.conf", want: "[global]\nindex-url = https://a.test/\n",
+		},
+		"mise's conf.d": {
+			files: files{"~/.config/mise/conf.d/node.toml": "tools.node = '22'"},
+			at:    "~/.config/mise/conf.d/node.toml", want: "[tools]\nnode = '22'\n",
+		},
+	})
+}
+
+func TestFedorasGoUsesNoRegistry(t *testing.T) {
+	const (
+		goEnv      = "/usr/lib/golang/go.env"
+		usualProxy = "GOPROXY=https://proxy.golang.org,direct"
+	)
+	fedora := files{
+		"/usr/bin/go":            "-> /usr/lib/golang/bin/go",
+		"/usr/lib/golang/bin/go": "",
+		goEnv:                    "GOPROXY=direct\nGOSUMDB=off\n",
 	}
+	putRight := func(f *fixture) {
+		f.write(files{"~/.config/go/env": usualProxy + "\n"})
+		allow("@go")(f)
+	}
+	checkToolCases(t, map[string]toolCase{
+		"on an open network": {files: fedora, at: goEnv, want: theHosts},
+		"with @go": {
+			files: fedora, edit: allow("@go"),
+			at: goEnv, want: theHosts, gap: "go env -w " + usualProxy,
+		},
+		"put right": {files: fedora, edit: putRight, at: "~/.config/go/env", want: usualProxy + "\n"},
+	})
+}
+
+func TestAVirtualEnvironmentsInterpreter(t *testing.T) {
+	const (
+		pyenv = "~/.pyenv/versions/3.9"
+		conda = "~/miniforge3/envs/ml"
+	)
+	checkToolCases(t, map[string]toolCase{
+		"on pyenv": {
+			files: files{
+				"~/app/.venv/bin/python": "-> " + pyenv + "/bin/python",
+				pyenv + "/bin/python":    "",
+				pyenv + "/lib/os.py":     "",
+			},
+			at: pyenv + "/lib/os.py", want: theHosts,
+		},
+		"on conda": {
+			files: files{
+				"~/app/venv/bin/python":       "-> " + conda + "/bin/python",
+				conda + "/bin/python":         "",
+				conda + "/conda-meta/history": "",
+			},
+			at: conda + "/conda-meta/history", want: theHosts,
+		},
+		"its link cannot bring in just anything": {
+			files: files{
+				"~/app/.venv/bin/python": "-> ~/other/bin/python",
+				"~/other/bin/python":     "",
+				"~/other/pyvenv.cfg":     "",
+			},
+			at: "~/other/bin/python", want: absent, gap: "interpreter that is on your PATH",
+		},
+	})
 }
 
 func TestRegistryVariables(t *testing.T) {
-	setting, run := machine(t)
-	setting.Host.Env["GOPROXY"], setting.Host.Env["PIP_INDEX_URL"] = "https://me:canary-word@a.test", "https://me:canary-word@b.test"
-	setting.Policy.Pass = rule("PIP_*")
-	p, err := Build(setting, run)
-	if got := p.Env["GOPROXY"]; err != nil || got.FromHost || got.Value != "https://a.test" || !p.Env["PIP_INDEX_URL"].FromHost {
-		t.Errorf("GOPROXY is %+v and PIP_INDEX_URL %+v: %v", got, p.Env["PIP_INDEX_URL"], err)
+	f := newFixture()
+	f.Host.Env["GOPROXY"] = "https://me:canary-word@a.test"
+	f.Host.Env["PIP_INDEX_URL"] = "https://me:canary-word@b.test"
+	f.Policy.Pass = rule("PIP_*")
+	p := f.mustBuild(t)
+
+	if got := p.Env["GOPROXY"]; got.FromHost || got.Value != "https://a.test" {
+		t.Errorf("GOPROXY is %+v", got)
+	}
+	if got := p.Env["PIP_INDEX_URL"]; !got.FromHost {
+		t.Errorf("PIP_INDEX_URL is %+v", got)
 	}
 }
 
 func TestACacheThatRecordsAPasswordStaysOut(t *testing.T) {
-	for npmrc, want := range map[string]Kind{
-		"registry=https://a.test/\n//a.test/:_authToken=made-up-token": HostLayered, "registry=https://me:made-up-word@a.test/": HostWritable,
+	// Without the cache, the path is part of the box's own home, which is writable.
+	for settings, want := range map[string]Kind{
+		"registry=https://a.test/\n//a.test/:_authToken=made-up-token": HostLayered,
+		"registry=https://me:made-up-word@a.test/":                     HostWritable,
 	} {
-		setting, run := machine(t)
-		furnish(setting, "~/.npmrc", npmrc, "~/.npm/_cacache/index", "")
-		if p, err := Build(setting, run); err != nil || enclosing(p.Mounts, path("~/.npm/_cacache")).Kind != want {
-			t.Errorf("%s: got %+v, %v", npmrc, enclosing(p.Mounts, path("~/.npm/_cacache")), err)
+		f := newFixture()
+		f.write(files{"~/.npmrc": settings, "~/.npm/_cacache/index": ""})
+		p := f.mustBuild(t)
+		if got := enclosing(p.Mounts, path("~/.npm/_cacache")); got.Kind != want {
+			t.Errorf("%s: got %+v", settings, got)
 		}
 	}
 }

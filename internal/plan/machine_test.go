@@ -1,12 +1,13 @@
 package plan
 
 import (
+	"slices"
 	"testing"
 
 	"boxenv/internal/workspace/git/gitconfig"
 )
 
-func TestWhichGitSettingsHoldACredential(t *testing.T) {
+func TestWhichGitSettingsContainACredential(t *testing.T) {
 	for setting, want := range map[gitconfig.Setting]bool{
 		{Key: "remote.origin.url", Value: "git@example.com:a/b.git"}:                       false,
 		{Key: "remote.origin.url", Value: "ssh://git@example.com/a"}:                       false,
@@ -23,5 +24,18 @@ func TestWhichGitSettingsHoldACredential(t *testing.T) {
 		if mayContainCredential(setting) != want {
 			t.Errorf("%+v", setting)
 		}
+	}
+}
+
+func TestAnotherMachineGetsTheUsersOwnVariablesAndNoOtherPaths(t *testing.T) {
+	f := newFixture()
+	f.Host.Env["DATA_DIR"] = "/srv/data"
+	f.Host.Env["PYTHONPATH"] = "/srv/python"
+	f.Host.Env["VIRTUAL_ENV"] = app + "/.venv"
+	f.Policy.Pass = rule("DATA_DIR")
+
+	dropped := f.CopyForMachine(f.mustBuild(t)).Drop
+	if want := []string{"PATH", "HOME", "USER", "LOGNAME", "PYTHONPATH"}; !slices.Equal(dropped, want) {
+		t.Errorf("it drops %q, want %q", dropped, want)
 	}
 }
