@@ -19,7 +19,7 @@ const (
 // MaxConfig is the size of the largest config file that is read.
 const MaxConfig = 4 << 20
 
-// maxConfigForRoot is lower than MaxConfig because go-git parses the file inside boxenv's own process.
+// maxConfigForRoot is the size of the largest config file that is searched for core.worktree.
 const maxConfigForRoot = 1 << 20
 
 // ConfigFile returns the path of SharedConfig or of WorktreeConfig.

@@ -43,7 +43,7 @@ func List(file []byte, hashName string) (Index, bool) {
 
 // modeName returns the Mode of an Entry for a mode in the file, or "" if git does not write that mode.
 func modeName(mode uint32) string {
-	switch filemode.FileMode(mode) {
+	switch filemode.FileMode(mode) { //nolint:exhaustive // The other modes belong to trees, and to old versions of git.
 	case filemode.Regular:
 		return ModeFile
 	case filemode.Executable:

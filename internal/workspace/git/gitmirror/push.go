@@ -125,7 +125,7 @@ func (p *Push) send(ctx context.Context, url string) (outcomes, error) {
 	var stdout, stderr strings.Builder
 	err := p.repo.WithStderr(&stderr).Stream(ctx, nil, &stdout, args...)
 
-	// The box gets only what the remote has said. Git's own messages may name the URL, and with it a token.
+	// What the remote says, such as the address of a new pull request, is passed on to the box.
 	for line := range strings.Lines(stderr.String()) {
 		if said, isRemotes := strings.CutPrefix(line, "remote: "); isRemotes {
 			p.Say(strings.TrimSpace(said))

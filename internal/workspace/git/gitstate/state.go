@@ -39,7 +39,7 @@ type State struct {
 	// Fixtures are the files that make a folder a repository, by absolute path. Only missing ones are put back.
 	Fixtures map[string]File
 
-	// Held lists the commits that a remote has, sorted.
+	// Held lists the commits that a remote has, sorted. It has nothing to do with what the guard holds for review.
 	Held gitfacts.Hashes
 	// Others lists the further objects that have to exist, such as the other side of a merge.
 	Others []string
