@@ -1,4 +1,0 @@
-package remote
-
-// Line is the former name of Connection.
-type Line = Connection
