@@ -119,7 +119,9 @@ func (f Files) removeSetting(name string) error {
 }
 
 // withoutValues takes items out of a list in the text t. typed has each of values as the user typed it.
-func (f Files) withoutValues(t configedit.Text, setting policy.Setting, typed, values []string) (configedit.Text, error) {
+func (f Files) withoutValues(
+	t configedit.Text, setting policy.Setting, typed, values []string,
+) (configedit.Text, error) {
 	items := f.items(t, setting)
 	for i, value := range values {
 		at := slices.IndexFunc(items, func(item string) bool { return f.isMeant(setting, item, typed[i], value) })

@@ -34,7 +34,7 @@ func (d *doctor) compare(ctx context.Context) {
 		if _, err := d.FindAgent(name); err != nil {
 			continue
 		}
-		// A gap whose text starts with an agent's name is listed under that agent. This only chooses a heading.
+		// The gaps in an agent's own set-up are listed under its name, and so not again under "left out".
 		preview.Gaps = slices.DeleteFunc(preview.Gaps, func(g plan.Gap) bool { return g.Agent == name })
 		d.list(name, "", d.compareAgent(ctx, name, preview))
 	}

@@ -57,7 +57,7 @@ func (s Store) Merge(ctx context.Context, facts gitfacts.Facts, base *Checkpoint
 
 		state, err := gitstate.Of(ctx, repoFacts)
 		if !repoFacts.Complete {
-			err = repoFacts.Err // That is the cause of whatever State has met.
+			err = repoFacts.Err // This says why git cannot read it, which any later error only follows from.
 		}
 		if err != nil {
 			return nil, err
