@@ -52,7 +52,7 @@ func TestRestore(t *testing.T) {
 	}
 }
 
-// FuzzWrap holds for any item, also one that cannot be restored and has to be kept as it is.
+// FuzzWrap checks any item, also one that cannot be restored and has to be kept as it is.
 func FuzzWrap(f *testing.F) {
 	f.Add(`{"version":1,"data":{"A":"a\nb"}}`)
 	f.Add("{\"version\":1,\"data\":{\"A\":\"cut\nshort")

@@ -29,7 +29,7 @@ func (v Vault) RewriteOldItems() {
 		return
 	}
 
-	// A project that needs the keyring reports what is wrong with it, and one that does not must not be held up.
+	// A project that needs the keyring reports what is wrong with it, and one that does not must not be refused.
 	_ = keyringItems{dir: v.Dir}.afterRewriting(func(connection) error { return nil })
 }
 

@@ -80,7 +80,7 @@ const programsPrefix = "programs."
 
 // IsList reports whether a config writes the setting as a list.
 func (s Setting) IsList() bool {
-	return s.shape == addingList || s.shape == replacingList || s.shape == commandLine
+	return s.shape != single && s.shape != namedTable
 }
 
 // AddsUp reports a list to which each config adds. Any other setting is replaced by a later config's.

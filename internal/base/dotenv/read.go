@@ -99,7 +99,7 @@ type checkedLines struct {
 
 // add takes a statement in, or returns why it cannot be a key.
 func (c *checkedLines) add(statement Statement) error {
-	// godotenv would take the next line for an absent value.
+	// If the value were absent, godotenv would take the next line for it.
 	value := cmp.Or(statement.Value, "''")
 
 	if err := c.check(statement, value); err != nil {
@@ -177,7 +177,7 @@ func (c *checkedLines) expandedSize(name, value string) (int, error) {
 
 // isClearEscape reports whether all tools agree on a backslash in double quotes. rest is what follows the backslash.
 func isClearEscape(rest string) bool {
-	// godotenv unescapes before it expands, so it misreads \\$ and \$( although each starts with a usual escape.
+	// Each of \\$ and \$( starts with a usual escape, but godotenv misreads them.
 	if strings.HasPrefix(rest, `\$`) || strings.HasPrefix(rest, "$(") {
 		return false
 	}
@@ -201,7 +201,7 @@ func referencedName(afterDollar string) string {
 
 // values has godotenv read the statements. It returns the value of each name whose last statement passed.
 func (c *checkedLines) values() (map[string]string, error) {
-	// godotenv's own errors quote the file, so they are never passed on.
+	// The errors of godotenv quote the file, so they are never passed on.
 	errNoList := errors.New("it is not a list of NAME=value lines")
 
 	values, err := godotenv.Unmarshal(c.source.String())
