@@ -153,7 +153,8 @@ func TestDecisionsNeedNoKeyringFilterGuardOrProcess(t *testing.T) {
 				t.Errorf("%s depends on %s", p.ImportPath, needed)
 			}
 		}
-		// Two parsing libraries import os/exec for functions that boxenv does not call, so only our own code is checked.
+		// Two parsing libraries import os/exec for functions that boxenv does not call, so only our own code is
+		// checked.
 		for _, other := range all {
 			isPartOfIt := other.ImportPath == p.ImportPath || slices.Contains(p.Deps, other.ImportPath)
 			if isPartOfIt && slices.Contains(other.Imports, "os/exec") {

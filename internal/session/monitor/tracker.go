@@ -51,7 +51,7 @@ type watchedFolder struct {
 }
 
 func newWatchedFolder(t *survey.Tree, area envfile.Area) watchedFolder {
-	return watchedFolder{root: t.Folder.Root, scanRoots: area.Roots(), reach: area.Reach(), journal: t.Journal}
+	return watchedFolder{root: t.Folder.Root, scanRoots: area.Roots(), reach: reachIn(area), journal: t.Journal}
 }
 
 // catchUp sees to all that has been written until now. The first call lists folders, and watches them from then on.

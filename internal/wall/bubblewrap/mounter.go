@@ -11,7 +11,6 @@ import (
 
 	"boxenv/internal/base/child"
 	"boxenv/internal/plan"
-	"boxenv/internal/workspace/gitfs"
 )
 
 // These stand for descriptors in a script's calls.
@@ -118,7 +117,7 @@ func (m *mounter) write(path string, data []byte, mode fs.FileMode) {
 // openFuse is keep for a new FUSE device. The kernel mounts one only in the user namespace in which it was opened.
 // It has to come before joinMounts, since a box does not have the device.
 func (m *mounter) openFuse() (int, error) {
-	m.Add(unix.SYS_OPENAT, here, m.Text(gitfs.Device), unix.O_RDWR|unix.O_CLOEXEC)
+	m.Add(unix.SYS_OPENAT, here, m.Text("/dev/fuse"), unix.O_RDWR|unix.O_CLOEXEC)
 	return m.keep()
 }
 

@@ -90,12 +90,12 @@ func (a Area) search(dirs []string) (paths []string, whole bool) {
 		return nil, true
 	}
 
-	ignored := a.ignoredPaths()
+	ignored := a.IgnoredPaths()
 	listed := 0
 	for len(dirs) > 0 {
 		dir := dirs[0]
 		dirs = dirs[1:]
-		if a.excludes(dir, ignored) {
+		if a.Excludes(dir, ignored) {
 			continue
 		}
 		if listed == maxFolders {
@@ -125,8 +125,8 @@ func (a Area) Tracked(path string) (tracked, unchanged bool) {
 	return false, false
 }
 
-// ignoredPaths returns the set of the files and folders that git ignores, without the roots of work trees.
-func (a Area) ignoredPaths() map[string]bool {
+// IgnoredPaths returns the set of the files and folders that git ignores, without the roots of work trees.
+func (a Area) IgnoredPaths() map[string]bool {
 	ignored := map[string]bool{}
 	for _, facts := range a.Git.All() {
 		for _, name := range facts.Ignored {
@@ -140,20 +140,33 @@ func (a Area) ignoredPaths() map[string]bool {
 	return ignored
 }
 
-// excludes reports whether a folder is left out of the area, given what ignoredPaths has returned.
-func (a Area) excludes(dir string, ignored map[string]bool) bool {
-	if ignored[dir] || a.isGitFolder(dir) {
+// Excludes reports whether a folder is left out of the area, given what IgnoredPaths has returned.
+func (a Area) Excludes(dir string, ignored map[string]bool) bool {
+	if ignored[dir] || a.IsGitFolder(dir) {
 		return true
 	}
-	if dir == a.Root || !a.isRebuilt(dir) {
+	if dir == a.Root || !a.IsRebuilt(dir) {
 		return false
 	}
 	tracked, _ := a.Tracked(dir)
 	return !tracked
 }
 
-func (a Area) isGitFolder(dir string) bool {
+// IsGitFolder reports one of git's own folders.
+func (a Area) IsGitFolder(dir string) bool {
 	return filepath.Base(dir) == ".git" || dir == a.Git.Layout.Common
 }
 
-func (a Area) isRebuilt(dir string) bool { return text.Matches(a.Rebuilt, filepath.Base(dir)) }
+// IsRebuilt reports a folder that a build or an install makes again, such as node_modules.
+func (a Area) IsRebuilt(dir string) bool { return text.Matches(a.Rebuilt, filepath.Base(dir)) }
+
+// Roots returns the work tree and those that are nested in it, which may lie in ignored folders.
+func (a Area) Roots() []string {
+	roots := []string{a.Root}
+	for _, facts := range a.Git.All() {
+		if facts.Layout.Root != a.Root {
+			roots = append(roots, facts.Layout.Root)
+		}
+	}
+	return roots
+}
