@@ -81,8 +81,8 @@ func (p Plan) hidingRule(path string) (Rule, bool) {
 	return Rule{}, false
 }
 
-// Sees reports whether a box sees the host's file at a canonical path, and returns the mount that decides it.
-func (p Plan) Sees(path string) (Mount, bool) {
+// sees reports whether a box sees the host's file at a canonical path, and returns the mount that decides it.
+func (p Plan) sees(path string) (Mount, bool) {
 	mount := enclosing(p.Mounts, path)
 	isCopy := mount.Kind == File && mount.Source == path
 	return mount, mount.showsHostOrDraft() || isCopy

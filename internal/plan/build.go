@@ -67,7 +67,7 @@ func Build(in Inputs, run Run) (Plan, error) {
 	b.fillEnvFiles()
 	b.passExports(secrets)
 	b.fillNotes()
-	if _, visible := b.plan.Sees(b.Host.Dir); !visible {
+	if _, visible := b.plan.sees(b.Host.Dir); !visible {
 		b.fail(errors.New("the working directory is hidden from the box; change to another one"))
 	}
 

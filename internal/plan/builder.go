@@ -151,7 +151,7 @@ func (b *builder) handOverToFilter() {
 		}
 	}
 
-	var outside []Mount
+	outside := make([]Mount, 0, len(p.Mounts))
 	for _, mount := range p.Mounts {
 		if hostfs.WithinAny(filepath.Dir(mount.Path), p.Filtered) {
 			p.InFilter = append(p.InFilter, mount)

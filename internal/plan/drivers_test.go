@@ -64,7 +64,7 @@ func TestAGitDriverComesOrIsSaid(t *testing.T) {
 			if strings.Contains(fmt.Sprint(config, p.Gaps), secret) {
 				t.Error("the secret is shown")
 			}
-			if _, seen := p.Sees(path(test.shown)); test.shown != "" && !seen {
+			if _, seen := p.sees(path(test.shown)); test.shown != "" && !seen {
 				t.Errorf("%s is not in the box", test.shown)
 			}
 		})

@@ -67,11 +67,11 @@ func reaches(t *testing.T, tree hostfs.Tree, p Plan, path string) bool {
 		t.Fatal(err)
 	}
 	lacksLink := slices.ContainsFunc(target.Links, func(link hostfs.Link) bool {
-		mount, inherited := p.Sees(link.Path)
+		mount, inherited := p.sees(link.Path)
 		isRemade := mount.Kind == Link && mount.Path == link.Path && mount.Source == link.Target
 		return !inherited && !isRemade
 	})
-	_, seesTarget := p.Sees(target.Path)
+	_, seesTarget := p.sees(target.Path)
 	return seesTarget && !lacksLink
 }
 

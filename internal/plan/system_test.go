@@ -24,7 +24,7 @@ func TestOnlyPublicFilesOfPackagesCome(t *testing.T) {
 
 	p := f.mustBuild(t)
 	for name, want := range want {
-		if _, got := p.Sees("/" + name); got != want {
+		if _, got := p.sees("/" + name); got != want {
 			t.Errorf("/%s is in the box: %v", name, got)
 		}
 	}
