@@ -2,10 +2,8 @@ package gitfs
 
 import (
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"golang.org/x/sys/unix"
 
@@ -13,57 +11,62 @@ import (
 	"boxenv/internal/workspace/gitfs/gitrules"
 )
 
-// Aside is the canonical path of the folder that has what one box wrote and the host did not get.
+// Aside is the canonical path of the folder that has what one box wrote and the host did not get. It outlasts the
+// filter, so that another boxenv can hold its files after kill -9.
 type Aside string
 
-func (a Aside) of(path string) string   { return string(a) + "/written" + path }
+// of returns the place for the box's own version of the host's path.
+func (a Aside) of(path string) string { return string(a) + "/written" + path }
+
+// view returns the place for the filter's view of the host's path.
 func (a Aside) view(path string) string { return string(a) + "/views" + path }
 
-func (a Aside) makeParents(place string) error {
-	parent := filepath.Dir(place)
-	if _, err := lstat(parent); err == nil {
-		return nil
-	}
-	if err := a.makeParents(parent); err != nil {
-		return err
-	}
-	return within(parent, func(dir int, name string) error { return unix.Mkdirat(dir, name, 0o700) })
-}
-
+// put replaces the file at a place in the folder, and makes the folders above it.
 func (a Aside) put(place string, content io.Reader, like unix.Stat_t) error {
-	if err := a.makeParents(place); err != nil {
+	if err := makeParents(place); err != nil {
 		return err
 	}
 	return put(place, string(a)+"/partial", content, like)
 }
 
-// Leftover is a file, link or folder that stayed aside.
-type Leftover struct{ Path, Content string }
+// Leftover is a file, a link or a folder that has stayed aside.
+type Leftover struct {
+	// Path is where the box meant it to be.
+	Path string
+	// Content is where it is.
+	Content string
+}
 
-// Leftovers returns them, once the box is gone. A folder that the host lacks is one.
-func (a Aside) Leftovers() (found []Leftover) {
-	top := a.of("")
-	_ = filepath.WalkDir(top, func(place string, entry fs.DirEntry, err error) error {
-		path := strings.TrimPrefix(place, top)
+// Leftovers returns what has stayed aside. It is for when the box is gone. A folder that the host lacks is one
+// leftover, with all that is in it.
+func (a Aside) Leftovers() []Leftover { return a.leftoversIn("") }
+
+// leftoversIn returns the leftovers under the host's folder dir, where "" stands for the root.
+func (a Aside) leftoversIn(dir string) []Leftover {
+	entries, _ := os.ReadDir(a.of(dir)) // If the box has written nothing aside, there is no such folder.
+	var found []Leftover
+	for _, entry := range entries {
+		path := dir + "/" + entry.Name()
+		left := Leftover{Path: path, Content: a.of(path)}
 		switch {
-		case err != nil || path == "" || !entry.IsDir() && strings.HasSuffix(path, ".lock") && gitrules.IsGitsLock(path):
 		case !entry.IsDir():
-			found = append(found, Leftover{path, place})
-		case !hostfs.Tree{}.Exists(path):
-			if holdsAFile(place) {
-				found = append(found, Leftover{path, place})
+			if !gitrules.IsGitsLock(path) {
+				found = append(found, left)
 			}
-			return fs.SkipDir
+		case hostfs.Tree{}.Exists(path):
+			found = append(found, a.leftoversIn(path)...)
+		case containsAFile(left.Content):
+			found = append(found, left)
 		}
-		return nil
-	})
+	}
 	return found
 }
 
-func holdsAFile(dir string) bool {
-	entries, _ := os.ReadDir(dir)
+// containsAFile reports whether there is anything but folders in dir, at any depth.
+func containsAFile(dir string) bool {
+	entries, _ := os.ReadDir(dir) // A folder that cannot be read has nothing to review.
 	for _, entry := range entries {
-		if !entry.IsDir() || holdsAFile(filepath.Join(dir, entry.Name())) {
+		if !entry.IsDir() || containsAFile(filepath.Join(dir, entry.Name())) {
 			return true
 		}
 	}

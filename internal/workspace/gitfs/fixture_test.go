@@ -15,6 +15,7 @@ import (
 	"github.com/hanwen/go-fuse/v2/fuse"
 
 	"boxenv/internal/base/hostfs"
+	"boxenv/internal/base/testkit"
 	"boxenv/internal/project/gitdir"
 	"boxenv/internal/workspace/git"
 	"boxenv/internal/workspace/git/gitconfig"
@@ -32,36 +33,18 @@ type hostRepo struct {
 // newHostRepo returns a repository with one commit, for a user who has no settings.
 func newHostRepo(t *testing.T) *hostRepo {
 	t.Helper()
-	top, err := filepath.EvalSymlinks(t.TempDir())
-	must(t, err)
-	path, err := exec.LookPath("git")
-	must(t, err)
+	top := testkit.TempDir(t)
 	h := &hostRepo{t: t, root: top + "/app", home: top + "/home", state: top + "/state"}
-	h.program = git.Program{Path: path}
-	for _, dir := range []string{h.root, h.home, h.state} {
-		must(t, os.Mkdir(dir, 0o700))
+	h.program = git.Program{Path: testkit.GitPath(t)}
+	testkit.UseHome(t, h.home)
+	for _, dir := range []string{h.root, h.state} {
+		testkit.Must(t, os.Mkdir(dir, 0o700))
 	}
-	for _, variable := range os.Environ() {
-		name, _, _ := strings.Cut(variable, "=")
-		if strings.HasPrefix(name, "GIT_") || strings.HasPrefix(name, "XDG_") {
-			t.Setenv(name, "") // This has the old value restored after the test.
-			must(t, os.Unsetenv(name))
-		}
-	}
-	t.Setenv("HOME", h.home)
-	t.Setenv("GIT_CONFIG_NOSYSTEM", "1")
 	h.git("init", "--initial-branch=main")
-	must(t, os.WriteFile(h.root+"/README", []byte("hello\n"), 0o644))
+	testkit.Must(t, os.WriteFile(h.root+"/README", []byte("hello\n"), 0o644))
 	h.git("add", "README")
 	h.git("commit", "-m", "Begin")
 	return h
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 func (h *hostRepo) git(args ...string) string {
@@ -80,7 +63,7 @@ func (h *hostRepo) path(name string) string { return filepath.Join(h.root, ".git
 
 func (h *hostRepo) write(name, content string) {
 	h.t.Helper()
-	must(h.t, os.WriteFile(h.path(name), []byte(content), 0o755))
+	testkit.Must(h.t, os.WriteFile(h.path(name), []byte(content), 0o755))
 }
 
 // noFile is what read returns if there is none.
@@ -92,7 +75,7 @@ func (h *hostRepo) read(name string) string {
 	if errors.Is(err, os.ErrNotExist) {
 		return noFile
 	}
-	must(h.t, err)
+	testkit.Must(h.t, err)
 	return string(data)
 }
 
@@ -129,9 +112,9 @@ type boxView struct {
 func (h *hostRepo) launch() *boxView {
 	h.t.Helper()
 	layout, err := gitdir.Open(h.root)
-	must(h.t, err)
+	testkit.Must(h.t, err)
 	facts := gitinspect.Inspect(h.t.Context(), h.program.Repo(layout), gitinspect.Offline, gitinspect.Doubts{})
-	must(h.t, facts.Err)
+	testkit.Must(h.t, facts.Err)
 	rules := gitrules.New(hostfs.Tree{}, facts, facts.Controls(h.home))
 	rules.Known = gitconfig.KnownIn(h.state)
 	rules.Trusts = func(context.Context, string, []byte) bool { return false }
@@ -161,7 +144,7 @@ func (b *boxView) lookup(name string) (fuse.InHeader, error) {
 func (b *boxView) existing(name string) fuse.InHeader {
 	b.t.Helper()
 	header, err := b.lookup(name)
-	must(b.t, err)
+	testkit.Must(b.t, err)
 	return header
 }
 
@@ -223,13 +206,13 @@ func (b *boxView) replace(name, content string) error {
 func (b *boxView) read(name string) string {
 	b.t.Helper()
 	file, err := b.open(name, syscall.O_RDONLY)
-	must(b.t, err)
+	testkit.Must(b.t, err)
 	buffer := make([]byte, 64<<10)
 	result, status := b.raw.Read(nil, &fuse.ReadIn{InHeader: file.header, Fh: file.handle}, buffer)
-	must(b.t, asError(status))
+	testkit.Must(b.t, asError(status))
 	data, status := result.Bytes(buffer)
-	must(b.t, asError(status))
-	must(b.t, file.close())
+	testkit.Must(b.t, asError(status))
+	testkit.Must(b.t, file.close())
 	return string(data)
 }
 
@@ -273,6 +256,8 @@ func (b *boxView) link(from, to string) error {
 
 func (b *boxView) chmod(name string, mode uint32) error {
 	var in fuse.SetAttrIn
-	in.InHeader, in.Valid, in.Mode = b.existing(name), fuse.FATTR_MODE, mode
+	in.InHeader = b.existing(name)
+	in.Valid = fuse.FATTR_MODE
+	in.Mode = mode
 	return asError(b.raw.SetAttr(nil, &in, &fuse.AttrOut{}))
 }

@@ -2,189 +2,142 @@ package gitfs
 
 import (
 	"context"
-	"errors"
 	"sync"
 	"sync/atomic"
 	"syscall"
-	"time"
 
-	"github.com/hanwen/go-fuse/v2/fs"
 	"github.com/hanwen/go-fuse/v2/fuse"
 	"golang.org/x/sys/unix"
 
 	"boxenv/internal/base/hostfs"
 )
 
-// handle is an open file.
+// handle is a file that a box has open. Its exported methods are the requests that go-fuse passes on from the kernel.
 type handle struct {
 	fd int
+	// keepsCache is set if what the kernel has cached of the file is still valid.
+	keepsCache bool
 
-	// These are set while a checked file is written.
-	filter  *Filter
-	path    string
+	// filter is set only for a checked file that is open for writing. The remaining fields are for such a file.
+	filter *Filter
+	// path is the host's path of the file when it was opened.
+	path string
+	// written is set if the file may have changed since it was last published.
 	written atomic.Bool
-	whole   bool // the host has all that was written
+	// hostHasAll is set if the host has got the whole file when it was last published.
+	hostHasAll bool
 }
 
-// handles counts the box's open files. Each takes one of boxenv's descriptors, and the guard must not run out of them.
-var handles atomic.Int64
+// openHandles counts the files that all boxes of this process have open through a filter.
+var openHandles atomic.Int64
 
+// maxHandles bounds openHandles. Each handle takes one of boxenv's descriptors, and a box must not be able to leave the
+// guard without any.
 var maxHandles = sync.OnceValue(func() int64 {
 	var limit unix.Rlimit
-	_ = unix.Getrlimit(unix.RLIMIT_NOFILE, &limit) // It cannot fail.
+	_ = unix.Getrlimit(unix.RLIMIT_NOFILE, &limit) // With these arguments it cannot fail.
 	return int64(min(limit.Cur/4, 16384))
 })
 
-// counted has open make a handle, if there is room for one.
-func counted(open func() error) error {
-	err := error(unix.EMFILE)
-	if handles.Add(1) <= maxHandles() {
-		err = open()
+// withinLimit calls open if there is room for another handle, and counts the handle until its Release.
+func withinLimit(open func() (*handle, error)) (*handle, error) {
+	if openHandles.Add(1) > maxHandles() {
+		openHandles.Add(-1)
+		return nil, unix.EMFILE
 	}
+	h, err := open()
 	if err != nil {
-		handles.Add(-1)
+		openHandles.Add(-1)
+		return nil, err
 	}
-	return err
+	return h, nil
 }
 
-// contents tells a file's versions apart.
-type contents struct {
-	stamp hostfs.Stamp
-	read  time.Time
-}
+// isPublishedOnClose reports whether h is of a checked file that is open for writing.
+func (h *handle) isPublishedOnClose() bool { return h.filter != nil }
 
-const passedFlags = unix.O_ACCMODE | unix.O_TRUNC | unix.O_APPEND | unix.O_EXCL | unix.O_CREAT | unix.O_SYNC
-
-func (n *node) Open(ctx context.Context, flags uint32) (file fs.FileHandle, answer uint32, _ syscall.Errno) {
-	again, reading := takeRetry(ctx), flags&(unix.O_ACCMODE|unix.O_TRUNC) == 0
-	defer again.drop()
-	number := n.with("", func(path string, kind class) error {
-		err := counted(func() (err error) {
-			switch {
-			case !reading:
-				file, answer, err = n.openToWrite(path, kind, int(flags)&^unix.O_EXCL, 0)
-			case again != nil && again.node == n:
-				file, answer, err = again.open()
-			default:
-				file, answer, err = n.openToRead(path, kind)
-			}
-			return err
-		})
-		if n.filter.onlyOpened(path) {
-			err = forget(err)
-		}
-		if errors.Is(err, unix.ESTALE) && reading {
-			newRetry(ctx, path).keep()
-		}
-		return err
-	})
-	return file, answer, number
-}
-
-func (n *node) openToRead(path string, kind class) (*handle, uint32, error) {
-	place := path
-	if !kind.IsDirect() {
-		var err error
-		if place, _, err = n.filter.locate(path, kind); err != nil {
-			return nil, 0, err
-		}
+// kernelFlags tells the kernel how to treat the open file.
+func (h *handle) kernelFlags() uint32 {
+	var flags uint32
+	if !h.isPublishedOnClose() {
+		flags |= fuse.FOPEN_NOFLUSH
 	}
-	fd, err := open(place, unix.O_RDONLY, 0)
+	if h.keepsCache {
+		flags |= fuse.FOPEN_KEEP_CACHE
+	}
+	return flags
+}
+
+func (h *handle) Read(_ context.Context, buffer []byte, offset int64) (fuse.ReadResult, syscall.Errno) {
+	size, err := unix.Pread(h.fd, buffer, offset)
 	if err != nil {
-		return nil, 0, err
+		return nil, errno(err)
 	}
-	now := &contents{hostfs.StampAt(fd, "", unix.AT_EMPTY_PATH), time.Now()}
-	if told := n.told.Load().stamp; now.stamp.Inode.Number != told.Inode.Number || now.stamp.Size != told.Size && n.filter.onlyOpened(path) {
-		unix.Close(fd)
-		return nil, 0, unix.ESTALE // The kernel would read it by the wrong size.
-	}
-	// An index is never changed in place, and a lock that lies aside has been written through this node alone.
-	if was := n.cached.Swap(now); was != nil && was.stamp == now.stamp && (kind == index || was.stamp.Before(was.read)) ||
-		kind == lock && place != path {
-		return &handle{fd: fd}, fuse.FOPEN_NOFLUSH | fuse.FOPEN_KEEP_CACHE, nil
-	}
-	return &handle{fd: fd}, fuse.FOPEN_NOFLUSH, nil
+	return fuse.ReadResultData(buffer[:size]), 0
 }
 
-func (n *node) openToWrite(path string, kind class, flags int, mode uint32) (*handle, uint32, error) {
-	fd, err := n.filter.openToWrite(path, kind, flags&passedFlags, mode)
-	if err != nil || !kind.IsChecked() {
-		return &handle{fd: fd}, fuse.FOPEN_NOFLUSH, err
-	}
-	n.filter.writers[path]++
-	h := &handle{fd: fd, filter: n.filter, path: path}
+func (h *handle) Write(_ context.Context, data []byte, offset int64) (uint32, syscall.Errno) {
+	size, err := unix.Pwrite(h.fd, data, offset)
 	h.written.Store(true)
-	return h, 0, nil
-}
-
-func (n *node) Create(ctx context.Context, name string, flags, mode uint32, out *fuse.EntryOut) (
-	made *fs.Inode, file fs.FileHandle, answer uint32, _ syscall.Errno,
-) {
-	number := n.with(name, func(path string, kind class) error {
-		var h *handle
-		if err := counted(func() (err error) {
-			h, answer, err = n.openToWrite(path, kind, int(flags)|unix.O_CREAT, mode)
-			return err
-		}); err != nil {
-			return forget(err)
-		}
-		var stat unix.Stat_t
-		err := unix.Fstat(h.fd, &stat)
-		made, file = n.child(ctx, path, stat, out), h
-		return err
-	})
-	return made, file, answer, number
-}
-
-func (h *handle) Read(_ context.Context, to []byte, at int64) (fuse.ReadResult, syscall.Errno) {
-	size, err := unix.Pread(h.fd, to, at)
-	return fuse.ReadResultData(to[:max(size, 0)]), errno(err)
-}
-
-func (h *handle) Write(_ context.Context, data []byte, at int64) (uint32, syscall.Errno) {
-	size, err := unix.Pwrite(h.fd, data, at)
-	h.written.Store(true)
-	return uint32(max(size, 0)), errno(err)
+	if err != nil {
+		return 0, errno(err)
+	}
+	return uint32(size), 0
 }
 
 func (h *handle) Fsync(context.Context, uint32) syscall.Errno { return errno(unix.Fsync(h.fd)) }
 
-// isAtPath is false once the file has been renamed, removed or replaced.
-func (h *handle) isAtPath() bool {
-	return hostfs.StampAt(h.fd, "", unix.AT_EMPTY_PATH).Inode == hostfs.StampOf(h.filter.aside.of(h.path)).Inode
-}
-
-// Flush comes with every close, which waits for it.
+// Flush comes with each close in the box, and that close waits for it. So the host has the file by the time that the
+// writer goes on.
 func (h *handle) Flush(context.Context) syscall.Errno {
-	if h.filter == nil {
+	if !h.isPublishedOnClose() {
 		return 0
 	}
-	return h.filter.alone(func() (err error) {
-		if h.written.Swap(false) && h.isAtPath() {
-			h.whole, err = h.filter.publish(h.path, h.filter.Classify(h.path))
-		}
-		return err
-	})
+	return errno(h.filter.exclusively(h.publish))
 }
 
-func (h *handle) Release(ctx context.Context) syscall.Errno {
-	defer handles.Add(-1)
+// Release comes some time after the last close.
+func (h *handle) Release(context.Context) syscall.Errno {
+	defer openHandles.Add(-1)
 	defer unix.Close(h.fd)
-	if h.filter == nil {
+	if !h.isPublishedOnClose() {
 		return 0
 	}
-	flushed := h.Flush(ctx)
-	// The writer is counted out even if the flush has failed.
-	released := h.filter.alone(func() error {
-		f := h.filter
-		f.writers[h.path] = max(f.writers[h.path]-1, 0)
-		if f.writers[h.path] == 0 && h.whole && h.isAtPath() {
-			return unlink(f.aside.of(h.path), 0)
-		}
-		return nil
-	})
-	if flushed != 0 {
-		return flushed
+
+	// The file may have been written through a mapping since the last Flush. The writer is counted out even if that
+	// cannot be published.
+	publishErr := h.filter.exclusively(h.publish)
+	stopErr := h.filter.exclusively(h.stopWriting)
+	if publishErr != nil {
+		return errno(publishErr)
 	}
-	return released
+	return errno(stopErr)
+}
+
+// publish gives the host what it may have of the file, if that has changed.
+func (h *handle) publish() error {
+	hasChanged := h.written.Swap(false)
+	if !hasChanged || !h.isAtPath() {
+		return nil
+	}
+	whole, err := h.filter.publish(h.path, h.filter.Classify(h.path))
+	h.hostHasAll = whole
+	return err
+}
+
+// stopWriting counts this writer out. After the last one, the box's own version goes if the host has it all.
+func (h *handle) stopWriting() error {
+	f := h.filter
+	// A rename over the path has reset the count, which must not fall below zero then.
+	f.writers[h.path] = max(f.writers[h.path]-1, 0)
+	if f.writers[h.path] > 0 || !h.hostHasAll || !h.isAtPath() {
+		return nil
+	}
+	return unlink(f.aside.of(h.path))
+}
+
+// isAtPath reports whether the file is still the box's version of its path. It is not once it has been renamed, removed
+// or replaced.
+func (h *handle) isAtPath() bool {
+	return stampOf(h.fd).Inode == hostfs.StampOf(h.filter.aside.of(h.path)).Inode
 }

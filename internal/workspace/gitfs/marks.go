@@ -15,59 +15,78 @@ import (
 	"boxenv/internal/project/gitdir"
 	"boxenv/internal/workspace/git"
 	"boxenv/internal/workspace/git/gitindex"
+	"boxenv/internal/workspace/gitfs/gitrules"
 )
 
-// Marks is the file that lists the links which the filter has marked in a project's indexes. A box can write the .git
-// of a repository that it has added, so the host's git must stay out of that until the guard has checked it.
+// Marks is the path of the file that lists the links which the filter has marked in a project's indexes. The marks keep
+// the host's git out of the repositories that a box has added, until the guard has checked those.
 type Marks string
 
 const marksVersion = 1
 
-// marked is one index's part.
+// marked is what the list has for one index. It is stored, so its fields keep their names.
 type marked struct {
 	Format gitindex.IndexFormat
 	Links  []string
 }
 
-// unmark makes index what the box wrote.
+// unmark takes the filter's marks off in the content of an index, and leaves those that the user or the box has set.
 func (m marked) unmark(index []byte) error {
-	return gitindex.MarkLinks(index, m.Format, func(link string, was bool) bool { return was && !slices.Contains(m.Links, link) })
+	return gitindex.MarkLinks(index, m.Format, func(link string, isMarked bool) bool {
+		return isMarked && !slices.Contains(m.Links, link)
+	})
 }
 
+// load returns the list, by the path of each index.
 func (m Marks) load() (map[string]marked, error) {
 	all, err := store.LoadExisting[map[string]marked](string(m), marksVersion)
 	if errors.Is(err, fs.ErrNotExist) {
 		return map[string]marked{}, nil
-	} else if errors.Is(err, store.ErrDamaged) {
-		err = fmt.Errorf("%w; delete it, and run `git update-index --no-assume-unchanged PATH` for each submodule that a box has added", err)
+	}
+	if errors.Is(err, store.ErrDamaged) {
+		return nil, fmt.Errorf("%w; delete it, and run `git update-index --no-assume-unchanged PATH` "+
+			"for each submodule that a box has added", err)
 	}
 	return all, err
 }
 
+// add records that some links are marked in the index at a path.
 func (m Marks) add(index string, format gitindex.IndexFormat, links []string) error {
 	if len(links) == 0 {
 		return nil
 	}
 	return store.Locked(string(m)+".lock", func() error {
 		all, err := m.load()
-		merged := slices.Compact(slices.Sorted(slices.Values(append(links, all[index].Links...))))
-		if err != nil || len(merged) == len(all[index].Links) {
+		if err != nil {
 			return err
 		}
-		all[index] = marked{format, merged}
+
+		recorded := all[index].Links
+		merged := slices.Concat(recorded, links)
+		slices.Sort(merged)
+		merged = slices.Compact(merged)
+		if len(merged) == len(recorded) {
+			return nil
+		}
+		all[index] = marked{Format: format, Links: merged}
 		return store.Save(string(m), marksVersion, all)
 	})
 }
 
-// Clear takes the marks off again. No box of the project may be running.
+// Clear takes all the marks off again, and then deletes the list. No box of the project may be running.
 func (m Marks) Clear(program git.Program) error {
 	all, err := m.load()
-	if err != nil || len(all) == 0 {
+	if err != nil {
 		return err
 	}
+	if len(all) == 0 {
+		return nil
+	}
+
+	scratch := filepath.Dir(string(m))
 	var errs []error
 	for path, marks := range all {
-		errs = append(errs, marks.clear(program, path, filepath.Dir(string(m))))
+		errs = append(errs, marks.clear(program, path, scratch))
 	}
 	if err := errors.Join(errs...); err != nil {
 		return err
@@ -75,25 +94,42 @@ func (m Marks) Clear(program git.Program) error {
 	return os.Remove(string(m))
 }
 
+// clear takes the marks off in the host's index at path.
 func (m marked) clear(program git.Program, path, scratch string) error {
-	held, err := takeLock(path, 0o666)
+	lock, err := waitForLock(path, 0o666)
 	if errors.Is(err, unix.ENOENT) {
+		// The repository is gone.
 		return nil
-	} else if err != nil {
-		return &fs.PathError{Op: "create", Path: path + ".lock", Err: err}
 	}
-	content, stat, err := read(path, index)
-	if err == nil {
-		if err = m.unmark(content); errors.Is(err, gitindex.ErrNotPlain) {
-			if content, err = makePlain(program, gitdir.Layout{Root: "/", Dir: filepath.Dir(path)}, path, scratch); err == nil {
-				err = m.unmark(content)
-			}
-		}
+	if err != nil {
+		return &fs.PathError{Op: "create", Path: path + lockSuffix, Err: err}
 	}
-	if err != nil { // It is gone, or git cannot read it either.
-		return held.drop()
+
+	content, stat, err := m.readUnmarked(program, path, scratch)
+	if err != nil {
+		// The index is gone, or git cannot read it either. Neither has a mark that could matter.
+		return lock.drop()
 	}
-	return held.commit(content, stat)
+	return lock.commit(content, stat)
+}
+
+func (m marked) readUnmarked(program git.Program, path, scratch string) ([]byte, unix.Stat_t, error) {
+	content, stat, err := read(path, gitrules.Index)
+	if err != nil {
+		return nil, stat, err
+	}
+	err = m.unmark(content)
+	if !errors.Is(err, gitindex.ErrNotPlain) {
+		return content, stat, err
+	}
+
+	// The host's git has rewritten the index in another form since it was marked.
+	layout := gitdir.Layout{Root: anyRoot, Dir: filepath.Dir(path)}
+	content, err = plainIndex(program, layout, path, scratch)
+	if err != nil {
+		return nil, stat, err
+	}
+	return content, stat, m.unmark(content)
 }
 
 // MoveFrom adds the marks of another list, or of this one, under the new paths of their indexes.

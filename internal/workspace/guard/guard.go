@@ -42,9 +42,6 @@ type Guard struct {
 	// Unmounted reports whether a box may have replaced a file that it had read-only, as when a draft is applied.
 	// The caller of New has to set it.
 	Unmounted func() bool
-	// AddsNoLink reports whether git's filter has written this version of an index and found no link to a new
-	// repository in it. Git is then not asked about that index. AddsNoLink may be nil.
-	AddsNoLink func(index string, version hostfs.Stamp) bool
 	// Withdrawn is the folder that keeps the approvals which the guard has taken from direnv.
 	Withdrawn string
 

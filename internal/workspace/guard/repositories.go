@@ -112,9 +112,6 @@ func (g *Guard) changedLinks(ctx context.Context, tree gitdir.Layout) []string {
 	}
 
 	g.indexes[index] = stamp
-	if g.AddsNoLink != nil && g.AddsNoLink(index, stamp) {
-		return nil
-	}
 	roots, _ := g.Git.Repo(tree).Submodules(ctx) // Git follows no link in an index that it cannot read.
 	return roots
 }

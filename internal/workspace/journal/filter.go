@@ -27,7 +27,6 @@ import (
 func (e *Entry) Filter(rules gitrules.Rules) *gitfs.Filter {
 	rules.Trusts = e.guard.History.TrustsProgram
 	e.filter = gitfs.New(rules, e.program(), e.aside(), marksOf(e.Project))
-	e.guard.AddsNoLink = e.filter.AddsNoLink
 	return e.filter
 }
 
