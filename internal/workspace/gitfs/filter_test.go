@@ -7,6 +7,8 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/hanwen/go-fuse/v2/fuse"
+
 	"boxenv/internal/base/testkit"
 )
 
@@ -273,5 +275,25 @@ func TestNothingReachesTheHostIfNothingCanBeKeptAside(t *testing.T) {
 		before := host.read(name)
 		wantError(t, "writing "+name, box.write(name, onTopic), syscall.ENOTDIR)
 		host.want(name, before)
+	}
+}
+
+func TestTheKernelKeepsAnIndexCachedOnlyIfTheHostGotItAsWritten(t *testing.T) {
+	for option, wantCached := range map[string]bool{"--no-split-index": true, "--split-index": false} {
+		host := newHostRepo(t)
+		host.git("update-index", option)
+		written := host.read("index")
+		box := host.launch()
+
+		testkit.Must(t, box.replace("index", written))
+
+		if isAsWritten := host.read("index") == written; isAsWritten != wantCached {
+			t.Fatalf("%s: that the host has the index as written is %v", option, isAsWritten)
+		}
+		var out fuse.OpenOut
+		testkit.Must(t, asError(box.raw.Open(nil, &fuse.OpenIn{InHeader: box.existing("index")}, &out)))
+		if isCached := out.OpenFlags&fuse.FOPEN_KEEP_CACHE != 0; isCached != wantCached {
+			t.Errorf("%s: that the kernel keeps its cache is %v", option, isCached)
+		}
 	}
 }

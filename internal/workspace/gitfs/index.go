@@ -31,7 +31,8 @@ func (f *Filter) judgeIndex(path string, content []byte) verdict {
 
 	marker := linkMarker{known: f.Links[dir]}
 	err = gitindex.MarkLinks(content, format, marker.mark)
-	if errors.Is(err, gitindex.ErrNotPlain) {
+	needsRewriting := errors.Is(err, gitindex.ErrNotPlain)
+	if needsRewriting {
 		content, err = plainIndex(f.git, f.layoutOf(dir), f.aside.of(path), string(f.aside))
 		if err != nil {
 			return verdict{}
@@ -45,7 +46,7 @@ func (f *Filter) judgeIndex(path string, content []byte) verdict {
 	if err := f.marks.add(path, format, marker.added); err != nil {
 		return verdict{}
 	}
-	return verdict{passes: true, content: content, isVerbatim: !marker.sawNewLink}
+	return verdict{passes: true, content: content, isVerbatim: !needsRewriting && !marker.sawNewLink}
 }
 
 // linkMarker decides which links of one index are marked.
