@@ -72,14 +72,29 @@ func (p *Proxy) transportFor(seals []Seal, http2 bool) *http.Transport {
 
 	kind := transportKind{http2: http2, caFiles: strings.Join(files, "\x00")}
 	p.mu.Lock()
-	defer p.mu.Unlock()
-	if transport, exists := p.otherTransports[kind]; exists {
+	transport, exists := p.otherTransports[kind]
+	p.mu.Unlock()
+	if exists {
 		return transport
 	}
-	transport := p.newTransport()
+
+	// The files are read without the lock, which every connection and every change of the rules needs.
+	transport = p.newTransport()
 	transport.ForceAttemptHTTP2 = http2
 	if len(files) > 0 {
 		transport.TLSClientConfig.RootCAs = systemRootsWith(files)
+	}
+	return p.keepTransport(kind, transport)
+}
+
+// keepTransport returns the transport to use for a kind from now on. That is the given one, unless another request
+// has made one meanwhile.
+func (p *Proxy) keepTransport(kind transportKind, transport *http.Transport) *http.Transport {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+
+	if earlier, exists := p.otherTransports[kind]; exists {
+		return earlier
 	}
 	p.otherTransports[kind] = transport
 	return transport
