@@ -2,6 +2,7 @@ package broker
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"net"
@@ -143,7 +144,8 @@ func askForShell(conn *net.UnixConn) error {
 		return err
 	}
 	if !reply.Admitted {
-		return errors.New(reply.Problem)
+		// A run that was started before an upgrade may not know this request, and then ignores it.
+		return errors.New(cmp.Or(reply.Problem, "an older boxenv has started it"))
 	}
 	// The shell may stay open for any time.
 	return conn.SetDeadline(time.Time{})

@@ -33,3 +33,17 @@ func TestARunDoesNotEndBeforeItHasReplied(t *testing.T) {
 		t.Error("the run is still listed")
 	}
 }
+
+func TestARunThatIgnoresAVisitIsSaidToBeOlder(t *testing.T) {
+	dir := t.TempDir()
+	stop, err := Listen(dir, "run", func(Request) Reply { return Reply{} })
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer stop()
+
+	_, err = Visit(dir, "run")
+	if err == nil || err.Error() != "an older boxenv has started it" {
+		t.Errorf("got %v", err)
+	}
+}
