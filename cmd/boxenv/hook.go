@@ -28,7 +28,7 @@ of your shell's start-up file, put one of:
 		Args:      cobra.MatchAll(cobra.ExactArgs(1), cobra.OnlyValidArgs),
 		ValidArgs: []string{"bash", "zsh", "fish"},
 		RunE: func(cmd *cobra.Command, args []string) error {
-			// A start-up file that a box also reads must not put the host's shims on its PATH.
+			// A box's shell may read the same start-up file. It needs no hook, and should not start with an error.
 			if session.InBox() {
 				return nil
 			}

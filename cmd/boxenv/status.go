@@ -65,7 +65,7 @@ func printRunning(status report.Running) {
 const statusIndent = "         "
 
 func printStatus(s report.Status) {
-	// Without the gate's verdict, not even the project could be worked out.
+	// If a run would be refused before it got to the gate, there is nothing to show but that error.
 	if s.Gate.Summary == "" {
 		return
 	}

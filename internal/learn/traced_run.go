@@ -39,8 +39,9 @@ func runTraced(ctx context.Context, s *session.Session, request session.Request)
 }
 
 // runKeepingErrors also returns the end of the command's standard error, which the user sees as usual.
-func runKeepingErrors(ctx context.Context, s *session.Session, request session.Request) (session.Result, string,
-	error) {
+func runKeepingErrors(
+	ctx context.Context, s *session.Session, request session.Request,
+) (session.Result, string, error) {
 	reader, writer, err := os.Pipe()
 	if err != nil {
 		return session.Result{}, "", err

@@ -226,7 +226,7 @@ func (n *Network) Allow(rule netrule.Rule) error {
 func (n *Network) Deny(rule netrule.Rule) {
 	n.Proxy.Deny(rule)
 	for _, port := range n.HostPorts() {
-		if rule.CoversLoopback(port) {
+		if rule.MatchesLoopback(port) {
 			n.bridge.Withdraw(port)
 		}
 	}

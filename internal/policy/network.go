@@ -169,7 +169,7 @@ func (p Policy) Ports() []uint16 {
 
 func (p Policy) deniesLoopback(port uint16) bool {
 	for _, rule := range p.NetDeny {
-		if rule.CoversLoopback(port) {
+		if rule.MatchesLoopback(port) {
 			return true
 		}
 	}

@@ -28,7 +28,7 @@ func (b Boundary) LeadsIn(path string) bool {
 	return b.Tree.ResolvePartly(path).Touches(b.Writable)
 }
 
-// Path is an existing file or folder, with the source of the way that leads to it.
+// Path is an existing file or folder, with the boxes that could have influenced where its path leads.
 type Path struct {
 	hostfs.Resolved
 
@@ -45,13 +45,13 @@ func (b Boundary) Follow(path string) (Path, error) {
 		return Path{}, err
 	}
 	found := Path{Resolved: resolved}
-	for _, turn := range resolved.Detours() {
+	for _, detour := range resolved.Detours() {
 		for _, folder := range b.Writable {
-			if !hostfs.Within(filepath.Dir(turn), folder) || slices.Contains(found.Sources, folder) {
+			if !hostfs.Within(filepath.Dir(detour), folder) || slices.Contains(found.Sources, folder) {
 				continue
 			}
 			if found.Via == "" {
-				found.Via = turn
+				found.Via = detour
 			}
 			found.Sources = append(found.Sources, folder)
 		}
@@ -69,8 +69,8 @@ func (b Boundary) FollowFrom(project, path string) (Path, error) {
 	return found, found.check()
 }
 
-// check wants the file to lie in every folder that had a say in it. A box that can write only the inner of two
-// nested folders must not reach the rest of the outer one.
+// check returns an error unless the file lies in every one of its Sources. One is not enough: a box that can write only
+// the inner of two nested folders must not reach the rest of the outer one.
 func (p Path) check() error {
 	for _, folder := range p.Sources {
 		if !hostfs.Within(p.Path, folder) {

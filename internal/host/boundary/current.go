@@ -13,7 +13,7 @@ import (
 	"boxenv/internal/base/hostfs"
 )
 
-// This file reads the real machine's boundary. It takes nothing from its callers that they could leave out.
+// This file reads the real machine's boundary. It finds the writable folders by itself, so no caller can forget one.
 
 // DataHome is where all of the user's programs keep their data.
 func DataHome() string { return xdgFolder("XDG_DATA_HOME", ".local/share") }

@@ -24,7 +24,7 @@ var loaders = []string{
 	"RUBYGEMS_GEMDEPS",
 }
 
-// commands contain a command for a shell, or git's settings, which can contain one.
+// commands are the variables whose value is a command for a shell, or git's settings, among which may be one.
 var commands = []string{
 	"*_COMMAND", "*ASKPASS", "*EDITOR", "*PAGER", "VISUAL", "BROWSER", "SHELL", "GIT_SSH", "GIT_EXTERNAL_DIFF",
 	"GIT_CONFIG_PARAMETERS", "GIT_CONFIG_VALUE_*",
@@ -49,7 +49,7 @@ func (b Boundary) Environment(dir string) map[string]string {
 	return kept
 }
 
-// voidGitSettings sees to the settings that git reads from GIT_CONFIG_KEY_n and GIT_CONFIG_VALUE_n. If half of one
+// voidGitSettings repairs the settings that git reads from GIT_CONFIG_KEY_n and GIT_CONFIG_VALUE_n. If half of one
 // is left out, it puts a setting that means nothing in its place. Git does not start with a half missing, and an empty
 // value has a meaning: as an insteadOf, it matches every URL.
 func (b Boundary) voidGitSettings(kept map[string]string) {

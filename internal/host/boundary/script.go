@@ -44,7 +44,8 @@ func (b Boundary) CheckCommand(command, dir string) error {
 	return problem
 }
 
-// Names is CheckCommand for a setting that may be a command or a path, and that is used in /.
+// Names reports whether a setting, which may be a command or a path, names something that a box could write. Relative
+// paths in it start at /.
 func (b Boundary) Names(setting string) bool {
 	if b.named(setting, "/") != "" {
 		return true

@@ -88,8 +88,8 @@ var hostLoopback = []Target{
 	{Addr: netip.IPv6Loopback()},
 }
 
-// CoversLoopback reports whether the rule matches a port of the host's loopback.
-func (r Rule) CoversLoopback(port uint16) bool {
+// MatchesLoopback reports whether the rule matches a port of the host's loopback.
+func (r Rule) MatchesLoopback(port uint16) bool {
 	return slices.ContainsFunc(hostLoopback, func(t Target) bool {
 		t.Port = port
 		return r.Matches(t)
@@ -99,7 +99,7 @@ func (r Rule) CoversLoopback(port uint16) bool {
 // LoopbackPort returns the port if the rule is for one port of that loopback and nothing else, or 0.
 func (r Rule) LoopbackPort() uint16 {
 	isForOneHost := r.name != "" || r.block.IsSingleIP()
-	if isForOneHost && r.CoversLoopback(r.port) {
+	if isForOneHost && r.MatchesLoopback(r.port) {
 		return r.port
 	}
 	return 0

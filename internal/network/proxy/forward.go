@@ -25,8 +25,8 @@ func (f *flow) forward(w http.ResponseWriter, r *http.Request, scheme string) {
 	if len(f.seals) > 0 {
 		fw.sealed = newExchange(sealsForMethod(f.seals, r.Method), f.proxy.config.Seals)
 	}
-	// Otherwise the server would stop reading the request once the response has begun. Where this fails, it is so
-	// anyway.
+	// Otherwise the server would stop reading the request once the response has begun. This fails only on a connection
+	// that has no such limit to lift.
 	_ = http.NewResponseController(w).EnableFullDuplex()
 
 	const flushAtOnce = -1

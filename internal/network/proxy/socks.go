@@ -42,7 +42,7 @@ var (
 	errSOCKSUnsupported = errors.New("the client wants something other than a TCP connection")
 )
 
-// serveSOCKS serves a client of SOCKS5. One that breaks off is simply dropped, so a failed reply is too.
+// serveSOCKS serves a client of SOCKS5. The connection ends after a refusal, whether or not that could be written.
 func (p *Proxy) serveSOCKS(client *clientConn) {
 	if err := p.greetSOCKS(client); err != nil {
 		return
