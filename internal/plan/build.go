@@ -77,7 +77,7 @@ func Build(in Inputs, run Run) (Plan, error) {
 	return b.plan, b.err
 }
 
-// newBuilder returns a builder that has none of the host's secrets, and the means to ask about those.
+// newBuilder returns a builder without the secrets that no box may get, and the means to ask about those.
 func newBuilder(in Inputs, run Run) (*builder, hostSecrets) {
 	// With a snapshot, each path is examined once, and all the steps agree on what it is.
 	in.Host.Tree = in.Host.Tree.Snapshot()

@@ -50,18 +50,17 @@ type EnvFile struct {
 type EnvFilter struct {
 	envfile.Area
 
-	// in has none of the host's secrets, since it is the builder's.
+	// in has only those of the host's values that locate a path, if the filter is a Plan's.
 	in      Inputs
 	sources EnvSources
 	keys    []string
 	draft   Draft
 }
 
-// envFilter returns a filter that sees the host through a tree.
-func (b *builder) envFilter(tree hostfs.Tree) EnvFilter {
-	in := b.Inputs
-	in.Host.Tree = tree
-	area := envfile.Area{Tree: tree, Root: b.Project.Root, Git: b.run.Git, Rebuilt: b.Policy.Profiles.System.Rebuilt}
+// envFilter returns a filter that sees the host through the given inputs.
+func (b *builder) envFilter(in Inputs) EnvFilter {
+	rebuilt := b.Policy.Profiles.System.Rebuilt
+	area := envfile.Area{Tree: in.Host.Tree, Root: b.Project.Root, Git: b.run.Git, Rebuilt: rebuilt}
 	return EnvFilter{Area: area, in: in, sources: b.run.EnvSources, keys: b.run.Keys, draft: b.run.Draft}
 }
 
@@ -182,7 +181,7 @@ func (in Inputs) shellArgument(path string) string {
 // hideEnvFiles hides each env file. fillEnvFiles later puts the plain lines into the mounts that come of this. It runs
 // after the user's own hides, which leave nothing to see.
 func (b *builder) hideEnvFiles() {
-	filter := b.envFilter(b.Host.Tree)
+	filter := b.envFilter(b.Inputs)
 	for _, path := range b.findEnvFiles(filter) {
 		b.hideEnvFile(filter, path)
 	}
@@ -193,7 +192,9 @@ func (b *builder) hideEnvFiles() {
 	}
 
 	// During the run, the filter has to see the host as it is then, and not the builder's snapshot.
-	b.plan.EnvFilter = b.envFilter(hostfs.Tree{FS: b.Host.Tree.FS})
+	later := b.withOnlyLocators()
+	later.Host.Tree = hostfs.Tree{FS: b.Host.Tree.FS}
+	b.plan.EnvFilter = b.envFilter(later)
 }
 
 func (b *builder) hideEnvFile(filter EnvFilter, path string) {

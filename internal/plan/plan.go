@@ -5,8 +5,8 @@
 // wall enforces the plan, and adds nothing of the host's to it.
 //
 // Build, in build.go, is the place to start. It changes nothing and starts nothing, and sees the host only through its
-// Inputs, whose file system a test can make up. A Plan names keys and the host's variables, and has none of their
-// values (see secrets.go).
+// Inputs, whose file system a test can make up. A Plan only names the keys and the variables that it passes. Of the
+// host's values it has those that locate a path, and those that it adds to, such as NODE_OPTIONS (see secrets.go).
 package plan
 
 import (

@@ -12,9 +12,10 @@ import (
 	"boxenv/internal/workspace/git/gitconfig"
 )
 
-// This file keeps the host's secrets away from the builder, and so out of a Plan, its gaps and its errors. The builder
-// gets the names of all the host's variables, and only the values that a rule may pass or that locate a tool. The few
-// decisions that depend on other values are questions to hostSecrets, whose answers contain none.
+// This file keeps the secrets that no box may get away from the builder, and so out of a Plan, its gaps and its errors.
+// The builder gets the names of all the host's variables, and only the values that a rule may pass or that locate a
+// tool. So it does see a secret that env.pass names. The few decisions that depend on other values are questions to
+// hostSecrets, whose answers contain none.
 
 // withheldValue stands for a value that the builder does not get. No real variable can contain a zero byte.
 const withheldValue = "\x00withheld"
@@ -26,9 +27,19 @@ var locators = []string{
 	"SSL_CERT_FILE", "SSL_CERT_DIR", "GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM",
 }
 
-// withoutSecrets returns the inputs with withheldValue in each variable that the builder has no need to read. An empty
-// variable stays empty.
+// withoutSecrets returns the inputs with only the values that the builder has to read.
 func (in Inputs) withoutSecrets() Inputs {
+	return in.withValuesOf(slices.Concat(locators, passableVariables(in.Policy), variablesInPaths(in.Policy)))
+}
+
+// withOnlyLocators returns the inputs with only the values that are needed to find the paths of the rules.
+func (in Inputs) withOnlyLocators() Inputs {
+	return in.withValuesOf(slices.Concat(locators, variablesInPaths(in.Policy)))
+}
+
+// withValuesOf returns the inputs with withheldValue in each variable that none of patterns matches. An empty variable
+// stays empty.
+func (in Inputs) withValuesOf(patterns []string) Inputs {
 	all := in.Host.Env
 	known := make(map[string]string, len(all))
 	for name, value := range all {
@@ -38,7 +49,7 @@ func (in Inputs) withoutSecrets() Inputs {
 		known[name] = value
 	}
 
-	for _, pattern := range slices.Concat(locators, passableVariables(in.Policy), variablesInPaths(in.Policy)) {
+	for _, pattern := range patterns {
 		for _, name := range matchingVariables(all, pattern) {
 			known[name] = all[name]
 		}

@@ -77,6 +77,21 @@ func TestNeitherAPlanNorItsBuilderHasASecretOfTheHosts(t *testing.T) {
 	}
 }
 
+func TestAPlanOnlyNamesASecretThatTheUserPasses(t *testing.T) {
+	const secret = "canary-7Qx91LmZ"
+	f := newFixture()
+	f.Host.Env["TOKEN"] = secret
+	f.Policy.Pass = []policy.Rule{{Value: "TOKEN", Origin: "env.pass in .boxenv.toml"}}
+
+	p := f.mustBuild(t)
+	if !p.Env["TOKEN"].FromHost {
+		t.Error("the box does not get the variable")
+	}
+	if slices.Contains(textsIn(reflect.ValueOf(p)), secret) {
+		t.Error("the plan has its value")
+	}
+}
+
 // A new field of a profile may name a variable in a path. Unless pathPatterns lists that field, the builder would take
 // the variable for one that names no folder.
 func TestTheBuilderGetsEveryVariableThatAProfileNamesInAPath(t *testing.T) {

@@ -41,8 +41,8 @@ type toolSource struct {
 
 func (s toolSource) rule() Rule { return ByToolSettings.For(s.tool) }
 
-// findToolSources returns each tool's files and then its variables, which is the order in which they outrank each
-// other.
+// findToolSources returns each tool's files and then its variables. Of a tool's sources, a later one outranks an
+// earlier one.
 func (b *builder) findToolSources() []toolSource {
 	tools := b.Policy.Profiles.Registries
 	variables := slices.Sorted(maps.Keys(b.Host.Env))

@@ -1,4 +1,4 @@
-// Package innerbox holds the rules by which a box runs certain programs, such as package managers, in a box of their
+// Package innerbox has the rules by which a box runs certain programs, such as package managers, in a box of their
 // own inside it. The plan writes the rules into the box as JSON, and the packages guest/standin and guest/inner
 // follow them there. This package is only data.
 package innerbox
@@ -10,7 +10,7 @@ import (
 
 // These paths exist in a box that has rules for programs.
 const (
-	// File holds the box's Rules, as JSON.
+	// File contains the box's Rules, as JSON.
 	File = "/run/boxenv/files/programs.json"
 	// ByName is a folder that comes first on PATH. It has a link to boxenv under the name of each program.
 	ByName = "/run/boxenv/programs"
