@@ -82,7 +82,7 @@ func (h *hostRepo) read(name string) string {
 func (h *hostRepo) want(name, want string) {
 	h.t.Helper()
 	if got := h.read(name); got != want {
-		h.t.Errorf("the host's %s holds %q, want %q", name, got, want)
+		h.t.Errorf("the host's %s contains %q, want %q", name, got, want)
 	}
 }
 
@@ -219,7 +219,7 @@ func (b *boxView) read(name string) string {
 func (b *boxView) want(name, want string) {
 	b.t.Helper()
 	if got := b.read(name); got != want {
-		b.t.Errorf("the box's %s holds %q, want %q", name, got, want)
+		b.t.Errorf("the box's %s contains %q, want %q", name, got, want)
 	}
 }
 

@@ -46,7 +46,7 @@ func TestAFailedPutKeepsTheOldContent(t *testing.T) {
 				t.Errorf("put returned %v, want %v", err, c.wantErr)
 			}
 			if got, err := os.ReadFile(path); err != nil || string(got) != c.want {
-				t.Errorf("the file holds %q (%v), want %q", got, err, c.want)
+				t.Errorf("the file contains %q (%v), want %q", got, err, c.want)
 			}
 			if _, err := os.Lstat(temporary); err == nil {
 				t.Error("the temporary file is left")

@@ -99,7 +99,7 @@ func contentOf(t *testing.T, path string) string {
 func (f *fixture) wantFile(name, want string) {
 	f.t.Helper()
 	if got := contentOf(f.t, f.path(name)); got != want {
-		f.t.Errorf("%s holds %q, want %q", name, got, want)
+		f.t.Errorf("%s contains %q, want %q", name, got, want)
 	}
 }
 
