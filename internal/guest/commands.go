@@ -9,6 +9,43 @@ import (
 	"boxenv/internal/base/message"
 )
 
+// callBacklog is how many of a box's calls may wait for the host to accept them.
+const callBacklog = 64
+
+// sendHandles sends the host the box's mount namespace, the socket that listens for the box's calls, and one end of
+// the command socket. It returns the other end of that.
+func sendHandles(control *os.File) (*os.File, error) {
+	mounts, err := unix.Open("/proc/self/ns/mnt", unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer unix.Close(mounts)
+
+	calls, err := unix.Socket(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer unix.Close(calls)
+	if err := unix.Bind(calls, &unix.SockaddrUnix{Name: HostSocket}); err != nil {
+		return nil, err
+	}
+	if err := unix.Listen(calls, callBacklog); err != nil {
+		return nil, err
+	}
+
+	commands, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer unix.Close(commands[1])
+
+	if err := message.Send(control, empty{}, mounts, calls, commands[1]); err != nil {
+		unix.Close(commands[0])
+		return nil, err
+	}
+	return os.NewFile(uintptr(commands[0]), "commands"), nil
+}
+
 // serveCommands carries out the host's commands one after another, until the host closes the socket.
 func serveCommands(socket *os.File, visitors *visitors) {
 	for {

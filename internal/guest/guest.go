@@ -18,19 +18,26 @@ import (
 	"golang.org/x/sys/unix"
 
 	"boxenv/internal/base/message"
-	"boxenv/internal/guest/hello"
 )
 
 // The guest takes over here and not in main, so that a box does not wait for the rest of boxenv to be initialised.
 func init() {
-	if hello.Called() {
+	if len(os.Args) == 2 && os.Args[1] == Argument {
 		os.Exit(run())
 	}
 }
 
 // run runs the job that arrives on the control socket, and returns the status to exit with.
 func run() int {
-	if hello.Commands == nil {
+	// Anywhere but at the head of its own pid namespace, killOthers would kill the user's processes.
+	if os.Getpid() != 1 {
+		return StatusRefused
+	}
+
+	// This comes first, so that the host can make the box's mounts while this process gets ready.
+	control := os.NewFile(controlFD, "control")
+	commands, err := sendHandles(control)
+	if err != nil {
 		return StatusRefused
 	}
 
@@ -47,9 +54,8 @@ func run() int {
 	defer killOthers()
 
 	visitors := newVisitors()
-	go serveCommands(hello.Commands, visitors)
+	go serveCommands(commands, visitors)
 
-	control := os.NewFile(controlFD, "control")
 	job, pipes, err := receiveJob(control)
 	if err != nil {
 		return StatusRefused

@@ -24,7 +24,7 @@ type Handles struct {
 	commands *os.File
 }
 
-// ReceiveHandles waits for the first message on the control socket, which package hello sends.
+// ReceiveHandles waits for the first message on the control socket, which is that of sendHandles.
 func (c *Control) ReceiveHandles() (*Handles, error) {
 	const count = 3
 

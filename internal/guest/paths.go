@@ -3,12 +3,11 @@ package guest
 import (
 	"os"
 	"strings"
-
-	"boxenv/internal/guest/hello"
 )
 
-// HostSocket is the socket on which a box calls its run.
-const HostSocket = hello.HostSocket
+// HostSocket is the socket on which a box calls its run. /dev is the one private folder that no program lists or
+// clears.
+const HostSocket = "/dev/.boxenv"
 
 // Root returns the folder that contains this box's /run/boxenv. It is empty, except on another machine that runs the
 // command without a box. There a folder of the user's stands in for the root.

@@ -8,14 +8,13 @@ import (
 	"syscall"
 
 	"boxenv/internal/base/message"
-	"boxenv/internal/guest/hello"
 )
 
 // The host and the guest share two sockets, and all that they say is in the format of package message.
 //
 // The control socket carries the life of the command:
 //
-//	guest → host   an empty message with the box's Handles, which package hello sends
+//	guest → host   an empty message with the box's Handles
 //	host → guest   a startMessage, with the job's pipes and the box file
 //	guest → host   a reportMessage
 //	host → guest   any number of signalMessages
@@ -26,13 +25,13 @@ import (
 // suspended boxenv.
 
 // Argument makes boxenv's program act as the box's first process.
-const Argument = hello.Argument
+const Argument = "__inside"
 
 // The first process starts with these descriptors, and with the user's 0 and 1. Its descriptor 2 leads to the host's
 // boxenv, which explains bubblewrap's errors.
 const (
 	// controlFD is the control socket.
-	controlFD = hello.ControlFD
+	controlFD = 3
 	// stderrFD is the user's standard error.
 	stderrFD = 4
 )

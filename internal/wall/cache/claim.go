@@ -76,8 +76,7 @@ func claimSet(set string) (Claim, error) {
 	return Claim{running: running, Mounted: mounted}, nil
 }
 
-// lockOnceUnmounted returns the open file at path, locked. The file is handed to a child later, which the flock
-// package would not allow.
+// lockOnceUnmounted returns the open file at path, locked. The error is errInUse if that takes too long.
 func lockOnceUnmounted(path string) (*os.File, error) {
 	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600)
 	if err != nil {
