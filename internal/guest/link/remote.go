@@ -112,7 +112,8 @@ func runRemoteEnd(encoded string) error {
 	return err
 }
 
-// takeStandardStreams returns copies of descriptors 0 and 1, and keeps all that was inherited from the command.
+// takeStandardStreams returns copies of descriptors 0 and 1. It also marks the other descriptors that this process
+// has inherited as close-on-exec, so that the command gets none of them.
 func takeStandardStreams() (pipes, error) {
 	from, err := unix.FcntlInt(uintptr(unix.Stdin), unix.F_DUPFD_CLOEXEC, firstOwnFD)
 	if err != nil {

@@ -82,7 +82,8 @@ func substitute(m, parent plan.Mount, set string) []plan.Mount {
 	return nil
 }
 
-// readOnly returns the mounts that show a cache read-only, with what it omits hidden.
+// readOnly returns the mounts that show a cache read-only. It hides only what omittedEntries lists. So a cache that
+// can be shown this way must omit only names at its top, and at least one of its patterns must have a wildcard.
 func readOnly(m plan.Mount) []plan.Mount {
 	mounts := []plan.Mount{{Kind: plan.HostReadOnly, Path: m.Path, Source: m.Source, Rule: m.Rule}}
 	for _, entry := range omittedEntries(m) {
