@@ -16,7 +16,6 @@ import (
 	"boxenv/internal/guest/hostcall"
 	"boxenv/internal/network"
 	"boxenv/internal/network/netrule"
-	"boxenv/internal/network/proxy"
 	"boxenv/internal/network/relay"
 	"boxenv/internal/plan"
 	"boxenv/internal/runlog"
@@ -131,16 +130,16 @@ func (r *Run) changeRules(request Request) error {
 }
 
 func (r *Run) allowHost(host string) error {
-	rule, err := netrule.Parse(host, proxy.Live)
+	rule, err := netrule.ParseLive(host)
 	if err != nil {
 		return err
 	}
-	r.Log(runlog.Event{Kind: runlog.Ruled, Host: host, Reason: "allow"})
+	r.Log(runlog.Event{Kind: runlog.Ruled, Host: host, Reason: "allow", Allows: true})
 	return r.Net.Allow(rule)
 }
 
 func (r *Run) denyHost(host string) error {
-	rule, err := netrule.Parse(host, proxy.Live)
+	rule, err := netrule.ParseLive(host)
 	if err != nil {
 		return err
 	}

@@ -102,9 +102,17 @@ type Event struct {
 	Path    string `json:"path,omitempty"`
 	Reason  string `json:"reason,omitempty"`
 	// Fix is what to give `boxenv net allow` to let a refused connection through.
-	Fix      string `json:"fix,omitempty"`
-	Sent     int64  `json:"sent,omitempty"`
-	Received int64  `json:"received,omitempty"`
+	Fix string `json:"fix,omitempty"`
+	// DenyRule is the rule that has refused a connection, if one has.
+	DenyRule string `json:"deny_rule,omitempty"`
+	// DenyIsLive reports that the user added DenyRule during the run, so that it can be taken back during the run.
+	DenyIsLive bool `json:"deny_is_live,omitempty"`
+	// AskedHost is the host that a granted or denied request was for. It is empty for any other kind of request.
+	AskedHost string `json:"asked_host,omitempty"`
+	// Allows reports that the rule of a Ruled event allows its Host. Otherwise it denies it.
+	Allows   bool  `json:"allows,omitempty"`
+	Sent     int64 `json:"sent,omitempty"`
+	Received int64 `json:"received,omitempty"`
 
 	// The rest describe the end of a run.
 

@@ -44,6 +44,7 @@ func Read(dir, id string, offset int64, visit func(Event)) (int64, error) {
 			return offset, fmt.Errorf("%s has format %d, from a newer boxenv; upgrade this one", file.Name(), e.Version)
 		}
 		if decodeErr == nil {
+			e.migrate()
 			visit(e)
 		}
 		offset += int64(len(line))

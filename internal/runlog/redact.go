@@ -27,6 +27,7 @@ func (l *Log) Redact(text string) string {
 func (l *Log) redactEvent(e *Event) {
 	fields := []*string{
 		&e.Command, &e.Branch, &e.Gate, &e.Subject, &e.Host, &e.Program, &e.Path, &e.Reason, &e.Fix, &e.Changed,
+		&e.DenyRule, &e.AskedHost,
 	}
 	for _, field := range fields {
 		*field = l.Redact(*field)

@@ -2,11 +2,8 @@ package watch
 
 import (
 	"slices"
-	"strings"
 
-	"boxenv/internal/guest/hostcall"
 	"boxenv/internal/network/netrule"
-	"boxenv/internal/network/proxy"
 	"boxenv/internal/runlog"
 )
 
@@ -56,17 +53,15 @@ func remedyFor(e runlog.Event) remedy {
 		return remedy{Rule: e.Fix, Live: true}
 	}
 
-	// A rule has denied the host. The stored log has that rule and its origin only in the words of the reason.
-	rule, origin, _ := strings.Cut(e.Reason, " is denied by ")
 	target, err := netrule.ParseTarget(e.Host)
 	if err != nil {
 		return remedy{}
 	}
 	// Taking back a rule for more than this one host would grant far more than the user has in mind.
-	if rule != target.Host() && rule != target.String() {
+	if e.DenyRule != target.Host() && e.DenyRule != target.String() {
 		return remedy{}
 	}
-	return remedy{Rule: rule, Live: origin == proxy.Live}
+	return remedy{Rule: e.DenyRule, Live: e.DenyIsLive}
 }
 
 func (t *timeline) add(e runlog.Event) {
@@ -81,7 +76,7 @@ func (t *timeline) add(e runlog.Event) {
 			row.Received += e.Received
 		}
 	case runlog.Ruled:
-		if e.Reason == "allow" {
+		if e.Allows {
 			t.markAllowed(e.Host)
 		}
 	}
@@ -121,9 +116,8 @@ func (t *timeline) newRow() *host {
 
 // addAnswer takes the user's answer to a request for a host as its verdict, since no connection need follow.
 func (t *timeline) addAnswer(e runlog.Event) {
-	name, isHost := strings.CutPrefix(e.Subject, string(hostcall.Host)+" ")
-	row := t.row(name)
-	if !isHost || row == nil {
+	row := t.row(e.AskedHost)
+	if e.AskedHost == "" || row == nil {
 		return
 	}
 

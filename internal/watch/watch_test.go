@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"boxenv/internal/base/testkit"
-	"boxenv/internal/network/proxy"
 	"boxenv/internal/project"
 	"boxenv/internal/runlog"
 )
@@ -88,11 +87,11 @@ func TestNewest(t *testing.T) {
 func TestWhatARefusedHostOffers(t *testing.T) {
 	const name = "a.test:443"
 	asked := runlog.Event{Kind: runlog.Asked, Host: name, Fix: "a.test"}
-	answered := func(kind runlog.Kind, subject string) []runlog.Event {
-		return []runlog.Event{asked, {Kind: kind, Subject: subject}}
+	answered := func(kind runlog.Kind, askedHost string) []runlog.Event {
+		return []runlog.Event{asked, {Kind: kind, AskedHost: askedHost}}
 	}
-	denied := func(rule, by string) runlog.Event {
-		return runlog.Event{Kind: runlog.Refused, Host: name, Reason: rule + " is denied by " + by}
+	denied := func(rule string, isLive bool) runlog.Event {
+		return runlog.Event{Kind: runlog.Refused, Host: name, DenyRule: rule, DenyIsLive: isLive}
 	}
 	for title, c := range map[string]struct {
 		events []runlog.Event
@@ -100,14 +99,14 @@ func TestWhatARefusedHostOffers(t *testing.T) {
 		remedy remedy
 	}{
 		"while it waits":    {[]runlog.Event{asked}, runlog.Asked, remedy{}},
-		"a denied request":  {answered(runlog.Denied, "host "+name), runlog.Refused, remedy{"a.test", true}},
-		"a granted request": {answered(runlog.Granted, "host "+name), runlog.Allowed, remedy{}},
-		"another request":   {answered(runlog.Denied, "port 80"), runlog.Asked, remedy{}},
-		"net deny":          {[]runlog.Event{denied("a.test", proxy.Live)}, runlog.Refused, remedy{"a.test", true}},
-		"a saved denial":    {[]runlog.Event{denied(name, "net.deny")}, runlog.Refused, remedy{name, false}},
-		"a wider denial":    {[]runlog.Event{denied("*.test", proxy.Live)}, runlog.Refused, remedy{}},
+		"a denied request":  {answered(runlog.Denied, name), runlog.Refused, remedy{"a.test", true}},
+		"a granted request": {answered(runlog.Granted, name), runlog.Allowed, remedy{}},
+		"another request":   {answered(runlog.Denied, ""), runlog.Asked, remedy{}},
+		"net deny":          {[]runlog.Event{denied("a.test", true)}, runlog.Refused, remedy{"a.test", true}},
+		"a saved denial":    {[]runlog.Event{denied(name, false)}, runlog.Refused, remedy{name, false}},
+		"a wider denial":    {[]runlog.Event{denied("*.test", true)}, runlog.Refused, remedy{}},
 		"allowed since": {
-			[]runlog.Event{denied("a.test", proxy.Live), {Kind: runlog.Ruled, Host: "a.test", Reason: "allow"}},
+			[]runlog.Event{denied("a.test", true), {Kind: runlog.Ruled, Host: "a.test", Allows: true}},
 			runlog.Allowed, remedy{},
 		},
 	} {

@@ -34,6 +34,8 @@ type Verdict struct {
 	Unknown bool
 	// Fix is what the user would have to allow. It is empty if allowing cannot help.
 	Fix string
+	// DeniedBy is the rule of Rules.Deny that refuses the target. It is nil if there is none.
+	DeniedBy *Rule
 }
 
 // find returns the first of rules that matches t.
@@ -72,7 +74,7 @@ func (r Rules) deniesAName() bool {
 }
 
 func denial(rule Rule) Verdict {
-	return Verdict{Reason: rule.String() + " is denied by " + rule.Origin}
+	return Verdict{Reason: rule.String() + " is denied by " + rule.Origin, DeniedBy: &rule}
 }
 
 // JudgeAddress decides on one address of a target that Judge allows. The networks of the host's interfaces are in own.

@@ -12,6 +12,8 @@ import (
 type Rule struct {
 	// Origin says who asked for the rule.
 	Origin string
+	// Live reports a rule that the user has added to a running box.
+	Live bool
 
 	// name is the host's name, or "" in a rule for addresses. With a dot in front, it stands for the names below it.
 	name string
@@ -33,6 +35,13 @@ func Parse(text, origin string) (Rule, error) {
 	}
 	rule.Origin = origin
 	return rule, nil
+}
+
+// ParseLive is Parse for a rule that the user adds to a running box.
+func ParseLive(text string) (Rule, error) {
+	rule, err := Parse(text, "`boxenv net`")
+	rule.Live = true
+	return rule, err
 }
 
 func parseRule(text string) (Rule, error) {

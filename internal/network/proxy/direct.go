@@ -8,7 +8,6 @@ import (
 	"boxenv/internal/network/dns"
 	"boxenv/internal/network/netrule"
 	"boxenv/internal/network/ports"
-	"boxenv/internal/runlog"
 )
 
 // This file serves the programs that know of no proxy. Their connections become flows like any other.
@@ -77,9 +76,7 @@ func (p *Proxy) decideLookup(name string, verdict netrule.Verdict) dns.Decision 
 }
 
 func (p *Proxy) reportRefusedLookup(client net.Addr, from caller, name string, verdict netrule.Verdict) {
-	p.config.Log(runlog.Event{
-		Kind: runlog.Refused, Host: name, Reason: verdict.Reason, Fix: verdict.Fix, Program: from.program,
-	})
+	p.config.Log(refusedEvent(name, from.program, verdict))
 	refusal := &Refusal{Target: netrule.Target{Name: name}, Verdict: verdict}
 	p.config.Tell(client, refusal.Error())
 }

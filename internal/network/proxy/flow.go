@@ -123,13 +123,11 @@ func (f *flow) judgeAndLog(scheme string) error {
 		return err
 	}
 
-	event.Reason = verdict.Reason
 	if !verdict.Allowed {
-		event.Kind = runlog.Refused
-		event.Fix = verdict.Fix
-		log(event)
+		log(refusedEvent(event.Host, event.Program, verdict))
 		return &Refusal{Target: f.target, Verdict: verdict}
 	}
+	event.Reason = verdict.Reason
 
 	// A key is sent only over TLS, and never to a server that the box itself runs.
 	if scheme == "https" && !f.inBox {
@@ -268,4 +266,14 @@ func (f *flow) close() {
 	f.proxy.mu.Unlock()
 	f.proxy.config.Log(event)
 	f.unregister()
+}
+
+// refusedEvent returns what the log says when a verdict keeps a program from a host.
+func refusedEvent(host, program string, verdict netrule.Verdict) runlog.Event {
+	event := runlog.Event{Kind: runlog.Refused, Host: host, Program: program, Reason: verdict.Reason, Fix: verdict.Fix}
+	if rule := verdict.DeniedBy; rule != nil {
+		event.DenyRule = rule.String()
+		event.DenyIsLive = rule.Live
+	}
+	return event
 }

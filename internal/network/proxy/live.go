@@ -8,9 +8,6 @@ import (
 	"boxenv/internal/network/netrule"
 )
 
-// Live is the origin of a rule that the user has added to a running box.
-const Live = "`boxenv net`"
-
 // maxQuestions is how many hosts one run asks about. Later ones are refused at once.
 const maxQuestions = 256
 
@@ -57,7 +54,7 @@ func (p *Proxy) Allow(rule netrule.Rule) error {
 	// The lists are replaced and not changed, since Rules has handed them out.
 	p.rules.Allow = append(slices.Clone(p.rules.Allow), rule)
 	p.rules.Deny = slices.DeleteFunc(slices.Clone(p.rules.Deny), func(denial netrule.Rule) bool {
-		return denial.Origin == Live && denial.String() == rule.String()
+		return denial.Live && denial.String() == rule.String()
 	})
 	for _, denial := range p.rules.Deny {
 		if rule.Overlaps(denial) {

@@ -94,12 +94,20 @@ func (r *Recorder) Asked(q broker.Question) {
 
 // Granted logs a request that has been granted. checkpoint is the ID of the one that was taken for it, if any.
 func (r *Recorder) Granted(q broker.Question, checkpoint string) {
-	r.Event(runlog.Event{Kind: runlog.Granted, Subject: q.Title(), Checkpoint: checkpoint})
+	r.Event(runlog.Event{Kind: runlog.Granted, Subject: q.Title(), AskedHost: askedHost(q), Checkpoint: checkpoint})
 }
 
 // Denied logs a request that was not granted.
 func (r *Recorder) Denied(q broker.Question, why error) {
-	r.Event(runlog.Event{Kind: runlog.Denied, Subject: q.Title(), Reason: why.Error()})
+	r.Event(runlog.Event{Kind: runlog.Denied, Subject: q.Title(), AskedHost: askedHost(q), Reason: why.Error()})
+}
+
+// askedHost returns the host that a question asks for, or "" if it asks for something else.
+func askedHost(q broker.Question) string {
+	if q.Kind != hostcall.Host {
+		return ""
+	}
+	return q.Subject
 }
 
 // Held logs the items that the guard has taken since the last call, and calls the user for them.
