@@ -54,7 +54,7 @@ func (n Net) Proxied() bool {
 
 func (b *builder) addNetwork() {
 	b.plan.Net = Net{
-		Rules: netrule.Rules{Mode: b.Policy.Net, Deny: b.Policy.NetDeny},
+		Rules: netrule.Rules{Mode: b.Policy.Net, Deny: b.Policy.NetDeny.ForProxy()},
 		Seals: b.seals(),
 		Roots: map[string][]string{},
 	}
@@ -94,7 +94,7 @@ func (b *builder) seals() map[string][]netrule.Rule {
 // addFilteredNetwork is for a box whose only way out is the proxy.
 func (b *builder) addFilteredNetwork() {
 	net := &b.plan.Net
-	net.Allow = slices.Concat(b.runningAgentsHosts(), b.Policy.NetAllow)
+	net.Allow = slices.Concat(b.runningAgentsHosts(), b.Policy.NetAllow.ForProxy())
 	net.Ask = b.Policy.NetAsk
 	net.HostPorts = b.Policy.Ports()
 

@@ -34,7 +34,7 @@ func (b *builder) addProtections() {
 
 	for _, entry := range b.Policy.Hide {
 		for _, path := range b.canonical(b.Project.Root, entry.Value) {
-			b.hideFirmly(path, ByHide.For(entry.Origin))
+			b.hideFirmly(path, Rule{Kind: ByHide, Subject: entry.Origin, Scope: entry.Scope})
 		}
 	}
 	b.hideEnvFiles()

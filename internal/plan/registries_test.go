@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"boxenv/internal/network/netrule"
+	"boxenv/internal/policy"
 )
 
 // What content returns where a box has no copy.
@@ -40,7 +41,11 @@ func content(p Plan, at string) string {
 func allow(hosts ...string) func(*fixture) {
 	return func(f *fixture) {
 		f.Policy.Net = netrule.Allowlist
-		f.Policy.NetAllow, _ = f.Policy.Profiles.Network.Rules("", hosts...)
+		rules, _ := f.Policy.Profiles.Network.Rules("", hosts...)
+		f.Policy.NetAllow = nil
+		for _, rule := range rules {
+			f.Policy.NetAllow = append(f.Policy.NetAllow, policy.HostRule{Rule: rule})
+		}
 	}
 }
 

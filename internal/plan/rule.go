@@ -1,6 +1,10 @@
 package plan
 
-import "strings"
+import (
+	"strings"
+
+	"boxenv/internal/policy"
+)
 
 // Rule is the reason why a path or a variable is in a box, or is kept out of it. Code decides on its Kind, and String
 // words it for the user.
@@ -8,6 +12,8 @@ type Rule struct {
 	Kind RuleKind
 	// Subject completes the words of the kinds that have a %s in ruleWords. It is a name or an origin.
 	Subject string
+	// Scope is the config that has the entry behind a ByHide rule. It is zero for the other kinds.
+	Scope policy.Scope
 }
 
 // RuleKind tells the rules apart. ruleWords says what each stands for.

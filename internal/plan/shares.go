@@ -40,7 +40,7 @@ func (b *builder) addShare(entry policy.Rule) {
 	}
 	if !hostHasIt {
 		err := fmt.Errorf("cannot share %s: %s", entry.Value, share.Missing)
-		b.fail(ui.WithHint(err, policy.Removal(entry.Origin, "share", entry.Value)+" does without"))
+		b.fail(ui.WithHint(err, policy.Removal(entry.Scope, "share", entry.Value)+" does without"))
 	}
 
 	for _, path := range b.expand("/", share.Read...) {

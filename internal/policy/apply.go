@@ -22,6 +22,8 @@ type assignment struct {
 	values []string
 	// config is what rules call the config. It is empty for a flag or a variable.
 	config string
+	// scope is that config. It is zero for a flag or a variable.
+	scope Scope
 }
 
 // value returns the value of a setting that is no list.
@@ -61,7 +63,8 @@ func (p *Policy) apply(config layer) error {
 		}
 
 		a.config = config.name
-		if err := next.assign(a, config.scope); err != nil {
+		a.scope = config.scope
+		if err := next.assign(a); err != nil {
 			problems = append(problems, err.Error())
 
 			if a.setting.shape == namedTable {
@@ -83,12 +86,12 @@ func (p *Policy) apply(config layer) error {
 }
 
 // assign applies one setting, within the limits on a project's config.
-func (p *Policy) assign(a assignment, scope Scope) error {
-	if scope == Committed && a.setting.refusedInProject != nil {
+func (p *Policy) assign(a assignment) error {
+	if a.scope == Committed && a.setting.refusedInProject != nil {
 		return a.setting.refusedInProject
 	}
 
-	if !a.setting.counts(scope, a.values) {
+	if !a.setting.counts(a.scope, a.values) {
 		discarded := p.clone()
 		return a.setting.apply(&discarded, a)
 	}
@@ -154,7 +157,7 @@ func (a assignment) addRules(rules *[]Rule, check func(value string) error) erro
 		if err := check(value); err != nil {
 			return err
 		}
-		added = append(added, Rule{Value: value, Origin: a.origin()})
+		added = append(added, Rule{Value: value, Origin: a.origin(), Scope: a.scope})
 	}
 	*rules = slices.Concat(*rules, added)
 

@@ -6,8 +6,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-
-	"boxenv/internal/network/netrule"
 )
 
 // change is what a project's config does to the user's policy.
@@ -68,7 +66,7 @@ func ruleLines(verb string, rules []Rule) []string {
 	return lines
 }
 
-func hostLines(verb string, rules []netrule.Rule) []string {
+func hostLines(verb string, rules HostRules) []string {
 	var lines []string
 	for _, rule := range rules {
 		lines = append(lines, verb+" "+rule.String())

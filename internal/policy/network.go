@@ -60,6 +60,38 @@ func (n Network) Key(name string) KnownKey {
 	return KnownKey{}
 }
 
+// HostRule is one rule of net.allow or net.deny.
+type HostRule struct {
+	netrule.Rule
+
+	// Scope is the config that has the rule.
+	Scope Scope
+}
+
+// HostRules is the whole of net.allow or of net.deny.
+type HostRules []HostRule
+
+// ForProxy returns the rules as the proxy takes them.
+func (h HostRules) ForProxy() []netrule.Rule {
+	var rules []netrule.Rule
+	for _, rule := range h {
+		rules = append(rules, rule.Rule)
+	}
+
+	return rules
+}
+
+// ScopeOf returns the config that has a rule. It is zero if none has, as for a rule that was added to a running box.
+func (h HostRules) ScopeOf(rule netrule.Rule) Scope {
+	for _, configured := range h {
+		if configured.Rule == rule {
+			return configured.Scope
+		}
+	}
+
+	return 0
+}
+
 // Rules reads entries of net.allow or net.deny, each of which may be a preset.
 func (n Network) Rules(origin string, entries ...string) ([]netrule.Rule, error) {
 	var rules []netrule.Rule
@@ -122,12 +154,17 @@ func SealHosts(hosts []string) ([]netrule.Rule, error) {
 }
 
 // addHosts adds the rules for the hosts and presets that the assignment names.
-func (a assignment) addHosts(rules *[]netrule.Rule, network Network) error {
+func (a assignment) addHosts(rules *HostRules, network Network) error {
 	added, err := network.Rules(a.origin(), a.values...)
 	if err != nil {
 		return err
 	}
-	*rules = slices.Concat(*rules, added)
+
+	// Another Policy may share the list, so it is not extended in place.
+	*rules = slices.Clip(*rules)
+	for _, rule := range added {
+		*rules = append(*rules, HostRule{Rule: rule, Scope: a.scope})
+	}
 
 	return nil
 }
@@ -189,7 +226,7 @@ func (p Policy) checkNet(user Policy, configured Net) error {
 
 	// A denial that is not enforced is a broken promise, wherever it is written.
 	if len(p.NetDeny) > 0 {
-		return noEffectError(p.NetDeny[0].Origin, "net.deny")
+		return noEffectError(p.NetDeny[0].Origin, p.NetDeny[0].Scope, "net.deny")
 	}
 
 	// A flag may open the network of a project that filters, for one run.
@@ -200,19 +237,19 @@ func (p Policy) checkNet(user Policy, configured Net) error {
 	// The user's global config may have standing rules for the projects that filter, so only later ones count.
 	for _, rule := range p.NetAllow[len(user.NetAllow):] {
 		if rule.LoopbackPort() == 0 {
-			return noEffectError(rule.Origin, "net.allow")
+			return noEffectError(rule.Origin, rule.Scope, "net.allow")
 		}
 	}
 	if p.NetAsk && !user.NetAsk {
-		return noEffectError("net.ask", "net.ask")
+		return noEffectError("net.ask", Local, "net.ask")
 	}
 
 	return nil
 }
 
-func noEffectError(origin, setting string) error {
+func noEffectError(origin string, scope Scope, setting string) error {
 	err := errors.New(origin + " has no effect on an open network; set net.mode to public or allowlist")
-	hint := Command("net.mode", "public") + " does that, and " + Removal(origin, setting) + " drops the setting"
+	hint := Command("net.mode", "public") + " does that, and " + Removal(scope, setting) + " drops the setting"
 
 	return ui.WithHint(err, hint)
 }

@@ -9,8 +9,6 @@ package policy
 
 import (
 	"maps"
-
-	"boxenv/internal/network/netrule"
 )
 
 // Rule is one value of a setting.
@@ -18,6 +16,8 @@ type Rule struct {
 	Value string
 	// Origin says where the value comes from, such as "files.read in .boxenv.toml" or "--read".
 	Origin string
+	// Scope is the config that has the value. It is zero if the value is in none.
+	Scope Scope
 	// Once reports a value from a flag or a variable, which counts for one run and is in no config file.
 	Once bool
 }
@@ -65,7 +65,7 @@ type Policy struct {
 	SealKeys bool
 
 	Net               Net
-	NetAllow, NetDeny []netrule.Rule
+	NetAllow, NetDeny HostRules
 	// NetAsk has a connection to an unknown host wait for the user's answer.
 	NetAsk bool
 	// HostPorts lists the ports of the host's loopback that were asked for by number. See Ports.

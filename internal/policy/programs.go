@@ -80,7 +80,13 @@ func addProgramKeys(program *Program, a assignment, _ Network) error {
 }
 
 func addProgramHosts(program *Program, a assignment, network Network) error {
-	return a.addHosts(&program.Net, network)
+	added, err := network.Rules(a.origin(), a.values...)
+	if err != nil {
+		return err
+	}
+	program.Net = slices.Concat(program.Net, added)
+
+	return nil
 }
 
 func addProgramHides(program *Program, a assignment, _ Network) error {

@@ -48,15 +48,17 @@ func Command(setting, value string) string {
 }
 
 // Removal returns the command that takes a setting, or values of its list, out of a config, as a hint quotes it.
-// origin is a Rule's, which ends with the name of that config.
-func Removal(origin, setting string, values ...string) string {
+// With the zero Scope, the command names no config.
+func Removal(scope Scope, setting string, values ...string) string {
 	words := append([]string{"rm", setting}, values...)
 
-	switch {
-	case strings.HasSuffix(origin, FileName):
+	switch scope {
+	case Committed:
 		words = append(words, "--file")
-	case strings.HasSuffix(origin, "/config.toml"):
+	case Global:
 		words = append(words, "--global")
+	case Local:
+		// This is the config that the command edits unless it is told otherwise.
 	}
 
 	return configCommand(words...)

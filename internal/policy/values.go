@@ -49,7 +49,7 @@ func addShares(p *Policy, a assignment) error {
 
 		alreadyShared := slices.ContainsFunc(p.Share, func(rule Rule) bool { return rule.Value == word })
 		if !alreadyShared {
-			p.Share = append(slices.Clip(p.Share), Rule{Value: word, Origin: a.origin()})
+			p.Share = append(slices.Clip(p.Share), Rule{Value: word, Origin: a.origin(), Scope: a.scope})
 		}
 	}
 
@@ -70,7 +70,7 @@ func setVariable(p *Policy, a assignment) error {
 		return fmt.Errorf("%s holds a zero byte", a.key)
 	}
 
-	p.Set[a.name] = Rule{Value: a.value(), Origin: "env.set in " + a.config}
+	p.Set[a.name] = Rule{Value: a.value(), Origin: "env.set in " + a.config, Scope: a.scope}
 
 	return nil
 }

@@ -43,10 +43,10 @@ func (a *Answer) offer(setting, value string) {
 	a.Command = strings.Trim(policy.Command(setting, value), "`")
 }
 
-// offerRemoval proposes taking a value out of a setting in the file origin. The user knows that place as from.
-func (a *Answer) offerRemoval(from, origin, setting, value string) {
+// offerRemoval proposes taking a value out of a setting in the config scope. The user knows that place as from.
+func (a *Answer) offerRemoval(from string, scope policy.Scope, setting, value string) {
 	a.Change = "take it out of " + from
-	a.Command = strings.Trim(policy.Removal(origin, setting, value), "`")
+	a.Command = strings.Trim(policy.Removal(scope, setting, value), "`")
 }
 
 // Answer says whether the box has a path, a variable or a host, whichever subject is.

@@ -11,6 +11,7 @@ import (
 	"boxenv/internal/network"
 	"boxenv/internal/network/netrule"
 	"boxenv/internal/network/proxy"
+	"boxenv/internal/policy"
 )
 
 const (
@@ -87,7 +88,7 @@ func (b Box) adviseOnHost(a *Answer, target netrule.Target, verdict netrule.Verd
 	switch {
 	case isLoopback && slices.Contains(b.Plan.Net.HostPorts, target.Port):
 		a.setReachable(true, hostPortsSetting)
-		a.offerRemoval(hostPortsSetting, "", hostPortsSetting, port)
+		a.offerRemoval(hostPortsSetting, policy.Local, hostPortsSetting, port)
 	case !b.Plan.Net.Mode.Filtered():
 		a.offer("net.mode", "allowlist")
 	case verdict.Allowed && isLoopback:
@@ -108,7 +109,7 @@ func (b Box) offerUndoingDenial(a *Answer, target netrule.Target) {
 	a.Change = "take it out of " + denySetting
 	for _, denial := range b.Plan.Net.Deny {
 		if denial.Matches(target) {
-			a.offerRemoval(denySetting, denial.Origin, denySetting, denial.String())
+			a.offerRemoval(denySetting, b.Policy.NetDeny.ScopeOf(denial), denySetting, denial.String())
 			return
 		}
 	}

@@ -85,7 +85,7 @@ func (b Box) adviseOnReadable(a *Answer) {
 func (b Box) adviseOnHidden(a *Answer, rule plan.Rule) {
 	switch {
 	case rule.Kind == plan.ByHide:
-		a.offerRemoval(rule.String(), rule.Subject, "files.hide", b.PathRule(a.Subject))
+		a.offerRemoval(rule.String(), rule.Scope, "files.hide", b.PathRule(a.Subject))
 	case hostfs.Within(a.Subject, b.Project.Root):
 		b.offerIfItWorks(a, "files.show", showList)
 	default:

@@ -167,7 +167,7 @@ func (f Files) notThere(name string, value ...string) error {
 	for _, entry := range all {
 		hasValue := len(value) == 0 || slices.Contains(entry.Values, value[0])
 		if entry.Setting == name && hasValue {
-			return ui.WithHint(err, "it is in "+entry.Origin+", so run "+policy.Removal(entry.Origin, name, value...))
+			return ui.WithHint(err, "it is in "+entry.Origin+", so run "+policy.Removal(entry.Scope, name, value...))
 		}
 	}
 	return ui.WithHint(err, "`boxenv config list` shows what is set")

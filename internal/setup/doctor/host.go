@@ -81,7 +81,7 @@ func (d *doctor) checkKeys() {
 func (d *doctor) checkAgent(ctx context.Context, name string) {
 	path, err := d.FindAgent(name)
 	if err != nil {
-		removal := policy.Removal(d.Project.Dirs.ConfigFile(), "agents", name)
+		removal := policy.Removal(policy.Global, "agents", name)
 		d.warn(name, ui.WithHint(err, "install it, or run "+removal))
 		return
 	}
