@@ -33,7 +33,7 @@ var groups = []string{
 // innerCore decides what a box gets, builds the box, and keeps the keys.
 const innerCore = `base/... runlog host/... bwrap hooks keys network/... policy policy/sites project/... registry
 	workspace/envfile workspace/git/gitconfig workspace/git/gitfacts workspace/git/gitindex workspace/gitfs/gitrules
-	gate plan/... guest guest/hello guest/hostcall guest/inner guest/standin wall wall/bubblewrap wall/cache wall/limit
+	gate plan/... guest guest/hostcall guest/inner guest/standin wall wall/bubblewrap wall/cache wall/limit
 	session/secrets`
 
 // outerCore takes a run through its steps, answers a running box, and checks what a box leaves for the host.
