@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"boxenv/internal/workspace/git/gitconfig"
 	"boxenv/internal/workspace/git/gitindex"
@@ -159,4 +160,38 @@ func (r Repo) MakePlain(ctx context.Context, file string) error {
 
 	r = r.WithEnv("GIT_DIR="+r.Dir, "GIT_INDEX_FILE="+file).WithConfig(noOffsets)
 	return r.Run(ctx, "", "update-index", "--force-write-index")
+}
+
+// PlainIndex returns the bytes of the index in one piece. If the index is split, git joins the halves in a copy.
+func (r Repo) PlainIndex(ctx context.Context, format gitindex.IndexFormat) ([]byte, error) {
+	file, err := gitindex.Read(r.Dir)
+	if err != nil {
+		return nil, err
+	}
+	if !gitindex.NeedsRewriting(file, format) {
+		return file, nil
+	}
+
+	dir, err := os.MkdirTemp("", "boxenv-index-")
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(dir)
+
+	copied := filepath.Join(dir, "index")
+	if err := os.WriteFile(copied, file, 0o600); err != nil {
+		return nil, err
+	}
+
+	// When git writes an index, it reads each file that is as new as that index, and zeroes the noted size of one that
+	// differs. It does not if the index has the time zero, so the entries then stay as they are.
+	epoch := time.Unix(0, 0)
+	if err := os.Chtimes(copied, epoch, epoch); err != nil {
+		return nil, err
+	}
+
+	if err := r.MakePlain(ctx, copied); err != nil {
+		return nil, err
+	}
+	return gitindex.Read(dir)
 }

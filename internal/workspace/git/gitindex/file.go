@@ -3,6 +3,7 @@ package gitindex
 import (
 	"encoding/binary"
 	"encoding/hex"
+	"errors"
 	"os"
 	"path/filepath"
 	"time"
@@ -55,6 +56,12 @@ func modeName(mode uint32) string {
 	default:
 		return ""
 	}
+}
+
+// NeedsRewriting reports an index file whose entries can all be read only after git has made it plain. See ErrNotPlain.
+func NeedsRewriting(file []byte, format IndexFormat) bool {
+	err := eachPlainEntry(file, format, func(rawEntry) {})
+	return errors.Is(err, ErrNotPlain)
 }
 
 // Stat is what git noted of a file when it last read that file. Git keeps only the low 32 bits of each number.

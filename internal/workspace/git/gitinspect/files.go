@@ -46,22 +46,18 @@ func filteredFiles(ctx context.Context, repo git.Repo, config gitconfig.Config) 
 
 // EachIndexed visits the files of the index. With each path comes a test of whether a stamp is that of the very file
 // which git has read. Git's own test goes by whole seconds, or with core.trustCtime off, by times that anybody can set.
-// The path and the test are valid only during the call.
+// The path and the test are valid only during the call. It visits none if the index cannot be read.
 func EachIndexed(facts gitfacts.Facts, visit func(path []byte, isSame func(hostfs.Stamp) bool)) {
-	eachStat(facts, func(path []byte, noted gitindex.Stat) {
-		visit(path, func(stamp hostfs.Stamp) bool {
-			return stamp.Changed == noted.Changed && uint32(stamp.Inode.Number) == noted.Inode
-		})
-	})
-}
-
-// eachStat visits what the index has noted of each file. It visits none if the index cannot be read.
-func eachStat(facts gitfacts.Facts, visit func(path []byte, noted gitindex.Stat)) {
 	file, err := gitindex.Read(facts.Layout.Dir)
 	if err != nil {
 		return
 	}
-	gitindex.EachStat(file, facts.Config.IndexFormat(), visit)
+
+	gitindex.EachStat(file, facts.Config.IndexFormat(), func(path []byte, noted gitindex.Stat) {
+		visit(path, func(stamp hostfs.Stamp) bool {
+			return stamp.Changed == noted.Changed && uint32(stamp.Inode.Number) == noted.Inode
+		})
+	})
 }
 
 // maxBranches is how many branches Varying compares.

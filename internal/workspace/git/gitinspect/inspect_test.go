@@ -33,6 +33,7 @@ func TestChanges(t *testing.T) {
 	// compares the content.
 	const filtered = `git config filter.x.clean 'cat | tr a-z A-Z'; echo 'b filter=x' >.gitattributes; echo two >b
 		git add -A; git commit -qm Filtered; touch -r b .git/index; `
+	const split = `git config core.splitIndex true; `
 
 	for name, c := range map[string]struct {
 		script, changes, intended string
@@ -61,6 +62,12 @@ func TestChanges(t *testing.T) {
 		"filtered, and untouched": {script: filtered},
 		"filtered, and written": {
 			script:  filtered + "sleep 0.05; echo six >b",
+			changes: "b:modified",
+			unsure:  true,
+		},
+		"filtered and untouched, in a split index": {script: split + filtered},
+		"filtered and written, in a split index": {
+			script:  split + filtered + "sleep 0.05; echo six >b",
 			changes: "b:modified",
 			unsure:  true,
 		},

@@ -164,8 +164,12 @@ func dropUntouched(ctx context.Context, repo git.Repo, facts *gitfacts.Facts) er
 		return nil
 	}
 
+	// If the index cannot be read, no file is known to be untouched and every change stays.
+	format := facts.Config.IndexFormat()
+	index, _ := repo.PlainIndex(ctx, format)
+
 	untouched := map[string]bool{}
-	eachStat(*facts, func(path []byte, noted gitindex.Stat) {
+	gitindex.EachStat(index, format, func(path []byte, noted gitindex.Stat) {
 		if !filtered[string(path)] {
 			return
 		}
