@@ -112,6 +112,8 @@ func TestTheGateCountsLFSContent(t *testing.T) {
 		"on another remote":             `unsent a.bin; git clone -q --bare . ~/fork.git; git remote add fork ~/fork.git; git lfs push --all fork main; open`,
 		"in a submodule": `submodule; (cd lib; git lfs track '*.bin'; git add -A; unsent a.bin); push lib
 			says 'in lib, origin does not confirm'`,
+		"a server, and files that git -c excludes": `serve 7478; unsent a.bin
+			not git -c lfs.fetchexclude='*' -c alias.gate='!boxenv status' gate >~/said; grep 'does not confirm' ~/said`,
 		"a server that .lfsconfig names": `serve 7475; git config -f .lfsconfig lfs.url http://127.0.0.1:7475/app.git/info/lfs; git add -A; unsent a.bin
 			says 'git config lfs.url'; git config lfs.url http://127.0.0.1:7475/app.git/info/lfs; says 'does not confirm'`,
 	} {

@@ -154,9 +154,12 @@ func lackingOnServer(ctx context.Context, scratch git.Repo, files []lfsFile) ([]
 		return nil, err
 	}
 
-	// These settings keep the user's own from changing which objects are asked about, or where.
+	// These settings keep the user's own from changing which objects are asked about, or where. Under `git -c`, such as
+	// in an alias, the user's would win through GIT_CONFIG_PARAMETERS.
+	scratch = scratch.WithEnv("GIT_CONFIG_PARAMETERS=")
 	scratch = scratch.WithConfig(gitconfig.Config{
 		{Key: "lfs.storage", Value: "lfs"},
+		// Git LFS does not report that the server lacks an excluded file, which would then pass for confirmed.
 		{Key: "lfs.fetchexclude", Value: ""},
 		{Key: "lfs.pruneremotetocheck", Value: "origin"},
 		{Key: "lfs.transfer.maxretries", Value: "1"},
@@ -174,7 +177,7 @@ func lackingOnServer(ctx context.Context, scratch git.Repo, files []lfsFile) ([]
 		return lacking, nil
 	}
 
-	// Otherwise it lists the objects that it has verified, and so would delete. That has to be all of them.
+	// Otherwise it lists the objects that it would delete, and it has asked about only those. They have to be all.
 	if len(listedFiles(stdout, files)) != len(files) {
 		return nil, errors.New("git lfs prune gave no answer that boxenv knows")
 	}
