@@ -8,6 +8,7 @@ import (
 	"boxenv/internal/base/envrcfile"
 	"boxenv/internal/base/hostfs"
 	"boxenv/internal/base/store"
+	"boxenv/internal/base/ui"
 	"boxenv/internal/project/gitdir"
 )
 
@@ -138,6 +139,19 @@ func (p Project) isEnrolled() bool {
 // that record may be another project's, unless the block in .envrc shows that this folder has been enrolled.
 func (p Project) mayReplaceRecord() bool {
 	return !p.hasForeignGit() || envrcfile.HasBlock(p.Root)
+}
+
+// CheckRunnable refuses a run in a project that is a repository's own folder, as a bare repository is.
+//
+// Such a folder has the identity of its worktrees, so Find returns it once one of them is enrolled. The git hooks that
+// run there need that to find the keys. But it has no .git, so a run would take it for a project without git: the gate
+// would not judge its commits, and git's filter would not keep the box from its hooks and its config.
+func (p Project) CheckRunnable() error {
+	if p.hasGit() || !gitdir.IsRepository(p.Root) {
+		return nil
+	}
+	err := fmt.Errorf("%s is a git repository's own folder, where a box could write its hooks and config", p.Root)
+	return ui.WithHint(err, "work in one of its worktrees; `git worktree list` shows them")
 }
 
 // checkPlace refuses a project whose boxes would see the user's home or boxenv's own folders.

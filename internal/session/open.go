@@ -49,6 +49,14 @@ func (s *Session) Find(ctx context.Context, find Finder) error {
 	return notFound
 }
 
+// findForRun is Find for a run, and for whatever tells what a run would be. It refuses a project that can have none.
+func (s *Session) findForRun(ctx context.Context) error {
+	if err := s.Find(ctx, project.Find); err != nil {
+		return err
+	}
+	return s.Project.CheckRunnable()
+}
+
 // checkMoved says so if a project seems to have been renamed. It is an error if its move is not finished.
 func (s *Session) checkMoved(p project.Project) error {
 	if err := p.CheckMove(""); err != nil {

@@ -8,7 +8,6 @@ import (
 	"boxenv/internal/gate"
 	"boxenv/internal/plan"
 	"boxenv/internal/policy"
-	"boxenv/internal/project"
 	"boxenv/internal/session/notice"
 	"boxenv/internal/session/secrets"
 	"boxenv/internal/session/survey"
@@ -42,7 +41,7 @@ func (p Preview) Uncovered() []string { return p.trees.Uncovered() }
 // Preview takes a run's steps as far as its plan. It changes nothing, apart from what the guard has to hold. An error
 // is why a run would be refused, and comes with as much of the preview as could be worked out.
 func (s *Session) Preview(ctx context.Context, command ...string) (Preview, error) {
-	if err := s.Find(ctx, project.Find); err != nil {
+	if err := s.findForRun(ctx); err != nil {
 		return Preview{}, err
 	}
 	if err := s.loadPolicy(policy.Flags{}); err != nil {
@@ -110,7 +109,7 @@ func (s *Session) GateVerdict(ctx context.Context) (gate.Verdict, error) {
 
 // readOffline finds the project, loads its policy, and reads as much of its trees as the gate needs.
 func (s *Session) readOffline(ctx context.Context) (survey.Trees, error) {
-	if err := s.Find(ctx, project.Find); err != nil {
+	if err := s.findForRun(ctx); err != nil {
 		return survey.Trees{}, err
 	}
 	if err := s.loadPolicy(policy.Flags{}); err != nil {

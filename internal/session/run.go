@@ -9,7 +9,6 @@ import (
 	"boxenv/internal/gate"
 	"boxenv/internal/plan"
 	"boxenv/internal/policy"
-	"boxenv/internal/project"
 	"boxenv/internal/runlog"
 	"boxenv/internal/session/secrets"
 	"boxenv/internal/session/tempdir"
@@ -51,7 +50,7 @@ func (s *Session) Run(ctx context.Context, request Request) (Result, error) {
 	owned := newResources()
 	defer owned.release()
 
-	if err := s.Find(ctx, project.Find); err != nil {
+	if err := s.findForRun(ctx); err != nil {
 		return Result{}, err
 	}
 

@@ -14,6 +14,7 @@ import (
 	"regexp"
 	"strings"
 
+	"boxenv/internal/base/hostfs"
 	"boxenv/internal/base/store"
 )
 
@@ -121,6 +122,18 @@ func HasHead(dir string) bool {
 		return false
 	}
 	return regexp.MustCompile(`\A(ref:\s*refs/|[0-9a-fA-F]{40})`).Match(start)
+}
+
+// IsRepository reports whether git would take dir itself for a repository's folder, as it does a bare repository.
+func IsRepository(dir string) bool {
+	if !HasHead(dir) {
+		return false
+	}
+	var disk hostfs.Tree
+	if disk.Exists(filepath.Join(dir, "commondir")) {
+		return true
+	}
+	return disk.Exists(filepath.Join(dir, "objects")) && disk.Exists(filepath.Join(dir, "refs"))
 }
 
 // Linked reports whether this is a worktree made by `git worktree add`.

@@ -56,18 +56,11 @@ func repositoriesAmong(root string, paths []string) []string {
 			continue
 		}
 		dir := filepath.Join(root, filepath.Dir(path))
-		if isRepository(dir) {
+		if gitdir.IsRepository(dir) {
 			dirs = append(dirs, dir)
 		}
 	}
 	return dirs
-}
-
-func isRepository(dir string) bool {
-	if !gitdir.HasHead(dir) {
-		return false
-	}
-	return disk.Exists(dir+"/commondir") || disk.Exists(dir+"/objects") && disk.Exists(dir+"/refs")
 }
 
 func (b *Baseline) hasWorkTree(root string) bool {
