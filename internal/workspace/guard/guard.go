@@ -153,10 +153,10 @@ func (g *Guard) Sweep(ctx context.Context, paths []string) error {
 	var errs []error
 	if g.Listing != nil {
 		paths = g.relist()
-		if g.Layout.Dir == "" {
-			// If the folder has gained a .git, the next launch would run git in whatever that leads to.
-			errs = append(errs, g.checkWorkTree(g.Root))
-		}
+	}
+	if g.Layout.Dir == "" {
+		// If the folder has gained a .git, the user and the next launch would run git in whatever that leads to.
+		errs = append(errs, g.checkWorkTree(g.Root))
 	}
 
 	for _, path := range paths {
