@@ -130,11 +130,22 @@ func (l *treeList) has(root string) bool {
 func (d Dirs) treesWithDrafts() map[string]string {
 	found := map[string]string{}
 	for _, state := range d.States() {
-		// The path of a draft's record is drafts/TREE/NAME/draft.
-		for _, record := range disk.Glob(state, "drafts/*/*/draft") {
-			treeID := filepath.Base(filepath.Dir(filepath.Dir(record)))
+		for _, folder := range DraftFolders(state) {
+			treeID := filepath.Base(filepath.Dir(folder))
 			found[treeID] = filepath.Base(state)
 		}
 	}
 	return found
+}
+
+// DraftFolders returns the folder of each draft in a project's state folder, which is drafts/TREE/NAME. A draft counts
+// if it has its record, or the mark that it was complete: one whose record is lost still has the user's work.
+func DraftFolders(state string) []string {
+	var folders []string
+	for _, folder := range disk.Glob(state, "drafts/*/*") {
+		if exists(filepath.Join(folder, "draft")) || exists(filepath.Join(folder, "whole")) {
+			folders = append(folders, folder)
+		}
+	}
+	return folders
 }

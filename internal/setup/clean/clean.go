@@ -41,7 +41,7 @@ func Run(s *session.Session, yes, withGone bool) error {
 			continue
 		}
 
-		wholeState := withGone && isGone && len(draftRecords(state)) == 0
+		wholeState := withGone && isGone && !hasDraft(state)
 		if wholeState {
 			size = diskUse(state)
 		}
@@ -146,11 +146,11 @@ type job struct {
 }
 
 func (j job) free() error {
-	// A box may have started while the question waited.
+	// While the question waited, a box may have started, or have come and gone and left a draft.
 	if isRunning(j.state) {
 		return nil
 	}
-	if j.wholeState {
+	if j.wholeState && !hasDraft(j.state) {
 		return store.RemoveAll(j.state)
 	}
 
@@ -167,8 +167,7 @@ func (j job) free() error {
 
 func isRunning(state string) bool { return len(broker.Running(broker.In(state))) > 0 }
 
-// draftRecords returns the path of the record of each of a project's drafts, which is drafts/TREE/NAME/draft.
-func draftRecords(state string) []string { return hostfs.Tree{}.Glob(state, "drafts/*/*/draft") }
+func hasDraft(state string) bool { return len(project.DraftFolders(state)) > 0 }
 
 // diskUse returns how many bytes of the disk the files in some folders take. What cannot be read is not counted.
 func diskUse(dirs ...string) int64 {

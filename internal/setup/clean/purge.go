@@ -161,8 +161,8 @@ func checkNotInUse(ctx context.Context, s *session.Session, tree project.Tree) e
 // describeKept says in words what is kept for a project, with the work that exists nowhere else first.
 func describeKept(p project.Project) ([]string, error) {
 	var lines []string
-	for _, record := range draftRecords(p.State()) {
-		lines = append(lines, "draft "+filepath.Base(filepath.Dir(record))+", which is NOT applied")
+	for _, folder := range project.DraftFolders(p.State()) {
+		lines = append(lines, "draft "+filepath.Base(folder)+", which is NOT applied")
 	}
 	// A quarantine that cannot be read does not stop a purge, and is deleted with the rest.
 	items, _ := journal.Quarantine(p).Items(time.Time{})
