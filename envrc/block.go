@@ -21,9 +21,6 @@ else
 fi
 ` + envrcfile.BlockEnd + "\n"
 
-// ErrDamaged reports a block whose markers do not pair up.
-var ErrDamaged = envrcfile.ErrDamaged
-
 // Add returns content with the block at its end, where no later line can outrank the wrappers.
 func Add(content string) (string, error) {
 	content, err := Remove(content)

@@ -41,7 +41,7 @@ func TestAddMovesTheBlockLast(t *testing.T) {
 func TestADamagedBlockIsLeftAlone(t *testing.T) {
 	for _, content := range []string{envrcfile.BlockBegin + "\nmine\n", "mine\n" + envrcfile.BlockEnd,
 		envrcfile.BlockBegin + "\nmine\n" + block} {
-		if _, err := Add(content); !errors.Is(err, ErrDamaged) {
+		if _, err := Add(content); !errors.Is(err, envrcfile.ErrDamaged) {
 			t.Errorf("%q: got %v", content, err)
 		}
 	}

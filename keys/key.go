@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+
+	"boxenv/internal/base/keyrule"
 )
 
 // Key is a value, and how a box gets it.
@@ -23,8 +25,8 @@ type Key struct {
 
 // checkSeal returns an error if the key is sealed, and has a value that cannot be.
 func (k Key) checkSeal(name string) error {
-	if len(k.Hosts) > 0 && k.Value != "" && !Sealable(k.Value) {
-		return fmt.Errorf("%s cannot be sealed: that takes %s, as in an HTTP header", name, SealableText)
+	if len(k.Hosts) > 0 && k.Value != "" && !keyrule.Sealable(k.Value) {
+		return fmt.Errorf("%s cannot be sealed: that takes %s, as in an HTTP header", name, keyrule.SealableText)
 	}
 
 	return nil

@@ -15,9 +15,3 @@ func CheckName(name string) error { return keyrule.CheckName(name) }
 
 // TooLong returns the error for a value of more than MaxValue bytes.
 func TooLong(name string) error { return keyrule.TooLong(name) }
-
-// SealableText describes the values that are Sealable.
-const SealableText = keyrule.SealableText
-
-// Sealable reports whether a value fits into an HTTP header, and is long enough to be masked in a response.
-func Sealable(value string) bool { return keyrule.Sealable(value) }
