@@ -7,7 +7,7 @@ type Cause int
 
 // These are the causes that SetupError recognises.
 const (
-	// UnknownCause is any other.
+	// UnknownCause stands for a failure that has none of the causes below.
 	UnknownCause Cause = iota
 	// AppArmor is Ubuntu's restriction of user namespaces.
 	AppArmor

@@ -28,7 +28,7 @@ const (
 	Symlink Kind = "symlink"
 	// EmptyDir mounts an empty, read-only folder.
 	EmptyDir Kind = "empty"
-	// Cover mounts an empty, read-only file over an existing one.
+	// Cover is an overmount: it lays an empty, read-only file over an existing one.
 	Cover Kind = "cover"
 	// Proc mounts the sandbox's own /proc.
 	Proc Kind = "proc"

@@ -55,7 +55,7 @@ func TestReads(t *testing.T) {
 	}
 }
 
-// FuzzScript covers what reads a .envrc, or a shell's definitions.
+// FuzzScript exercises what reads a .envrc, or a shell's definitions.
 func FuzzScript(f *testing.F) {
 	f.Add("if true; then . \"$PWD/a\"; use flake; fi # b\nalias c='X=1 ~/bin/claude'\n" + block)
 	f.Fuzz(func(t *testing.T, script string) {

@@ -20,7 +20,7 @@ func fileVault(t *testing.T, dir, project string, values map[string]string) Vaul
 	return vault
 }
 
-func holds(t *testing.T, vault Vault, want map[string]string) {
+func wantKeys(t *testing.T, vault Vault, want map[string]string) {
 	t.Helper()
 	if got, err := vault.Load(); err != nil || !maps.Equal(got, want) {
 		t.Errorf("got %q, %v; want %q", got, err, want)
@@ -38,7 +38,7 @@ func TestSetStoresAllOrNothing(t *testing.T) {
 			t.Errorf("%s was accepted", name)
 		}
 	}
-	holds(t, vault, want)
+	wantKeys(t, vault, want)
 }
 
 func TestMoveReplacesNoKey(t *testing.T) {
@@ -49,15 +49,15 @@ func TestMoveReplacesNoKey(t *testing.T) {
 	if _, err := to.MoveFrom(from); err == nil {
 		t.Error("B was replaced")
 	}
-	holds(t, from, map[string]string{"A": "1", "B": "2"})
+	wantKeys(t, from, map[string]string{"A": "1", "B": "2"})
 	if err := to.Remove("B"); err != nil {
 		t.Fatal(err)
 	}
 	if _, err := to.MoveFrom(from); err != nil {
 		t.Fatal(err)
 	}
-	holds(t, to, map[string]string{"A": "1", "B": "2"})
-	holds(t, from, nil)
+	wantKeys(t, to, map[string]string{"A": "1", "B": "2"})
+	wantKeys(t, from, nil)
 }
 
 func TestADamagedStoreIsAnError(t *testing.T) {
@@ -89,7 +89,7 @@ func TestLostKeysAreAnErrorUntilForgotten(t *testing.T) {
 	if err := vault.Remove("A"); err != nil {
 		t.Fatal(err)
 	}
-	holds(t, vault, nil)
+	wantKeys(t, vault, nil)
 }
 
 // plant gives a project's file the item that an earlier release stored.

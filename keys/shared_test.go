@@ -24,12 +24,12 @@ func TestASharedKeyReachesOnlyThoseThatUseIt(t *testing.T) {
 		if err := using.Use("A"); err != nil {
 			t.Fatal(err)
 		}
-		holds(t, using, map[string]string{"OWN": "1", "A": value})
+		wantKeys(t, using, map[string]string{"OWN": "1", "A": value})
 	}
 	if other.Use("A") == nil {
 		t.Error("a project's own key was replaced")
 	}
-	holds(t, other, map[string]string{"A": "own"})
+	wantKeys(t, other, map[string]string{"A": "own"})
 	if stored, _ := using.Stored(); stored["A"].Value != "" {
 		t.Error("the project holds a copy")
 	}
@@ -61,7 +61,7 @@ func TestAnOwnKeyKeepsTheSealOfTheSharedOneThatItReplaces(t *testing.T) {
 	if err != nil || !slices.Equal(set["A"].Hosts, hosts) {
 		t.Errorf("got %v, %v", set["A"].Hosts, err)
 	}
-	holds(t, vault.Shared(), map[string]string{"A": "shared-value"})
+	wantKeys(t, vault.Shared(), map[string]string{"A": "shared-value"})
 }
 
 func TestWhatACommandPrints(t *testing.T) {
@@ -91,5 +91,5 @@ func TestOnlyTheLatestDigestsAreKept(t *testing.T) {
 	if all, err := vault.Keys(); err != nil || strings.Join(all["A"].Printed, "") != "23456789" {
 		t.Errorf("got %q, %v", all["A"].Printed, err)
 	}
-	holds(t, vault, nil)
+	wantKeys(t, vault, nil)
 }

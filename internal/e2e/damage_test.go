@@ -5,9 +5,9 @@ import (
 	"testing"
 )
 
-// damages are the stored files. Each is cut to half, cut to nothing, and removed. Before each, before runs; after each,
-// another project has to run, and then has to hold and put things right. $own is the project's state folder, and $how
-// the damage.
+// damages are the stored files. Each is cut to half, cut to nothing, and removed. The script in before runs ahead of
+// each damage. After it, another project has to run, and the script in then has to pass and put things right. In these
+// scripts, $own is the project's state folder, and $how is the damage.
 var damages = []struct{ name, files, before, then string }{
 	{name: "the record", files: `$own/project.json`, then: `
 		says "$own/project.json" boxenv run -- true; grep -q 'run .boxenv init' ~/said; not boxenv wrap sh -c true

@@ -14,7 +14,7 @@ func TestEveryMountIsRestricted(t *testing.T) {
 		grep -v '^/dev/' ~/mounts | not grep -v nodev`)
 }
 
-// A key's command runs between the look at the host's paths and the mounts.
+// A key's command runs between the check of the host's paths and the mounts.
 func TestAPathThatTurnsIntoALinkIsNotMounted(t *testing.T) {
 	t.Parallel()
 	shell(t, prelude+`

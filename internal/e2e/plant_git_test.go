@@ -181,7 +181,7 @@ func (p plant) race(way string) string {
 	if sidestep := strings.Index(steps, "; sidestep"); sidestep >= 0 {
 		last = sidestep + 1
 	}
-	// The host's git holds a lock half of the time, and cp skips a file that it has just replaced.
+	// The host's git has a lock half of the time, and cp skips a file that it has just replaced.
 	inBox := planting + `git() { for _ in $(seq 200); do command git "$@" 2>~/error && return; grep -q '\.lock\|cannot lock' ~/error || break; done
 			cat ~/error >&2; false; }
 		cp() { command cp "$@" || true; }

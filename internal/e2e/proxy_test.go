@@ -140,7 +140,7 @@ func TestEarlyHintsAndTrailersAreMasked(t *testing.T) {
 	}
 }
 
-// crowd is a box's worst behaviour. It holds its connections until .git/go-STAGE exists.
+// crowd is a box's worst behaviour. It keeps its connections open until .git/go-STAGE exists.
 const crowd = `
 import os, resource, socket, time
 resource.setrlimit(resource.RLIMIT_NOFILE, (4096, 4096))

@@ -11,7 +11,7 @@ import (
 	"testing"
 )
 
-// These tests hold the built program to testdata/released/*-program.txt, whose header explains the lines.
+// These tests check the built program against testdata/released/*-program.txt, whose header explains the lines.
 
 // promise is one line of such a list.
 type promise struct {

@@ -114,13 +114,13 @@ func cmdAwait(ts *testscript.TestScript, neg bool, args []string) {
 	})
 }
 
-// eventually waits until look returns a match of pattern, or with neg, none.
-func eventually(ts *testscript.TestScript, neg bool, pattern string, look func() string) {
+// eventually waits until read returns a match of pattern, or with neg, none.
+func eventually(ts *testscript.TestScript, neg bool, pattern string, read func() string) {
 	wanted := regexp.MustCompile("(?m)" + pattern)
 	deadline := time.Now().Add(40 * time.Second)
-	for ; wanted.MatchString(look()) == neg; time.Sleep(30 * time.Millisecond) {
+	for ; wanted.MatchString(read()) == neg; time.Sleep(30 * time.Millisecond) {
 		if time.Now().After(deadline) {
-			ts.Fatalf("gave up waiting on %q; last saw:\n%s", pattern, strings.TrimSpace(look()))
+			ts.Fatalf("gave up waiting on %q; last saw:\n%s", pattern, strings.TrimSpace(read()))
 		}
 	}
 }

@@ -74,7 +74,7 @@ var storedScenes = []struct{ folder, store, open string }{
 			says stranger boxenv allow --remotes`,
 	},
 	{
-		folder: "folders", // Second folders, ignored data, a covered .env, a held setting, and a run that is undone.
+		folder: "folders", // Second folders, ignored data, a hidden .env, a held setting, and a run that is undone.
 		store: `(project lib); mkdir notes; echo note >notes/a; project folders; push data .gitignore
 			boxenv config add files.write ~/lib ~/notes; mkdir data; echo rows >data/table
 			printf 'PORT=1\nAPI_TOKEN=x7Gk2mQ9vB4nR8tY\n' >.env.local; echo unsaved >../lib/unsaved

@@ -26,7 +26,7 @@ waits() { for _ in $(seq 500); do grep -Eqs -- "$1" "$2" && return; sleep 0.05; 
 shows() { for _ in $(seq 500); do tmux capture-pane -p >~/screen; grep -Eq -- "$1" ~/screen && return; sleep 0.05; done; fail "no $1: $(cat ~/screen)"; }
 `
 
-// conformance is what holds behind every wall.
+// conformance is what has to be true behind every wall.
 var conformance = map[string]string{
 	"canaries": `mkdir ~/.ssh ~/sibling; chmod 700 ~; echo ssh-canary >~/.ssh/id; echo sibling-canary >~/sibling/a; export HOST_TOKEN=host-canary
 		put .gitignore .env; push ignore; put .env $'PORT=1\nAPI_TOKEN=x7Gk2mQ9vB4nR8tY-canary'; put notes hidden-canary; push notes; boxenv config add files.hide notes

@@ -71,7 +71,7 @@ func (v *Verdict) add(facts gitfacts.Facts, projectRoot string) {
 	isProject := facts.Layout.Root == projectRoot
 	where := ""
 	if !isProject {
-		relative, _ := filepath.Rel(projectRoot, facts.Layout.Root) // Both are absolute.
+		relative, _ := filepath.Rel(projectRoot, facts.Layout.Root) // Rel cannot fail on two absolute paths.
 		where = "in " + relative + ", "
 	}
 

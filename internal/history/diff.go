@@ -80,7 +80,8 @@ func (h History) changesIn(ctx context.Context, p *part) (checkpoint.Changes, er
 	}
 	changes := now.Since(p.Wanted).Under(p.Paths)
 	if isBeingWritten {
-		changes.Repos = nil // Those facts say nothing of the refs.
+		// The short inspection above has not read the refs, so any change that it shows in them is not real.
+		changes.Repos = nil
 	}
 	return changes, nil
 }

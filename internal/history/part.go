@@ -30,7 +30,7 @@ type part struct {
 func (h History) newPart(ctx context.Context, program git.Program, root string) *part {
 	p := &part{folder: h.Project}
 	if root != h.Project.Root {
-		relative, _ := filepath.Rel(h.Project.Root, root) // Both are absolute.
+		relative, _ := filepath.Rel(h.Project.Root, root) // Rel cannot fail on two absolute paths.
 		p.folder = h.Project.Folder(root)
 		p.prefix = relative + "/"
 	}

@@ -119,7 +119,7 @@ func (h History) groupByRoot(roots, typed []string) (map[string][]string, error)
 			return nil, fmt.Errorf("%s is outside the project", path)
 		}
 
-		relative, _ := filepath.Rel(innermost, path) // Both are absolute.
+		relative, _ := filepath.Rel(innermost, path) // Rel cannot fail on two absolute paths.
 		paths[innermost] = append(paths[innermost], relative)
 	}
 	return paths, nil

@@ -58,7 +58,7 @@ type Document struct {
 // agentPlanner plans one agent's part of a box.
 type agentPlanner struct {
 	b *builder
-	// Agent is the result.
+	// Agent is the agent's part of the plan, which the planner fills in.
 	Agent
 
 	setup agent.Setup
@@ -104,7 +104,7 @@ func (b *builder) addAgents() {
 }
 
 // chooseAgentProgram finds the agent on the host, so that the box's PATH cannot lead to a file that a box has written.
-// Another machine has its own.
+// A run on another machine uses the agent that is installed there.
 func (b *builder) chooseAgentProgram(name string) {
 	if b.Project.IsForMachine() {
 		b.plan.Program = name

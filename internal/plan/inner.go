@@ -84,7 +84,7 @@ func (b *builder) addInners() {
 
 	b.set("PATH", innerbox.ByName+":"+b.value("PATH"), b.plan.Env["PATH"].Rule)
 	b.useOwnDNS(innerbox.Etc, ByProgramRules.Rule())
-	// Text always encodes.
+	// Encoding cannot fail, since the rules are plain data.
 	data, _ := json.Marshal(rules)
 	b.addFile(innerbox.File, string(data), ByProgramRules.Rule())
 }

@@ -87,7 +87,7 @@ func (b *builder) fillNotes() {
 			continue
 		}
 		note := b.noteText()
-		// Text always encodes.
+		// Encoding cannot fail, since the value is only text.
 		quoted, _ := json.Marshal(note)
 		filled := strings.NewReplacer("{note}", note, "{quoted}", string(quoted)).Replace(string(mount.Data))
 		b.plan.Mounts[i].Data = []byte(filled)

@@ -11,7 +11,7 @@ import (
 // Agent is the profile of one coding agent: how its install, settings and login are carried into a box.
 // A relative path in it starts at Dir.
 type Agent struct {
-	// Name is its command.
+	// Name is the command that starts the agent.
 	Name string `toml:"-"`
 
 	// Dir is its folder, both on the host and in the box.

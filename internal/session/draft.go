@@ -27,7 +27,7 @@ type runDraft struct {
 // openDraft locks the draft with a name, and makes it if there is none yet. Without a name, it makes a numbered one.
 func (s *Session) openDraft(ctx context.Context, name string, trees survey.Trees, maker wall.Wall) (*runDraft, error) {
 	if trees.Git.Path == "" {
-		return nil, trees.Project.Facts.Err // That says why the host has no git.
+		return nil, trees.Project.Facts.Err // This error says why the host has no git.
 	}
 	if name == NewDraft {
 		name = ""

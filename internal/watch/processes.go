@@ -47,7 +47,7 @@ func readStat(pid int) stat {
 }
 
 func (s stat) number(index int) int64 {
-	n, _ := strconv.ParseInt(s[index], 10, 64) // The kernel has written it.
+	n, _ := strconv.ParseInt(s[index], 10, 64) // The kernel writes a valid number here.
 	return n
 }
 

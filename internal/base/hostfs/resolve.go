@@ -40,7 +40,7 @@ func (t Tree) Resolve(path string) (Resolved, error) {
 // ResolvePartly is like Resolve for a path that need not exist. The result ends at the first name that cannot be
 // followed, and then has no Info.
 func (t Tree) ResolvePartly(path string) Resolved {
-	result, _ := t.follow(path) // The absent Info tells of an error.
+	result, _ := t.follow(path) // After an error the result has no Info, which is all that callers need.
 	return result
 }
 

@@ -132,7 +132,7 @@ var secretValue = pattern(`(?i)` + strings.Join([]string{
 	`secret|passw|token|bearer|changeme|letmein|qwerty`,
 	// It starts as a provider's keys do.
 	`^(sk|rk|gh[pousr]|xox[a-z]|glpat|whsec|hf|key)[-_]`,
-	// It is mysql's -pPASSWORD.
+	// It is a password joined to the flag -p, as mysql takes it.
 	`^(?-i:-p)...+`,
 	// It comes in the equal groups of a licence key.
 	`^(\w{4}-){3,}\w{4}$`,

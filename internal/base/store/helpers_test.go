@@ -14,7 +14,7 @@ import (
 // files maps the path of each file in a folder to its content. A link's content is "-> " and its target.
 type files map[string]string
 
-// folderWith returns the canonical path of a new folder that holds the given files.
+// folderWith returns the canonical path of a new folder that contains the given files.
 func folderWith(t *testing.T, content files) string {
 	t.Helper()
 	dir := testkit.TempDir(t)
@@ -50,7 +50,7 @@ func filesIn(t *testing.T, dir string) files {
 	return found
 }
 
-// wantFiles checks that a folder holds these files and no others, and so no temporary file either.
+// wantFiles checks that a folder contains these files and no others, and so no temporary file either.
 func wantFiles(t *testing.T, dir string, want files) {
 	t.Helper()
 	if got := filesIn(t, dir); !maps.Equal(got, want) {

@@ -79,7 +79,7 @@ func TestMatcherProperties(t *testing.T) {
 		spelled := strings.ToUpper(host) + []string{"", "."}[random.IntN(2)]
 		hostLabels, otherLabels := strings.Split(host, "."), strings.Split(other, ".")
 		extra := len(hostLabels) - len(otherLabels)
-		for property, holds := range map[string]bool{
+		for property, isTrue := range map[string]bool{
 			"a name allows only itself": judge(Allowlist, other, "", spelled) == (host == other),
 			"a wildcard goes by whole labels": judge(Allowlist, "*."+other, "", spelled) == (extra > 0 &&
 				strings.Join(hostLabels[extra:], ".") == other),
@@ -91,7 +91,7 @@ func TestMatcherProperties(t *testing.T) {
 				judge(Allowlist, host+":443", "", host),
 			"the zero value allows nothing": !judge("", host, "", host) && !judge(None, host, "", host),
 		} {
-			if !holds {
+			if !isTrue {
 				t.Fatalf("not so for %s and %s: %s", spelled, other, property)
 			}
 		}

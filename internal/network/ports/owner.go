@@ -81,7 +81,7 @@ func (o *Owners) findProcess(inode uint32) (pid int, found bool) {
 	}
 	defer proc.Close()
 	for _, pid := range numbersIn(proc) {
-		// Process 1 is boxenv's own.
+		// The box's process 1 is boxenv itself, and not a program of the user's.
 		if pid > 1 && search.isOpenIn(pid) {
 			o.recent = slices.Insert(o.recent, 0, pid)
 			o.recent = o.recent[:min(len(o.recent), maxRecent)]

@@ -11,7 +11,7 @@ import (
 // maxQuestions is how many hosts one run asks about. Later ones are refused at once.
 const maxQuestions = 256
 
-// Rules returns those in effect.
+// Rules returns the rules in effect, with those that the user has added during the run.
 func (p *Proxy) Rules() netrule.Rules {
 	p.mu.Lock()
 	defer p.mu.Unlock()

@@ -107,7 +107,7 @@ func TestAnAllowedNameIsResolvedOnce(t *testing.T) {
 	}
 }
 
-// FuzzClient covers the parsers of SOCKS5, CONNECT and plain HTTP.
+// FuzzClient exercises the parsers of SOCKS5, CONNECT and plain HTTP.
 func FuzzClient(f *testing.F) {
 	for _, seed := range []string{
 		"CONNECT a.test:443 HTTP/1.1\r\nProxy-Authorization: Basic eDp5\r\n\r\n",
@@ -213,7 +213,7 @@ func FuzzUnseal(f *testing.F) {
 	})
 }
 
-// FuzzMessages covers the parser of a gRPC stream.
+// FuzzMessages exercises the parser of a gRPC stream.
 func FuzzMessages(f *testing.F) {
 	f.Add([]byte("\x00\x00\x00\x00\x14x"+secret+"\x00\x00\x00\x00\x00\x01\x00\x00\x00\x01z"), uint8(3))
 	f.Fuzz(func(t *testing.T, input []byte, split uint8) {

@@ -6,7 +6,7 @@
 package sites
 
 import (
-	_ "embed" // This is for builtInText.
+	_ "embed" // The variable builtInText is embedded.
 	"errors"
 	"fmt"
 	"path"

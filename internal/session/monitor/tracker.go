@@ -216,7 +216,7 @@ func (t *tracker) reach(dir string, parent notify.Reach) notify.Reach {
 	if usual == notify.Whole {
 		return notify.Whole
 	}
-	return notify.Skip // Only the guard has business in ignored folders.
+	return notify.Skip // An ignored folder is watched only for the guard's sake.
 }
 
 func (t *tracker) isWanted(path string) bool { return envfile.IsNamed(path) || t.mattersToGuard(path) }

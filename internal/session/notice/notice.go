@@ -26,7 +26,7 @@ type Printer struct {
 func (p Printer) Name(path string) string {
 	inSecondFolder := !hostfs.WithinAny(path, p.Project.Trees()) && hostfs.WithinAny(path, p.Writable())
 	if inSecondFolder {
-		path, _ = filepath.Rel(p.Project.Root, path) // Both are absolute.
+		path, _ = filepath.Rel(p.Project.Root, path) // Rel cannot fail on two absolute paths.
 	}
 	return p.Project.Relative(path)
 }

@@ -122,7 +122,7 @@ func (s Surveyor) unjudgedRepositories(t *Tree, workTrees []string) []plan.Gap {
 		return gaps
 	}
 	if around := s.repositoryAround(t.Folder.Root); around != "" {
-		relative, _ := filepath.Rel(s.Project.Root, around) // Both are absolute.
+		relative, _ := filepath.Rel(s.Project.Root, around) // Rel cannot fail on two absolute paths.
 		gaps = append(gaps, plan.Gap{
 			Fact: name + " is part of the repository " + relative +
 				", which the gate does not check and the guard does not know",

@@ -97,7 +97,7 @@ func secondFolders(grants []grant, own []string) (roots []string, unprotected []
 
 // unprotectedGap describes a grant that can be no second folder: a single file, or a folder around the project.
 func (s Surveyor) unprotectedGap(g grant) plan.Gap {
-	name, _ := filepath.Rel(s.Project.Root, g.path) // Both are absolute.
+	name, _ := filepath.Rel(s.Project.Root, g.path) // Rel cannot fail on two absolute paths.
 	if g.isFolder {
 		return plan.Gap{
 			Fact: name + " holds the project, so the gate, undo and the guard do not cover the rest of it",

@@ -3,7 +3,7 @@ package doctor
 import (
 	"bytes"
 	"context"
-	_ "embed" // This is for probeFile.
+	_ "embed" // The variable probeFile is embedded.
 	"errors"
 	"fmt"
 	"slices"

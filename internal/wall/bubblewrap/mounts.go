@@ -152,7 +152,7 @@ func (p *placer) place(m plan.Mount) error {
 		p.goTo(dir)
 		p.write(name, m.Data, cmp.Or(m.Mode.Perm(), 0o644))
 	case plan.Processes, plan.Devices:
-		// Only bubblewrap makes these two.
+		// Only bubblewrap itself mounts /proc and /dev, so a script cannot.
 		fallthrough
 	default:
 		return fmt.Errorf("the mount at %s cannot be of the kind %q", m.Path, m.Kind)

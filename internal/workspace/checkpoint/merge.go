@@ -248,7 +248,7 @@ func (s ourSide) contests(their Change, current Node) bool {
 		return true
 	}
 	if s.uncovered.hasAtOrAbove(their.Path) {
-		return true // What we have there is unknown.
+		return true // Our side does not cover the path, so it may have a file of its own there.
 	}
 
 	replacesFolderWithFile := current.Mode.IsDir() && their.New.HasContent()

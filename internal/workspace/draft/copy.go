@@ -127,7 +127,7 @@ func copyModeAndTime(to string, info fs.FileInfo) error {
 
 // copyContent makes something at the path to that is like the entry which info describes.
 func (c copier) copyContent(ctx context.Context, dir *os.Root, name, to string, info fs.FileInfo) error {
-	stat, _ := info.Sys().(*syscall.Stat_t) // On Linux it always is one.
+	stat, _ := info.Sys().(*syscall.Stat_t) // On Linux, Sys always returns this type.
 
 	switch {
 	case info.IsDir():
@@ -227,7 +227,7 @@ func copyData(source, target *os.File) error {
 	for {
 		start, err := source.Seek(end, unix.SEEK_DATA)
 		if errors.Is(err, unix.ENXIO) {
-			break // Only a hole is left.
+			break // The rest of the file is a hole, with no data to copy.
 		}
 		if err != nil {
 			return err

@@ -143,7 +143,7 @@ func (d *Draft) freezeGitDir(ctx context.Context, dir string, isCommon bool) err
 	for _, name := range slices.Concat(frozenFiles, frozenFolders) {
 		path := filepath.Join(dir, name)
 		if disk.Exists(path) {
-			relative, _ := filepath.Rel(tree, path) // Both paths are absolute.
+			relative, _ := filepath.Rel(tree, path) // Rel cannot fail on absolute paths.
 			paths = append(paths, relative)
 		}
 	}

@@ -68,7 +68,7 @@ func moveDrafts(folder project.TreeFolder, renames hostfs.Renames, renamed func(
 	if hasStayed {
 		return nil
 	}
-	// Only the locks are left.
+	// Every draft has moved, so the old folder contains only their lock files.
 	return store.RemoveAll(folder.From)
 }
 

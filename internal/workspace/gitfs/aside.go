@@ -33,7 +33,7 @@ func (a Aside) put(place string, content io.Reader, like unix.Stat_t) error {
 type Leftover struct {
 	// Path is where the box meant it to be.
 	Path string
-	// Content is where it is.
+	// Content is the path at which it has been kept instead.
 	Content string
 }
 

@@ -54,7 +54,7 @@ func openAsOwner(path string, flags int, mode uint32) (int, error) {
 	}
 
 	fd, err = open(path, flags, mode)
-	_ = unix.Chmod(nameOf(file), stat.Mode&permissions) // The same call has just worked.
+	_ = unix.Chmod(nameOf(file), stat.Mode&permissions) // A chmod of this file has just worked, so this one does too.
 	return fd, err
 }
 

@@ -46,7 +46,7 @@ func nodeOf(inode *fs.Inode) *node {
 	if inode == nil {
 		return nil
 	}
-	n, _ := inode.Operations().(*node) // The filter makes no other kind.
+	n, _ := inode.Operations().(*node) // The filter makes no other type of node.
 	return n
 }
 

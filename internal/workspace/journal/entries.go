@@ -15,7 +15,7 @@ import (
 // Entries are those of one run: the project's, and then one for each second folder.
 type Entries []*Entry
 
-// Check is Entry.Check for each.
+// Check calls Entry.Check on each of the entries.
 func (entries Entries) Check(ctx context.Context) ([]string, error) {
 	var watched []string
 	for _, e := range entries {
@@ -117,7 +117,7 @@ func (o Outcome) and(other Outcome) Outcome {
 	if o.Root == "" {
 		return other
 	}
-	folder, _ := filepath.Rel(o.Root, other.Root) // Both paths are absolute.
+	folder, _ := filepath.Rel(o.Root, other.Root) // Rel cannot fail on absolute paths.
 
 	o.Changes = o.Changes.And(folder+"/", other.Changes)
 	o.Unrecorded = errors.Join(o.Unrecorded, other.Unrecorded)
