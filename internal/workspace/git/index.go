@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"boxenv/internal/host/boundary"
 	"boxenv/internal/workspace/git/gitconfig"
 	"boxenv/internal/workspace/git/gitindex"
 )
@@ -172,7 +173,7 @@ func (r Repo) PlainIndex(ctx context.Context, format gitindex.IndexFormat) ([]by
 		return file, nil
 	}
 
-	dir, err := os.MkdirTemp("", "boxenv-index-")
+	dir, err := boundary.MakeTemp("boxenv-index-")
 	if err != nil {
 		return nil, err
 	}
