@@ -10,7 +10,7 @@ import (
 
 // This file gives a session its project and its policy.
 
-// Finder is project.Find or project.ToEnrol.
+// Finder finds the project that a folder belongs to. It is project.Find or project.ToEnrol.
 type Finder func(project.Dirs, string) (project.Project, error)
 
 // Locate finds the project, for a command that runs no git there. With an error, the session keeps whatever the finder
