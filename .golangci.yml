@@ -8,7 +8,9 @@ linters:
     - exhaustive
     - forbidigo
     - gocritic
+    - lll
     - misspell
+    - nakedret
     - nilnesserr
     - revive
     - unconvert
@@ -25,6 +27,11 @@ linters:
           msg: host.Command chooses a program's path, variables and working folder
         - pattern: ^os\.TempDir$
           msg: TMPDIR may lead into a project; use boundary.MakeTemp
+    lll:
+      line-length: 120
+      tab-width: 4
+    nakedret:
+      max-func-lines: 0
     gocritic:
       enabled-checks:
         - ruleguard
@@ -37,6 +44,9 @@ linters:
       # The boundary itself, what runs only inside a box, and the tests.
       - linters: [forbidigo]
         path: ^internal/(host|guest)/|_test\.go$
+      # The scenarios are shell scripts within Go strings.
+      - linters: [lll]
+        path: _test\.go$
     presets:
       - std-error-handling
 issues:

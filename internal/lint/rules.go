@@ -1,6 +1,6 @@
 //go:build ruleguard
 
-// Package gorules holds boxenv's own lint rules, which golangci-lint runs through gocritic's ruleguard.
+// Package gorules has boxenv's own lint rules, which golangci-lint runs through gocritic's ruleguard.
 // After a change here, run `golangci-lint cache clean`.
 package gorules
 
@@ -44,4 +44,30 @@ func pastTheBoundary(m dsl.Matcher) {
 	m.Match(`os.MkdirTemp("", $_)`, `os.CreateTemp("", $_)`).
 		Where(!m.File().PkgPath.Matches(`^boxenv/internal/guest`) && !m.File().Name.Matches(`_test\.go$`)).
 		Report(`TMPDIR may lead into a project; use boundary.MakeTemp`)
+}
+
+// An action in front of a condition is easy to read past. Declaring what the condition tests is fine.
+func actionInCondition(m dsl.Matcher) {
+	m.Match(
+		`if $_($*_); $_ { $*_ }`,
+		`if $_($*_); $_ { $*_ } else { $*_ }`,
+		`if $*_ = $*_; $_ { $*_ }`,
+		`if $*_ = $*_; $_ { $*_ } else { $*_ }`,
+	).Report(`give this action a statement of its own, before the if`)
+}
+
+func mapForIf(m dsl.Matcher) {
+	m.Match(`map[bool]$_`).Report(`use an if`)
+}
+
+// The words of an error are for people, and may change.
+func decisionByWording(m dsl.Matcher) {
+	m.Match(
+		`strings.Contains($err.Error(), $_)`,
+		`strings.HasPrefix($err.Error(), $_)`,
+		`strings.HasSuffix($err.Error(), $_)`,
+		`$err.Error() == $_`,
+	).
+		Where(m["err"].Type.Implements(`error`) && !m.File().Name.Matches(`_test\.go$`)).
+		Report(`tell errors apart with errors.Is or errors.As`)
 }
