@@ -2,7 +2,6 @@ package envrc_test
 
 import (
 	"fmt"
-	"log"
 	"os"
 	"path/filepath"
 	"strings"
@@ -14,13 +13,13 @@ func ExampleAdd() {
 	const original = "export PORT=3000\n"
 	enrolled, err := envrc.Add(original)
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	fmt.Println(strings.HasSuffix(enrolled, "# <<< boxenv <<<\n"))
 
 	restored, err := envrc.Remove(enrolled)
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	fmt.Print(restored)
 	// Output:
@@ -31,12 +30,12 @@ func ExampleAdd() {
 func ExampleReads() {
 	root, err := os.MkdirTemp("", "project")
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	defer os.RemoveAll(root)
 	script := "dotenv\nsource_env_if_exists .envrc.local\nPATH_add bin\n"
 	if err := os.WriteFile(filepath.Join(root, envrc.FileName), []byte(script), 0o600); err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 
 	inputs := envrc.Reads(root, "")

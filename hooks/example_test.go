@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"log"
 	"os"
 	"path/filepath"
 	"strings"
@@ -15,18 +14,18 @@ import (
 func ExampleInstall() {
 	dir, err := os.MkdirTemp("", "hooks")
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	defer os.RemoveAll(dir)
 	hook := filepath.Join(dir, hooks.PreCommit)
 
 	if err := hooks.Install(hook, "/usr/bin/boxenv"); err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	fmt.Println(hooks.Installed(hook))
 
 	if err := hooks.Uninstall(hook); err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	fmt.Println(hooks.Installed(hook))
 	// Output:
@@ -53,7 +52,7 @@ func ExampleCheck_Commit() {
 	}
 	reasons, err := check.Commit(context.Background())
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	fmt.Println(reasons)
 	// Output: [config.py holds the value of API_KEY]

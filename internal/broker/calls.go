@@ -65,7 +65,7 @@ func (r *Run) carryOut(ctx context.Context, c caller) error {
 	}
 
 	var reply hostcall.Reply
-	switch call.Kind {
+	switch call.Kind { //nolint:exhaustive // Every other kind is a request.
 	case hostcall.Fetch, hostcall.Push:
 		return r.Git.serve(ctx, c, call.Kind, subject)
 	case hostcall.Browse:
