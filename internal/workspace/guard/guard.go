@@ -155,8 +155,7 @@ func (g *Guard) Sweep(ctx context.Context, paths []string) error {
 		paths = g.relist()
 	}
 	if g.Layout.Dir == "" {
-		// If the folder has gained a .git, the user and the next launch would run git in whatever that leads to.
-		errs = append(errs, g.checkWorkTree(g.Root))
+		errs = append(errs, g.checkGainedRepository())
 	}
 
 	for _, path := range paths {

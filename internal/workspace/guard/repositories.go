@@ -74,6 +74,16 @@ func (g *Guard) addWorkTree(root string) {
 	}
 }
 
+// checkGainedRepository is for a folder that was no work tree at the launch. If it has gained a .git, the user and the
+// next launch would run git in whatever that leads to. So the root becomes one of WorkTrees, whose index is followed
+// and whose place is checked like those of any other new one.
+func (g *Guard) checkGainedRepository() error {
+	if !g.hasWorkTree(g.Root) {
+		g.WorkTrees = append(g.WorkTrees, gitdir.Layout{Root: g.Root})
+	}
+	return g.checkWorkTree(g.Root)
+}
+
 // isNewWorkTree reports whether one of WorkTrees has appeared during the run.
 func isNewWorkTree(tree gitdir.Layout) bool { return tree.Common == "" }
 
