@@ -159,7 +159,8 @@ func (g *Guard) Sweep(ctx context.Context, paths []string) error {
 	}
 
 	for _, path := range paths {
-		if filepath.Base(path) == ".git" && !strings.Contains(path, ".git/") {
+		inGitFolder := strings.Contains("/"+path, "/.git/")
+		if filepath.Base(path) == ".git" && !inGitFolder {
 			g.addWorkTree(filepath.Join(g.Root, filepath.Dir(path)))
 		}
 	}
