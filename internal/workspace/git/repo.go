@@ -107,7 +107,8 @@ func (r Repo) WithEnv(variables ...string) Repo {
 	return r
 }
 
-// WithConfig returns r with settings that take precedence over all others.
+// WithConfig returns r with settings that take precedence over those of any config file. A setting from `git -c` still
+// wins, also one that boxenv has inherited in GIT_CONFIG_PARAMETERS.
 func (r Repo) WithConfig(settings gitconfig.Config) Repo {
 	r.overrides = slices.Concat(r.overrides, settings)
 	return r
