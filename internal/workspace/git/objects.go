@@ -159,7 +159,7 @@ type Reader struct {
 	requests *os.File
 	output   *io.PipeReader
 	answers  *bufio.Reader
-	// The channel done is closed when git has ended.
+	// done is closed when git has ended.
 	done chan struct{}
 }
 

@@ -35,15 +35,15 @@ type Repo struct {
 	gitdir.Layout
 
 	program Program
-	// The variables are added to git's environment, as NAME=VALUE.
+	// variables are added to git's environment, as NAME=VALUE.
 	variables []string
-	// The overrides take precedence over every config file.
+	// overrides take precedence over every config file.
 	overrides gitconfig.Config
-	// If isTame is set, the overrides already turn off the hooks and filters of the repository's config.
+	// isTame says that the overrides already turn off the hooks and filters of the repository's config.
 	isTame bool
-	// If mayPrompt is set, git may ask for a password on the terminal.
+	// mayPrompt says that git may ask for a password on the terminal.
 	mayPrompt bool
-	// If stderr is set, it gets a copy of what git writes to its own.
+	// stderr, if it is set, gets a copy of what git writes to its own.
 	stderr io.Writer
 }
 

@@ -40,7 +40,7 @@ type inspection struct {
 	top     gitdir.Layout
 	verify  Verify
 	doubts  Doubts
-	// The routes of the top repository are known only while its submodules are inspected.
+	// topRoutes has the routes of the top repository. It is set only while its submodules are inspected.
 	topRoutes []gitconfig.Route
 }
 

@@ -26,7 +26,7 @@ type lfsFile struct {
 	git.LFSPointer
 
 	path string
-	// The content came into the store at the time storedAt, in nanoseconds.
+	// storedAt is when the content came into the store, in nanoseconds.
 	storedAt int64
 }
 

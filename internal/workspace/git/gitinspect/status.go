@@ -80,7 +80,7 @@ func addHeader(facts *gitfacts.Facts, header string) {
 // change is a record for an ordinary change.
 type change struct {
 	path string
-	// The letter staged compares the index with HEAD, and unstaged compares the file with the index.
+	// staged is git's letter for how the index differs from HEAD, and unstaged for how the file differs from the index.
 	staged, unstaged    byte
 	headHash, indexHash string
 }

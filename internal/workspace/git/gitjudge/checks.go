@@ -11,9 +11,9 @@ import (
 type edit struct {
 	Rewrite
 
-	// The key is the setting's whole key, and subsection and name are its last two parts.
+	// key is the setting's whole key, and subsection and name are its last two parts.
 	key, subsection, name string
-	// The lists was and now have the setting's values before and after the change. One is empty if it is not set.
+	// was and now have the setting's values before and after the change. One is empty if it is not set.
 	was, now []string
 }
 

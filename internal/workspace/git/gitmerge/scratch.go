@@ -25,7 +25,7 @@ const maxShallow = 64 << 20
 type Scratch struct {
 	git.Repo
 
-	// The project is asked only for the user's name and address.
+	// project is asked only for the user's name and address.
 	project git.Repo
 }
 

@@ -63,7 +63,7 @@ type stateMerge struct {
 
 	merged   gitstate.State
 	overlaps []Overlap
-	// The map toJoin has the three tips of each ref that git has to merge.
+	// toJoin has the three tips of each ref that git has to merge.
 	toJoin map[string]sides
 }
 

@@ -32,9 +32,9 @@ type Push struct {
 	Updates []Update
 
 	repo git.Repo
-	// The list known has the tips of the remote's branches and tags.
+	// known has the tips of the remote's branches and tags.
 	known []string
-	// If atomic is set, the box wants all of the updates or none.
+	// atomic says that the box wants all of the updates or none.
 	atomic bool
 	box    io.Writer
 }

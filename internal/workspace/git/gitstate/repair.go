@@ -96,7 +96,7 @@ func isFixtureInPlace(path string) bool {
 // rescuer removes the files at which git would stop, and keeps a copy of each.
 type rescuer struct {
 	repo git.Repo
-	// The copies go to the folder dir.
+	// dir is the folder that gets the copies.
 	dir string
 }
 

@@ -86,7 +86,7 @@ type walker struct {
 	yield   func(commit) bool
 
 	seen map[string]bool
-	// The list open has the commits whose parents are still to be visited, oldest first.
+	// open has the commits whose parents are still to be visited, oldest first.
 	open []commit
 }
 
@@ -115,7 +115,7 @@ func (w *walker) visit(hashes []string) bool {
 type treeSearch struct {
 	reader  reader
 	skipped map[string]bool
-	// The set files has the paths that are wanted, and folders has all the folders above those.
+	// files has the paths that are wanted, and folders has all the folders above those.
 	files, folders map[string]bool
 	seen           map[gitindex.Entry]bool
 }

@@ -79,7 +79,7 @@ func (r reader) version(entry gitindex.Entry) Version {
 type commit struct {
 	tree    string
 	parents []string
-	// The time is the committer's, in seconds. It only orders the walk.
+	// time is the committer's, in seconds. It only orders the walk.
 	time int64
 }
 
