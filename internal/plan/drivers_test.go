@@ -46,7 +46,7 @@ func TestAGitDriverComesOrIsSaid(t *testing.T) {
 				venv + "/lib/nbstripout.py": "",
 				venv + "/bin/python":        "-> /usr/bin/python3",
 			})
-			driver := DriverOf(test.key)
+			driver := test.key[:strings.LastIndexByte(test.key, '.')]
 			f.run.Git.Config = gitconfig.Config{
 				{Key: driver + ".binary", Value: "false"},
 				{Key: test.key, Value: test.value},
