@@ -20,9 +20,15 @@ func TestAPathThatTurnsIntoALinkIsNotMounted(t *testing.T) {
 	shell(t, prelude+`
 		mkdir -p ~/tools/bin ~/.ssh/bin; echo tool >~/tools/bin/file; echo canary >~/.ssh/bin/file
 		PATH=~/tools/bin:$PATH
-		echo 'echo made-up-value' >~/fetch; boxenv keys set TOKEN --command "sh $HOME/fetch"
 		[[ $(boxenv run -- cat ~/tools/bin/file) == tool ]]
-		echo 'mv ~/tools ~/was; ln -s .ssh ~/tools' >>~/fetch
+		# A run's log begins once it has its plan, and nothing is mounted before bubblewrap has started.
+		log=$(echo ~/.local/state/boxenv/projects/*/log); rm -r "$log"; mkdir ~/late
+		cat >~/late/bwrap <<END
+#!/bin/sh
+until /bin/grep -qrs . $log; do /bin/sleep 0.01; done
+/bin/mv $HOME/tools $HOME/was && /bin/ln -s .ssh $HOME/tools && exec $(command -v bwrap) "\$@"
+END
+		chmod +x ~/late/bwrap; PATH=~/late:$PATH
 		not boxenv run -- cat ~/tools/bin/file &>~/said
 		grep -q "could not be made: $HOME/tools/bin" ~/said; not grep -q canary ~/said`)
 }
