@@ -104,7 +104,7 @@ func (f EnvFilter) Read(file EnvFile) EnvFile {
 	file.View = envfile.Read(f.Tree, file.Path, file.IsScript, f.keys)
 
 	// The user may want boxes to get not even the plain lines. A script without a secret is still shown.
-	if f.in.Policy.NoSettings {
+	if f.in.Policy.NoEnvFiles {
 		hasPlainLines := !file.IsScript && len(file.Data) > 0
 		file.View = envfile.View{Secret: file.Secret || hasPlainLines}
 	}

@@ -72,7 +72,7 @@ func TestWhichEnvFilesAreFiltered(t *testing.T) {
 			want: map[string]string{".env": filtered},
 		},
 		"none": {
-			edit: func(f *fixture) { f.Policy.NoSettings = true },
+			edit: func(f *fixture) { f.Policy.NoEnvFiles = true },
 			want: map[string]string{".env": "", "web/.env.local": ""},
 		},
 	} {

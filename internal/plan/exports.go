@@ -25,7 +25,7 @@ func (in Inputs) IsPlain(name, value string) bool {
 // passExports comes last, so that what .envrc exports neither replaces another rule's variable nor has a say in any
 // rule.
 func (b *builder) passExports(secrets hostSecrets) {
-	if b.Policy.NoSettings {
+	if b.Policy.NoEnvFiles {
 		return
 	}
 	if err := b.run.EnvSources.Unknown; err != nil {

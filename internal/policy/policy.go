@@ -59,8 +59,8 @@ type Policy struct {
 	Pass []Rule
 	// Set has the variables that the configs set, by name.
 	Set map[string]Rule
-	// NoSettings keeps from a box everything that .envrc and the env files set.
-	NoSettings bool
+	// NoEnvFiles keeps from a box everything that .envrc and the env files set.
+	NoEnvFiles bool
 	// SealKeys has new keys with well-known names sealed.
 	SealKeys bool
 

@@ -114,10 +114,10 @@ var settings = []Setting{
 	},
 	{
 		Name: "env.settings", kind: wordKind, Default: []string{"plain"},
-		apply: func(p *Policy, a assignment) error { return a.either(&p.NoSettings, "plain", "none") },
+		apply: func(p *Policy, a assignment) error { return a.either(&p.NoEnvFiles, "plain", "none") },
 		rank:  120,
 		grants: func(c change) []string {
-			return switched(c.before.NoSettings, c.after.NoSettings,
+			return switched(c.before.NoEnvFiles, c.after.NoEnvFiles,
 				"get nothing from .envrc and .env files", "get the plain settings of .envrc and .env files")
 		},
 	},
