@@ -41,6 +41,7 @@ func (k keyringItems) get(project string) ([]byte, error) {
 	}
 
 	// An earlier boxenv may have stored the item since the others were rewritten, and the keyring may have blanked it.
+	// So the items cannot be converted once and for all, and each read checks the one that it gets.
 	if secret == "" || !isSafe(secret) {
 		if err := k.afterRewriting(read); err != nil {
 			return nil, err

@@ -22,8 +22,9 @@ type record struct {
 	Documents map[string]map[string]string `json:"documents"`
 	// Logins is true for each login file that is a copy of the host's, and not a login that was made in a box.
 	Logins map[string]bool `json:"logins"`
-	// LastSyncs says more of those copies. One from an earlier release has no entry until it is next synced, since only
-	// the host's login can supply one.
+	// LastSyncs says more of those copies. One from an earlier release has no entry until it is next synced. The load
+	// cannot make one: that release did not record which tokens both sides last shared, and either side may have
+	// changed its own since.
 	LastSyncs map[string]lastSync `json:"ties,omitempty"`
 	// Folders has the name of the agent that each folder belongs to.
 	Folders map[string]string `json:"folders,omitempty"`

@@ -49,7 +49,8 @@ type State struct {
 	// Settings are those of the repository's own settings that a box can change without a review.
 	Settings gitconfig.Config
 	// HasSettings is false if the settings were not read, as in a draft or by an older boxenv. They are then left out
-	// of every comparison.
+	// of every comparison. An older state cannot be converted when it is loaded: nothing recorded its settings, and
+	// an empty list would say that it had none, so restoring it would remove the repository's.
 	HasSettings bool
 }
 
