@@ -129,6 +129,10 @@ func isEnvFile(path string) bool {
 func isBinary(data []byte) bool { return bytes.IndexByte(data, 0) >= 0 }
 
 // hunks returns the lines of a unified diff without its header. There are none if the texts are the same.
+//
+// go-git's diff encoder is not used. It computes no diff, so it would need sergi/go-diff and adapter types. By its
+// source, its output also differs: it writes "@@ -1 +1 @@" for "@@ -1,1 +1,1 @@", and adds a line of context after the
+// "@@".
 func hunks(was, now string) []string {
 	const headerLines = 3
 
