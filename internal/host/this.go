@@ -13,10 +13,11 @@ import (
 // record of the exposed folders.
 func This(state, dir string) (boundary.Host, error) {
 	h := boundary.Host{
-		Env: boundary.Variables(),
-		UID: os.Getuid(),
-		GID: os.Getgid(),
-		Dir: hostfs.Tree{}.Canonical(dir),
+		Env:   boundary.Variables(),
+		Homes: hostfs.RealHomes(),
+		UID:   os.Getuid(),
+		GID:   os.Getgid(),
+		Dir:   hostfs.Tree{}.Canonical(dir),
 	}
 
 	// The account may come from a directory service, which a static program cannot ask.

@@ -89,9 +89,9 @@ func (b *builder) isRemoteViaHost(route gitconfig.Route, secrets hostSecrets) bo
 // box's.
 func (b *builder) isViaHost(route gitconfig.Route, secrets hostSecrets) bool {
 	boxesWrite := slices.Concat(b.Host.Exposed, b.writable)
-	if path, isLocal := route.Path(b.Host.Tree); isLocal {
+	if path, isLocal := route.Path(b.Host.Tree, b.Host.Homes); isLocal {
 		// A push runs the hooks at its other end.
-		if b.readable(path) || route.LeadsTo(b.Host.Tree, boxesWrite) {
+		if b.readable(path) || route.LeadsTo(b.Host.Tree, b.Host.Homes, boxesWrite) {
 			return false
 		}
 		// A relative path means something else in each repository.

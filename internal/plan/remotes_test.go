@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"boxenv/internal/base/hostfs"
 	"boxenv/internal/network/netrule"
 	"boxenv/internal/workspace/git/gitconfig"
 )
@@ -19,6 +20,11 @@ func TestWhichRemotesGoThroughTheHost(t *testing.T) {
 		return func(f *fixture) {
 			f.Host.Env["HELPERS"] = app
 			f.run.Routes[0].Settings = gitconfig.Config{{Key: "credential.https://a.test.helper", Value: value}}
+		}
+	}
+	homesAt := func(own, others string) func(*fixture) {
+		return func(f *fixture) {
+			f.Host.Homes = hostfs.Homes{Own: own, Lookup: func(string) string { return others }}
 		}
 	}
 	for name, test := range map[string]struct {
@@ -36,6 +42,11 @@ func TestWhichRemotesGoThroughTheHost(t *testing.T) {
 		"a folder in the project":    {app + "/b.git", nil, false},
 		"a link into the project":    {"/srv/b.git", func(f *fixture) { f.write(files{"/srv": "-> ~/app"}) }, false},
 		"one that a box has written": {"/srv/b.git", func(f *fixture) { f.Host.Exposed = []string{"/srv"} }, false},
+		"a folder in the home":       {"~/b.git", homesAt("/srv", app), true},
+		"a home in the project":      {"~/b.git", homesAt(app, "/srv"), false},
+		"another user's home":        {"~made-up/b.git", homesAt(app, "/srv"), true},
+		"that, in the project":       {"~made-up/b.git", homesAt("/srv", app), false},
+		"a home that is not known":   {"~root/b.git", nil, false},
 		"no network":                 {ssh, func(f *fixture) { f.Policy.Net = netrule.None }, false},
 		"a helper of the user's":     {https, helper("!~/tools/helper"), true},
 		"a helper in the project":    {https, helper("!$HOME/app/helper"), false},

@@ -6,6 +6,8 @@ import "boxenv/internal/base/hostfs"
 type Host struct {
 	// Tree is the host's file system.
 	Tree hostfs.Tree
+	// Homes says what ~ and ~user stand for in the URL of a git remote.
+	Homes hostfs.Homes
 	// Env has the user's variables, of which any may be a secret.
 	Env map[string]string
 	// User is the name of the user's account.

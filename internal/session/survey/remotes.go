@@ -70,7 +70,7 @@ func (s Surveyor) remoteAsker(program git.Program, facts gitfacts.Facts) func(co
 
 // guardMayAsk reports a remote that the user has chosen, and that no box can write directly.
 func (s Surveyor) guardMayAsk(route gitconfig.Route) bool {
-	if route.IsLocal() && route.LeadsTo(hostfs.Tree{}, s.Untrusted()) {
+	if route.IsLocal() && route.LeadsTo(hostfs.Tree{}, hostfs.RealHomes(), s.Untrusted()) {
 		return false
 	}
 	return s.objection(route, nil) == nil

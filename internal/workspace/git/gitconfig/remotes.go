@@ -66,7 +66,7 @@ func (c Config) RemoteNames() []string {
 func (c Config) BackupRemotes(layout gitdir.Layout, branch string, writable []string) []string {
 	var names []string
 	for _, route := range c.Routes(layout) {
-		path, isLocal := route.Path(hostfs.Tree{})
+		path, isLocal := route.Path(hostfs.Tree{}, hostfs.RealHomes())
 		isInReach := isLocal && hostfs.WithinAny(path, writable)
 		if route.Fetch && !isInReach {
 			names = append(names, route.Name)

@@ -36,11 +36,13 @@ func (r Route) HasWholeHistory() bool { return r.whole }
 func (r Route) IsLocal() bool { return IsLocalURL(r.URL) }
 
 // Path returns the canonical path of the remote in tree, if it is on this machine.
-func (r Route) Path(tree hostfs.Tree) (string, bool) { return LocalPath(tree, r.Layout.Root, r.URL) }
+func (r Route) Path(tree hostfs.Tree, homes hostfs.Homes) (string, bool) {
+	return LocalPath(tree, homes, r.Layout.Root, r.URL)
+}
 
 // LeadsTo reports a remote on this machine that lies in one of places, or whose way leads through one.
-func (r Route) LeadsTo(tree hostfs.Tree, places []string) bool {
-	path := PathOfURL(r.URL)
+func (r Route) LeadsTo(tree hostfs.Tree, homes hostfs.Homes, places []string) bool {
+	path := PathOfURL(homes, r.URL)
 	if strings.HasPrefix(path, "~") {
 		// Git may know a home that boxenv could not find.
 		return true
@@ -88,7 +90,7 @@ func (r Route) Server() string {
 
 // Target returns the URL in a form that means the same in any working folder.
 func (r Route) Target() string {
-	if path, isLocal := r.Path(hostfs.Tree{}); isLocal {
+	if path, isLocal := r.Path(hostfs.Tree{}, hostfs.RealHomes()); isLocal {
 		return path
 	}
 	return r.URL

@@ -1,8 +1,6 @@
 package gitconfig
 
 import (
-	"os"
-	"os/user"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -20,32 +18,27 @@ func IsLocalURL(url string) bool {
 
 // LocalPath returns the canonical path that a remote's URL names in tree, if it is on this machine.
 // A relative path starts at root.
-func LocalPath(tree hostfs.Tree, root, url string) (string, bool) {
+func LocalPath(tree hostfs.Tree, homes hostfs.Homes, root, url string) (string, bool) {
 	if !IsLocalURL(url) {
 		return "", false
 	}
-	return tree.Canonical(gitdir.Absolute(root, PathOfURL(url))), true
+	return tree.Canonical(gitdir.Absolute(root, PathOfURL(homes, url))), true
 }
 
 // PathOfURL returns the path that a local URL spells. It may be relative, and no link in it is followed.
-func PathOfURL(url string) string { return expandHome(strings.TrimPrefix(url, "file://")) }
+func PathOfURL(homes hostfs.Homes, url string) string {
+	return expandHome(homes, strings.TrimPrefix(url, "file://"))
+}
 
 // expandHome reads ~ and ~user at the start of a path as git does. It leaves them if there is no such home.
-func expandHome(path string) string {
+func expandHome(homes hostfs.Homes, path string) string {
 	first, _, _ := strings.Cut(path, "/")
 	name, isHome := strings.CutPrefix(first, "~")
 	if !isHome {
 		return path
 	}
 
-	home := os.Getenv("HOME")
-	if name != "" {
-		account, err := user.Lookup(name)
-		if err != nil {
-			return path
-		}
-		home = account.HomeDir
-	}
+	home := homes.Of(name)
 	if !filepath.IsAbs(home) {
 		return path
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"boxenv/internal/base/hostfs"
 	"boxenv/internal/project/gitdir"
 	"boxenv/internal/workspace/git/gitconfig"
 )
@@ -135,7 +136,7 @@ func (e edit) leadsToNoBox() bool {
 	}
 
 	// A relative path means something else in each worktree and submodule, so only the project itself may have one.
-	path := gitconfig.PathOfURL(url)
+	path := gitconfig.PathOfURL(hostfs.RealHomes(), url)
 	isBesideProject := strings.HasPrefix(path, "../") && e.Dir == filepath.Join(e.Project, ".git")
 	if !filepath.IsAbs(path) && !isBesideProject {
 		return false

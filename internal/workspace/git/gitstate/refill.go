@@ -168,7 +168,8 @@ func fetchSettings(config gitconfig.Config, root string) gitconfig.Config {
 
 		// A relative path would start at the other repository.
 		if section == "remote" && saysWhere {
-			if path, isLocal := gitconfig.LocalPath(hostfs.Tree{}, root, setting.Value); isLocal {
+			path, isLocal := gitconfig.LocalPath(hostfs.Tree{}, hostfs.RealHomes(), root, setting.Value)
+			if isLocal {
 				setting.Value = path
 			}
 		}
