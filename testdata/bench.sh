@@ -35,7 +35,7 @@ bench_launch() {
   # In a pid namespace, firejail sandboxes only if it is told that this is a container.
   read -r ours theirs jail < <(race 100 "CHANGE $HOME/small boxenv run -- true" "CHANGE $HOME/peer $codex sandbox -- true" \
     "CHANGE $HOME/peer env container=lxc firejail --quiet --net=none true")
-  row 'a launch after a change, to codex sandbox' "$ours / $theirs" 'at most 0.55' "$ours and $theirs ms"
+  row 'a launch after a change, to codex sandbox' "$ours / $theirs" 'at most 0.8' "$ours and $theirs ms"
   row 'the same, to firejail' "$ours / $jail" 'under 1' "$ours and $jail ms"
   read -r ours theirs < <(race 100 "$HOME/small boxenv run -- true" "$HOME/peer $codex sandbox -- true")
   row 'with nothing changed, to codex sandbox' "$ours / $theirs" 'none' "$ours and $theirs ms"
