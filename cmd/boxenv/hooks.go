@@ -11,6 +11,7 @@ import (
 	"boxenv/internal/session"
 	"boxenv/internal/setup/enrol"
 	"boxenv/internal/setup/hookcheck"
+	"boxenv/internal/workspace/git/gitfacts"
 )
 
 func hooksCommand() *cobra.Command {
@@ -89,7 +90,7 @@ func afterCheckout(ctx context.Context, earlierHead string) {
 		return
 	}
 	// Git passes only zeros when it has made a work tree.
-	if strings.Trim(earlierHead, "0") == "" {
+	if gitfacts.IsZero(earlierHead) {
 		enrol.Worktree(ctx, s)
 		return
 	}

@@ -13,6 +13,7 @@ import (
 	"boxenv/internal/guest/hostcall"
 	"boxenv/internal/policy"
 	"boxenv/internal/workspace/git/gitconfig"
+	"boxenv/internal/workspace/git/gitfacts"
 	"boxenv/internal/workspace/git/gitmirror"
 )
 
@@ -122,7 +123,7 @@ func describeUpdate(update gitmirror.Update, commits int) string {
 	if branch, isBranch := strings.CutPrefix(update.Ref, branchPrefix); isBranch {
 		name = "branch " + branch
 	}
-	if isNew := strings.Trim(update.Old, "0") == ""; isNew {
+	if gitfacts.IsZero(update.Old) {
 		name = "the new " + name
 	}
 	return name + " gets " + text.Count(commits, "commit")

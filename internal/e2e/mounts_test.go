@@ -14,7 +14,7 @@ func TestEveryMountIsRestricted(t *testing.T) {
 		grep -v '^/dev/' ~/mounts | not grep -v nodev`)
 }
 
-// A key's command runs between the check of the host's paths and the mounts.
+// A stand-in for bubblewrap swaps a folder for a link, between the plan's check of that path and its mount.
 func TestAPathThatTurnsIntoALinkIsNotMounted(t *testing.T) {
 	t.Parallel()
 	shell(t, prelude+`
